@@ -1,0 +1,42 @@
+#include "placement.h"
+
+#include <limits>
+
+#include "usage.h"
+
+namespace muster::runtime {
+
+Placement read_placement(const std::function<const char*(const char*)>& lookup) {
+  const auto optional = [&](const char* name) {
+    const char* value = lookup(name);
+    return std::string(value != nullptr ? value : "");
+  };
+  const auto required = [&](const char* name) {
+    std::string value = optional(name);
+    if (value.empty()) {
+      throw UsageError(std::string(name) +
+                       " is not set; set all of RANK, WORLD_SIZE, MASTER_ADDR and MASTER_PORT, "
+                       "or none to run alone");
+    }
+    return value;
+  };
+
+  Placement placement;
+  placement.device = optional("MUSTER_DEVICE");
+  placement.agent_socket = optional("MUSTER_AGENT");
+  if (optional("RANK").empty() && optional("WORLD_SIZE").empty()) return placement;
+
+  placement.world_size =
+      parse_integer("WORLD_SIZE", required("WORLD_SIZE"), 1, std::numeric_limits<int>::max());
+  placement.rank = parse_integer("RANK", required("RANK"), 0, placement.world_size - 1);
+  if (placement.world_size == 1) return placement;
+
+  placement.master_host = required("MASTER_ADDR");
+  placement.master_port =
+      parse_integer<std::uint16_t>("MASTER_PORT", required("MASTER_PORT"), 1, 65535);
+  placement.launcher_hosts_store = optional("TORCHELASTIC_USE_AGENT_STORE") == "True";
+  placement.attempt = optional("TORCHELASTIC_RESTART_COUNT");
+  return placement;
+}
+
+}  // namespace muster::runtime

@@ -1,0 +1,41 @@
+#include "sampler.h"
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+#include <utility>
+
+#include "share.h"
+
+namespace muster::runtime {
+
+Sampler::Sampler(std::size_t samples, int batch_size, int rank, int world_size)
+    : order_(samples),
+      joined_size_(static_cast<std::size_t>(batch_size) * static_cast<std::size_t>(world_size)),
+      rank_(rank),
+      world_size_(world_size) {
+  std::iota(order_.begin(), order_.end(), std::size_t{0});
+}
+
+void Sampler::shuffle(std::uint64_t seed, int epoch) {
+  std::seed_seq words{seed, seed >> 32, static_cast<std::uint64_t>(epoch)};
+  std::mt19937_64 random(words);
+  std::iota(order_.begin(), order_.end(), std::size_t{0});
+  // Not std::shuffle: its draws are unspecified, and ranks on different hosts must agree.
+  for (std::size_t left = order_.size(); left > 1; --left) {
+    std::swap(order_[left - 1], order_[random() % left]);
+  }
+}
+
+std::size_t Sampler::steps() const { return (order_.size() + joined_size_ - 1) / joined_size_; }
+
+std::span<const std::size_t> Sampler::joined_batch(std::size_t step) const {
+  const std::size_t first = step * joined_size_;
+  return std::span(order_).subspan(first, std::min(joined_size_, order_.size() - first));
+}
+
+std::span<const std::size_t> Sampler::own_batch(std::size_t step) const {
+  return share_of(joined_batch(step), rank_, world_size_);
+}
+
+}  // namespace muster::runtime
