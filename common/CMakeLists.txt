@@ -1,0 +1,24 @@
+muster_folder(muster_common
+  SOURCES
+    codec.cpp command_line.cpp crypto.cpp encoding.cpp environment.cpp error.cpp fd.cpp files.cpp
+    json.cpp network.cpp problem.cpp process.cpp reflect.cpp schema.cpp signals.cpp spawn.cpp
+    text.cpp time.cpp value.cpp yaml_writer.cpp
+    http/beast_client.cpp http/message.cpp http/server.cpp http/signature.cpp
+  USES Threads::Threads)
+target_include_directories(muster_common SYSTEM PUBLIC ${FMT_INCLUDE_DIR})
+target_link_libraries(muster_common
+  PRIVATE Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json ${STATIC_CRYPTO})
+set_source_files_properties(command_line.cpp
+  PROPERTIES COMPILE_DEFINITIONS MUSTER_VERSION="${PROJECT_VERSION}")
+
+# These two need shared libraries, so they are apart from what the static agent links.
+add_library(muster_yaml STATIC yaml_reader.cpp)
+target_link_libraries(muster_yaml PUBLIC muster_common PRIVATE yaml-cpp)
+
+add_library(muster_http_client STATIC http/cpprest_client.cpp)
+target_link_libraries(muster_http_client PUBLIC muster_common)
+find_library(CPPREST cpprest)
+if(MUSTER_CPPREST AND CPPREST)
+  target_compile_definitions(muster_http_client PRIVATE MUSTER_HAVE_CPPREST)
+  target_link_libraries(muster_http_client PRIVATE ${CPPREST} OpenSSL::SSL)
+endif()

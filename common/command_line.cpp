@@ -1,0 +1,114 @@
+#include "common/command_line.h"
+
+#include <unistd.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <csignal>
+
+#include "common/error.h"
+#include "common/fd.h"
+#include "common/problem.h"
+
+namespace muster {
+namespace {
+
+void store(const Option& option, const std::string& word) {
+  if (auto* const* number = std::get_if<std::optional<int>*>(&option.into)) {
+    const auto parsed = parse_integer(word);
+    if (!parsed || *parsed < 0 || *parsed > INT32_MAX) {
+      throw CLI::ValidationError(option.names, formatted("`{}` is not a whole number", word));
+    }
+    **number = static_cast<int>(*parsed);
+  }
+  if (auto* const* text = std::get_if<std::string*>(&option.into)) **text = word;
+  if (auto* const* text = std::get_if<std::optional<std::string>*>(&option.into)) **text = word;
+  if (auto* const* words = std::get_if<Words*>(&option.into)) (*words)->push_back(word);
+}
+
+void declare(CLI::App& app, const Option& option) {
+  if (auto* const* flag = std::get_if<bool*>(&option.into)) {
+    app.add_flag_callback(
+        option.names, [on = *flag] { *on = true; }, option.help);
+    return;
+  }
+  const auto store_all = [option](const CLI::results_t& words) {
+    for (const auto& word : words) store(option, word);
+    return true;
+  };
+  app.add_option(option.names, CLI::callback_t(store_all), option.help)
+      ->type_name(option.value_name)
+      ->required(std::holds_alternative<std::string*>(option.into))
+      ->multi_option_policy(std::holds_alternative<Words*>(option.into)
+                                ? CLI::MultiOptionPolicy::TakeAll
+                                : CLI::MultiOptionPolicy::TakeLast);
+}
+
+int report(const std::string& program, const std::exception& error) {
+  // A problem starts with its file and line, as a compiler's does, so that editors can go there.
+  const bool located = dynamic_cast<const InvalidDocument*>(&error) != nullptr;
+  print_error((located ? "" : program + ": ") + explain(error) + "\n");
+  const auto* ours = dynamic_cast<const Error*>(&error);
+  const bool usage =
+      ours != nullptr && ours->fault() != Fault::System && ours->fault() != Fault::Unavailable;
+  return usage ? kExitUsage : kExitFailure;
+}
+
+void refuse_unknown(const std::string& program, const std::string& word,
+                    const std::vector<Subcommand>& subcommands) {
+  Words names;
+  for (const auto& subcommand : subcommands) names.push_back(subcommand.name);
+  if (word.starts_with('-') || contains(names, word)) return;
+  const auto meant = closest(word, names);
+  throw Error(Fault::Usage, formatted("unknown command `{}`", word),
+              meant ? formatted("did you mean `{}`?", *meant)
+                    : formatted("`{} --help` lists the commands", program));
+}
+
+}  // namespace
+
+int run_program(const std::string& name, const std::string& help,
+                const std::vector<Subcommand>& subcommands, int argc, char** argv) {
+  ensure_standard_streams();
+  std::signal(SIGCHLD, SIG_DFL);  // If our parent ignored it, children could not be waited for.
+  CLI::App app(help, name);
+  app.set_version_flag("--version", name + " " + MUSTER_VERSION);
+  app.require_subcommand(0, 1);
+  // What follows "--" is a user's command, which CLI11 would take apart.
+  char** dashes = std::find(argv, argv + argc, std::string_view("--"));
+  char** parsed_end = argv + argc;
+  try {
+    if (argc > 1) refuse_unknown(name, argv[1], subcommands);
+    for (const auto& subcommand : subcommands) {
+      CLI::App* parser = app.add_subcommand(subcommand.name, subcommand.help);
+      if (argc < 2 || subcommand.name != argv[1]) continue;
+      for (const auto& option : subcommand.command.options()) {
+        if (option.names != "--") {
+          declare(*parser, option);
+          continue;
+        }
+        parser->footer(formatted("  -- {:<25}{}", option.value_name, option.help));
+        if (dashes != argv + argc) std::get<Words*>(option.into)->assign(dashes + 1, argv + argc);
+        parsed_end = dashes;
+      }
+    }
+    app.parse(static_cast<int>(parsed_end - argv), argv);
+    for (const auto& subcommand : subcommands) {
+      if (app.got_subcommand(subcommand.name)) return subcommand.command.run();
+    }
+    print_error(app.help());
+    return kExitUsage;
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kExitUsage;
+  } catch (const std::exception& error) {
+    return report(name, error);
+  }
+}
+
+void print(std::string_view text) { write_all(STDOUT_FILENO, text); }
+
+void print_error(std::string_view text) { write_all(STDERR_FILENO, text); }
+
+}  // namespace muster

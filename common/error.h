@@ -1,0 +1,31 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace muster {
+
+// Whose fault an error is. It decides the exit code and the HTTP status.
+enum class Fault { Usage, NotFound, Conflict, Unavailable, System };
+
+class Error : public std::runtime_error {
+ public:
+  Error(Fault fault, const std::string& what, std::string fix = {})
+      : std::runtime_error(what), fault_(fault), fix_(std::move(fix)) {}
+
+  [[nodiscard]] Fault fault() const { return fault_; }
+  [[nodiscard]] const std::string& fix() const { return fix_; }
+
+ private:
+  Fault fault_;
+  std::string fix_;
+};
+
+// "cannot <action>: <what errno says>"
+[[nodiscard]] Error system_error(const std::string& action);
+
+// The message, then the fix on a line of its own.
+[[nodiscard]] std::string explain(const std::exception& error);
+
+}  // namespace muster

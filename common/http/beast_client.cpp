@@ -1,0 +1,191 @@
+#include <poll.h>
+
+#include <array>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/buffer_body.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
+
+#include "common/error.h"
+#include "common/http/client.h"
+
+namespace muster {
+namespace {
+
+namespace asio = boost::asio;
+namespace http = boost::beast::http;
+using boost::system::error_code;
+using Tcp = asio::ip::tcp;
+
+constexpr std::size_t kMostBuffered = 256 << 20;
+
+// A stream for Beast's blocking calls, which have no time-out of their own.
+class TimedSocket {
+ public:
+  std::optional<Duration> timeout;
+
+  [[nodiscard]] bool is_open() const { return static_cast<bool>(fd_); }
+  void close() { fd_.close(); }
+
+  // An idle connection that is readable has been closed by the server.
+  [[nodiscard]] bool is_stale() const {
+    pollfd idle{.fd = fd_.get(), .events = POLLIN, .revents = 0};
+    return poll(&idle, 1, 0) != 0;
+  }
+
+  error_code connect(const Tcp::endpoint& to) {
+    fd_ = Fd(socket(to.protocol().family(), SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    const int on = 1;
+    setsockopt(fd_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    setsockopt(fd_.get(), SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+    int failure = ::connect(fd_.get(), to.data(), to.size()) == 0 ? 0 : errno;
+    if (failure == EINPROGRESS) {
+      socklen_t size = sizeof failure;
+      failure = ETIMEDOUT;
+      if (wait(POLLOUT)) getsockopt(fd_.get(), SOL_SOCKET, SO_ERROR, &failure, &size);
+    }
+    if (failure != 0) close();
+    return {failure, boost::system::system_category()};
+  }
+
+  template <class Buffers>
+  std::size_t read_some(const Buffers& buffers, error_code& error) {
+    const asio::mutable_buffer first = *asio::buffer_sequence_begin(buffers);
+    const auto count =
+        transfer(POLLIN, error, [&] { return recv(fd_.get(), first.data(), first.size(), 0); });
+    if (count == 0 && !error) error = asio::error::eof;
+    return count;
+  }
+
+  template <class Buffers>
+  std::size_t write_some(const Buffers& buffers, error_code& error) {
+    std::array<char, 16384> gathered;
+    const std::size_t size = asio::buffer_copy(asio::buffer(gathered), buffers);
+    return transfer(POLLOUT, error,
+                    [&] { return ::send(fd_.get(), gathered.data(), size, MSG_NOSIGNAL); });
+  }
+
+  // Beast's concept asks for these, and never calls them here.
+  template <class Buffers>
+  std::size_t read_some(const Buffers& buffers);
+  template <class Buffers>
+  std::size_t write_some(const Buffers& buffers);
+
+ private:
+  [[nodiscard]] bool wait(short event) const {
+    pollfd ready{.fd = fd_.get(), .events = event, .revents = 0};
+    return poll(&ready, 1, timeout ? static_cast<int>(timeout->count()) : -1) != 0;
+  }
+
+  template <class Call>
+  std::size_t transfer(short event, error_code& error, const Call& call) {
+    for (error = {};;) {
+      if (const ssize_t count = call(); count >= 0) return count;
+      const int failure = errno != EAGAIN && errno != EINTR ? errno : wait(event) ? 0 : ETIMEDOUT;
+      if (failure == 0) continue;
+      error.assign(failure, boost::system::system_category());
+      return 0;
+    }
+  }
+
+  Fd fd_;
+};
+
+class BeastClient : public HttpClient {
+ public:
+  BeastClient(Url server, Duration timeout) : server_(std::move(server)), timeout_(timeout) {}
+
+  HttpResponse send(const HttpRequest& request, const BodySink& sink) override {
+    socket_.timeout = timeout_;
+    try {
+      if (!socket_.is_open() || socket_.is_stale()) connect();
+      write(request);
+      return read(sink);
+    } catch (...) {
+      socket_.close();
+      throw;
+    }
+  }
+
+ private:
+  void check(const error_code& error) const {
+    if (!error) return;
+    throw Error(Fault::Unavailable,
+                formatted("no answer from {}: {}", server_.endpoint.text(), error.message()));
+  }
+
+  void connect() {
+    asio::io_context context;
+    error_code error;
+    const auto found =
+        Tcp::resolver(context).resolve(server_.endpoint.host, std::to_string(server_.endpoint.port),
+                                       Tcp::resolver::numeric_service, error);
+    for (const auto& entry : found) {
+      error = socket_.connect(entry.endpoint());
+      if (!error) break;
+    }
+    check(error);
+  }
+
+  void write(const HttpRequest& request) {
+    http::request<http::string_body> message;
+    message.method_string(request.method);
+    message.target(server_.prefix + request.target);
+    message.set(http::field::host, server_.endpoint.text());
+    for (const auto& [name, value] : request.headers) message.set(name, value);
+    message.body() = request.body;
+    message.prepare_payload();
+    error_code error;
+    http::write(socket_, message, error);
+    check(error);
+  }
+
+  HttpResponse read(const BodySink& sink) {
+    boost::beast::flat_buffer buffer;
+    buffer.reserve(16384);
+    http::response_parser<http::buffer_body> parser;
+    parser.body_limit(UINT64_MAX);
+    error_code error;
+    http::read_header(socket_, buffer, parser, error);
+    check(error);
+    HttpResponse response{.status = static_cast<int>(parser.get().result_int())};
+    for (const auto& header : parser.get()) {
+      response.headers[lowercase(header.name_string().to_string())] = header.value().to_string();
+    }
+    const bool streaming = sink && response.ok();
+    if (streaming) socket_.timeout.reset();
+    std::array<char, 16384> piece;
+    while (!parser.is_done()) {
+      auto& body = parser.get().body();
+      body.data = piece.data();
+      body.size = piece.size();
+      http::read_some(socket_, buffer, parser, error);
+      if (error != http::error::need_buffer) check(error);
+      const std::string_view data(piece.data(), piece.size() - body.size);
+      if (!streaming) response.body += data;
+      if (response.body.size() > kMostBuffered) check(http::error::body_limit);
+      if (streaming && !data.empty() && !sink(data)) break;
+    }
+    if (!parser.is_done() || !parser.keep_alive()) socket_.close();
+    return response;
+  }
+
+  Url server_;
+  Duration timeout_;
+  TimedSocket socket_;
+};
+
+}  // namespace
+
+std::unique_ptr<HttpClient> make_beast_client(const Url& server, Duration timeout) {
+  if (server.scheme != "http") {
+    throw Error(Fault::Usage, formatted("{} needs TLS, which this client lacks", server.text()),
+                "use an http:// URL; https needs a host name and a build with cpprestsdk");
+  }
+  return std::make_unique<BeastClient>(server, timeout);
+}
+
+}  // namespace muster

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+
+#include "common/http/message.h"
+#include "common/time.h"
+
+namespace muster {
+
+// Takes a body piece by piece. Returning false hangs up.
+using BodySink = std::function<bool(std::string_view)>;
+
+// Talks to one server, from one thread at a time. It follows no redirect and uses no proxy.
+class HttpClient {
+ public:
+  virtual ~HttpClient() = default;
+
+  // Throws Fault::Unavailable if no whole response arrives, or the server is silent for longer
+  // than the time-out. With a sink, a successful response's body goes there as it arrives, and may
+  // pause for any length of time.
+  virtual HttpResponse send(const HttpRequest& request, const BodySink& sink) = 0;
+  HttpResponse send(const HttpRequest& request) { return send(request, {}); }
+};
+
+// Plain HTTP only.
+std::unique_ptr<HttpClient> make_beast_client(const Url& server, Duration timeout);
+
+// cpprestsdk's, where the build has it and it can reach `server`; otherwise Beast's. It is in the
+// target muster_http_client, which the static agent does not link.
+std::unique_ptr<HttpClient> make_http_client(const Url& server, Duration timeout);
+
+}  // namespace muster

@@ -1,0 +1,121 @@
+// The only file that knows cpprestsdk, which is archived upstream.
+#include "common/error.h"
+#include "common/http/client.h"
+
+#ifdef MUSTER_HAVE_CPPREST
+#include <cpprest/http_client.h>
+
+#include <future>
+
+namespace muster {
+namespace {
+
+namespace rest = web::http;
+
+// cpprestsdk's own time-out would also end a stream that is merely quiet, so ours is kept apart.
+rest::client::http_client_config patient_config() {
+  rest::client::http_client_config config;
+  config.set_timeout(24h * 365);
+  config.set_max_redirects(0);  // It would forward Authorization.
+  return config;
+}
+
+class CpprestClient : public HttpClient {
+ public:
+  CpprestClient(const Url& server, Duration timeout)
+      : server_(server), timeout_(timeout), client_(server.text(), patient_config()) {}
+
+  HttpResponse send(const HttpRequest& request, const BodySink& sink) override {
+    const pplx::cancellation_token_source hang_up;
+    try {
+      const auto answer = await(client_.request(translate(request), hang_up.get_token()), timeout_);
+      HttpResponse response{.status = answer.status_code()};
+      for (const auto& [name, value] : answer.headers()) response.headers[lowercase(name)] = value;
+      const auto complete = observe(answer.content_ready());
+      const bool streaming = sink && response.ok();
+      const BodySink collect = [&](std::string_view piece) {
+        response.body += piece;
+        return true;
+      };
+      if (read_body(answer, streaming ? sink : collect, streaming ? 24h * 365 : timeout_)) {
+        complete.get();
+      } else {
+        hang_up.cancel();
+      }
+      return response;
+    } catch (const rest::http_exception& error) {
+      hang_up.cancel();
+      throw Error(Fault::Unavailable,
+                  formatted("no answer from {}: {}", server_.endpoint.text(),
+                            error.error_code() ? error.error_code().message() : error.what()));
+    } catch (...) {
+      hang_up.cancel();
+      throw;
+    }
+  }
+
+ private:
+  static rest::http_request translate(const HttpRequest& request) {
+    rest::http_request message(request.method);
+    message.set_request_uri(request.target);
+    if (!request.body.empty()) message.set_body(request.body);
+    for (const auto& [name, value] : request.headers) message.headers()[name] = value;
+    return message;
+  }
+
+  // A task whose exception nobody looks at aborts the process, so every task goes through here.
+  template <class T>
+  static std::shared_future<T> observe(const pplx::task<T>& task) {
+    auto promise = std::make_shared<std::promise<T>>();
+    task.then([promise](const pplx::task<T>& done) {
+      try {
+        promise->set_value(done.get());
+      } catch (...) {
+        promise->set_exception(std::current_exception());
+      }
+    });
+    return promise->get_future().share();
+  }
+
+  template <class T>
+  static T await(const pplx::task<T>& task, Duration timeout) {
+    const auto result = observe(task);
+    if (result.wait_for(timeout) != std::future_status::ready) {
+      throw rest::http_exception(ETIMEDOUT, std::system_category());
+    }
+    return result.get();
+  }
+
+  // False if the sink hung up. getn() waits until it can fill its buffer, so one byte is awaited
+  // and then whatever has arrived is taken.
+  static bool read_body(const rest::http_response& answer, const BodySink& sink, Duration timeout) {
+    auto buffer = answer.body().streambuf();
+    while (await(buffer.getc(), timeout) != std::char_traits<char>::eof()) {
+      std::string piece(std::clamp<std::size_t>(buffer.in_avail(), 1, 65536), '\0');
+      piece.resize(
+          await(buffer.getn(reinterpret_cast<uint8_t*>(piece.data()), piece.size()), timeout));
+      if (!sink(piece)) return false;
+    }
+    return true;
+  }
+
+  Url server_;
+  Duration timeout_;
+  rest::client::http_client client_;
+};
+
+}  // namespace
+}  // namespace muster
+#endif
+
+namespace muster {
+
+std::unique_ptr<HttpClient> make_http_client(const Url& server, Duration timeout) {
+#ifdef MUSTER_HAVE_CPPREST
+  const bool ipv6_literal = contains(server.endpoint.host, ":");
+  if (!ipv6_literal) return std::make_unique<CpprestClient>(server, timeout);
+#endif
+  return make_beast_client(server, timeout);
+}
+
+}  // namespace muster

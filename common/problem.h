@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/error.h"
+#include "common/value.h"
+
+namespace muster {
+
+// One thing wrong with a document.
+struct Problem {
+  std::string field;  // "spec.command[2]"; empty if no field is to blame
+  std::string what;
+  std::string fix;
+  Position at = {};
+};
+using Problems = std::vector<Problem>;
+
+// Carries every problem of a document, in the order of its lines.
+class InvalidDocument : public Error {
+ public:
+  explicit InvalidDocument(Problems problems);
+  [[nodiscard]] const Problems& problems() const { return problems_; }
+
+ private:
+  struct Sorted {};
+  InvalidDocument(Sorted, Problems problems);
+
+  Problems problems_;
+};
+
+// Where `field` is written in `document`, or else the nearest field around it that is.
+Position position_of(const Value& document, std::string_view field);
+
+}  // namespace muster

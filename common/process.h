@@ -1,0 +1,60 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/spawn.h"
+#include "common/time.h"
+
+namespace muster {
+
+// How a process ended: `exit 9` and signal 9 are not the same.
+struct ExitStatus {
+  int code = 0;
+  int signal = 0;
+
+  static ExitStatus from_wait_status(int status);
+  [[nodiscard]] bool ok() const { return code == 0 && signal == 0; }
+  // "exited with code 3", "was killed by SIGKILL"
+  [[nodiscard]] std::string describe() const;
+  bool operator==(const ExitStatus&) const = default;
+};
+
+std::string signal_name(int number);
+
+ExitStatus wait_for(pid_t pid);
+
+struct Captured {
+  ExitStatus status;
+  std::string output, errors;
+};
+// Runs a short command to its end. Throws Fault::Unavailable, having killed it, at the time-out.
+Captured capture(Spawn request, Duration timeout);
+
+// Makes orphaned descendants our children, so that none can escape by daemonising.
+void adopt_orphans();
+
+using OnExit = std::function<void(pid_t, ExitStatus)>;
+// Reaps every child that has ended, and returns whether any is left. Only for a process in which
+// nothing else waits for children.
+bool reap_children(const OnExit& on_exit = {});
+
+struct ProcessInfo {
+  pid_t pid = 0;
+  char state = '?';  // as ps shows it
+  std::string command;
+};
+// Living descendants of this process.
+std::vector<ProcessInfo> descendants();
+
+// Kills and reaps until no child is left. Returns those that outlast `patience`, as a process in
+// uninterruptible I/O does.
+std::vector<ProcessInfo> kill_descendants(Duration patience, const OnExit& on_exit = {});
+
+std::string own_program_path();
+
+}  // namespace muster

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <initializer_list>
+#include <vector>
+
+#include "common/fd.h"
+
+namespace muster {
+
+// Turns signals into something to poll. Make it before any thread, so that all have them blocked.
+class Signals {
+ public:
+  explicit Signals(std::initializer_list<int> numbers);
+
+  [[nodiscard]] int fd() const { return fd_.get(); }
+  // Those that arrived since the last call.
+  std::vector<int> take();
+
+ private:
+  Fd fd_;
+};
+
+}  // namespace muster

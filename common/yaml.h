@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "common/problem.h"
+#include "common/value.h"
+
+namespace muster {
+
+constexpr std::size_t kMaxDocumentBytes = 1 << 20;
+constexpr std::size_t kMaxExpandedValues = 100'000;
+
+// Reads one YAML or JSON document, with aliases expanded and `<<` merged. `source` names it in
+// messages. What leaves the rest readable, such as a duplicate key, is added to `problems`;
+// anything else throws InvalidDocument.
+Value parse_yaml(std::string_view bytes, const std::string& source, Problems& problems);
+
+std::string write_yaml(const Value& value);
+
+}  // namespace muster

@@ -1,0 +1,48 @@
+#include <algorithm>
+
+#include "common/json.h"
+#include "common/text.h"
+#include "common/yaml.h"
+
+namespace muster {
+namespace {
+
+// Bare only where no YAML reader of any version could take it for something else. yaml-cpp's
+// emitter leaves `on` and `123` bare.
+std::string scalar(const Value& value) {
+  static const Words kKeywords{"true", "false", "yes", "no", "on", "off", "y", "n", "null"};
+  const std::string& text = value.text;
+  const auto is_safe = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.' || c == '/';
+  };
+  const bool bare = value.is(Value::Kind::Text) && !text.empty() &&
+                    (std::isalpha(static_cast<unsigned char>(text[0])) != 0 || text[0] == '/') &&
+                    std::all_of(text.begin(), text.end(), is_safe) &&
+                    !contains(kKeywords, lowercase(text));
+  return bare ? text : write_json(value);
+}
+
+// The first line continues the one that is already begun.
+void write(const Value& value, std::size_t indent, std::string& out) {
+  if (value.items.empty() && value.members.empty()) out.append(scalar(value)).append("\n");
+  for (const auto& item : value.items) {
+    out.append(&item == value.items.data() ? 0 : indent, ' ').append("- ");
+    write(item, indent + 2, out);
+  }
+  for (const auto& member : value.members) {
+    out.append(&member == value.members.data() ? 0 : indent, ' ').append(scalar(member.key));
+    const bool nested = !member.value.items.empty() || !member.value.members.empty();
+    out.append(nested ? ":\n" : ": ").append(nested ? indent + 2 : 0, ' ');
+    write(member.value, indent + 2, out);
+  }
+}
+
+}  // namespace
+
+std::string write_yaml(const Value& value) {
+  std::string out;
+  write(value, 0, out);
+  return out;
+}
+
+}  // namespace muster
