@@ -1,0 +1,81 @@
+# A front for CMake and scripts/. docs/development.md describes the targets and options.
+
+BUILD ?= build
+RUNTIME ?= on
+WERROR ?= on
+PACKAGES ?= on
+JOBS ?= $(shell nproc)
+TEST_WORKERS ?= 3
+# Not taken from the environment, where PYTHON is often set for other programs.
+PYTHON =
+ONLY =
+
+VENV := $(CURDIR)/.venv
+TORCH_PYTHON := $(if $(PYTHON),$(shell command -v '$(PYTHON)'),$(VENV)/bin/python)
+ifeq ($(TORCH_PYTHON),)
+$(error PYTHON=$(PYTHON) is not a program)
+endif
+NEEDS_VENV := $(if $(PYTHON)$(filter off,$(RUNTIME)),,yes)
+
+packages = $(if $(filter off,$(PACKAGES)),,scripts/install-packages.sh $1)
+configure = scripts/configure.sh '$1' -DMUSTER_WERROR=$(WERROR) $2
+OPTIONS := -DMUSTER_RUNTIME=$(RUNTIME) -DMUSTER_PYTHON='$(TORCH_PYTHON)'
+SANITIZED := $(BUILD)-sanitized
+SANITIZED_OPTIONS := -DMUSTER_SANITIZE=address,undefined -DMUSTER_RUNTIME=off -DMUSTER_TESTS=on
+MUSTER := '$(BUILD)/bin/muster'
+export MUSTER_BIN := $(if $(filter /%,$(BUILD)),,$(CURDIR)/)$(BUILD)/bin
+PYTEST := .venv/bin/python -m pytest tests -n $(TEST_WORKERS) --dist loadgroup
+CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
+
+.PHONY: all demo test test-full bench lint format generate clean configure-tests build-tests
+.NOTPARALLEL:
+
+all:
+	@$(call packages,build $(if $(NEEDS_VENV),venv))
+	@$(if $(NEEDS_VENV),scripts/install-venv.sh runtime)
+	@$(call configure,$(BUILD),$(OPTIONS) -DMUSTER_TESTS=off)
+	cmake --build '$(BUILD)' -j $(JOBS)
+
+demo: all
+	@$(call packages,data)
+	$(MUSTER) run examples/fashion-mnist.yaml
+
+configure-tests:
+	@$(call packages,build venv data lint test)
+	@scripts/install-venv.sh runtime lint test
+	@$(call configure,$(BUILD),$(OPTIONS) -DMUSTER_TESTS=on)
+
+build-tests: configure-tests
+	cmake --build '$(BUILD)' -j $(JOBS)
+
+# clang-tidy needs the headers that the build generates.
+lint: build-tests
+	scripts/lint.sh '$(BUILD)' $(ONLY)
+
+test: lint
+	$(CTEST) '$(BUILD)'
+	$(PYTEST) -m 'not slow'
+
+# pytest exits with 5 when no test is selected.
+test-full: test
+	$(PYTEST) -m slow || [ $$? -eq 5 ]
+	@$(call configure,$(SANITIZED),$(SANITIZED_OPTIONS))
+	cmake --build '$(SANITIZED)' -j $(JOBS) --target unit-tests
+	$(CTEST) '$(SANITIZED)'
+
+bench: all
+	@$(call packages,venv)
+	@scripts/install-venv.sh runtime test
+	.venv/bin/python bench/run.py $(ONLY)
+
+format:
+	@$(call packages,venv lint)
+	@scripts/install-venv.sh lint
+	scripts/format.sh $(ONLY)
+
+generate: all
+	$(MUSTER) schema > docs/trainingjob.schema.json
+	$(MUSTER) schema -o markdown > docs/reference.md
+
+clean:
+	rm -rf '$(BUILD)' '$(SANITIZED)'

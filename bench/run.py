@@ -1,0 +1,64 @@
+"""Runs the benchmarks, and prints each figure beside its peer's.
+
+Every module in bench/benchmarks has `run(setup: Setup) -> list[Comparison]`.
+"""
+
+import argparse
+import importlib
+import os
+import pkgutil
+import sys
+import tempfile
+from pathlib import Path
+
+import benchmarks
+from harness import Comparison, Setup
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def table(comparisons: list[Comparison]) -> str:
+    rows = [["Measure", "muster", "Peer", "", "Ratio", "Target", "Met"]]
+    for entry in comparisons:
+        rows.append(
+            [
+                entry.measure,
+                f"{entry.ours:.1f} {entry.unit}",
+                entry.peer,
+                f"{entry.theirs:.1f} {entry.unit}",
+                f"{entry.ratio:.1f}x",
+                entry.target(),
+                {True: "yes", False: "NO", None: ""}[entry.met()],
+            ]
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="run those whose names contain one of these")
+    parser.add_argument("--rounds", type=int, default=7, help="samples behind each median")
+    arguments = parser.parse_args()
+    known = [module.name for module in pkgutil.iter_modules(benchmarks.__path__)]
+    chosen = [name for name in known if any(part in name for part in arguments.names or [""])]
+    if not chosen:
+        parser.error(f"no benchmark matches; there are: {', '.join(known)}")
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    muster = Path(os.environ.get("MUSTER_BIN", ROOT / "build/bin")).resolve() / "muster"
+    if not muster.exists():
+        parser.error(f"{muster} does not exist; run `make bench`")
+
+    comparisons: list[Comparison] = []
+    for name in chosen:
+        print(f"Running {name}", file=sys.stderr)
+        with tempfile.TemporaryDirectory(prefix="muster-bench-") as folder:
+            setup = Setup(muster, Path(sys.executable).parent, Path(folder), arguments.rounds)
+            comparisons += importlib.import_module(f"benchmarks.{name}").run(setup)
+    print(table(comparisons))
+    return 1 if any(entry.met() is False for entry in comparisons) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
