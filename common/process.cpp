@@ -103,10 +103,11 @@ Captured capture(Spawn request, Duration timeout) {
   // The end is the exit, not the closing of the pipes: a daemon that it started may hold those.
   for (const Instant deadline = now() + timeout; now() < deadline;) {
     int status = 0;
-    const bool ended = waitpid(pid, &status, WNOHANG) != 0;
+    const pid_t ended = waitpid(pid, &status, WNOHANG);
+    if (ended < 0) throw system_error("learn how " + request.command[0] + " ended");
     drain(output.read, captured.output);
     drain(errors.read, captured.errors);
-    if (ended) {
+    if (ended != 0) {
       captured.status = ExitStatus::from_wait_status(status);
       return captured;
     }

@@ -10,6 +10,7 @@
 #include <array>
 #include <boost/process/child.hpp>
 #include <boost/process/cmd.hpp>
+#include <boost/process/error.hpp>
 #include <boost/process/extend.hpp>
 #include <csignal>
 
@@ -76,10 +77,11 @@ bool prepare_child(const Spawn& request, pid_t parent) {
     prctl(PR_SET_PDEATHSIG, request.signal_when_orphaned);
     if (getppid() != parent) _exit(127);
   }
-  const std::array streams{request.input, request.output, request.errors};
+  // Copied first, because one stream's source may be another's target.
+  std::array streams{request.input, request.output, request.errors};
+  for (int& fd : streams) fd = fd < 0 ? open("/dev/null", O_RDWR) : fcntl(fd, F_DUPFD, 3);
   for (int target = 0; target < 3; ++target) {
-    const int source = streams[target] >= 0 ? streams[target] : open("/dev/null", O_RDWR);
-    if (source < 0 || dup2(source, target) < 0) return false;
+    if (dup2(streams[target], target) < 0) return false;
   }
   close_others_on_exec();
   for (const int fd : request.inherit) fcntl(fd, F_SETFD, 0);
@@ -107,30 +109,28 @@ pid_t spawn(const Spawn& request) {
   }
   auto argv = pointers_to(arguments), envp = pointers_to(variables);
   const pid_t parent = getpid();
-  pid_t pid = -1;
-  try {
-    // Set on the executor directly: Boost's own properties would requote and split them.
-    bp::child child(
-        bp::extend::on_setup =
-            [&](auto& executor) {
-              executor.exe = program.c_str();
-              executor.cmd_line = argv.data();
-              executor.env = envp.data();
-            },
-        bp::extend::on_exec_setup =
-            [&](auto& executor) {
-              if (prepare_child(request, parent)) return;
-              executor.set_error(std::error_code(errno, std::system_category()), "setup");
-              _exit(127);
-            },
-        bp::extend::on_error = [&](auto& executor, const std::error_code&) { pid = executor.pid; });
-    child.detach();
-    return child.id();
-  } catch (const bp::process_error& error) {
-    if (pid > 0) waitpid(pid, nullptr, 0);
-    throw Error(Fault::System, formatted("cannot run {}: {}", program, error.code().message()),
-                fix_for(error.code()));
-  }
+  pid_t failed = -1;
+  // If Boost threw the error instead, it would skip on_error, and the child would stay a zombie.
+  std::error_code error;
+  // Set on the executor directly: Boost's own properties would requote and split them.
+  const auto describe = [&](auto& executor) {
+    executor.exe = program.c_str();
+    executor.cmd_line = argv.data();
+    executor.env = envp.data();
+  };
+  const auto prepare = [&](auto& executor) {
+    if (prepare_child(request, parent)) return;
+    executor.set_error(std::error_code(errno, std::system_category()), "setup");
+    _exit(127);
+  };
+  const auto note_failure = [&](auto& executor, const std::error_code&) { failed = executor.pid; };
+  bp::child child(bp::extend::on_setup = describe, bp::extend::on_exec_setup = prepare,
+                  bp::extend::on_error = note_failure, error);
+  child.detach();
+  if (!error) return child.id();
+  if (failed > 0) waitpid(failed, nullptr, 0);
+  throw Error(Fault::System, formatted("cannot run {}: {}", program, error.message()),
+              fix_for(error));
 }
 
 void raise_open_file_limit() {

@@ -21,7 +21,13 @@ using Kind = Value::Kind;
 class Source {
  public:
   Source(const std::string& text, Position file)
-      : lines_(split(text, '\n')), file_(std::move(file)) {}
+      : lines_(split(text, '\n')), file_(std::move(file)) {
+    for (std::size_t row = 0; row < lines_.size(); ++row) {
+      for (std::size_t at = 0; at < lines_[row].size(); ++at) {
+        if ((lines_[row][at] & 0xC0) == 0x80) continuations_.emplace_back(row + 1, at);
+      }
+    }
+  }
 
   [[nodiscard]] std::string_view line(int number) const {
     if (number < 1 || number > static_cast<int>(lines_.size())) return {};
@@ -29,7 +35,12 @@ class Source {
   }
 
   [[nodiscard]] Position at(const YAML::Mark& mark) const {
-    return {file_.source, std::max(mark.line, 0) + 1, std::max(mark.column, 0) + 1};
+    const int number = std::max(mark.line, 0) + 1, bytes = std::max(mark.column, 0);
+    // The parser counts bytes, and editors count characters.
+    const auto start =
+        std::lower_bound(continuations_.begin(), continuations_.end(), std::pair(number, 0));
+    const auto end = std::lower_bound(start, continuations_.end(), std::pair(number, bytes));
+    return {file_.source, number, bytes - static_cast<int>(end - start) + 1};
   }
 
   // Indentation that looks like spaces and is not.
@@ -52,7 +63,21 @@ class Source {
  private:
   Words lines_;
   Position file_;
+  std::vector<std::pair<int, int>>
+      continuations_;  // line and offset of bytes that start no character
 };
+
+// yaml-cpp turns the escapes \_ and \N, which PyYAML writes, into one Latin-1 byte each.
+std::string mend_escapes(std::string_view text) {
+  std::string mended;
+  while (!text.empty()) {
+    const std::size_t length = utf8_length(text);
+    if (length == 0) mended += '\xC2';
+    mended += text.substr(0, std::max<std::size_t>(length, 1));
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return mended;
+}
 
 // How much a subtree weighs once its aliases are expanded.
 struct Extent {
@@ -83,7 +108,8 @@ class TreeBuilder : public YAML::EventHandler {
         tag == "?" || tag.ends_with(":int") || tag.ends_with(":float") || tag.ends_with(":bool");
     if (!plain) check_tag(mark, tag);
     if (text.find('\0') != std::string::npos) fail(mark, "text holds a NUL", "remove the \\0");
-    add_scalar(plain ? Value::plain(text) : Value(text), mark, anchor);
+    if (!open_.empty() && !open_.back().key) open_.back().key_merges = plain && text == "<<";
+    add_scalar(plain ? Value::plain(text) : Value(mend_escapes(text)), mark, anchor);
   }
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -114,6 +140,7 @@ class TreeBuilder : public YAML::EventHandler {
     bool block = false;
     Extent extent = {};
     std::optional<Value> key = {};
+    bool key_merges = false;  // a quoted "<<" is a key like any other
     std::map<std::string, int> key_lines = {};
     std::vector<Value> merges = {};
   };
@@ -128,7 +155,7 @@ class TreeBuilder : public YAML::EventHandler {
     std::string text;
     for (const auto& level : open_) {
       if (level.value.is(Kind::List)) text += formatted("[{}]", level.value.items.size());
-      if (level.key) text += (text.empty() ? "" : ".") + level.key->text;
+      if (level.key && level.key->is_scalar()) text += (text.empty() ? "" : ".") + level.key->text;
     }
     return text;
   }
@@ -227,7 +254,7 @@ class TreeBuilder : public YAML::EventHandler {
     if (!key.is_scalar()) {
       problems_.push_back({path(), formatted("a key must be text, not {}", key.describe()),
                            "quote the key, or the whole value if it starts with `{`", key.at});
-    } else if (key.text == "<<") {
+    } else if (std::exchange(map.key_merges, false)) {
       for (auto& merged : value.is(Kind::List) ? value.items : std::vector{value}) {
         if (!merged.is(Kind::Map)) {
           problems_.push_back({path(), formatted("`<<` merges mappings, not {}", merged.describe()),
@@ -286,9 +313,7 @@ Problem syntax_problem(const YAML::Exception& error, const Source& source) {
     if (auto indent = source.false_indent(line)) return *indent;
   }
   const auto says = [&](std::string_view part) { return contains(error.msg, part); };
-  if (says("EOF in scalar") || says("document indicator in scalar")) {
-    return {"", "a quote is still open here", "close the quote that begins above", at};
-  }
+
   if (says("flow") && contains(source.line(at.line), "${")) {
     return {"", "`${...}` is not quoted inside [ ] or { }", R"(write it as "${...}")", at};
   }
@@ -308,6 +333,24 @@ Problem syntax_problem(const YAML::Exception& error, const Source& source) {
       at};
 }
 
+// The parser names the place where it gave up, which may be the end of the file. The quote at fault
+// is the last one that could begin a value, and whose partner does not follow.
+YAML::Mark opening_quote(std::string_view text, YAML::Mark end) {
+  text = text.substr(0, end.pos);
+  std::size_t found = 0;
+  for (const char quote : {'"', '\''}) {
+    const std::string escaped{quote == '"' ? '\\' : quote, quote};
+    const std::string bare = replace_all(replace_all(text, "\\\\", ".."), escaped, "..");
+    const auto at = bare.rfind(quote);
+    const bool begins_value =
+        at != std::string::npos && at > 0 && contains(" \t\n[{,:", bare.substr(at - 1, 1));
+    if (begins_value) found = std::max(found, at);
+  }
+  end.line = static_cast<int>(std::count(text.begin(), text.begin() + found, '\n'));
+  end.column = static_cast<int>(found - (text.rfind('\n', found) + 1));
+  return end;
+}
+
 Value build_tree(const std::string& text, const Source& source, Problems& problems) {
   std::istringstream stream(text);
   TreeBuilder builder(source, problems);
@@ -316,6 +359,10 @@ Value build_tree(const std::string& text, const Source& source, Problems& proble
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
+    if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR || error.msg == YAML::ErrorMsg::DOC_IN_SCALAR) {
+      throw InvalidDocument({{"", "this quote is never closed", "add the closing quote",
+                              source.at(opening_quote(text, error.mark))}});
+    }
     throw InvalidDocument({syntax_problem(error, source)});
   }
   return builder.take();

@@ -7,6 +7,16 @@
 namespace muster {
 namespace {
 
+// JSON leaves these as they are. YAML 1.1 readers refuse them, or take them for line breaks.
+std::string escape_for_yaml(std::string json) {
+  json = replace_all(json, "\x7f", "\\u007f");
+  for (int code = 0x80; code < 0xA0 && contains(json, "\xC2"); ++code) {
+    json = replace_all(json, std::string{'\xC2', static_cast<char>(code)},
+                       formatted("\\u{:04x}", code));
+  }
+  return replace_all(replace_all(json, "\u2028", "\\u2028"), "\u2029", "\\u2029");
+}
+
 // Bare only where no YAML reader of any version could take it for something else. yaml-cpp's
 // emitter leaves `on` and `123` bare.
 std::string scalar(const Value& value) {
@@ -19,7 +29,7 @@ std::string scalar(const Value& value) {
                     (std::isalpha(static_cast<unsigned char>(text[0])) != 0 || text[0] == '/') &&
                     std::all_of(text.begin(), text.end(), is_safe) &&
                     !contains(kKeywords, lowercase(text));
-  return bare ? text : write_json(value);
+  return bare ? text : escape_for_yaml(write_json(value));
 }
 
 // The first line continues the one that is already begun.

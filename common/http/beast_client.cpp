@@ -20,6 +20,7 @@ namespace http = boost::beast::http;
 using boost::system::error_code;
 using Tcp = asio::ip::tcp;
 
+constexpr std::size_t kMaxHeaderBytes = 65536;
 constexpr std::size_t kMostBuffered = 256 << 20;
 
 // A stream for Beast's blocking calls, which have no time-out of their own.
@@ -103,7 +104,7 @@ class BeastClient : public HttpClient {
     try {
       if (!socket_.is_open() || socket_.is_stale()) connect();
       write(request);
-      return read(sink);
+      return read(request, sink);
     } catch (...) {
       socket_.close();
       throw;
@@ -143,11 +144,13 @@ class BeastClient : public HttpClient {
     check(error);
   }
 
-  HttpResponse read(const BodySink& sink) {
+  HttpResponse read(const HttpRequest& request, const BodySink& sink) {
     boost::beast::flat_buffer buffer;
     buffer.reserve(16384);
     http::response_parser<http::buffer_body> parser;
+    parser.header_limit(kMaxHeaderBytes);
     parser.body_limit(UINT64_MAX);
+    parser.skip(request.method == "HEAD");
     error_code error;
     http::read_header(socket_, buffer, parser, error);
     check(error);

@@ -4,8 +4,10 @@
 
 #ifdef MUSTER_HAVE_CPPREST
 #include <cpprest/http_client.h>
+#include <pplx/threadpool.h>
 
 #include <future>
+#include <mutex>
 
 namespace muster {
 namespace {
@@ -28,7 +30,7 @@ class CpprestClient : public HttpClient {
   HttpResponse send(const HttpRequest& request, const BodySink& sink) override {
     const pplx::cancellation_token_source hang_up;
     try {
-      const auto answer = await(client_.request(translate(request), hang_up.get_token()), timeout_);
+      const auto answer = exchange(request, hang_up.get_token());
       HttpResponse response{.status = answer.status_code()};
       for (const auto& [name, value] : answer.headers()) response.headers[lowercase(name)] = value;
       const auto complete = observe(answer.content_ready());
@@ -46,8 +48,7 @@ class CpprestClient : public HttpClient {
     } catch (const rest::http_exception& error) {
       hang_up.cancel();
       throw Error(Fault::Unavailable,
-                  formatted("no answer from {}: {}", server_.endpoint.text(),
-                            error.error_code() ? error.error_code().message() : error.what()));
+                  formatted("no answer from {}: {}", server_.endpoint.text(), cause_of(error)));
     } catch (...) {
       hang_up.cancel();
       throw;
@@ -55,6 +56,25 @@ class CpprestClient : public HttpClient {
   }
 
  private:
+  static std::string cause_of(const rest::http_exception& error) {
+    // cpprestsdk reports both with the same code.
+    if (error.error_code().value() == EHOSTUNREACH)
+      return "Connection refused, or no route to host";
+    return error.error_code() ? error.error_code().message() : error.what();
+  }
+
+  // The server may have closed a pooled connection. A request that could not be written has had no
+  // effect, so it is safe to send again.
+  rest::http_response exchange(const HttpRequest& request, const pplx::cancellation_token& token) {
+    for (int tries_left = 4;; --tries_left) {
+      try {
+        return await(client_.request(translate(request), token), timeout_);
+      } catch (const rest::http_exception& error) {
+        if (tries_left == 0 || !contains(error.what(), "Failed to write request")) throw;
+      }
+    }
+  }
+
   static rest::http_request translate(const HttpRequest& request) {
     rest::http_request message(request.method);
     message.set_request_uri(request.target);
@@ -113,7 +133,12 @@ namespace muster {
 std::unique_ptr<HttpClient> make_http_client(const Url& server, Duration timeout) {
 #ifdef MUSTER_HAVE_CPPREST
   const bool ipv6_literal = contains(server.endpoint.host, ":");
-  if (!ipv6_literal) return std::make_unique<CpprestClient>(server, timeout);
+  if (!ipv6_literal) {
+    // Left to itself it starts 40 threads, and nothing of ours blocks on them.
+    static std::once_flag started;
+    std::call_once(started, [] { crossplat::threadpool::initialize_with_threads(2); });
+    return std::make_unique<CpprestClient>(server, timeout);
+  }
 #endif
   return make_beast_client(server, timeout);
 }

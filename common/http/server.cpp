@@ -9,6 +9,7 @@
 #include <boost/asio/write.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
+#include <map>
 #include <thread>
 
 #include "common/error.h"
@@ -27,11 +28,19 @@ constexpr Duration kRequestTimeout = 60s;
 constexpr Duration kWriteTimeout = 1h;
 constexpr Duration kLinger = 2s;
 
-struct Service {
+class Connection;
+
+struct Service : std::enable_shared_from_this<Service> {
+  Service(HttpServerOptions settings, HttpHandler handle)
+      : options(std::move(settings)), handler(std::move(handle)) {}
+
   HttpServerOptions options;
   HttpHandler handler;
   asio::io_context io{1};
-  std::optional<asio::thread_pool> workers = {};
+  std::optional<asio::thread_pool> workers;
+  // Kept here and not by their Respond, which may outlive the server. For the I/O thread only.
+  std::map<std::uint64_t, std::shared_ptr<Connection>> unanswered;
+  std::uint64_t requests = 0;
 
   void off_io_thread(const std::function<void()>& work) {
     if (workers) {
@@ -40,6 +49,21 @@ struct Service {
       work();
     }
   }
+};
+
+// The right to answer one request. Dropped unused, it closes the connection.
+class Ticket {
+ public:
+  Ticket(Service& service, std::uint64_t request)
+      : service_(service.weak_from_this()), request_(request) {}
+  Ticket(const Ticket&) = delete;
+  ~Ticket() { settle(std::nullopt); }
+
+  void settle(std::optional<HttpResponse> response) const;
+
+ private:
+  std::weak_ptr<Service> service_;
+  std::uint64_t request_;
 };
 
 // One client. Every member runs on the I/O thread.
@@ -55,6 +79,25 @@ class Connection : public std::enable_shared_from_this<Connection> {
     is_head_ = continued_ = false;
     close_after(kRequestTimeout);
     parse();
+  }
+
+  void respond(HttpResponse response) {
+    close_after(kWriteTimeout);
+    const auto status = http::int_to_status(response.status);
+    std::string text =
+        formatted("HTTP/1.1 {} {}\r\n", response.status, http::obsolete_reason(status).to_string());
+    if (!keep_alive_) response.headers["connection"] = "close";
+    if (response.stream && chunked_) response.headers["transfer-encoding"] = "chunked";
+    if (!response.stream && status != http::status::no_content) {
+      response.headers["content-length"] = std::to_string(response.body.size());
+    }
+    for (const auto& [name, value] : response.headers) text += formatted("{}: {}\r\n", name, value);
+    text += "\r\n";
+    if (!is_head_ && status != http::status::no_content) {
+      text += response.body;
+      source_ = std::move(response.stream);
+    }
+    transmit(std::move(text), source_ ? &Connection::pull : &Connection::finish);
   }
 
  private:
@@ -129,11 +172,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
       request.headers[lowercase(header.name_string().to_string())] = header.value().to_string();
     }
     request.body = std::move(message.body());
-    const Respond answer = [self = shared_from_this()](HttpResponse response) {
-      asio::post(self->service_.io, [self, response = std::move(response)]() mutable {
-        self->respond(std::move(response));
-      });
-    };
+    service_.unanswered[++service_.requests] = shared_from_this();
+    const Respond answer = [ticket = std::make_shared<Ticket>(service_, service_.requests)](
+                               HttpResponse response) { ticket->settle(std::move(response)); };
     service_.off_io_thread([&service = service_, request = std::move(request), answer]() mutable {
       try {
         service.handler(std::move(request), answer);
@@ -141,25 +182,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
         answer(problem_response(500, error.what()));
       }
     });
-  }
-
-  void respond(HttpResponse response) {
-    close_after(kWriteTimeout);
-    const auto status = http::int_to_status(response.status);
-    std::string text =
-        formatted("HTTP/1.1 {} {}\r\n", response.status, http::obsolete_reason(status).to_string());
-    if (!keep_alive_) response.headers["connection"] = "close";
-    if (response.stream && chunked_) response.headers["transfer-encoding"] = "chunked";
-    if (!response.stream && status != http::status::no_content) {
-      response.headers["content-length"] = std::to_string(response.body.size());
-    }
-    for (const auto& [name, value] : response.headers) text += formatted("{}: {}\r\n", name, value);
-    text += "\r\n";
-    if (!is_head_) {
-      text += response.body;
-      source_ = std::move(response.stream);
-    }
-    transmit(std::move(text), source_ ? &Connection::pull : &Connection::finish);
   }
 
   void pull() {
@@ -222,22 +244,35 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool keep_alive_ = false, chunked_ = true, is_head_ = false, continued_ = false;
 };
 
+void Ticket::settle(std::optional<HttpResponse> response) const {
+  const auto service = service_.lock();
+  if (!service) return;
+  asio::post(service->io, [&unanswered = service->unanswered, request = request_,
+                           response = std::move(response)]() mutable {
+    const auto waiting = unanswered.extract(request);
+    if (waiting && response) waiting.mapped()->respond(std::move(*response));
+  });
+}
+
 }  // namespace
 
 class HttpServer::Listener {
  public:
   Listener(const HttpServerOptions& options, HttpHandler handler)
-      : service_{options, std::move(handler)}, acceptor_(service_.io), retry_(service_.io) {
+      : service_(std::make_shared<Service>(options, std::move(handler))),
+        acceptor_(service_->io),
+        retry_(service_->io) {
     listen(options.listen);
-    if (options.workers > 0) service_.workers.emplace(options.workers);
+    if (options.workers > 0) service_->workers.emplace(options.workers);
     accept();
-    thread_ = std::thread([this] { service_.io.run(); });
+    thread_ = std::thread([this] { service_->io.run(); });
   }
 
   ~Listener() {
-    service_.io.stop();
+    // Queued behind the responses already given, so that those are sent first.
+    asio::post(service_->io, [this] { service_->io.stop(); });
     thread_.join();
-    service_.workers.reset();
+    service_->workers.reset();
   }
 
   [[nodiscard]] int port() const { return port_; }
@@ -250,7 +285,7 @@ class HttpServer::Listener {
       choices = {{Tcp::v6(), static_cast<std::uint16_t>(where.port)},
                  {Tcp::v4(), static_cast<std::uint16_t>(where.port)}};
     } else {
-      for (const auto& entry : Tcp::resolver(service_.io)
+      for (const auto& entry : Tcp::resolver(service_->io)
                                    .resolve(where.host, std::to_string(where.port),
                                             Tcp::resolver::numeric_service, error)) {
         choices.push_back(entry.endpoint());
@@ -279,12 +314,12 @@ class HttpServer::Listener {
         return;
       }
       socket.set_option(Tcp::no_delay(true), error);
-      std::make_shared<Connection>(std::move(socket), service_)->read_request();
+      std::make_shared<Connection>(std::move(socket), *service_)->read_request();
       accept();
     });
   }
 
-  Service service_;
+  std::shared_ptr<Service> service_;
   Tcp::acceptor acceptor_;
   asio::steady_timer retry_;
   int port_ = 0;

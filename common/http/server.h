@@ -8,7 +8,8 @@
 
 namespace muster {
 
-// Sends the response. Call it once, at any time and from any thread.
+// Sends the response. Call it once, at any time and from any thread. If it is dropped
+// uncalled, or the server has gone, the connection closes with no response.
 using Respond = std::function<void(HttpResponse)>;
 using HttpHandler = std::function<void(HttpRequest, Respond)>;
 
