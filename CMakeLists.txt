@@ -21,3 +21,8 @@ find_path(FMT_INCLUDE_DIR fmt/core.h REQUIRED)
 find_library(STATIC_CRYPTO libcrypto.a REQUIRED)
 
 add_subdirectory(common)
+
+if(MUSTER_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,39 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+# Tests take far longer to optimise than to run.
+add_compile_options(-O0)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+add_custom_target(unit-tests)
+
+add_library(muster_test_main STATIC support/main.cpp)
+target_include_directories(muster_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(muster_test_main PUBLIC GTest::gmock GTest::gtest rapidcheck)
+
+function(muster_register_test program)
+  add_dependencies(unit-tests ${program})
+  add_test(NAME ${program} COMMAND ${program} --gtest_brief=1)
+  set_tests_properties(${program} PROPERTIES TIMEOUT 600)
+endfunction()
+
+# muster_test_folder(FOLDER library...) makes FOLDER-tests from the folder's sources.
+function(muster_test_folder folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${folder}-tests ${sources})
+  target_link_libraries(${folder}-tests PRIVATE muster_test_main ${ARGN})
+  muster_register_test(${folder}-tests)
+endfunction()
+
+muster_test_folder(common muster_common muster_yaml muster_http_client)
+muster_test_folder(jobspec muster_jobspec muster_jobfile)
+muster_test_folder(worker muster_leader muster_node muster_diagnosis)
+muster_test_folder(controller muster_controller)
+muster_test_folder(cli muster_cli)
+
+if(TARGET muster-runtime-core)
+  add_subdirectory(runtime)
+  muster_register_test(runtime-tests)
+endif()
