@@ -80,7 +80,7 @@ void append_to_file(const fs::path& path, std::string_view content) {
 void make_directories(const fs::path& path) {
   if (path.empty() || is_folder(path)) return;
   if (path.parent_path() != path) make_directories(path.parent_path());
-  if (mkdir(path.c_str(), 0700) != 0 && !(errno == EEXIST && is_folder(path))) {
+  if (mkdir(path.c_str(), 0700) != 0 && (errno != EEXIST || !is_folder(path))) {
     throw system_error("create the folder " + path.string());
   }
 }

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
@@ -34,23 +35,26 @@ std::multimap<pid_t, ProcessInfo> process_tree() {
     const auto name_start = stat.find('('), name_end = stat.rfind(") ");
     if (name_end == std::string::npos) continue;
     const Words fields = split(stat.substr(name_end + 2), ' ');
-    constexpr std::size_t kState = 0, kParent = 1, kThreads = 17;
+    constexpr std::size_t kState = 0, kParent = 1, kGroup = 2, kThreads = 17;
     if (fields.size() <= kThreads) continue;
     // A process whose main thread alone has ended shows as a zombie, and still runs.
     const char state = fields[kState] == "Z" && fields[kThreads] != "1" ? 'S' : fields[kState][0];
-    tree.emplace(parse_integer(fields[kParent]).value_or(0),
-                 ProcessInfo{pid, state, stat.substr(name_start + 1, name_end - name_start - 1)});
+    const auto parent = static_cast<pid_t>(parse_integer(fields[kParent]).value_or(0));
+    const auto group = static_cast<pid_t>(parse_integer(fields[kGroup]).value_or(0));
+    const std::string name = stat.substr(name_start + 1, name_end - name_start - 1);
+    tree.emplace(parent, ProcessInfo{pid, state, name, parent, group});
   }
   return tree;
 }
 
-std::vector<ProcessInfo> living_descendants() {
+std::vector<ProcessInfo> living_descendants(const std::vector<pid_t>& except = {}) {
   auto tree = process_tree();
   std::vector<ProcessInfo> found;
   for (std::vector<pid_t> parents{getpid()}; !parents.empty();) {
     const pid_t parent = parents.back();
     parents.pop_back();
     while (const auto child = tree.extract(parent)) {
+      if (std::find(except.begin(), except.end(), child.mapped().pid) != except.end()) continue;
       parents.push_back(child.mapped().pid);
       if (child.mapped().state != 'Z') found.push_back(child.mapped());
     }
@@ -135,8 +139,8 @@ bool reap_children(const OnExit& on_exit) {
   }
 }
 
-std::vector<ProcessInfo> descendants() {
-  auto found = living_descendants();
+std::vector<ProcessInfo> descendants(const std::vector<pid_t>& except) {
+  auto found = living_descendants(except);
   for (auto& process : found) {
     const std::string line = replace_all(read_proc(process.pid, "cmdline"), {"\0", 1}, " ");
     if (!trim(line).empty()) process.command = shorten(printable(trim(line)), 200);

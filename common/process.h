@@ -47,9 +47,11 @@ struct ProcessInfo {
   pid_t pid = 0;
   char state = '?';  // as ps shows it
   std::string command;
+  pid_t parent = 0;
+  pid_t group = 0;
 };
-// Living descendants of this process.
-std::vector<ProcessInfo> descendants();
+// Living descendants of this process, without those in `except` and theirs.
+std::vector<ProcessInfo> descendants(const std::vector<pid_t>& except = {});
 
 // Kills and reaps until no child is left. Returns those that outlast `patience`, as a process in
 // uninterruptible I/O does.

@@ -179,11 +179,9 @@ Field field(const char* name, T Struct::*member, const char* doc = "") {
 
 template <class Struct>
 Type record(const char* name, const char* doc, std::vector<Field> fields) {
-  return {.shape = Type::Shape::Record,
-          .name = name,
-          .doc = doc,
-          .fields = std::move(fields),
-          .defaults = std::make_shared<Struct>()};
+  Type type{.shape = Type::Shape::Record, .name = name, .doc = doc, .fields = std::move(fields)};
+  type.defaults = std::make_shared<Struct>();
+  return type;
 }
 
 }  // namespace muster

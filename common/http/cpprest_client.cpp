@@ -78,7 +78,9 @@ class CpprestClient : public HttpClient {
   static rest::http_request translate(const HttpRequest& request) {
     rest::http_request message(request.method);
     message.set_request_uri(request.target);
-    if (!request.body.empty()) message.set_body(request.body);
+    // As bytes: given a string, cpprestsdk makes a cast whose behaviour is undefined.
+    const std::string& body = request.body;
+    if (!body.empty()) message.set_body(std::vector<unsigned char>(body.begin(), body.end()));
     for (const auto& [name, value] : request.headers) message.headers()[name] = value;
     return message;
   }

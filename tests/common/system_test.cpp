@@ -239,6 +239,10 @@ TEST(Descendants, DaemonsAreFoundAndKilled) {
     return contains(commands, "sleep 600") && contains(commands, "sleep 601");
   }));
 
+  const auto others = descendants({parent});
+  EXPECT_THAT(others,
+              ElementsAre(testing::FieldsAre(*daemon, testing::_, "sleep 600", getpid(), *daemon)));
+
   std::map<pid_t, ExitStatus> ended;
   const auto record = [&](pid_t pid, ExitStatus status) { ended[pid] = status; };
   EXPECT_TRUE(kill_descendants(kPatience, record).empty());
