@@ -18,7 +18,7 @@ check() {
   mapfile -t files <<<"$1"
   shift
   echo "== $*"
-  "$@" "${files[@]}" || failed+=("${1##*/}")
+  "$@" "${files[@]}" || failed+=("$*")
 }
 
 check "$cpp" clang-format-16 --dry-run --Werror
@@ -29,6 +29,6 @@ check "$(grep -v '^tests/' <<<"$python")" .venv/bin/mypy
 check "$(grep '\.cpp$' <<<"$cpp")" .venv/bin/python scripts/tidy.py --build "$build"
 
 if ((${#failed[@]})); then
-  echo "Lint failed: ${failed[*]}. \`make format\` mends what is only layout." >&2
+  printf 'Failed: %s\n' "${failed[@]}" >&2
   exit 1
 fi
