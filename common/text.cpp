@@ -128,6 +128,17 @@ std::string ranges(std::vector<int> numbers) {
   return join(runs, ", ");
 }
 
+std::string sentence(std::string_view text) {
+  std::string result(trim(text));
+  const std::string first = result.substr(0, result.find_first_of(" ,"));
+  if (first.empty()) return result;
+  if (first.find_first_not_of("abcdefghijklmnopqrstuvwxyz") == std::string::npos &&
+      first != "muster") {
+    result[0] = static_cast<char>(result[0] - 'a' + 'A');
+  }
+  return contains(".?!", {&result.back(), 1}) ? result : result + ".";
+}
+
 std::optional<std::string> closest(std::string_view word, const Words& candidates) {
   const auto bare = [](std::string_view name) {
     return replace_all(replace_all(lowercase(name.substr(0, 100)), "_", ""), "-", "");
@@ -195,6 +206,11 @@ std::string shorten(std::string_view text, std::size_t bytes) {
   std::size_t end = bytes > 3 ? bytes - 3 : 0;
   while (end > 0 && is_continuation(text[end])) --end;
   return std::string(text.substr(0, end)) + "...";
+}
+
+std::string_view last_redraw(std::string_view line) {
+  line = line.substr(0, line.find_last_not_of('\r') + 1);
+  return line.substr(line.rfind('\r') + 1);
 }
 
 std::string printable(std::string_view text) {

@@ -37,6 +37,8 @@ std::optional<double> parse_number(std::string_view text);
 std::string counted(std::int64_t count, std::string_view noun);
 // "0-3, 7"
 std::string ranges(std::vector<int> numbers);
+// With a capital, unless it starts with a name of its own spelling, and a full stop.
+std::string sentence(std::string_view text);
 // The candidate that `word` is most likely a misspelling of.
 std::optional<std::string> closest(std::string_view word, const Words& candidates);
 // Columns aligned with spaces.
@@ -50,6 +52,8 @@ std::string shell_join(const Words& words);
 std::size_t utf8_length(std::string_view text);
 // At most `bytes` bytes, cut between characters, with "..." where something was cut.
 std::string shorten(std::string_view text, std::size_t bytes);
+// What a progress bar left on its line: the last text that a carriage return began.
+std::string_view last_redraw(std::string_view line);
 // Without terminal escape sequences and other control characters; tabs become spaces.
 std::string printable(std::string_view text);
 
