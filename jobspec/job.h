@@ -1,0 +1,45 @@
+#pragma once
+
+#include "jobspec/spec.h"
+#include "jobspec/status.h"
+
+namespace muster {
+
+enum class ApiVersion { V1 };
+enum class JobKind { TrainingJob };
+const Words& names_of(ApiVersion);
+const Words& names_of(JobKind);
+
+using Labels = std::map<std::string, std::string>;
+
+struct Metadata {
+  std::string name;
+  Labels labels;
+  Labels annotations;
+
+  static Type describe();
+};
+
+// The job file, the REST body and `-o json`.
+struct TrainingJob {
+  ApiVersion api_version = ApiVersion::V1;
+  JobKind kind = JobKind::TrainingJob;
+  Metadata metadata;
+  JobSpec spec;
+  std::optional<JobStatus> status;
+
+  static Type describe();
+};
+
+// Names and ids are safe in a path, a URL and a DNS name.
+bool is_job_name(std::string_view name);
+bool is_job_id(std::string_view id);
+// The nearest valid name to any text.
+std::string job_name_from(std::string_view text);
+std::string new_job_id(const std::string& name);
+
+// The JSON Schema of a job file, and the reference page.
+Value job_schema();
+std::string job_reference();
+
+}  // namespace muster

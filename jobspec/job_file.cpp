@@ -1,0 +1,193 @@
+#include "jobspec/job_file.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/codec.h"
+#include "common/yaml.h"
+#include "jobspec/substitution.h"
+#include "jobspec/validation.h"
+
+namespace muster {
+namespace {
+
+using Kind = Value::Kind;
+
+void mark_all(Value& value, const Position& at) {
+  value.at = at;
+  for (auto& item : value.items) mark_all(item, at);
+  for (auto& member : value.members) {
+    member.at = at;
+    mark_all(member.value, at);
+  }
+}
+
+void apply(const Override& change, Value& document) {
+  Value* target = &document;
+  for (const auto& key : split(change.field, '.')) {
+    if (!target->is(Kind::Map) && !target->is(Kind::Null)) {
+      throw InvalidDocument({{change.field, formatted("{} has no fields", target->describe()),
+                              "set the whole value instead", change.value.at}});
+    }
+    if (target->member(key) == nullptr) {
+      target->kind = Kind::Map;
+      target->members.push_back({key, {}, change.value.at});
+      target->members.back().value.at = change.value.at;
+    }
+    target = &(*target)[key];
+  }
+  *target = change.value;
+}
+
+void read_text_command_as_shell(Value& spec) {
+  if (spec.member("shell") != nullptr) return;
+  for (auto& member : spec.members) {
+    if (member.key == "command" && member.value.is_scalar()) member.key = "shell";
+  }
+}
+
+std::string absolute_path(const std::string& path, const fs::path& base) {
+  const auto home = setting("HOME");
+  if (home && (path == "~" || path.starts_with("~/"))) return *home + path.substr(1);
+  // ".." stays, because after a symbolic link it is not the textual parent.
+  fs::path result;
+  for (const auto& part : base / path) {
+    if (part != "." && !part.empty()) result /= part;
+  }
+  return result;
+}
+
+void resolve_paths(JobSpec& spec, const fs::path& base) {
+  spec.working_dir = absolute_path(spec.working_dir, base);
+  if (!spec.checkpoint_dir.empty()) spec.checkpoint_dir = absolute_path(spec.checkpoint_dir, base);
+  if (!spec.runtime) return;
+  std::string& data = spec.runtime->data;
+  if (!substitute(data, sample_substitutions(spec)).starts_with('/')) {
+    data = absolute_path(data, base);
+  }
+}
+
+// A rule is silent about a field that could not be read, or that a misspelling left unset.
+bool follows_from(const Problem& problem, const Problems& earlier) {
+  const auto within = [](const std::string& inner, const std::string& outer) {
+    return inner == outer || inner.starts_with(outer + ".") || inner.starts_with(outer + "[");
+  };
+  return std::any_of(earlier.begin(), earlier.end(), [&](const Problem& cause) {
+    const bool stands_for_program =
+        problem.field == "spec.command" &&
+        (cause.field == "spec.shell" || contains(cause.fix, "`spec.command`") ||
+         contains(Words{"rename it to `command`", "rename it to `shell`", "rename it to `runtime`"},
+                  cause.fix));
+    return within(problem.field, cause.field) || stands_for_program;
+  });
+}
+
+LoadedJob load(Value document, const LoadOptions& options, Problems problems) {
+  if (!document.is(Kind::Map)) {
+    throw InvalidDocument(
+        {{"",
+          document.is(Kind::Null) ? "the file is empty"
+                                  : "expected a job, found " + document.describe(),
+          "start with `apiVersion: muster.dev/v1`, `kind: TrainingJob` and `spec:`", document.at}});
+  }
+  for (const auto& change : options.overrides) apply(change, document);
+  document.erase("status");
+  if (document.find("spec") != nullptr) read_text_command_as_shell(document["spec"]);
+
+  LoadedJob loaded{.job = {}, .document = std::move(document)};
+  TrainingJob& job = loaded.job;
+  job.metadata.name = job_name_from(options.default_name);
+  decode(loaded.document, type_of<TrainingJob>(), &job, Unknown::Refuse, problems);
+  const Problems unreadable = problems;
+  for (auto& problem : validate(job)) {
+    if (!follows_from(problem, unreadable)) problems.push_back(std::move(problem));
+  }
+  loaded.refuse_if(std::move(problems));
+  resolve_paths(job.spec, options.base);
+  return loaded;
+}
+
+// `python -u train.py` is called "train".
+std::string name_of_command(const Words& command) {
+  const auto script = std::find_if(command.begin(), command.end(), [](const std::string& word) {
+    return word.ends_with(".py") || word.ends_with(".sh");
+  });
+  return fs::path(script != command.end() ? *script : command.at(0)).stem();
+}
+
+}  // namespace
+
+Override Override::parse(const std::string& assignment) {
+  const auto equals = assignment.find('=');
+  std::string field = assignment.substr(0, equals);
+  if (equals == std::string::npos || field.empty() || contains(split(field, '.'), "")) {
+    throw Error(Fault::Usage, formatted("--set {}: expected FIELD=VALUE", assignment),
+                "for example, --set failurePolicy.maxRestarts=2");
+  }
+  if (!field.starts_with("spec.") && !field.starts_with("metadata.")) field.insert(0, "spec.");
+  const std::string text = assignment.substr(equals + 1);
+  Value value = text == "null" ? Value() : Value::plain(text);
+  // A script may start with a bracket or a quote, and is still only text.
+  const bool is_script = field == "spec.shell" || field == "spec.setup";
+  if (!is_script && text.find_first_of("[{\"'") == 0) {
+    Problems problems;
+    value = parse_yaml(text, "--set " + field, problems);
+    if (!problems.empty()) throw InvalidDocument(problems);
+  }
+  return of_flag("--set", std::move(field), std::move(value));
+}
+
+Override Override::of_flag(const std::string& flag, std::string field, Value value) {
+  mark_all(value, Position::named(flag));
+  return {std::move(field), std::move(value)};
+}
+
+void LoadedJob::refuse_if(Problems problems) const {
+  if (problems.empty()) return;
+  for (auto& problem : problems) {
+    if (!problem.at.source) problem.at = position_of(document, problem.field);
+  }
+  throw InvalidDocument(std::move(problems));
+}
+
+LoadedJob load_job_text(std::string_view bytes, const std::string& source,
+                        const LoadOptions& options) {
+  Problems problems;
+  Value document = parse_yaml(bytes, source, problems);
+  return load(std::move(document), options, std::move(problems));
+}
+
+LoadedJob load_job_file(const std::string& path, LoadOptions options) {
+  if (path == "-") {
+    std::string bytes;
+    while (bytes.size() <= kMaxDocumentBytes &&
+           read_some(STDIN_FILENO, bytes) != ReadResult::Closed) {
+    }
+    return load_job_text(bytes, "<stdin>", options);
+  }
+  std::optional<std::string> bytes;
+  try {
+    bytes = read_file(path, kMaxDocumentBytes + 1);
+  } catch (const Error& error) {
+    throw Error(Fault::Usage, error.what(), "name a job file that you can read");
+  }
+  if (!bytes) throw Error(Fault::Usage, path + " does not exist", "name a job file");
+  // A pipe, as from <(...), has no folder or name worth using.
+  if (fs::is_regular_file(path) && !path.starts_with("/dev/")) {
+    options.base = fs::canonical(fs::absolute(path).parent_path());
+    options.default_name = fs::path(path).stem();
+  }
+  return load_job_text(*bytes, path, options);
+}
+
+LoadedJob load_job_command(const Words& command, LoadOptions options) {
+  Value document = Value::map({{"apiVersion", name_of(ApiVersion::V1)},
+                               {"kind", name_of(JobKind::TrainingJob)},
+                               {"spec", Value::map({{"command", Value::list_of(command)}})}});
+  mark_all(document, Position::named("command line"));
+  options.default_name = name_of_command(command);
+  return load(std::move(document), options, {});
+}
+
+}  // namespace muster

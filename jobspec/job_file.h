@@ -1,0 +1,47 @@
+// Reading a job as a person or a client wrote it. In the target muster_jobfile.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/files.h"
+#include "common/problem.h"
+#include "jobspec/job.h"
+
+namespace muster {
+
+// A field given on the command line.
+struct Override {
+  std::string field;  // from the top: "spec.failurePolicy.maxRestarts"
+  Value value;
+
+  // From --set's FIELD=VALUE, where `spec.` may be left out.
+  static Override parse(const std::string& assignment);
+  // Messages will blame `flag`.
+  static Override of_flag(const std::string& flag, std::string field, Value value);
+};
+
+struct LoadOptions {
+  fs::path base;  // where relative paths start
+  std::string default_name = "job";
+  std::vector<Override> overrides = {};
+};
+
+// A valid job with absolute paths, and the document that it was read from.
+struct LoadedJob {
+  TrainingJob job;
+  Value document;
+
+  // Throws InvalidDocument if there are problems, each with its place in the document.
+  void refuse_if(Problems problems) const;
+};
+
+// These throw InvalidDocument with all of the job's problems.
+LoadedJob load_job_text(std::string_view bytes, const std::string& source,
+                        const LoadOptions& options);
+// "-" is standard input.
+LoadedJob load_job_file(const std::string& path, LoadOptions options);
+// A job that is only a command.
+LoadedJob load_job_command(const Words& command, LoadOptions options);
+
+}  // namespace muster

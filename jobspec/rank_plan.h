@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "jobspec/spec.h"
+
+namespace muster {
+
+// What a node has to offer. Nodes with the same host are on one machine.
+struct NodeOffer {
+  std::string host;
+  Words gpus;
+};
+
+struct RankPlace {
+  int rank = 0;
+  int local_rank = 0;                 // as the rank is told
+  Words gpus;                         // its own
+  std::optional<Words> visible_gpus;  // unset: left as they are
+  std::string device;
+
+  static Type describe();
+};
+
+struct NodePlan {
+  int index = 0;
+  std::string host;
+  std::string dist_backend;
+  bool shares_host = false;  // whether its machine has more than one of the job's ranks
+  std::vector<RankPlace> ranks;
+
+  static Type describe();
+};
+
+using RankPlan = std::vector<NodePlan>;
+
+// One offer for each of the spec's nodes. Throws Fault::Usage if a node has too few GPUs.
+RankPlan plan_ranks(const JobSpec& spec, const std::vector<NodeOffer>& offers);
+
+// The nodes of a job that is all on one machine. Each gets its own part of `gpus`, or sees them all
+// if the job does not ask for any.
+std::vector<NodeOffer> split_machine(const JobSpec& spec, const std::string& host,
+                                     const Words& gpus);
+
+}  // namespace muster

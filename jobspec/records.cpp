@@ -1,0 +1,61 @@
+#include "jobspec/records.h"
+
+#include <tuple>
+
+namespace muster {
+
+Type JobRecord::describe() {
+  using S = JobRecord;
+  return record<S>("JobRecord", "",
+                   {field("format", &S::format), field("id", &S::id).required(),
+                    field("submitTime", &S::submit_time), field("host", &S::host),
+                    field("idempotencyKey", &S::idempotency_key),
+                    field("requestDigest", &S::request_digest), field("job", &S::job).required()});
+}
+
+Type LaunchPlan::describe() {
+  using S = LaunchPlan;
+  return record<S>("LaunchPlan", "",
+                   {field("format", &S::format), field("id", &S::id).required(),
+                    field("dir", &S::dir).required(), field("controller", &S::controller),
+                    field("job", &S::job).required()});
+}
+
+bool LaunchReport::is_older_than(const LaunchReport& other) const {
+  return std::tie(launch, sequence) < std::tie(other.launch, other.sequence);
+}
+
+Type LaunchReport::describe() {
+  using S = LaunchReport;
+  return record<S>(
+      "LaunchReport", "What a job's leader says of its launch.",
+      {field("format", &S::format, "The version of this form."),
+       field("launch", &S::launch, "The launch's number.").required().between(1, 1e6),
+       field("sequence", &S::sequence, "Grows with each report of a launch.").required(),
+       field("status", &S::status, "The job's status.").required()});
+}
+
+Type CancelRequest::describe() {
+  using S = CancelRequest;
+  return record<S>("CancelRequest", "", {field("format", &S::format), field("force", &S::force)});
+}
+
+Value parse_versioned(std::string_view text) {
+  Value document = parse_json(text);
+  const Value* format = document.find("format");
+  if (format != nullptr && parse_integer(format->text) > kFormat) {
+    throw Error(
+        Fault::Conflict,
+        formatted("its format is {}, and this muster reads up to {}", format->text, kFormat),
+        "use the newer muster that wrote it");
+  }
+  return document;
+}
+
+void throw_damaged(const fs::path& path, const Error& cause) {
+  throw Error(
+      Fault::System, formatted("cannot read {}: {}", path.string(), cause.what()),
+      cause.fix().empty() ? "restore the file, or delete the job's directory" : cause.fix());
+}
+
+}  // namespace muster

@@ -1,0 +1,78 @@
+// The documents that pass between a controller, a backend and a leader. Each names its format, and
+// a reader skips fields that it does not know, so adding one needs no new format.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/codec.h"
+#include "common/files.h"
+#include "jobspec/job.h"
+
+namespace muster {
+
+constexpr int kFormat = 1;
+
+// A job as it was accepted. It never changes.
+struct JobRecord {
+  int format = kFormat;
+  std::string id;
+  Timestamp submit_time;
+  std::string host;
+  std::string idempotency_key;
+  std::string request_digest;  // tells a repeated request from a reused key
+  TrainingJob job;
+
+  static Type describe();
+};
+
+// All that a leader is told.
+struct LaunchPlan {
+  int format = kFormat;
+  std::string id;
+  std::string dir;
+  std::string controller;  // a URL to report to; may be empty
+  TrainingJob job;
+
+  static Type describe();
+};
+
+// What a leader says of its launch, on disk and over REST.
+struct LaunchReport {
+  int format = kFormat;
+  int launch = 1;
+  std::int64_t sequence = 0;
+  JobStatus status;
+
+  [[nodiscard]] bool is_older_than(const LaunchReport& other) const;
+  static Type describe();
+};
+
+struct CancelRequest {
+  int format = kFormat;
+  bool force = false;  // with no grace period
+
+  static Type describe();
+};
+
+// Parses a document, and throws if a later release wrote it in a format that this one cannot read.
+Value parse_versioned(std::string_view text);
+[[noreturn]] void throw_damaged(const fs::path& path, const Error& cause);
+
+template <class Record>
+std::optional<Record> read_record(const fs::path& path) {
+  const auto text = read_file(path);
+  if (!text) return std::nullopt;
+  try {
+    return from_value<Record>(parse_versioned(*text));
+  } catch (const Error& error) {
+    throw_damaged(path, error);
+  }
+}
+
+template <class Record>
+void write_record(const fs::path& path, const Record& record, Sync sync = Sync::No) {
+  replace_file(path, to_json(record) + "\n", sync);
+}
+
+}  // namespace muster

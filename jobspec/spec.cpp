@@ -1,0 +1,175 @@
+#include "jobspec/spec.h"
+
+#include <array>
+#include <cmath>
+
+#include "common/error.h"
+
+namespace muster {
+namespace {
+
+struct SizeUnit {
+  std::string_view name;
+  std::int64_t bytes;
+};
+constexpr std::array<SizeUnit, 8> kSizeUnits{{{"Ti", 1LL << 40},
+                                              {"T", 1'000'000'000'000},
+                                              {"Gi", 1LL << 30},
+                                              {"G", 1'000'000'000},
+                                              {"Mi", 1LL << 20},
+                                              {"M", 1'000'000},
+                                              {"Ki", 1LL << 10},
+                                              {"K", 1'000}}};
+
+}  // namespace
+
+const Words& names_of(BackendKind /*unused*/) {
+  static const Words names{"local"};
+  return names;
+}
+
+const Words& names_of(LaunchMode /*unused*/) {
+  static const Words names{"rank", "node"};
+  return names;
+}
+
+const Words& names_of(GpuVisibility /*unused*/) {
+  static const Words names{"node", "rank"};
+  return names;
+}
+
+Bytes Leaf<Bytes>::read(const Value& value) {
+  std::string_view text = trim(value.text);
+  if (text.ends_with('B')) text.remove_suffix(1);
+  for (const auto& unit : kSizeUnits) {
+    if (!text.ends_with(unit.name)) continue;
+    const auto amount = parse_number(trim(text.substr(0, text.size() - unit.name.size())));
+    const double bytes = amount.value_or(0) * static_cast<double>(unit.bytes);
+    if (bytes >= 1 && bytes < 1e15) return {static_cast<std::int64_t>(std::ceil(bytes))};
+  }
+  throw Error(Fault::Usage, "expected a size, found " + value.describe(),
+              "give it a unit, as in 512Mi or 8Gi");
+}
+
+Value Leaf<Bytes>::write(const Bytes& from) {
+  for (const auto& unit : kSizeUnits) {
+    if (from.count % unit.bytes == 0) return formatted("{}{}", from.count / unit.bytes, unit.name);
+  }
+  return formatted("{}Ki", static_cast<double>(from.count) / 1024);
+}
+
+Value Leaf<Bytes>::schema() {
+  return Value::map({{"title", "size"}, {"type", "string"}, {"pattern", "^[0-9.]+ ?[KMGT]i?B?$"}});
+}
+
+NumberText Leaf<NumberText>::read(const Value& value) {
+  if (value.is_scalar()) return {value.text};
+  throw Error(Fault::Usage, "expected a number, found " + value.describe(),
+              R"(write a number, or a quoted reference such as "${params.lr}")");
+}
+
+Value Leaf<NumberText>::write(const NumberText& from) { return Value::plain(from.text); }
+
+Value Leaf<NumberText>::schema() {
+  return Value::map({{"title", "number or `${...}`"}, {"type", Value::list({"number", "string"})}});
+}
+
+bool JobSpec::shares_gpus() const {
+  return gpus_per_rank && *gpus_per_rank > 0 && *gpus_per_rank < 1;
+}
+
+bool JobSpec::isolates_ranks() const {
+  return gpu_visibility == GpuVisibility::Rank || shares_gpus();
+}
+
+int JobSpec::gpus_per_node() const {
+  if (!shares_gpus()) return ranks_per_node * static_cast<int>(gpus_per_rank.value_or(0));
+  const int sharers = static_cast<int>(1 / *gpus_per_rank + 1e-9);
+  return (ranks_per_node + sharers - 1) / sharers;
+}
+
+Type OptimizerSpec::describe() {
+  using S = OptimizerSpec;
+  return record<S>(
+      "Optimizer", "How the built-in runtime updates the weights.",
+      {field("name", &S::name, "`adamw` or `sgd`."), field("lr", &S::lr, "The learning rate.")});
+}
+
+Type RuntimeSpec::describe() {
+  using S = RuntimeSpec;
+  return record<S>(
+      "Runtime", "Training by the built-in LibTorch runtime, `muster-train`.",
+      {field("model", &S::model, "`mlp` is a 784-512-512-10 perceptron."),
+       field("data", &S::data, "A folder with the four IDX files of a data set like MNIST.")
+           .required(),
+       field("epochs", &S::epochs, "Passes over the training split."),
+       field("batchSize", &S::batch_size, "Samples for each rank in each step."),
+       field("optimizer", &S::optimizer, "How the weights are updated."),
+       field("seed", &S::seed, "Fixes the first weights and the order of the samples.")});
+}
+
+Type FailurePolicy::describe() {
+  using S = FailurePolicy;
+  return record<S>(
+      "FailurePolicy", "How long muster waits, and what it does about a failure.",
+      {field("maxRestarts", &S::max_restarts,
+             "How often all ranks are started again, on the same nodes, after one fails.")
+           .between(0, 1000),
+       field(
+           "startTimeout", &S::start_timeout,
+           "For all nodes to answer the roll call and finish `setup`. Queue time does not count."),
+       field("nodeTimeout", &S::node_timeout,
+             "Silence between an agent and its leader, after which each gives the other up."),
+       field("gracePeriod", &S::grace_period,
+             "From SIGTERM to SIGKILL on a stop. After a failure, survivors get 5s at most.")});
+}
+
+Type JobSpec::describe() {
+  using S = JobSpec;
+  return record<S>(
+      "JobSpec",
+      "What to run, and on what. Exactly one of `command`, `shell` and `runtime` is set.",
+      {field(
+           "command", &S::command,
+           "The program and its arguments, run with no shell. A single string is read as `shell`."),
+       field("shell", &S::shell, "A script for bash, or for sh where there is no bash."),
+       field("runtime", &S::runtime, "Train with the built-in runtime."),
+       field("params", &S::params,
+             "Values for `${params.NAME}` and MUSTER_PARAMS, the same for every rank."),
+       field("backend", &S::backend, "Where the job runs."),
+       field("nodes", &S::nodes,
+             "How many machines. On `local`, more than one rehearses the job with several agents.")
+           .between(1, 4096),
+       field("ranksPerNode", &S::ranks_per_node, "How many ranks on each node.").between(1, 1024),
+       field("launch", &S::launch,
+             "With `node`, the command runs once on each node and starts its own ranks."),
+       field("gpusPerRank", &S::gpus_per_rank,
+             "A whole number, or a fraction for ranks that share a GPU. 0 hides the GPUs. Unset, "
+             "they are left as they are and none is leased.")
+           .between(0, 64),
+       field("gpuVisibility", &S::gpu_visibility,
+             "Whether a rank sees all of the job's GPUs on its node, or only its own. A fraction "
+             "in `gpusPerRank` implies `rank`."),
+       field("cpusPerRank", &S::cpus_per_rank,
+             "Cores for each rank. It sets OMP_NUM_THREADS, unless `env` does.")
+           .between(1, 4096),
+       field("memoryPerRank", &S::memory_per_rank,
+             "Memory for each rank. On `local` it is not a limit: a job is refused if one node's "
+             "ranks ask for more than the machine has."),
+       field("env", &S::env, "Variables for `setup` and the ranks."),
+       field("passEnv", &S::pass_env,
+             "Names of variables to take from the submitter. Their values are never stored or "
+             "shown."),
+       field("workingDir", &S::working_dir,
+             "Where the ranks start. By default, the job file's folder."),
+       field(
+           "setup", &S::setup,
+           "Run once on each node, in a login bash. The ranks get the environment that it leaves."),
+       field("checkpointDir", &S::checkpoint_dir,
+             "Created, and named in MUSTER_CHECKPOINT_DIR. By default, in the job's directory."),
+       field("timeLimit", &S::time_limit,
+             "How long each launch may run. Queue time does not count."),
+       field("failurePolicy", &S::failure_policy, "Time-outs and restarts.")});
+}
+
+}  // namespace muster

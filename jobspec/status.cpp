@@ -1,0 +1,194 @@
+#include "jobspec/status.h"
+
+#include <algorithm>
+
+namespace muster {
+namespace {
+
+// A condition that has never held is left out, as Kubernetes' own jobs do.
+void set_condition(JobStatus& status, const char* type, bool holds, Timestamp time) {
+  auto& conditions = status.conditions;
+  const auto found = std::find_if(conditions.begin(), conditions.end(),
+                                  [&](const Condition& known) { return known.type == type; });
+  if (found == conditions.end() && !holds) return;
+  Condition next{type, holds ? "True" : "False",
+                 status.verdict ? name_of(status.verdict->reason) : name_of(status.phase),
+                 status.message, time};
+  if (found == conditions.end()) {
+    conditions.push_back(std::move(next));
+  } else if (found->status != next.status) {
+    *found = std::move(next);
+  }
+}
+
+}  // namespace
+
+const Words& names_of(Phase /*unused*/) {
+  static const Words names{"Pending",   "Starting",  "Running", "Restarting",
+                           "Suspended", "Succeeded", "Failed",  "Cancelled"};
+  return names;
+}
+
+const Words& names_of(RankPhase /*unused*/) {
+  static const Words names{"Pending", "Running", "Succeeded", "Failed", "Stopped"};
+  return names;
+}
+
+const Words& names_of(Reason /*unused*/) {
+  static const Words names{"LaunchFailed",   "RankFailed",  "RankKilled",         "OutOfMemory",
+                           "RankLeft",       "RankStalled", "CollectiveMismatch", "WorldMismatch",
+                           "ReplicasDiffer", "BadDevice",   "Straggler",          "Leftovers",
+                           "NodeLost",       "Unreachable", "Preempted",          "TimeLimit",
+                           "Unknown"};
+  return names;
+}
+
+bool is_final(Phase phase) {
+  return phase == Phase::Succeeded || phase == Phase::Failed || phase == Phase::Cancelled;
+}
+
+int exit_code_of(Phase phase) {
+  return phase == Phase::Succeeded ? 0 : phase == Phase::Cancelled ? 130 : 1;
+}
+
+Ending Ending::failure(Verdict verdict) {
+  std::string message = verdict.message;
+  return {Phase::Failed, std::move(message), std::move(verdict)};
+}
+
+void JobStatus::enter(Phase next, std::string why, Timestamp time) {
+  phase = next;
+  message = std::move(why);
+  if (next == Phase::Running && !start_time) start_time = time;
+  if (is_final(next)) completion_time = time;
+  if (is_final(next) || next == Phase::Pending) {
+    for (auto& rank : ranks) {
+      if (rank.phase == RankPhase::Running) rank.phase = RankPhase::Stopped;
+    }
+    if (!attempts.empty() && !attempts.back().end_time) attempts.back().end_time = time;
+  }
+  set_condition(*this, "Running", next == Phase::Running, time);
+  set_condition(*this, "Suspended", next == Phase::Suspended, time);
+  set_condition(*this, "Complete", next == Phase::Succeeded, time);
+  set_condition(*this, "Failed", next == Phase::Failed || next == Phase::Cancelled, time);
+}
+
+void JobStatus::end(const Ending& ending, Timestamp time) {
+  verdict = ending.verdict;
+  enter(ending.phase, ending.message, time);
+}
+
+Event Event::normal(std::string reason, std::string message, Timestamp time) {
+  return {
+      .time = time, .type = "Normal", .reason = std::move(reason), .message = std::move(message)};
+}
+
+Event Event::warning(const Verdict& verdict, Timestamp time) {
+  return {.time = time,
+          .type = "Warning",
+          .reason = name_of(verdict.reason),
+          .message = verdict.message};
+}
+
+Event Event::of_phase(const JobStatus& status, Timestamp time) {
+  Event event = normal(name_of(status.phase), status.message, time);
+  if (status.phase == Phase::Failed) event.type = "Warning";
+  return event;
+}
+
+Type Evidence::describe() {
+  using S = Evidence;
+  return record<S>("Evidence", "Something that a verdict rests on.",
+                   {field("title", &S::title, "What it is."),
+                    field("ranks", &S::ranks, "Whose it is.").kept_empty(),
+                    field("lines", &S::lines, "Its text.").kept_empty()});
+}
+
+Type Verdict::describe() {
+  using S = Verdict;
+  return record<S>(
+      "Verdict", "Why a job failed, or what it is warned of.",
+      {field("reason", &S::reason, "The kind of cause.").required(),
+       field("culprits", &S::culprits, "The ranks at fault, without their victims.").kept_empty(),
+       field("location", &S::location, "The innermost frame of the user's own code, if known."),
+       field("source", &S::source, "The text of that line."),
+       field("message", &S::message, "What happened."), field("hint", &S::hint, "What to try."),
+       field("evidence", &S::evidence, "Last output and the like.").kept_empty()});
+}
+
+Type RankStatus::describe() {
+  using S = RankStatus;
+  return record<S>(
+      "RankStatus", "One rank of the newest attempt.",
+      {field("rank", &S::rank, "Its RANK.").required(), field("node", &S::node, "Its host."),
+       field("pid", &S::pid, "Its process; under `launch: node`, its node's command."),
+       field("phase", &S::phase, "`Stopped` means that muster ended it.").required(),
+       field("step", &S::step, "The last step that it reported."),
+       field("gpus", &S::gpus, "The GPUs that it was given.").kept_empty(),
+       field("exitCode", &S::exit_code, "If it exited."),
+       field("signal", &S::signal, "If a signal ended it.")});
+}
+
+Type Condition::describe() {
+  using S = Condition;
+  return record<S>(
+      "Condition", "A condition in Kubernetes' style. One that has never held is absent.",
+      {field("type", &S::type, "`Running`, `Suspended`, `Complete` or `Failed`.").required(),
+       field("status", &S::status, "`True` or `False`.").required(),
+       field("reason", &S::reason, "The verdict's reason, or the phase."),
+       field("message", &S::message, "The job's message at the change."),
+       field("lastTransitionTime", &S::last_transition_time, "When it changed.").required()});
+}
+
+Type Master::describe() {
+  return record<Master>("Master", "Where the ranks meet.",
+                        {field("addr", &Master::addr, "MASTER_ADDR.").required(),
+                         field("port", &Master::port, "MASTER_PORT.").required()});
+}
+
+Type Attempt::describe() {
+  using S = Attempt;
+  return record<S>("Attempt", "One start of the ranks.",
+                   {field("number", &S::number, "From 1, over the whole job.").required(),
+                    field("launch", &S::launch, "The grant of nodes that it ran in.").required(),
+                    field("startTime", &S::start_time, "When it began.").required(),
+                    field("endTime", &S::end_time, "When it ended."),
+                    field("verdict", &S::verdict, "Why, if another attempt was to follow.")});
+}
+
+Type JobStatus::describe() {
+  using S = JobStatus;
+  return record<S>(
+      "JobStatus", "What muster knows of a job.",
+      {field("id", &S::id, "The name and a random suffix.").required(),
+       field("dir", &S::dir, "The job's directory."),
+       field("phase", &S::phase, "Where it is in its life.").required(),
+       field("message", &S::message, "Why it waits, or how it ended.").kept_empty(),
+       field("conditions", &S::conditions, "The phase, for tools that wait.").kept_empty(),
+       field("submitTime", &S::submit_time, "When it was submitted."),
+       field("startTime", &S::start_time, "When its ranks first started."),
+       field("completionTime", &S::completion_time, "When it ended."),
+       field("restarts", &S::restarts, "Restarts after a rank's failure."),
+       field("disruptions", &S::disruptions, "Launches lost through no fault of the job."),
+       field("master", &S::master, "Where the ranks meet."),
+       field("step", &S::step, "The lowest step that a rank reported."),
+       field("metrics", &S::metrics, "The latest from the lowest rank that reports any.")
+           .kept_empty(),
+       field("ranks", &S::ranks, "Every rank, once the nodes are known.").kept_empty(),
+       field("verdict", &S::verdict, "Only on a job that failed."),
+       field("warnings", &S::warnings, "One for each cause and place.").kept_empty(),
+       field("attempts", &S::attempts, "Each start of the ranks.").kept_empty()});
+}
+
+Type Event::describe() {
+  using S = Event;
+  return record<S>(
+      "Event", "One line of a job's event log.",
+      {field("format", &S::format, "The version of this form."),
+       field("time", &S::time, "When it happened.").required(),
+       field("type", &S::type, "`Normal` or `Warning`.").required(),
+       field("reason", &S::reason, "A phase, a verdict's reason, or a request.").required(),
+       field("message", &S::message, "What happened.").kept_empty()});
+}
+
+}  // namespace muster

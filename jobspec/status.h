@@ -1,0 +1,160 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/reflect.h"
+
+namespace muster {
+
+enum class Phase {
+  Pending,
+  Starting,
+  Running,
+  Restarting,
+  Suspended,
+  Succeeded,
+  Failed,
+  Cancelled
+};
+enum class RankPhase { Pending, Running, Succeeded, Failed, Stopped };
+enum class Reason {
+  LaunchFailed,
+  RankFailed,
+  RankKilled,
+  OutOfMemory,
+  RankLeft,
+  RankStalled,
+  CollectiveMismatch,
+  WorldMismatch,
+  ReplicasDiffer,
+  BadDevice,
+  Straggler,
+  Leftovers,
+  NodeLost,
+  Unreachable,
+  Preempted,
+  TimeLimit,
+  Unknown,
+};
+const Words& names_of(Phase);
+const Words& names_of(RankPhase);
+const Words& names_of(Reason);
+
+bool is_final(Phase phase);
+// Of `muster run`, for a job that ended so.
+int exit_code_of(Phase phase);
+
+using Metrics = std::map<std::string, double>;
+
+struct Evidence {
+  std::string title;
+  std::vector<int> ranks;
+  Words lines;
+
+  static Type describe();
+};
+
+struct Verdict {
+  Reason reason = Reason::Unknown;
+  std::vector<int> culprits = {};
+  std::string location = {};
+  std::string source = {};
+  std::string message = {};
+  std::string hint = {};
+  std::vector<Evidence> evidence = {};
+
+  static Type describe();
+};
+
+struct Ending {
+  Phase phase = Phase::Failed;
+  std::string message = {};
+  std::optional<Verdict> verdict = {};
+
+  static Ending failure(Verdict verdict);
+};
+
+struct RankStatus {
+  int rank = 0;
+  std::string node;
+  std::optional<int> pid;
+  RankPhase phase = RankPhase::Pending;
+  std::optional<std::int64_t> step;
+  Words gpus;
+  std::optional<int> exit_code;
+  std::string signal;
+
+  static Type describe();
+};
+
+struct Condition {
+  std::string type;
+  std::string status;
+  std::string reason;
+  std::string message;
+  Timestamp last_transition_time;
+
+  static Type describe();
+};
+
+struct Master {
+  std::string addr;
+  int port = 0;
+
+  static Type describe();
+};
+
+struct Attempt {
+  int number = 1;
+  int launch = 1;
+  Timestamp start_time;
+  std::optional<Timestamp> end_time = {};
+  std::optional<Verdict> verdict = {};
+
+  static Type describe();
+};
+
+struct JobStatus {
+  std::string id;
+  std::string dir;
+  Phase phase = Phase::Pending;
+  std::string message;
+  std::vector<Condition> conditions;
+  std::optional<Timestamp> submit_time;
+  std::optional<Timestamp> start_time;
+  std::optional<Timestamp> completion_time;
+  int restarts = 0;
+  int disruptions = 0;
+  std::optional<Master> master;
+  std::optional<std::int64_t> step;
+  Metrics metrics;
+  std::vector<RankStatus> ranks;
+  std::optional<Verdict> verdict;
+  std::vector<Verdict> warnings;
+  std::vector<Attempt> attempts;
+
+  // Also keeps the conditions, the times and, at the end, the ranks' phases in step.
+  void enter(Phase next, std::string why, Timestamp time);
+  void end(const Ending& ending, Timestamp time);
+
+  static Type describe();
+};
+
+struct Event {
+  int format = 1;
+  Timestamp time;
+  std::string type;
+  std::string reason;
+  std::string message;
+
+  static Event normal(std::string reason, std::string message, Timestamp time);
+  static Event warning(const Verdict& verdict, Timestamp time);
+  // The event for the phase that `status` has just entered.
+  static Event of_phase(const JobStatus& status, Timestamp time);
+  static Type describe();
+};
+
+}  // namespace muster

@@ -1,0 +1,216 @@
+#include "jobspec/validation.h"
+
+#include <cmath>
+
+#include "jobspec/rank_environment.h"
+#include "jobspec/substitution.h"
+
+namespace muster {
+namespace {
+
+// The kernel refuses to start a program with a longer argument or variable.
+constexpr std::size_t kLongestWord = 120 << 10;
+
+class Validator {
+ public:
+  explicit Validator(const JobSpec& spec) : spec_(spec), samples_(sample_substitutions(spec)) {}
+
+  Problems run() {
+    check_program();
+    check_size();
+    check_gpus();
+    check_variables();
+    check_times();
+    if (spec_.runtime) check_runtime(*spec_.runtime);
+    return std::move(problems_);
+  }
+
+ private:
+  void refuse(const std::string& field, std::string what, std::string fix) {
+    problems_.push_back(
+        {field.empty() ? "spec" : "spec." + field, std::move(what), std::move(fix)});
+  }
+
+  void check_program() {
+    Words given;
+    if (!spec_.command.empty()) given.emplace_back("command");
+    if (!trim(spec_.shell).empty()) given.emplace_back("shell");
+    if (spec_.runtime) given.emplace_back("runtime");
+    if (given.empty()) {
+      refuse("command", "there is nothing to run",
+             "add `command: [python, train.py]`, or `shell`, or `runtime`");
+    } else if (given.size() > 1) {
+      refuse(given.back(), formatted("`{}` cannot be used together", join(given, "` and `")),
+             "keep one of them");
+    }
+    if (!spec_.command.empty() && spec_.command[0].empty()) {
+      refuse("command[0]", "the program's name is empty", "name the program, such as python");
+    }
+    for (std::size_t i = 0; i < spec_.command.size(); ++i) {
+      check_text(formatted("command[{}]", i), spec_.command[i]);
+    }
+    check_text("shell", spec_.shell);
+    for (const auto& name : substitute_in_shell(spec_.shell, samples_).unreachable) {
+      refuse("shell",
+             formatted("`${{{}}}` is in a quoted here-document, which expands nothing", name),
+             "unquote the delimiter, or pass the value as an argument");
+    }
+    check_length("setup", spec_.setup);
+    check_length("params", params_json(spec_));
+  }
+
+  void check_length(const std::string& field, const std::string& text) {
+    if (text.size() <= kLongestWord) return;
+    refuse(field, "this is over 120 KiB, more than Linux passes to a program",
+           "keep it in a file, and pass the path");
+  }
+
+  // Returns whether every reference can be resolved.
+  bool check_text(const std::string& field, const std::string& text) {
+    const std::size_t before = problems_.size();
+    for (const auto& name : references_in(text)) {
+      if (name.starts_with("params.") && !samples_.contains(name)) {
+        refuse_param(field, name.substr(name.find('.') + 1));
+      } else if (name.starts_with("rank.") && samples_.contains(name) &&
+                 spec_.launch == LaunchMode::Node) {
+        refuse(field, formatted("`${{{}}}` has no value under `launch: node`", name),
+               "read RANK in the script, or use NODE_RANK");
+      }
+      if (problems_.size() > before) return false;
+    }
+    check_length(field, text);
+    return problems_.size() == before;
+  }
+
+  void refuse_param(const std::string& field, const std::string& name) {
+    Words known;
+    for (const auto& [key, value] : spec_.params) known.push_back(key);
+    const auto meant = closest(name, known);
+    refuse(field, formatted("`params` has no `{}`", name),
+           meant ? formatted("did you mean `${{params.{}}}`?", *meant) : "add it to `params`");
+  }
+
+  void check_size() {
+    if (spec_.world_size() > kMaxRanks) {
+      refuse("nodes",
+             formatted("{} nodes of {} make {} ranks, and the limit is {}", spec_.nodes,
+                       spec_.ranks_per_node, spec_.world_size(), kMaxRanks),
+             "lower `nodes` or `ranksPerNode`");
+    }
+  }
+
+  void check_gpus() {
+    const double gpus = spec_.gpus_per_rank.value_or(0);
+    if (gpus > 1 && gpus != std::floor(gpus)) {
+      refuse("gpusPerRank", formatted("a rank cannot have {} GPUs", gpus),
+             "use a whole number, or a fraction below 1");
+    } else if (gpus > 0 && gpus < 0.01) {
+      refuse("gpusPerRank", formatted("{} is too small a share", gpus), "use 0.01 or more");
+    }
+    if (spec_.gpu_visibility == GpuVisibility::Rank && !spec_.gpus_per_rank) {
+      refuse("gpuVisibility", "`rank` needs to know which GPUs are a rank's own",
+             "set `gpusPerRank`");
+    } else if (spec_.launch == LaunchMode::Node && spec_.isolates_ranks()) {
+      refuse(spec_.shares_gpus() ? "gpusPerRank" : "gpuVisibility",
+             "under `launch: node` the command starts the ranks, so muster cannot give each its "
+             "own view of the GPUs",
+             "use `launch: rank`, or whole GPUs with `gpuVisibility: node`");
+    }
+  }
+
+  void check_variable_name(const std::string& field, const std::string& name) {
+    if (!is_variable_name(name)) {
+      refuse(field, Value(name).describe() + " is not the name of a variable",
+             "use letters, digits and _, with no digit first");
+    } else if (is_set_by_muster(name)) {
+      refuse(field, formatted("muster sets {} for each rank", name), "remove it");
+    } else if (name == "CUDA_VISIBLE_DEVICES" && spec_.gpus_per_rank) {
+      refuse(field, "with `gpusPerRank`, muster sets CUDA_VISIBLE_DEVICES",
+             "remove it; to choose the GPUs, set it in the shell that runs muster");
+    }
+  }
+
+  void check_variables() {
+    for (const auto& [name, value] : spec_.env) {
+      check_variable_name("env." + name, name);
+      check_text("env." + name, value);
+    }
+    for (std::size_t i = 0; i < spec_.pass_env.size(); ++i) {
+      const std::string field = formatted("passEnv[{}]", i);
+      const std::string& name = spec_.pass_env[i];
+      if (contains(name, "=")) {  // not quoted back: it may be a secret
+        refuse(field, "`passEnv` takes names, not values",
+               "export the variable, and list its name");
+        continue;
+      }
+      check_variable_name(field, name);
+      if (spec_.env.contains(name)) refuse(field, name + " is also in `env`", "keep one of them");
+    }
+  }
+
+  void check_times() {
+    const auto require_a_second = [&](const char* field, Duration duration) {
+      if (duration < 1s)
+        refuse(field, format_duration(duration) + " is too short", "use 1s or more");
+    };
+    require_a_second("timeLimit", spec_.time_limit.value_or(1s));
+    require_a_second("failurePolicy.startTimeout", spec_.failure_policy.start_timeout);
+    require_a_second("failurePolicy.nodeTimeout", spec_.failure_policy.node_timeout);
+  }
+
+  void check_choice(const std::string& field, const std::string& text, const Words& choices) {
+    try {
+      if (check_text(field, text)) read_choice(substitute(text, samples_), choices);
+    } catch (const Error& error) {
+      refuse(field, error.what(), error.fix());
+    }
+  }
+
+  void check_count(const std::string& field, const NumberText& count, std::int64_t least) {
+    if (!check_text(field, count.text)) return;
+    const std::string text = substitute(count.text, samples_);
+    const std::int64_t number = parse_integer(text).value_or(-1);
+    if (number < least || number > INT32_MAX) {
+      refuse(field, "expected a whole number, found " + Value(text).describe(),
+             formatted("write one from {} to {}, in digits", least, INT32_MAX));
+    }
+  }
+
+  void check_runtime(const RuntimeSpec& runtime) {
+    if (spec_.launch == LaunchMode::Node) {
+      refuse("launch", "the built-in runtime does not start its own ranks", "remove `launch`");
+    }
+    check_choice("runtime.model", runtime.model, {"mlp"});
+    check_text("runtime.data", runtime.data);
+    if (runtime.data.empty()) refuse("runtime.data", "the path is empty", "name the data's folder");
+    check_count("runtime.epochs", runtime.epochs, 1);
+    check_count("runtime.batchSize", runtime.batch_size, 1);
+    check_count("runtime.seed", runtime.seed, 0);
+    check_choice("runtime.optimizer.name", runtime.optimizer.name, {"adamw", "sgd"});
+    const std::string rate = substitute(runtime.optimizer.lr.text, samples_);
+    if (check_text("runtime.optimizer.lr", runtime.optimizer.lr.text) &&
+        parse_number(rate).value_or(0) <= 0) {
+      refuse("runtime.optimizer.lr", "expected a number above 0, found " + Value(rate).describe(),
+             "write one such as 0.001 or 1e-4");
+    }
+  }
+
+  const JobSpec& spec_;
+  Substitutions samples_;
+  Problems problems_;
+};
+
+}  // namespace
+
+Problems validate(const TrainingJob& job) {
+  Problems problems = Validator(job.spec).run();
+  if (const std::string& name = job.metadata.name; !is_job_name(name)) {
+    problems.push_back(
+        {"metadata.name", Value(name).describe() + " cannot be a job's name",
+         formatted("use up to 63 lowercase letters, digits, `-` and `.`, such as `{}`",
+                   job_name_from(name))});
+  }
+  return problems;
+}
+
+}  // namespace muster
