@@ -1,0 +1,15 @@
+add_subdirectory(protocol)
+add_subdirectory(diagnosis)
+add_subdirectory(agent)
+add_subdirectory(leader)
+
+add_executable(muster-agent main.cpp)
+target_link_libraries(muster-agent PRIVATE muster_leader muster_node)
+# So that it runs in any image, and on any cluster's glibc. Sanitizers cannot be linked statically.
+if(NOT MUSTER_SANITIZE)
+  target_link_options(muster-agent PRIVATE -static)
+endif()
+
+if(MUSTER_RUNTIME)
+  add_subdirectory(runtime)
+endif()

@@ -1,0 +1,3 @@
+muster_folder(muster_node
+  SOURCES agent.cpp gang.cpp keeper.cpp leader_link.cpp output_capture.cpp rank_socket.cpp setup.cpp
+  USES muster_diagnosis)

@@ -1,0 +1,170 @@
+#include "worker/agent/agent.h"
+
+#include "common/gpus.h"
+#include "common/signals.h"
+#include "worker/agent/gang.h"
+#include "worker/agent/keeper.h"
+#include "worker/agent/leader_link.h"
+#include "worker/agent/setup.h"
+
+namespace muster {
+namespace {
+
+class Agent {
+ public:
+  explicit Agent(const AgentOptions& options)
+      : node_(options.node),
+        link_(options.leader,
+              launch_key(read_token(JobDirectory(options.job_dir).token()), options.launch), node_),
+        job_(link_.briefing()),
+        place_{JobDirectory(options.job_dir).launch(options.launch),
+               options.rank_zero_reads_input} {
+    report_.host = host_name();
+    facts_.inherited = current_environment();
+    facts_.train_program = fs::path(own_program_path()).replace_filename("muster-train");
+  }
+
+  void run() {
+    prepare();
+    for (Instant next_step = now(); !dismissed_;) {
+      const Instant give_up_at = link_.last_heard() + job_.spec.failure_policy.node_timeout;
+      if (now() >= give_up_at) {
+        throw Error(
+            Fault::Unavailable,
+            formatted("{} has not heard from its leader for {}, and kills its ranks", report_.host,
+                      format_duration(job_.spec.failure_policy.node_timeout)));
+      }
+      Poller poller;
+      poller.watch(signals_.fd(), [] {});
+      poller.watch(link_.orders().fd(), [] {});
+      if (setup_) setup_->watch(poller);
+      if (gang_) gang_->watch(poller);
+      poller.wait_until(std::min(next_step, give_up_at));
+      next_step = step();
+    }
+  }
+
+ private:
+  void prepare() {
+    link_.report(report_, true);
+    try {
+      make_directories(job_.checkpoint_dir);
+      if (job_.spec.gpus_per_node() > 0) {
+        const GpuPool pool = find_gpus(facts_.inherited);
+        report_.gpus = pool.ids();
+        // CUDA numbers GPUs as nvidia-smi does only when it is told to.
+        if (!pool.from_variable) facts_.inherited["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
+      }
+      if (job_.spec.setup.empty()) {
+        become_ready();
+      } else {
+        setup_.emplace(job_.spec, facts_.inherited, own_variables(),
+                       place_.launch.setup_log(node_));
+      }
+    } catch (const Error& error) {
+      report_.trouble = {.reason = Reason::LaunchFailed,
+                         .message = sentence(formatted("On {}, {}", report_.host, error.what())),
+                         .hint = error.fix().empty() ? "Check the job's paths on that node."
+                                                     : sentence(error.fix())};
+    }
+    link_.report(report_, true);
+  }
+
+  [[nodiscard]] Environment own_variables() const {
+    return setup_variables(job_.spec, job_.job_id, job_.checkpoint_dir, node_);
+  }
+
+  void become_ready() {
+    // A job that asks for no GPUs uses whichever its own `env` and `setup` leave visible.
+    Environment seen = facts_.inherited;
+    if (!setup_) {
+      for (const auto& [name, value] : own_variables()) seen[name] = value;
+    }
+    if (!job_.spec.gpus_per_rank) report_.gpus = find_gpus(seen).ids();
+    facts_.shell = choose_shell(seen);
+    report_.ready = true;
+  }
+
+  void on_setup_exit(ExitStatus exit) {
+    report_.trouble = setup_->finish(exit, report_.host, facts_);
+    for (const auto& daemon : descendants()) place_.spared.push_back(daemon.pid);
+    if (!report_.trouble) become_ready();
+    link_.report(report_, true);
+  }
+
+  void on_signal(int signal) {
+    if (signal == kOrphaned) throw Error(Fault::System, "its keeper was killed");
+    if (signal == SIGCHLD) return;
+    report_.signal = signal;
+    link_.report(report_, true);
+  }
+
+  void obey(const Orders& orders) {
+    const bool new_attempt = orders.attempt.attempt > report_.attempt;
+    if (orders.want == Want::Run && new_attempt) {
+      gang_.emplace(job_.spec, orders, facts_, place_);
+      gang_->describe(report_);
+    } else if (orders.want == Want::Stop && new_attempt) {
+      // It ended before the order to run it arrived.
+      gang_.reset();
+      report_.attempt = orders.attempt.attempt;
+      report_.processes.clear();
+      report_.swept = true;
+      link_.report(report_, true);
+    } else if (orders.want == Want::Stop && gang_) {
+      gang_->stop(orders.grace);
+    }
+    dismissed_ = orders.want == Want::Leave;
+  }
+
+  bool reap() {
+    return reap_children([&](pid_t pid, ExitStatus exit) {
+      if (gang_) {
+        gang_->on_exit(pid, exit);
+      } else if (setup_ && pid == setup_->pid()) {
+        on_setup_exit(exit);
+      }
+    });
+  }
+
+  // Returns when it next has something to do.
+  Instant step() {
+    for (const int signal : signals_.take()) on_signal(signal);
+    // Before any order to stop, so that a process that has already failed is not excused.
+    bool has_children = reap();
+    for (const auto& orders : link_.orders().take()) {
+      obey(orders);
+      has_children = reap();
+    }
+    if (!gang_) return Instant::max();
+    const Instant next = gang_->advance(has_children);
+    if (const Gang::News news = gang_->take_news(); news != Gang::News::None) {
+      gang_->describe(report_);
+      link_.report(report_, news == Gang::News::Urgent);
+    }
+    return next;
+  }
+
+  int node_;
+  Signals signals_{SIGCHLD, SIGTERM, SIGINT, SIGHUP, kOrphaned};
+  LeaderLink link_;
+  const Briefing& job_;
+  Gang::Place place_;
+  NodeFacts facts_;
+  NodeReport report_;
+  std::optional<Setup> setup_;
+  std::optional<Gang> gang_;
+  bool dismissed_ = false;
+};
+
+}  // namespace
+
+int run_agent(const AgentOptions& options) {
+  return keep([&] {
+    raise_open_file_limit();
+    Agent(options).run();
+    return 0;
+  });
+}
+
+}  // namespace muster

@@ -1,0 +1,162 @@
+#include "worker/agent/gang.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "worker/diagnosis/traceback.h"
+
+namespace muster {
+namespace {
+
+// Helpers such as multiprocessing's resource tracker end by themselves just after their rank.
+constexpr Duration kTimeToSettle = 1s;
+constexpr Duration kTimeToDie = 10s;
+constexpr std::size_t kMostMetrics = 64;
+constexpr std::size_t kMostNamed = 10;
+
+Words name_processes(const std::vector<ProcessInfo>& processes) {
+  Words names;
+  for (const auto& process : processes) {
+    if (names.size() < kMostNamed)
+      names.push_back(formatted("{} (pid {})", process.command, process.pid));
+  }
+  return names;
+}
+
+}  // namespace
+
+Gang::Gang(const JobSpec& spec, const Orders& orders, NodeFacts facts, Place place)
+    : attempt_(orders.attempt.attempt),
+      plan_(orders.plan),
+      place_(std::move(place)),
+      socket_([this](const Progress& progress) { on_progress(progress); }) {
+  facts.agent_socket = socket_.address();
+  facts.interface = orders.interface;
+  for (const auto& rank : rank_processes(spec, orders.attempt, plan_, facts)) {
+    Process& process = processes_.emplace_back(Process{.report = {.rank = rank.rank}});
+    try {
+      start(rank, spec, process);
+    } catch (const Error& error) {
+      process.report.ended = true;
+      process.report.launch_error = error.what();
+      process.report.launch_fix = error.fix();
+    }
+  }
+}
+
+void Gang::start(const RankProcess& rank, const JobSpec& spec, Process& process) {
+  const Fd output =
+      process.output.emplace(place_.launch.rank_log(attempt_, rank.rank)).take_write_end();
+  process.report.pid =
+      spawn({.command = rank.command,
+             .environment = rank.environment,
+             .directory = spec.working_dir,
+             .input = rank.rank == 0 && place_.rank_zero_reads_input ? STDIN_FILENO : -1,
+             .output = output.get(),
+             .errors = output.get(),
+             .signal_when_orphaned = SIGKILL});
+}
+
+void Gang::watch(Poller& poller) {
+  socket_.watch(poller);
+  for (auto& process : processes_) {
+    if (process.output) poller.watch(process.output->fd(), [&process] { process.output->drain(); });
+  }
+}
+
+void Gang::on_progress(const Progress& progress) {
+  if (progress.rank < plan_.ranks.front().rank || progress.rank > plan_.ranks.back().rank) return;
+  Progress& known = progress_[progress.rank];
+  known.rank = progress.rank;
+  if (progress.step) known.step = progress.step;
+  for (const auto& [name, value] : progress.metrics) {
+    if (known.metrics.size() < kMostMetrics || known.metrics.contains(name))
+      known.metrics[name] = value;
+  }
+  news_ = std::max(news_, News::Progress);
+}
+
+void Gang::on_exit(pid_t pid, ExitStatus exit) {
+  for (auto& [report, output] : processes_) {
+    if (report.pid != pid || report.ended) continue;
+    output->drain();
+    socket_.drain();
+    report.ended = true;
+    report.exit_code = exit.code;
+    report.signal = exit.signal;
+    // One that was already on its way out is not excused by our SIGTERM, if a crash ended it.
+    const bool crashed = exit.signal != 0 && exit.signal != SIGTERM && exit.signal != SIGKILL;
+    report.stopped = stop_ && !crashed;
+    Words lines = output->last_lines();
+    if (report.failed() || (report.stopped && find_traceback(lines, ""))) {
+      report.last_output = std::move(lines);
+    }
+    news_ = News::Urgent;
+  }
+}
+
+void Gang::stop(Duration grace) {
+  if (!stop_) {
+    const bool success = std::all_of(processes_.begin(), processes_.end(), [](const Process& it) {
+      return it.report.ended && !it.report.failed();
+    });
+    const Instant term_at = now() + (success ? kTimeToSettle : 0s);
+    stop_ = {term_at, term_at + grace, success};
+  } else {
+    stop_->kill_at = std::min(stop_->kill_at, now() + grace);
+  }
+  stop_pacer_.saw_change();
+  next_look_ = now();
+}
+
+// Only our own children are told, with their process groups. Anything further down is left to its
+// parent, which may be a launcher that wants to stop it in order, and is told once it is an orphan.
+void Gang::tell_to_stop(const std::vector<ProcessInfo>& living) {
+  if (stop_->after_success && leftovers_.empty()) leftovers_ = name_processes(living);
+  for (const auto& process : living) {
+    if (process.parent != getpid() || !stop_->groups_told.insert(process.group).second) continue;
+    kill(-process.group, SIGTERM);
+    kill(-process.group, SIGCONT);
+  }
+}
+
+Instant Gang::advance(bool has_children) {
+  if (!stop_ || swept_) return Instant::max();
+  if (has_children && now() < next_look_) return next_look_;
+  const auto living = has_children ? descendants(place_.spared) : std::vector<ProcessInfo>{};
+  const bool reaped = std::all_of(processes_.begin(), processes_.end(),
+                                  [](const Process& process) { return process.report.ended; });
+  // A process that forks and exits at once can slip through a look at /proc, so that is trusted
+  // only where the kernel's own answer is blurred by what `setup` left.
+  const bool gone = !has_children || (living.empty() && reaped && !place_.spared.empty());
+  if (gone || now() >= stop_->kill_at + kTimeToDie) {
+    for (auto& process : processes_) {
+      if (process.output) process.output->drain();
+    }
+    socket_.drain();
+    unkillable_ = name_processes(living);
+    swept_ = true;
+    news_ = News::Urgent;
+    return Instant::max();
+  }
+  if (now() >= stop_->term_at) tell_to_stop(living);
+  if (now() >= stop_->kill_at) {
+    for (const auto& process : living) kill(process.pid, SIGKILL);
+  }
+  return next_look_ = now() + std::max<Duration>(stop_pacer_.pause(), 10ms);
+}
+
+void Gang::describe(NodeReport& report) const {
+  report.attempt = attempt_;
+  report.processes.clear();
+  for (const auto& process : processes_) report.processes.push_back(process.report);
+  report.progress.clear();
+  for (const auto& [rank, progress] : progress_) report.progress.push_back(progress);
+  report.swept = swept_;
+  report.leftovers = leftovers_;
+  report.unkillable = unkillable_;
+}
+
+}  // namespace muster

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "jobspec/job_directory.h"
+#include "worker/agent/output_capture.h"
+#include "worker/agent/rank_socket.h"
+
+namespace muster {
+
+// One attempt's processes on this node, from their start until the last descendant is gone.
+class Gang {
+ public:
+  struct Place {
+    LaunchDirectory launch;
+    bool rank_zero_reads_input = false;
+    std::vector<pid_t> spared = {};  // what `setup` left running, which lasts for the whole launch
+  };
+
+  Gang(const JobSpec& spec, const Orders& orders, NodeFacts facts, Place place);
+  Gang(const Gang&) = delete;
+  Gang& operator=(const Gang&) = delete;
+
+  void watch(Poller& poller);
+  void on_exit(pid_t pid, ExitStatus exit);
+  // A later call can only bring the SIGKILL forward.
+  void stop(Duration grace);
+  // Carries a stop further. Returns when to call it again.
+  Instant advance(bool has_children);
+
+  enum class News { None, Progress, Urgent };
+  News take_news() { return std::exchange(news_, News::None); }
+  void describe(NodeReport& report) const;
+
+ private:
+  struct Process {
+    ProcessReport report;
+    std::optional<OutputCapture> output = {};
+  };
+  struct Stop {
+    Instant term_at, kill_at;
+    bool after_success = false;
+    std::set<pid_t> groups_told = {};
+  };
+
+  void start(const RankProcess& rank, const JobSpec& spec, Process& process);
+  void on_progress(const Progress& progress);
+  void tell_to_stop(const std::vector<ProcessInfo>& living);
+
+  int attempt_;
+  NodePlan plan_;
+  Place place_;
+  RankSocket socket_;
+  std::vector<Process> processes_;
+  std::map<int, Progress> progress_;
+  std::optional<Stop> stop_;
+  Pacer stop_pacer_{100ms};
+  Instant next_look_;
+  bool swept_ = false;
+  Words leftovers_, unkillable_;
+  News news_ = News::Urgent;
+};
+
+}  // namespace muster

@@ -1,0 +1,106 @@
+#include "worker/agent/leader_link.h"
+
+#include <condition_variable>
+#include <thread>
+
+#include "common/codec.h"
+#include "common/http/client.h"
+#include "common/http/signature.h"
+
+namespace muster {
+namespace {
+
+constexpr Duration kRequestTimeout = 10s;
+constexpr Duration kRetryPause = 200ms;
+
+}  // namespace
+
+struct LeaderLink::Shared {
+  Url leader;
+  std::string key;
+  std::string node_path;
+  Briefing briefing = {};
+  Mailbox<Orders> orders = {};
+
+  std::mutex mutex = {};
+  std::condition_variable changed = {};
+  NodeReport report = {};
+  Instant send_at = Instant::max();
+  Instant sent_at = now();
+  Instant heard_at = now();
+
+  std::string call(HttpClient& client, HttpRequest request) const {
+    sign(request, key);
+    HttpResponse response = client.send(request);
+    if (!response.ok() || !is_signed(response, request, key)) {
+      throw Error(Fault::Unavailable, formatted("{} is not this launch's leader (HTTP {})",
+                                                leader.endpoint.text(), response.status));
+    }
+    return std::move(response.body);
+  }
+
+  [[noreturn]] void poll_orders() {
+    const auto client = make_beast_client(leader, kLongestPoll + kRequestTimeout);
+    for (std::int64_t version = 0;;) {
+      try {
+        auto next = from_json<Orders>(
+            call(*client, {"GET", formatted("{}/orders?after={}", node_path, version)}));
+        if (next.version <= version) continue;
+        version = next.version;
+        orders.post(std::move(next));
+      } catch (const Error&) {
+        sleep_for(kRetryPause);
+      }
+    }
+  }
+
+  [[noreturn]] void send_reports() {
+    const Duration beat = std::min<Duration>(briefing.spec.failure_policy.node_timeout / 4, 5s);
+    const auto client = make_beast_client(leader, kRequestTimeout);
+    std::unique_lock lock(mutex);
+    for (std::int64_t sequence = 1;; ++sequence) {
+      while (now() < send_at) changed.wait_until(lock, std::min<Instant>(send_at, now() + 1h));
+      report.sequence = sequence;
+      HttpRequest request{"PUT", node_path, {}, to_json(report)};
+      sent_at = now();
+      send_at = sent_at + beat;
+      lock.unlock();
+      try {
+        call(*client, std::move(request));
+        lock.lock();
+        heard_at = sent_at;
+      } catch (const Error&) {
+        lock.lock();
+        send_at = now() + kRetryPause;
+      }
+    }
+  }
+};
+
+LeaderLink::LeaderLink(const Endpoint& leader, std::string key, int node)
+    : shared_(new Shared{{"http", leader, ""}, std::move(key), formatted("/v1/nodes/{}", node)}) {
+  shared_->briefing = from_json<Briefing>(
+      shared_->call(*make_beast_client(shared_->leader, kRequestTimeout), {"GET", "/v1/briefing"}));
+  std::thread([shared = shared_] { shared->poll_orders(); }).detach();
+  std::thread([shared = shared_] { shared->send_reports(); }).detach();
+}
+
+const Briefing& LeaderLink::briefing() const { return shared_->briefing; }
+
+Mailbox<Orders>& LeaderLink::orders() { return shared_->orders; }
+
+void LeaderLink::report(NodeReport report, bool urgent) {
+  // Progress from all nodes together stays under 500 reports a second.
+  const Duration spacing = std::max<Duration>(200ms, briefing().spec.nodes * 2ms);
+  const std::lock_guard lock(shared_->mutex);
+  shared_->report = std::move(report);
+  shared_->send_at = std::min(shared_->send_at, urgent ? now() : shared_->sent_at + spacing);
+  shared_->changed.notify_one();
+}
+
+Instant LeaderLink::last_heard() const {
+  const std::lock_guard lock(shared_->mutex);
+  return shared_->heard_at;
+}
+
+}  // namespace muster

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "common/http/message.h"
+#include "common/mailbox.h"
+#include "worker/protocol/messages.h"
+
+namespace muster {
+
+// An agent's connection to its leader. Its threads do the waiting, so that a slow network never
+// keeps the agent from its ranks.
+class LeaderLink {
+ public:
+  // Fetches the briefing, and throws if it cannot.
+  LeaderLink(const Endpoint& leader, std::string key, int node);
+
+  [[nodiscard]] const Briefing& briefing() const;
+  Mailbox<Orders>& orders();
+  // Replaces any report that has not been sent yet. The latest is repeated as the heartbeat.
+  void report(NodeReport report, bool urgent);
+  // When the newest report that the leader acknowledged was sent. The leader heard it no earlier,
+  // so the agent always gives up first.
+  [[nodiscard]] Instant last_heard() const;
+
+ private:
+  struct Shared;
+  std::shared_ptr<Shared> shared_;
+};
+
+}  // namespace muster

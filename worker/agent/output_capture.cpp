@@ -1,0 +1,41 @@
+#include "worker/agent/output_capture.h"
+
+namespace muster {
+namespace {
+
+constexpr std::size_t kTailBytes = 16 << 10;
+constexpr std::size_t kMostLines = 120;
+constexpr std::size_t kLongestLine = 500;
+// Enough to empty a pipe of any usual size.
+constexpr int kReadsInTurn = 16;
+
+}  // namespace
+
+OutputCapture::OutputCapture(const fs::path& log) {
+  make_directories(log.parent_path());
+  log_ = open_for_append(log);
+}
+
+void OutputCapture::drain() {
+  for (int turn = 0; turn < kReadsInTurn && pipe_.read; ++turn) {
+    std::string piece;
+    const ReadResult result = read_some(fd(), piece);
+    if (result == ReadResult::Closed) pipe_.read.close();
+    if (result != ReadResult::Data) return;
+    write_all(log_.get(), piece);  // A full disk costs the log, not the training.
+    tail_.append(piece, piece.size() - std::min(piece.size(), kTailBytes));
+    if (tail_.size() > kTailBytes) tail_.erase(0, tail_.size() - kTailBytes);
+  }
+}
+
+Words OutputCapture::last_lines() const {
+  Words lines;
+  for (const auto& raw : split(tail_, '\n')) {
+    const std::string line = printable(last_redraw(raw));
+    if (!trim(line).empty()) lines.push_back(shorten(line, kLongestLine));
+  }
+  if (lines.size() > kMostLines) lines.erase(lines.begin(), lines.end() - kMostLines);
+  return lines;
+}
+
+}  // namespace muster

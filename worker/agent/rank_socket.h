@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <optional>
+#include <string>
+
+#include "common/fd.h"
+#include "worker/protocol/messages.h"
+
+namespace muster {
+
+// One line from a rank: {"v":1,"rank":0,"step":12,"metrics":{"loss":0.3}}. Nothing if it is not
+// one; a metric that is not a number is dropped.
+std::optional<Progress> parse_rank_message(std::string_view line);
+
+// The socket that MUSTER_AGENT names. It is abstract, so it leaves no file behind.
+class RankSocket {
+ public:
+  using OnProgress = std::function<void(const Progress&)>;
+  explicit RankSocket(OnProgress on_progress);
+
+  [[nodiscard]] const std::string& address() const { return address_; }
+  void watch(Poller& poller);
+  // Takes whatever has been sent so far.
+  void drain();
+
+ private:
+  struct Client {
+    Fd socket;
+    std::string unfinished = {};
+  };
+  void accept_clients();
+  void read_from(Client& client);
+
+  OnProgress on_progress_;
+  std::string address_;
+  Fd listener_;
+  std::list<Client> clients_;
+};
+
+}  // namespace muster

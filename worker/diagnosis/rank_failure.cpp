@@ -1,0 +1,147 @@
+#include "worker/diagnosis/rank_failure.h"
+
+#include <algorithm>
+#include <csignal>
+#include <numeric>
+
+#include "worker/diagnosis/traceback.h"
+
+namespace muster {
+namespace {
+
+constexpr std::size_t kLinesOfEvidence = 20;
+// How far from the end of the output a sign of a lost peer counts, where there is no traceback.
+constexpr std::size_t kLinesOfCause = 3;
+
+Words last_lines(const Words& lines, std::size_t count) {
+  return {lines.end() - static_cast<std::ptrdiff_t>(std::min(count, lines.size())), lines.end()};
+}
+
+bool tells_of_lost_peer(std::string_view text) {
+  if (contains(text, "Connection closed by peer") || contains(text, "remote process exited") ||
+      contains(text, "DistNetworkError: Failed to recv")) {
+    return true;
+  }
+  // These are as likely from a download, unless gloo or the store says them.
+  return (contains(text, "Connection reset by peer") || contains(text, "Broken pipe")) &&
+         (contains(text, "gloo") || contains(text, "DistNetworkError"));
+}
+
+std::string hint_for_signal(int signal) {
+  switch (signal) {
+    case SIGKILL:
+      return "muster did not send it. The usual sender is the kernel, when memory runs out: "
+             "look in `dmesg`, and lower the batch size or the number of DataLoader workers.";
+    case SIGBUS: return "A full /dev/shm is the usual cause. Check `df /dev/shm`.";
+    case SIGSEGV:
+    case SIGABRT:
+    case SIGILL:
+    case SIGFPE:
+      return "Native code crashed. Set PYTHONFAULTHANDLER=1 in `env` to see the Python line.";
+    default: return "muster did not send it. Look for another program or person that did.";
+  }
+}
+
+// A verdict with no subject yet: its message is what the process did.
+Verdict what_happened(const ProcessReport& process, const std::string& working_dir) {
+  if (!process.launch_error.empty()) {
+    return {
+        .reason = Reason::LaunchFailed,
+        .message = "could not be started: " + process.launch_error,
+        .hint = process.launch_fix.empty() ? "Check the command." : sentence(process.launch_fix)};
+  }
+  if (process.signal != 0 && !process.stopped) {
+    return {.reason = Reason::RankKilled,
+            .message = process.exit().describe(),
+            .hint = hint_for_signal(process.signal)};
+  }
+  Verdict verdict{.reason = Reason::RankFailed,
+                  .message = process.exit().describe(),
+                  .hint = "Its last output should say why."};
+  // With any other code than Python's 1, a traceback is of an error that was handled.
+  const auto traceback = process.exit_code == 1 || process.stopped
+                             ? find_traceback(process.last_output, working_dir)
+                             : std::nullopt;
+  if (traceback) {
+    verdict.message = "failed with " + traceback->exception;
+    verdict.location = traceback->location;
+    verdict.source = traceback->source;
+    verdict.hint = "The traceback in its last output shows how it got there.";
+  } else if (!process.last_output.empty()) {
+    verdict.message += formatted(" after printing \"{}\"", trim(process.last_output.back()));
+  } else {
+    verdict.hint = "It printed nothing. Look for where the program exits with that code.";
+  }
+  return verdict;
+}
+
+const EndedProcess& first_culprit(const std::vector<EndedProcess>& processes) {
+  const auto first = [&](const auto& matches) {
+    return std::find_if(processes.begin(), processes.end(),
+                        [&](const EndedProcess& process) { return matches(process.report); });
+  };
+  auto found = first([](const ProcessReport& it) { return it.failed() && !looks_like_victim(it); });
+  if (found != processes.end()) return *found;
+  // A rank that raised can be slower to exit than its victims.
+  found = first([](const ProcessReport& it) {
+    return it.stopped && find_traceback(it.last_output, "") && !looks_like_victim(it);
+  });
+  if (found != processes.end()) return *found;
+  return *first([](const ProcessReport& it) { return it.failed(); });
+}
+
+}  // namespace
+
+bool looks_like_victim(const ProcessReport& process) {
+  if (const auto traceback = find_traceback(process.last_output, "")) {
+    if (tells_of_lost_peer(traceback->exception)) return true;
+  }
+  return tells_of_lost_peer(join(last_lines(process.last_output, kLinesOfCause), " "));
+}
+
+std::string name_ranks(const std::vector<int>& ranks) {
+  return (ranks.size() == 1 ? "Rank " : "Ranks ") + ranges(ranks);
+}
+
+Verdict judge_failure(const JobSpec& spec, const std::vector<EndedProcess>& processes) {
+  const EndedProcess& culprit = first_culprit(processes);
+  Verdict verdict = what_happened(culprit.report, spec.working_dir);
+  const auto ranks_of = [&](const ProcessReport& process) {
+    std::vector<int> ranks(spec.launch == LaunchMode::Node ? spec.ranks_per_node : 1);
+    std::iota(ranks.begin(), ranks.end(), process.rank);
+    return ranks;
+  };
+  bool one_host = true;
+  for (const auto& process : processes) {
+    if (&process != &culprit) {
+      if (!process.report.failed()) continue;
+      const Verdict own = what_happened(process.report, spec.working_dir);
+      if (own.message != verdict.message || own.location != verdict.location) continue;
+    }
+    const auto ranks = ranks_of(process.report);
+    verdict.culprits.insert(verdict.culprits.end(), ranks.begin(), ranks.end());
+    one_host &= process.host == culprit.host;
+  }
+  std::sort(verdict.culprits.begin(), verdict.culprits.end());
+
+  std::string subject = name_ranks(verdict.culprits);
+  if (spec.launch == LaunchMode::Node) subject = "The command for " + lowercase(subject);
+  if (one_host && spec.nodes > 1) subject += " on " + culprit.host;
+  if (subject.starts_with("Ranks") && verdict.message.starts_with("was ")) {
+    verdict.message.replace(0, 3, "were");
+  }
+  verdict.message = sentence(subject + " " + verdict.message);
+  if (looks_like_victim(culprit.report)) {
+    verdict.hint =
+        "It lost a peer that showed no failure of its own. Did another rank exit early, "
+        "or make fewer collective calls?";
+  }
+  if (!culprit.report.last_output.empty()) {
+    const auto ranks = ranks_of(culprit.report);
+    verdict.evidence.push_back({"Last output of " + lowercase(name_ranks(ranks)), ranks,
+                                last_lines(culprit.report.last_output, kLinesOfEvidence)});
+  }
+  return verdict;
+}
+
+}  // namespace muster

@@ -1,0 +1,71 @@
+#include "worker/diagnosis/traceback.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace muster {
+namespace {
+
+// PyTorch puts "[rank1]: " before each line of a traceback.
+std::string_view without_rank_prefix(std::string_view line) {
+  const auto end = line.find("]:");
+  if (!line.starts_with("[rank") || end == std::string_view::npos) return line;
+  return line.substr(std::min(end + 3, line.size()));
+}
+
+bool is_library(std::string_view path) {
+  static const Words kMarks{"/site-packages/", "/dist-packages/", "/lib/python", "/lib64/python"};
+  const bool entry_point = contains(path, "/bin/") && !path.ends_with(".py");
+  return path.starts_with("<frozen") || entry_point ||
+         std::any_of(kMarks.begin(), kMarks.end(),
+                     [&](const std::string& mark) { return contains(path, mark); });
+}
+
+struct Frame {
+  std::string_view path, line, function;
+};
+
+//   File "train.py", line 42, in save
+std::optional<Frame> parse_frame(std::string_view text) {
+  constexpr std::string_view kStart = "  File \"", kLine = "\", line ", kIn = ", in ";
+  const auto path_end = text.rfind(kLine);
+  if (!text.starts_with(kStart) || path_end == std::string_view::npos) return std::nullopt;
+  const std::string_view rest = text.substr(path_end + kLine.size());
+  const auto in = rest.find(kIn);
+  return Frame{text.substr(kStart.size(), path_end - kStart.size()), rest.substr(0, in),
+               in == std::string_view::npos ? "" : rest.substr(in + kIn.size())};
+}
+
+std::string location_of(Frame frame, const std::string& working_dir) {
+  if (frame.path.starts_with(working_dir + "/")) frame.path.remove_prefix(working_dir.size() + 1);
+  if (frame.path.starts_with("./")) frame.path.remove_prefix(2);
+  return formatted("{}:{}{}{}", frame.path, frame.line, frame.function.empty() ? "" : " in ",
+                   frame.function);
+}
+
+}  // namespace
+
+std::optional<Traceback> find_traceback(const Words& output, const std::string& working_dir) {
+  std::optional<Traceback> best, open;
+  bool source_follows = false;
+  for (const auto& raw : output) {
+    const std::string_view line = without_rank_prefix(raw);
+    const bool is_source = std::exchange(source_follows, false) && line.starts_with("    ");
+    if (const auto frame = parse_frame(line)) {
+      if (!open) open.emplace();
+      if (is_library(frame->path)) continue;
+      open->location = location_of(*frame, working_dir);
+      open->source.clear();
+      source_follows = true;
+    } else if (is_source) {
+      open->source = trim(line);
+    } else if (open && !line.empty() && !line.starts_with(' ')) {
+      open->exception = trim(line);
+      if (!open->location.empty() || !best || best->location.empty()) best = open;
+      open.reset();
+    }
+  }
+  return best;
+}
+
+}  // namespace muster

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/text.h"
+
+namespace muster {
+
+struct Traceback {
+  std::string exception;  // "ValueError: empty batch"
+  // The innermost frame of the user's own code; empty if there is none.
+  std::string location;  // "train.py:42 in save"
+  std::string source;
+};
+
+// The last Python traceback in `output` that passes through the user's code, or else the last of
+// all. Paths are shown from `working_dir`.
+std::optional<Traceback> find_traceback(const Words& output, const std::string& working_dir);
+
+}  // namespace muster

@@ -1,0 +1,5 @@
+muster_folder(muster_leader
+  SOURCES
+    agent_port.cpp gpu_lease.cpp leader.cpp local_agents.cpp rank_status.cpp recorder.cpp
+    stop_requests.cpp supervisor.cpp
+  USES muster_diagnosis)

@@ -1,0 +1,72 @@
+#include "worker/leader/agent_port.h"
+
+#include "common/codec.h"
+#include "common/environment.h"
+#include "common/http/signature.h"
+
+namespace muster {
+namespace {
+
+// A node's report may hold the last output of every one of its ranks.
+constexpr std::size_t kLargestReport = 32 << 20;
+
+}  // namespace
+
+AgentPort::AgentPort(const std::string& host, std::string key, const Briefing& briefing)
+    : key_(std::move(key)),
+      briefing_(to_json(briefing)),
+      nodes_(briefing.spec.nodes),
+      server_({.listen = {host, 0}, .max_body_bytes = kLargestReport},
+              [this](const HttpRequest& request, const Respond& respond) {
+                handle(request, respond);
+              }) {}
+
+void AgentPort::handle(const HttpRequest& request, const Respond& respond) {
+  if (!is_signed(request, key_)) {
+    return respond(problem_response(401, "the request is not signed with this launch's key"));
+  }
+  const Respond respond_signed =
+      [this, respond, asked = HttpRequest{{}, {}, request.headers}](HttpResponse response) {
+        sign(response, asked, key_);
+        respond(std::move(response));
+      };
+  const Words path = request.path();
+  if (path == Words{"v1", "briefing"}) return respond_signed(json_response(200, briefing_));
+
+  const auto node =
+      path.size() > 2 && path[1] == "nodes" ? parse_integer(path[2]).value_or(-1) : -1;
+  const bool known = node >= 0 && node < nodes_;
+  if (known && path.size() == 3 && request.method == "PUT") {
+    inbox_.post({static_cast<int>(node), from_json<NodeReport>(request.body)});
+    respond_signed({.status = 204});
+  } else if (known && path.size() == 4 && path[3] == "orders") {
+    const auto after = parse_integer(lookup(request.query(), "after").value_or("0")).value_or(0);
+    inbox_.post({static_cast<int>(node), Poll{after, now() + kLongestPoll, respond_signed}});
+  } else {
+    respond_signed(problem_response(404, "no such node or route"));
+  }
+}
+
+bool AgentPort::deliver(Supervisor& supervisor, Moment time) {
+  bool heard = false;
+  for (auto& [node, what] : inbox_.take()) {
+    if (auto* report = std::get_if<NodeReport>(&what)) {
+      supervisor.hear(node, std::move(*report), time);
+      heard = true;
+    } else {
+      polls_[node] = std::move(std::get<Poll>(what));
+    }
+  }
+  return heard;
+}
+
+void AgentPort::answer_polls(const Supervisor& supervisor, Instant time) {
+  std::erase_if(polls_, [&](const auto& entry) {
+    const auto& [node, poll] = entry;
+    if (supervisor.orders_version() <= poll.after && time < poll.answer_by) return false;
+    poll.respond(json_response(200, to_json(supervisor.orders(node))));
+    return true;
+  });
+}
+
+}  // namespace muster

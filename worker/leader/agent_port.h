@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <variant>
+
+#include "common/http/server.h"
+#include "common/mailbox.h"
+#include "worker/leader/supervisor.h"
+
+namespace muster {
+
+// The leader's side of the protocol in worker/protocol/messages.h.
+class AgentPort {
+ public:
+  AgentPort(const std::string& host, std::string key, const Briefing& briefing);
+
+  [[nodiscard]] int port() const { return server_.port(); }
+  // Readable when there is something to deliver.
+  [[nodiscard]] int fd() const { return inbox_.fd(); }
+  // Returns whether any report arrived.
+  bool deliver(Supervisor& supervisor, Moment time);
+  void answer_polls(const Supervisor& supervisor, Instant time);
+
+ private:
+  struct Poll {
+    std::int64_t after = 0;
+    Instant answer_by;
+    Respond respond;
+  };
+  struct Arrival {
+    int node = 0;
+    std::variant<NodeReport, Poll> what;
+  };
+
+  void handle(const HttpRequest& request, const Respond& respond);
+
+  std::string key_;
+  std::string briefing_;
+  int nodes_;
+  Mailbox<Arrival> inbox_;
+  std::map<int, Poll> polls_;
+  HttpServer server_;
+};
+
+}  // namespace muster

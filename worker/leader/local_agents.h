@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "jobspec/records.h"
+#include "worker/leader/gpu_lease.h"
+#include "worker/leader/supervisor.h"
+
+namespace muster {
+
+// The agents of a job that runs on this machine, as children of the leader.
+class LocalAgents {
+ public:
+  struct Options {
+    int launch = 1;
+    int leader_port = 0;
+    bool pass_input = false;
+    // Agents hold these too, so that the job counts as alive, and its GPUs as taken, until the last
+    // rank is dead, even if the leader is killed first.
+    std::vector<int> locks = {};
+  };
+
+  LocalAgents(const LaunchPlan& plan, const GpuPool& gpus, const Options& options);
+
+  // Tells the supervisor of any that have ended. Returns whether any is left.
+  bool reap(Supervisor& supervisor, Moment time);
+
+ private:
+  std::map<pid_t, int> nodes_;
+};
+
+}  // namespace muster

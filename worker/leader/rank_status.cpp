@@ -1,0 +1,52 @@
+#include "worker/leader/rank_status.h"
+
+#include <algorithm>
+
+namespace muster {
+namespace {
+
+void show_process(const ProcessReport& process, RankStatus& rank) {
+  rank.pid = process.pid;
+  rank.phase = !process.ended     ? RankPhase::Running
+               : process.stopped  ? RankPhase::Stopped
+               : process.failed() ? RankPhase::Failed
+                                  : RankPhase::Succeeded;
+  if (!process.ended || !process.pid) return;
+  if (process.signal != 0) {
+    rank.signal = signal_name(process.signal);
+  } else {
+    rank.exit_code = process.exit_code;
+  }
+}
+
+}  // namespace
+
+void show_ranks(const JobSpec& spec, const RankPlan& plan,
+                const std::vector<const NodeReport*>& reports, JobStatus& status) {
+  std::optional<std::int64_t> lowest_step;
+  const Metrics* first_metrics = nullptr;
+  status.ranks.clear();
+  for (const NodePlan& node : plan) {
+    const NodeReport* report = reports[node.index];
+    for (std::size_t index = 0; index < node.ranks.size(); ++index) {
+      RankStatus& rank = status.ranks.emplace_back();
+      rank.rank = node.ranks[index].rank;
+      rank.node = node.host;
+      rank.gpus = node.ranks[index].gpus;
+      if (report == nullptr) continue;
+      const std::size_t process = spec.launch == LaunchMode::Node ? 0 : index;
+      if (process < report->processes.size()) show_process(report->processes[process], rank);
+      for (const auto& progress : report->progress) {
+        if (progress.rank != rank.rank) continue;
+        rank.step = progress.step;
+        if (first_metrics == nullptr && !progress.metrics.empty())
+          first_metrics = &progress.metrics;
+      }
+      if (rank.step) lowest_step = std::min(*rank.step, lowest_step.value_or(*rank.step));
+    }
+  }
+  if (lowest_step) status.step = lowest_step;
+  if (first_metrics != nullptr) status.metrics = *first_metrics;
+}
+
+}  // namespace muster

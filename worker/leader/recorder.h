@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "jobspec/job_directory.h"
+
+namespace muster {
+
+// Keeps a launch's status and events in its directory, and tells a controller if there is one.
+// Neither a full disk nor an absent controller stops the job.
+class Recorder {
+ public:
+  Recorder(const LaunchPlan& plan, int launch, std::string token);
+  ~Recorder();
+
+  // Does nothing if the status has not changed.
+  void record(const JobStatus& status);
+  void record(const Event& event);
+  // The last word: on the disk for sure, and to the controller if it answers soon.
+  void record_ending(const JobStatus& status);
+
+ private:
+  void write(const JobStatus& status, Sync sync);
+
+  LaunchDirectory directory_;
+  LaunchReport report_;
+  std::string last_written_;
+  struct Uplink;
+  std::shared_ptr<Uplink> uplink_;
+};
+
+}  // namespace muster

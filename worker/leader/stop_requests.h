@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/signals.h"
+#include "jobspec/job_directory.h"
+
+namespace muster {
+
+struct StopRequest {
+  std::string why;
+  bool force = false;
+};
+
+// Every way in which a leader is told to stop: `muster cancel`, a signal, and the death of the
+// `muster run` that it belongs to. Make it before any thread.
+class StopRequests {
+ public:
+  // `lifeline` is a pipe that closes when `muster run` dies. It may be empty.
+  StopRequests(JobDirectory job, Fd lifeline);
+
+  // It also wakes the poller when a child ends.
+  void watch(Poller& poller);
+  // The strongest so far.
+  const std::optional<StopRequest>& check();
+  [[nodiscard]] Instant next_check() const { return next_look_; }
+
+ private:
+  void add(StopRequest request);
+
+  JobDirectory job_;
+  Fd lifeline_;
+  Signals signals_;
+  Instant next_look_ = now();
+  std::optional<StopRequest> request_;
+};
+
+}  // namespace muster

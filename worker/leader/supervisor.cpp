@@ -1,0 +1,328 @@
+#include "worker/leader/supervisor.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "common/error.h"
+#include "worker/leader/rank_status.h"
+
+namespace muster {
+namespace {
+
+// How long a victim's failure waits for its culprit's.
+constexpr Duration kWaitForCulprit = 2s;
+constexpr Duration kLongestGraceAfterFailure = 5s;
+constexpr Duration kGraceForLeftovers = 2s;
+// Beyond the grace period. An agent gives up on the unkillable well within it.
+constexpr Duration kTimeToSweep = 30s;
+
+}  // namespace
+
+Supervisor::Supervisor(JobSpec spec, JobStatus status, LaunchFacts launch, Moment start)
+    : spec_(std::move(spec)),
+      status_(std::move(status)),
+      launch_(std::move(launch)),
+      started_at_(start.steady),
+      nodes_(spec_.nodes) {
+  status_.master = launch_.master;
+  status_.ranks.clear();
+  enter(Phase::Starting, formatted("Calling the roll of {}.", counted(spec_.nodes, "node")), start);
+}
+
+void Supervisor::hear(int node, NodeReport report, Moment time) {
+  Node& known = nodes_.at(node);
+  if (known.lost || report.sequence <= known.report.sequence) return;
+  known.heard_at = time.steady;
+  known.report = std::move(report);
+  if (known.report.signal != 0) {
+    blame_node(node, "was sent " + signal_name(known.report.signal), time);
+  }
+  if (!is_current(known)) return;
+  for (const auto& process : known.report.processes) {
+    const auto same = [&](const EndedProcess& it) { return it.report.rank == process.rank; };
+    if (!process.failed() || std::any_of(failures_.begin(), failures_.end(), same)) continue;
+    if (failures_.empty()) first_failure_at_ = time.steady;
+    failures_.push_back({known.report.host, process});
+  }
+}
+
+void Supervisor::lose(int node, const std::string& how, Moment time) {
+  if (stage_ == Stage::Ended || std::exchange(nodes_.at(node).lost, true)) return;
+  blame_node(node, how, time);
+}
+
+void Supervisor::blame_node(int node, const std::string& how, Moment time) {
+  // Ranks that only lost a peer are explained by it; a failure of their own came first.
+  if (stage_ == Stage::Ended || (stage_ == Stage::Stopping && (cause_ || has_true_failure())))
+    return;
+  const bool answered = nodes_[node].heard_at.has_value();
+  fail({.reason = answered ? Reason::NodeLost : Reason::LaunchFailed,
+        .culprits = ranks_on(node),
+        .message = sentence(formatted("The agent on {} {}", name_of_node(node), how)),
+        .hint = answered ? "Did the machine go down, run out of memory or lose its network, or did "
+                           "someone kill muster-agent?"
+                         : "What it printed is in muster.log, in the launch's directory."},
+       grace_after_failure(), time);
+}
+
+void Supervisor::cancel(const std::string& why, bool force, Moment time) {
+  if (stage_ == Stage::Ended) return;
+  if (!cancellation_) cancellation_ = {Phase::Cancelled, why};
+  if (stage_ != Stage::Stopping) {
+    stop(cancellation_, why, force ? 0s : spec_.failure_policy.grace_period, time);
+  } else if (force && grace_ > 0s) {
+    grace_ = 0s;
+    stop_deadline_ = std::min(stop_deadline_, time.steady + kTimeToSweep);
+    ++version_;
+  }
+}
+
+void Supervisor::advance(Moment time) {
+  check_nodes(time);
+  const bool active = stage_ == Stage::RollCall || stage_ == Stage::Running;
+  if (active && spec_.time_limit && time.steady >= started_at_ + *spec_.time_limit) {
+    fail({.reason = Reason::TimeLimit,
+          .message = formatted("The job reached its time limit of {}.",
+                               format_duration(*spec_.time_limit)),
+          .hint = "Raise `timeLimit`, or run it again from a checkpoint."},
+         spec_.failure_policy.grace_period, time);
+  }
+  if (stage_ == Stage::RollCall) call_roll(time);
+  if (stage_ == Stage::Running) watch_ranks(time);
+  if (stage_ == Stage::Stopping) finish_stopping(time);
+}
+
+void Supervisor::check_nodes(Moment time) {
+  const Duration timeout = spec_.failure_policy.node_timeout;
+  for (int node = 0; node < spec_.nodes; ++node) {
+    if (nodes_[node].heard_at && time.steady >= *nodes_[node].heard_at + timeout) {
+      lose(node, "has been silent for " + format_duration(timeout), time);
+    }
+  }
+}
+
+void Supervisor::call_roll(Moment time) {
+  std::vector<int> absent, unready;
+  std::vector<NodeOffer> offers;
+  for (int node = 0; node < spec_.nodes; ++node) {
+    const NodeReport& report = nodes_[node].report;
+    if (report.trouble) return fail(*report.trouble, 0s, time);
+    if (!report.ready) (nodes_[node].heard_at ? unready : absent).push_back(node);
+    offers.push_back({report.host, report.gpus});
+  }
+  if (absent.empty() && unready.empty()) {
+    try {
+      plan_ = plan_ranks(spec_, offers);
+    } catch (const Error& error) {
+      return fail({.reason = Reason::BadDevice,
+                   .message = sentence(error.what()),
+                   .hint = sentence(error.fix())},
+                  0s, time);
+    }
+    return begin_attempt(time);
+  }
+
+  const std::vector<int>& late = absent.empty() ? unready : absent;
+  const std::string who = late.size() == 1 ? name_of_node(late[0]) : "nodes " + ranges(late);
+  const char* what = !absent.empty()       ? "answer the roll call"
+                     : spec_.setup.empty() ? "list the GPUs"
+                                           : "finish `setup`";
+  status_.message = formatted("Waiting for {} to {}.", who, what);
+  const Duration timeout = spec_.failure_policy.start_timeout;
+  if (time.steady < started_at_ + timeout) return;
+  fail({.reason = Reason::LaunchFailed,
+        .message =
+            sentence(formatted("After {}, {} did not {}", format_duration(timeout), who, what)),
+        .hint = "If it is only slow, raise `failurePolicy.startTimeout`."},
+       0s, time);
+}
+
+void Supervisor::begin_attempt(Moment time) {
+  attempt_ = status_.attempts.empty() ? 1 : status_.attempts.back().number + 1;
+  status_.attempts.push_back({attempt_, launch_.number, time.wall});
+  failures_.clear();
+  stage_ = Stage::Running;
+  ++version_;
+  if (status_.phase == Phase::Starting) {
+    status_.message = formatted("Starting {}.", counted(spec_.world_size(), "rank"));
+  }
+}
+
+void Supervisor::watch_ranks(Moment time) {
+  bool all_started = true, all_ended = true;
+  for (const Node& node : nodes_) {
+    all_started &= is_current(node);
+    for (const auto& process : node.report.processes) {
+      all_started &= process.launch_error.empty();
+      all_ended &= process.ended;
+    }
+    all_ended &= is_current(node);
+  }
+  if (all_started && status_.phase != Phase::Running) {
+    enter(Phase::Running,
+          formatted("Running {} on {}.", counted(spec_.world_size(), "rank"),
+                    counted(spec_.nodes, "node")),
+          time);
+  }
+  if (failures_.empty()) {
+    if (!all_ended) return;
+    const std::string done = spec_.world_size() == 1
+                                 ? "The rank finished."
+                                 : formatted("All {} ranks finished.", spec_.world_size());
+    stop(Ending{Phase::Succeeded, done}, done, kGraceForLeftovers, time);
+  } else if (all_ended || has_true_failure() ||
+             time.steady >= first_failure_at_ + kWaitForCulprit) {
+    stop(std::nullopt, judge_failure(spec_, failures_).message, grace_after_failure(), time);
+  }
+}
+
+void Supervisor::finish_stopping(Moment time) {
+  for (int node = 0; node < spec_.nodes; ++node) {
+    if (nodes_[node].lost || (is_current(nodes_[node]) && nodes_[node].report.swept)) continue;
+    if (time.steady < stop_deadline_) return;
+    lose(node, "did not stop its ranks", time);
+  }
+  const bool clean = !warn_of_remains(time);
+  if (cause_) return end(*cause_);
+
+  Verdict verdict = judge_failure(spec_, ended_processes());
+  const bool nodes_willing = std::none_of(nodes_.begin(), nodes_.end(), [](const Node& node) {
+    return node.lost || node.report.signal != 0;
+  });
+  const int allowed = spec_.failure_policy.max_restarts;
+  if (status_.restarts >= allowed || verdict.reason == Reason::LaunchFailed || !clean ||
+      !nodes_willing) {
+    return end(Ending::failure(std::move(verdict)));
+  }
+  status_.attempts.back().end_time = time.wall;
+  status_.attempts.back().verdict = verdict;
+  events_.push_back(Event::warning(verdict, time.wall));
+  if (cancellation_) return end(*cancellation_);
+  ++status_.restarts;
+  enter(Phase::Restarting,
+        formatted("Restart {} of {}: {}", status_.restarts, allowed, verdict.message), time);
+  begin_attempt(time);
+}
+
+// Returns whether anything is still alive.
+bool Supervisor::warn_of_remains(Moment time) {
+  Words killed, alive;
+  for (const Node& node : nodes_) {
+    if (!is_current(node)) continue;
+    const std::string where = spec_.nodes > 1 ? " on " + node.report.host : "";
+    for (const auto& name : node.report.leftovers) killed.push_back(name + where);
+    for (const auto& name : node.report.unkillable) alive.push_back(name + where);
+  }
+  if (!killed.empty()) {
+    warn({.reason = Reason::Leftovers,
+          .message = sentence("muster ended what the ranks left running: " +
+                              shorten(join(killed, ", "), 600)),
+          .hint = "Have the script wait for the processes that it starts."},
+         time);
+  }
+  if (!alive.empty()) {
+    warn({.reason = Reason::Leftovers,
+          .message = sentence("SIGKILL did not end " + shorten(join(alive, ", "), 600)),
+          .hint = "A process that waits on a dead mount or a driver cannot be killed until that "
+                  "returns, and neither can another user's."},
+         time);
+  }
+  return !alive.empty();
+}
+
+void Supervisor::stop(std::optional<Ending> cause, const std::string& message, Duration grace,
+                      Moment time) {
+  if (stage_ == Stage::RollCall) return end(*cause);
+  cause_ = std::move(cause);
+  status_.message = message + " Stopping what is left.";
+  if (std::exchange(stage_, Stage::Stopping) == Stage::Stopping) return;
+  grace_ = grace;
+  stop_deadline_ = time.steady + grace + kTimeToSweep;
+  ++version_;
+}
+
+void Supervisor::fail(Verdict verdict, Duration grace, Moment time) {
+  const Ending cause = Ending::failure(std::move(verdict));
+  stop(cause, cause.message, grace, time);
+}
+
+void Supervisor::end(Ending ending) {
+  ending_ = std::move(ending);
+  stage_ = Stage::Ended;
+  ++version_;
+}
+
+void Supervisor::enter(Phase phase, std::string message, Moment time) {
+  status_.enter(phase, std::move(message), time.wall);
+  events_.push_back(Event::of_phase(status_, time.wall));
+}
+
+void Supervisor::warn(Verdict warning, Moment time) {
+  events_.push_back(Event::warning(warning, time.wall));
+  status_.warnings.push_back(std::move(warning));
+}
+
+Orders Supervisor::orders(int node) const {
+  Orders orders;
+  orders.version = version_;
+  orders.want = stage_ == Stage::RollCall   ? Want::Wait
+                : stage_ == Stage::Running  ? Want::Run
+                : stage_ == Stage::Stopping ? Want::Stop
+                                            : Want::Leave;
+  if (stage_ == Stage::Ended || nodes_.at(node).lost) orders.want = Want::Leave;
+  orders.attempt = {status_.id, launch_.checkpoint_dir, launch_.master, attempt_, status_.restarts};
+  if (orders.want == Want::Run) orders.plan = plan_[node];
+  orders.interface = launch_.interface;
+  orders.grace = grace_;
+  return orders;
+}
+
+JobStatus Supervisor::status() const {
+  JobStatus status = status_;
+  std::vector<const NodeReport*> reports;
+  reports.reserve(nodes_.size());
+  for (const Node& node : nodes_) reports.push_back(is_current(node) ? &node.report : nullptr);
+  show_ranks(spec_, plan_, reports, status);
+  return status;
+}
+
+bool Supervisor::has_lost_a_node() const {
+  return std::any_of(nodes_.begin(), nodes_.end(), [](const Node& node) { return node.lost; });
+}
+
+bool Supervisor::is_current(const Node& node) const {
+  return attempt_ > 0 && node.report.attempt == attempt_;
+}
+
+bool Supervisor::has_true_failure() const {
+  return std::any_of(failures_.begin(), failures_.end(),
+                     [](const EndedProcess& it) { return !looks_like_victim(it.report); });
+}
+
+std::vector<EndedProcess> Supervisor::ended_processes() const {
+  std::vector<EndedProcess> processes = failures_;
+  for (const Node& node : nodes_) {
+    for (const auto& process : node.report.processes) {
+      if (is_current(node) && process.stopped) processes.push_back({node.report.host, process});
+    }
+  }
+  return processes;
+}
+
+std::vector<int> Supervisor::ranks_on(int node) const {
+  std::vector<int> ranks(spec_.ranks_per_node);
+  std::iota(ranks.begin(), ranks.end(), node * spec_.ranks_per_node);
+  return ranks;
+}
+
+std::string Supervisor::name_of_node(int node) const {
+  const std::string& host = nodes_[node].report.host;
+  if (host.empty()) return formatted("node {}", node);
+  return spec_.nodes == 1 ? host : formatted("{} (node {})", host, node);
+}
+
+Duration Supervisor::grace_after_failure() const {
+  return std::min(spec_.failure_policy.grace_period, kLongestGraceAfterFailure);
+}
+
+}  // namespace muster

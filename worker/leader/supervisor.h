@@ -1,0 +1,99 @@
+// The leader's decisions, with no I/O and no clock of its own.
+//
+//   roll call -> running -> stopping -> ended
+//                   ^----------'  a restart, once every node has swept the attempt before
+//
+// The first cause to stop is the one that counts. Every stage but running has a deadline.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "worker/diagnosis/rank_failure.h"
+
+namespace muster {
+
+struct Moment {
+  Instant steady;
+  Timestamp wall;
+};
+
+struct LaunchFacts {
+  int number = 1;
+  std::string checkpoint_dir;
+  Master master;
+  std::string interface;
+};
+
+class Supervisor {
+ public:
+  // `status` is the job's so far.
+  Supervisor(JobSpec spec, JobStatus status, LaunchFacts launch, Moment start);
+
+  void hear(int node, NodeReport report, Moment time);
+  // `how` completes "The agent on HOST ...".
+  void lose(int node, const std::string& how, Moment time);
+  void cancel(const std::string& why, bool force, Moment time);
+  // Acts on what it has heard, and on deadlines.
+  void advance(Moment time);
+
+  // Grows whenever the orders change.
+  [[nodiscard]] std::int64_t orders_version() const { return version_; }
+  [[nodiscard]] Orders orders(int node) const;
+  // Never in a final phase: the ending is recorded only once the agents have gone.
+  [[nodiscard]] JobStatus status() const;
+  [[nodiscard]] const std::optional<Ending>& ending() const { return ending_; }
+  [[nodiscard]] bool has_lost_a_node() const;
+  std::vector<Event> take_events() { return std::exchange(events_, {}); }
+
+ private:
+  enum class Stage { RollCall, Running, Stopping, Ended };
+  struct Node {
+    NodeReport report = {};
+    std::optional<Instant> heard_at = {};
+    bool lost = false;
+  };
+
+  void call_roll(Moment time);
+  void begin_attempt(Moment time);
+  void watch_ranks(Moment time);
+  void check_nodes(Moment time);
+  void finish_stopping(Moment time);
+  // With no cause, the ranks' failures are judged once they have all ended.
+  void stop(std::optional<Ending> cause, const std::string& message, Duration grace, Moment time);
+  void fail(Verdict verdict, Duration grace, Moment time);
+  void end(Ending ending);
+  void blame_node(int node, const std::string& how, Moment time);
+  void enter(Phase phase, std::string message, Moment time);
+  void warn(Verdict warning, Moment time);
+  bool warn_of_remains(Moment time);
+
+  [[nodiscard]] bool is_current(const Node& node) const;
+  [[nodiscard]] bool has_true_failure() const;
+  [[nodiscard]] std::vector<EndedProcess> ended_processes() const;
+  [[nodiscard]] std::vector<int> ranks_on(int node) const;
+  [[nodiscard]] std::string name_of_node(int node) const;
+  [[nodiscard]] Duration grace_after_failure() const;
+
+  JobSpec spec_;
+  JobStatus status_;
+  LaunchFacts launch_;
+  Instant started_at_;
+  Stage stage_ = Stage::RollCall;
+  std::vector<Node> nodes_;
+  RankPlan plan_;
+  int attempt_ = 0;
+  std::vector<EndedProcess> failures_;  // of this attempt, in the order heard
+  Instant first_failure_at_;
+  std::optional<Ending> cause_;
+  std::optional<Ending> cancellation_;
+  Duration grace_ = 0s;
+  Instant stop_deadline_;
+  std::optional<Ending> ending_;
+  std::int64_t version_ = 0;
+  std::vector<Event> events_;
+};
+
+}  // namespace muster

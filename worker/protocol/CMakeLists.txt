@@ -1,0 +1,1 @@
+muster_folder(muster_protocol SOURCES messages.cpp USES muster_jobspec)

@@ -1,0 +1,94 @@
+// What a leader and its agents say to each other. Reports and orders each hold a whole state, not a
+// change, so one that is lost or repeated does no harm.
+//
+//   GET /v1/briefing                      the job
+//   PUT /v1/nodes/{index}                 a NodeReport; also the heartbeat
+//   GET /v1/nodes/{index}/orders?after=V  answered when the Orders are newer than V
+#pragma once
+
+#include <csignal>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/process.h"
+#include "jobspec/rank_environment.h"
+
+namespace muster {
+
+// The leader answers a request for orders after this long even if they have not changed.
+constexpr Duration kLongestPoll = 20s;
+
+// Tells a keeper or an agent that its parent is gone: kill everything below, at once.
+constexpr int kOrphaned = SIGPWR;
+
+// Messages are signed with this, so that agents of another launch cannot join.
+std::string launch_key(const std::string& token, int launch);
+
+struct Briefing {
+  std::string job_id;
+  std::string checkpoint_dir;
+  JobSpec spec;
+
+  static Type describe();
+};
+
+struct ProcessReport {
+  int rank = 0;
+  std::optional<int> pid = {};
+  bool ended = false;
+  int exit_code = 0;
+  int signal = 0;
+  bool stopped = false;  // it ended after it was told to
+  std::string launch_error = {};
+  std::string launch_fix = {};
+  Words last_output = {};  // only where it may explain a failure
+
+  [[nodiscard]] ExitStatus exit() const { return {exit_code, signal}; }
+  // It ended badly, and nobody had told it to.
+  [[nodiscard]] bool failed() const;
+  static Type describe();
+};
+
+struct Progress {
+  int rank = 0;
+  std::optional<std::int64_t> step = {};
+  Metrics metrics = {};
+
+  static Type describe();
+};
+
+struct NodeReport {
+  std::int64_t sequence = 0;
+  std::string host;
+  bool ready = false;  // `setup` is done, and `gpus` is known
+  Words gpus;
+  std::optional<Verdict> trouble;  // why it will never be ready
+  int signal = 0;                  // that the agent itself was sent
+
+  // The rest is about this attempt; 0 before the first.
+  int attempt = 0;
+  std::vector<ProcessReport> processes;
+  std::vector<Progress> progress;
+  bool swept = false;  // none of its processes is left, but for the unkillable
+  Words leftovers;
+  Words unkillable;
+
+  static Type describe();
+};
+
+enum class Want { Wait, Run, Stop, Leave };
+const Words& names_of(Want);
+
+struct Orders {
+  std::int64_t version = 0;
+  Want want = Want::Wait;
+  AttemptFacts attempt;
+  NodePlan plan;
+  std::string interface;
+  Duration grace = 0s;
+
+  static Type describe();
+};
+
+}  // namespace muster
