@@ -21,6 +21,11 @@ find_path(FMT_INCLUDE_DIR fmt/core.h REQUIRED)
 find_library(STATIC_CRYPTO libcrypto.a REQUIRED)
 
 add_subdirectory(common)
+add_subdirectory(jobspec)
+add_subdirectory(worker)
+add_subdirectory(backends)
+add_subdirectory(controller)
+add_subdirectory(cli)
 
 if(MUSTER_TESTS)
   enable_testing()

@@ -1,0 +1,1 @@
+muster_folder(muster_backends SOURCES backend.cpp local/local_backend.cpp USES muster_jobspec)

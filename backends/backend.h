@@ -1,0 +1,63 @@
+// A backend gets nodes and starts a leader on them. What happens after that is the leader's, so
+// that failures behave alike everywhere.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "jobspec/job_directory.h"
+#include "jobspec/rank_plan.h"
+
+namespace muster {
+
+// The `muster run` that a job belongs to.
+struct Foreground {
+  int lifeline = -1;  // the read end of a pipe that closes when it dies
+};
+
+struct Submission {
+  JobDirectory directory;  // where `submitted` holds what render() gave
+  const JobSpec& spec;
+  Environment environment;  // the ranks' to inherit
+  std::optional<Foreground> foreground;
+};
+
+// The backend's own name for a job that it has taken.
+struct Receipt {
+  int format = kFormat;
+  std::string handle;
+
+  static Type describe();
+};
+
+struct Observation {
+  // A scheduler that does not answer gives Unknown, never Gone.
+  enum class State { Unknown, Queued, Active, Gone };
+  State state = State::Unknown;
+  std::string message = {};           // why it is Queued or Unknown
+  std::optional<Ending> ending = {};  // if it is Gone, and the backend knows why
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // What would keep the job from running here, found before anything is started.
+  [[nodiscard]] virtual Problems check(const JobSpec& spec,
+                                       const Environment& environment) const = 0;
+  // The nodes that the job could get, for `muster plan`.
+  [[nodiscard]] virtual std::vector<NodeOffer> preview(const JobSpec& spec,
+                                                       const Environment& environment) const = 0;
+  // Exactly what is submitted. No I/O.
+  [[nodiscard]] virtual std::string render(const LaunchPlan& plan) const = 0;
+  // If it throws, nothing was started.
+  virtual Receipt submit(const Submission& submission) = 0;
+  // A job has no receipt if its submitter died, and may have been started even so.
+  virtual Observation observe(const JobDirectory& directory, const JobRecord& job) = 0;
+};
+
+// muster-agent, beside the running program.
+std::string agent_program();
+
+}  // namespace muster

@@ -1,0 +1,114 @@
+#include "backends/local/local_backend.h"
+
+#include <unistd.h>
+
+#include "common/gpus.h"
+#include "common/network.h"
+#include "common/process.h"
+
+namespace muster {
+namespace {
+
+constexpr int kMostLocalNodes = 256;
+constexpr int kMostLocalRanks = 1024;
+
+void check_gpus(const JobSpec& spec, const Environment& environment, Problems& problems) {
+  const int needed = spec.nodes * spec.gpus_per_node();
+  if (needed == 0) return;
+  const GpuPool pool = find_gpus(environment);
+  if (std::ssize(pool.gpus) >= needed) return;
+  problems.push_back({"spec.gpusPerRank",
+                      formatted("the job needs {}, and this machine has {} ({})",
+                                counted(needed, "GPU"), pool.gpus.size(), pool.origin),
+                      pool.gpus.empty()
+                          ? "set `gpusPerRank: 0` to run on the CPU, or choose another backend"
+                          : "use fewer ranks, or let them share with a fraction such as 0.5"});
+}
+
+void check_memory(const JobSpec& spec, Problems& problems) {
+  constexpr double kGibibyte = 1 << 30;
+  if (!spec.memory_per_rank) return;
+  const auto needed = static_cast<double>(spec.memory_per_rank->count * spec.ranks_per_node);
+  const auto installed = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  if (needed <= installed) return;
+  problems.push_back({"spec.memoryPerRank",
+                      formatted("a node's ranks need {:.1f}Gi, and this machine has {:.1f}Gi",
+                                needed / kGibibyte, installed / kGibibyte),
+                      "lower it, or use fewer ranks"});
+}
+
+class LocalBackend : public Backend {
+ public:
+  [[nodiscard]] Problems check(const JobSpec& spec, const Environment& environment) const override {
+    Problems problems;
+    if (spec.nodes > kMostLocalNodes || spec.world_size() > kMostLocalRanks) {
+      problems.push_back({"spec.nodes",
+                          formatted("one machine runs {} nodes and {} ranks at most",
+                                    kMostLocalNodes, kMostLocalRanks),
+                          "rehearse with fewer, as in --nodes 2"});
+    }
+    if (!is_folder(spec.working_dir)) {
+      problems.push_back({"spec.workingDir", spec.working_dir + " is not a folder",
+                          "create it; a relative path starts at the job file"});
+    }
+    check_gpus(spec, environment, problems);
+    check_memory(spec, problems);
+    return problems;
+  }
+
+  [[nodiscard]] std::vector<NodeOffer> preview(const JobSpec& spec,
+                                               const Environment& environment) const override {
+    Environment seen = spec.env;
+    seen.insert(environment.begin(), environment.end());
+    return split_machine(spec, host_name(), find_gpus(seen).ids());
+  }
+
+  [[nodiscard]] std::string render(const LaunchPlan& plan) const override {
+    return to_json(plan, Layout::Indented);
+  }
+
+  Receipt submit(const Submission& submission) override {
+    const LaunchDirectory launch = submission.directory.launch(1);
+    make_directories(launch.path());
+    // Taken here and handed on, so that there is no moment at which a starting job looks dead.
+    const Fd alive = try_lock(launch.alive());
+    if (!alive) throw Error(Fault::Conflict, "the job is already running");
+    const Fd log = open_for_append(launch.own_log());
+    Spawn leader{.command = {agent_program(), "lead", "--plan", submission.directory.submitted(),
+                             "--alive", std::to_string(alive.get())},
+                 .environment = submission.environment,
+                 .directory = "/",
+                 .output = log.get(),
+                 .errors = log.get(),
+                 .inherit = {alive.get()}};
+    if (const auto& foreground = submission.foreground) {
+      leader.command.insert(leader.command.end(),
+                            {"--pass-input", "--lifeline", std::to_string(foreground->lifeline)});
+      leader.input = STDIN_FILENO;
+      leader.inherit.push_back(foreground->lifeline);
+      spawn(leader);
+      return {};
+    }
+    leader.command.emplace_back("--detach");
+    if (const ExitStatus exit = wait_for(spawn(leader)); !exit.ok()) {
+      throw Error(Fault::System, formatted("muster-agent {}: {}", exit.describe(),
+                                           trim(read_file(launch.own_log(), 4096).value_or(""))));
+    }
+    return {};
+  }
+
+  Observation observe(const JobDirectory& directory, const JobRecord& job) override {
+    using enum Observation::State;
+    if (is_locked(directory.launch(1).alive())) return {Active};
+    // Not every shared file system shows one machine's locks to another.
+    const auto cancel = read_record<CancelRequest>(directory.cancel_request());
+    if (job.host == host_name() || (cancel && cancel->force)) return {Gone};
+    return {Unknown, formatted("It was started on {}, and cannot be checked from here.", job.host)};
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_local_backend() { return std::make_unique<LocalBackend>(); }
+
+}  // namespace muster

@@ -1,0 +1,51 @@
+#include "cli/commands.h"
+#include "cli/job_arguments.h"
+#include "cli/job_service.h"
+
+namespace muster {
+namespace {
+
+// Beyond the grace period: longer than a leader takes to give up on what it cannot kill.
+constexpr Duration kPatience = 60s;
+
+class CancelCommand : public Command {
+ public:
+  std::vector<Option> options() override {
+    return {job_reference_option(job_),
+            {"--force", &force_, "Kill it at once, with no grace period"},
+            {"--no-wait", &no_wait_, "Return before it has ended"},
+            service_.option()};
+  }
+
+  int run() override {
+    const auto service = service_.connect();
+    const TrainingJob before = service->get(job_);
+    const std::string& id = before.status->id;
+    if (is_final(before.status->phase)) {
+      print_error(
+          formatted("muster: {} had already ended: {}\n", id, name_of(before.status->phase)));
+      return 0;
+    }
+    JobWatch watch(*service, service->cancel(id, force_));
+    if (no_wait_) return 0;
+    if (!watch.wait_for_end(now() + before.spec.failure_policy.grace_period + kPatience)) {
+      throw Error(
+          Fault::Unavailable,
+          formatted("{} has been asked to stop, and has not. {}", id, watch.status().message),
+          formatted("try `muster cancel --force {}`", id));
+    }
+    print_error(formatted("muster: {} has ended: {}\n", id, name_of(watch.status().phase)));
+    return 0;
+  }
+
+ private:
+  std::string job_;
+  bool force_ = false, no_wait_ = false;
+  ServiceChoice service_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> cancel_command() { return std::make_unique<CancelCommand>(); }
+
+}  // namespace muster

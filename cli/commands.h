@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+
+#include "common/command_line.h"
+
+namespace muster {
+
+// Each is in the file of its name.
+std::unique_ptr<Command> run_command();
+std::unique_ptr<Command> submit_command();
+std::unique_ptr<Command> status_command();
+std::unique_ptr<Command> wait_command();
+std::unique_ptr<Command> logs_command();
+std::unique_ptr<Command> why_command();
+std::unique_ptr<Command> cancel_command();
+std::unique_ptr<Command> validate_command();
+std::unique_ptr<Command> plan_command();
+std::unique_ptr<Command> render_command();
+std::unique_ptr<Command> schema_command();
+std::unique_ptr<Command> serve_command();
+
+}  // namespace muster

@@ -1,0 +1,77 @@
+#include "cli/console.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "common/command_line.h"
+#include "common/environment.h"
+
+namespace muster {
+namespace {
+
+// A line that wraps could not be erased.
+std::string fit_to_terminal(const std::string& line) {
+  winsize size{};
+  const bool known = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
+  std::size_t end = 0;
+  for (int room = (known ? size.ws_col : 80) - 1; end < line.size();) {
+    const std::size_t length = std::max<std::size_t>(utf8_length(line.substr(end, 4)), 1);
+    const bool wide = static_cast<unsigned char>(line[end]) >= 0xE3;  // East Asian text and emoji
+    room -= wide ? 2 : 1;
+    if (room < 0) break;
+    end += length;
+  }
+  return line.substr(0, end);
+}
+
+}  // namespace
+
+Console::Console()
+    : live_(isatty(STDERR_FILENO) != 0 && isatty(STDOUT_FILENO) != 0 && setting("TERM") != "dumb") {
+}
+
+void Console::output(std::string_view lines) {
+  const std::lock_guard lock(mutex_);
+  erase();
+  print(lines);
+  unfinished_.clear();
+}
+
+void Console::say(const std::string& lines) {
+  // A pipe's reader may have stopped reading, with output() waiting for it.
+  if (!live_) return print_error(lines);
+  const std::lock_guard lock(mutex_);
+  erase();
+  print_error(lines);
+  draw();
+}
+
+void Console::show_unfinished(const std::string& line) {
+  const std::lock_guard lock(mutex_);
+  unfinished_ = line;
+  draw();
+}
+
+void Console::show_progress(const std::string& line) {
+  if (!live_) return;
+  const std::lock_guard lock(mutex_);
+  progress_ = line;
+  draw();
+}
+
+void Console::erase() {
+  if (!drawn_.empty()) print_error("\r\x1b[K");
+  drawn_.clear();
+}
+
+// Only when it has changed, so that what a person types after a prompt stays where it is.
+void Console::draw() {
+  const bool dim = unfinished_.empty() && !progress_.empty() && !setting("NO_COLOR");
+  std::string line = fit_to_terminal(unfinished_.empty() ? progress_ : unfinished_);
+  if (dim) line = "\x1b[2m" + line + "\x1b[0m";
+  if (line == drawn_) return;
+  print_error("\r" + line + "\x1b[K");
+  drawn_ = std::move(line);
+}
+
+}  // namespace muster

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+
+namespace muster {
+
+// The screen of `muster run`: the ranks' lines on standard output, muster's own on standard error,
+// and on a terminal one last line that is redrawn in place. It may be used from several threads.
+class Console {
+ public:
+  Console();
+
+  // Whether a person is there to see an unfinished line, such as a debugger's prompt.
+  [[nodiscard]] bool is_live() const { return live_; }
+  void output(std::string_view lines);
+  void say(const std::string& lines);
+  // A rank's unfinished line takes the place of the progress line. Empty text removes either.
+  void show_unfinished(const std::string& line);
+  void show_progress(const std::string& line);
+
+ private:
+  void erase();
+  void draw();
+
+  bool live_;
+  std::mutex mutex_;
+  std::string unfinished_, progress_, drawn_;
+};
+
+}  // namespace muster

@@ -1,0 +1,64 @@
+#include <algorithm>
+
+#include "cli/job_service.h"
+
+namespace muster {
+namespace {
+
+class DirectService : public JobService {
+ public:
+  TrainingJob submit(const LoadedJob& job, const std::optional<Foreground>& foreground) override {
+    return controller_.submit(job,
+                              {.environment = current_environment(), .foreground = foreground});
+  }
+
+  TrainingJob get(const std::string& reference) override {
+    return controller_.get(resolve(reference));
+  }
+
+  std::vector<TrainingJob> list() override {
+    std::vector<TrainingJob> jobs;
+    for (const auto& id : controller_.store().ids()) {
+      try {
+        jobs.push_back(controller_.get(id));
+      } catch (const Error& error) {
+        if (error.fault() != Fault::NotFound) print_error("muster: " + explain(error) + "\n");
+      }
+    }
+    std::stable_sort(jobs.begin(), jobs.end(), [](const TrainingJob& a, const TrainingJob& b) {
+      return a.status->submit_time > b.status->submit_time;
+    });
+    return jobs;
+  }
+
+  TrainingJob cancel(const std::string& reference, bool force) override {
+    return controller_.cancel(resolve(reference), force);
+  }
+
+  void logs(const std::string& reference, const LogQuery& query, const LogSink& sink) override {
+    LogReader reader = read_logs(controller_, resolve(reference), query);
+    Pacer pacer(sink.live ? 50ms : 250ms);
+    while (const auto lines = reader.next()) {
+      if (!lines->empty()) sink.lines(*lines);
+      if (sink.live) sink.live(reader.live_line());
+      if (lines->empty()) {
+        sleep_for(pacer.pause());
+      } else {
+        pacer.saw_change();
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] std::string resolve(const std::string& reference) const {
+    return controller_.store().resolve(reference);
+  }
+
+  Controller controller_{default_home()};
+};
+
+}  // namespace
+
+std::unique_ptr<JobService> make_direct_service() { return std::make_unique<DirectService>(); }
+
+}  // namespace muster

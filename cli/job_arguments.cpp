@@ -1,0 +1,63 @@
+#include "cli/job_arguments.h"
+
+#include "common/json.h"
+#include "common/yaml.h"
+
+namespace muster {
+
+std::vector<Option> JobArguments::options(std::vector<Option> others) {
+  others.insert(
+      others.begin(),
+      {{"FILE", &file_, "A job file, or - for standard input"},
+       {"--", &command_, "A command to run, in place of a file", "COMMAND..."},
+       {"--name", &name_, "The job's name", "NAME"},
+       {"--backend", &backend_, "Where it runs: " + join(names_of(BackendKind{}), ", "), "BACKEND"},
+       {"--nodes", &nodes_, "How many nodes", "N"},
+       {"-n,--ranks-per-node", &ranks_, "How many ranks on each node", "N"},
+       {"--gpus-per-rank", &gpus_, "GPUs for each rank; a fraction shares one", "G"},
+       {"--set", &assignments_, "Override a field, as in failurePolicy.maxRestarts=2",
+        "FIELD=VALUE"}});
+  return others;
+}
+
+LoadedJob JobArguments::load() const {
+  if (file_.has_value() == !command_.empty()) {
+    throw Error(Fault::Usage, file_ ? "there is both a job file and a command" : "there is no job",
+                "name a job file, or give a command after --, as in `-n 2 -- python train.py`");
+  }
+  if (file_ && (file_->ends_with(".py") || file_->ends_with(".sh"))) {
+    throw Error(Fault::Usage, *file_ + " is a script, not a job file",
+                formatted("run it as a command: -- {} {}",
+                          file_->ends_with(".py") ? "python" : "bash", shell_quote(*file_)));
+  }
+  LoadOptions options{.base = fs::current_path()};
+  const auto add = [&](const char* flag, const char* field,
+                       const std::optional<std::string>& text) {
+    if (text) options.overrides.push_back(Override::of_flag(flag, field, Value::plain(*text)));
+  };
+  add("--name", "metadata.name", name_);
+  add("--backend", "spec.backend", backend_);
+  add("--nodes", "spec.nodes", nodes_);
+  add("-n", "spec.ranksPerNode", ranks_);
+  add("--gpus-per-rank", "spec.gpusPerRank", gpus_);
+  for (const auto& assignment : assignments_)
+    options.overrides.push_back(Override::parse(assignment));
+  return file_ ? load_job_file(*file_, options) : load_job_command(command_, options);
+}
+
+bool OutputChoice::wants_document() const {
+  if (form_ && form_ != "json" && form_ != "yaml") {
+    throw Error(Fault::Usage, formatted("-o {}: no such form", *form_), "use json or yaml");
+  }
+  return form_.has_value();
+}
+
+void OutputChoice::print(const Value& document) const {
+  muster::print(form_ == "yaml" ? write_yaml(document) : write_json(document, Layout::Indented));
+}
+
+Option job_reference_option(std::string& into) {
+  return {"JOB", &into, "An id, the start of one, or a name (its latest job)"};
+}
+
+}  // namespace muster

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "common/command_line.h"
+#include "controller/log_reader.h"
+
+namespace muster {
+
+// Takes whole lines, and the unfinished line of the moment if `live` is set.
+struct LogSink {
+  std::function<void(std::string_view)> lines;
+  std::function<void(const std::string&)> live = {};
+};
+
+// The jobs that a command works on: those of this home, or a server's. A reference is an id, the
+// start of one, or a name. Methods may be called from several threads.
+class JobService {
+ public:
+  virtual ~JobService() = default;
+
+  virtual TrainingJob submit(const LoadedJob& job, const std::optional<Foreground>& foreground) = 0;
+  virtual TrainingJob get(const std::string& reference) = 0;
+  // Newest first.
+  virtual std::vector<TrainingJob> list() = 0;
+  virtual TrainingJob cancel(const std::string& reference, bool force) = 0;
+  virtual void logs(const std::string& reference, const LogQuery& query, const LogSink& sink) = 0;
+};
+
+std::unique_ptr<JobService> make_direct_service();
+std::unique_ptr<JobService> make_remote_service(const std::string& url);
+
+// --server, which chooses between them.
+class ServiceChoice {
+ public:
+  Option option();
+  [[nodiscard]] std::unique_ptr<JobService> connect() const;
+
+ private:
+  std::optional<std::string> server_;
+};
+
+// Asks after one job again and again, and sits out a server's restart.
+class JobWatch {
+ public:
+  JobWatch(JobService& service, TrainingJob job) : service_(service), job_(std::move(job)) {}
+
+  [[nodiscard]] const TrainingJob& job() const { return job_; }
+  [[nodiscard]] const JobStatus& status() const { return *job_.status; }
+  [[nodiscard]] Duration pause() const { return pacer_.pause(); }
+  void refresh();
+  // Returns false at the deadline.
+  bool wait_for_end(Instant deadline = Instant::max());
+
+ private:
+  JobService& service_;
+  TrainingJob job_;
+  Pacer pacer_;
+  Instant answered_at_ = now();
+};
+
+}  // namespace muster

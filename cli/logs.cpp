@@ -1,0 +1,33 @@
+#include "cli/commands.h"
+#include "cli/job_arguments.h"
+#include "cli/job_service.h"
+
+namespace muster {
+namespace {
+
+class LogsCommand : public Command {
+ public:
+  std::vector<Option> options() override {
+    return {job_reference_option(job_),
+            {"-f,--follow", &query_.follow, "Go on until the job has ended"},
+            {"--rank", &query_.rank, "This rank's lines alone, with no prefix", "R"},
+            {"--tail", &query_.tail, "Start this many lines from the end of each rank's log", "N"},
+            service_.option()};
+  }
+
+  int run() override {
+    service_.connect()->logs(job_, query_, {print});
+    return 0;
+  }
+
+ private:
+  std::string job_;
+  LogQuery query_;
+  ServiceChoice service_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> logs_command() { return std::make_unique<LogsCommand>(); }
+
+}  // namespace muster

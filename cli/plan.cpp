@@ -1,0 +1,85 @@
+#include "cli/commands.h"
+#include "cli/job_arguments.h"
+#include "controller/controller.h"
+#include "jobspec/rank_environment.h"
+
+namespace muster {
+namespace {
+
+struct Row {
+  const NodePlan& node;
+  const RankPlace& place;
+  Words command;  // empty for a rank that its node's command starts
+};
+
+std::vector<Row> rows_of(const TrainingJob& job, const RankPlan& plan) {
+  const JobSpec& spec = job.spec;
+  // The id is drawn at submission, so what depends on it is shown as it is written.
+  const AttemptFacts attempt{
+      "${job.id}", spec.checkpoint_dir.empty() ? "${job.checkpointDir}" : spec.checkpoint_dir, {}};
+  std::vector<Row> rows;
+  for (const NodePlan& node : plan) {
+    const auto processes = rank_processes(spec, attempt, node, {});
+    for (std::size_t i = 0; i < node.ranks.size(); ++i) {
+      rows.push_back({node, node.ranks[i], i < processes.size() ? processes[i].command : Words{}});
+    }
+  }
+  return rows;
+}
+
+std::string as_table(const TrainingJob& job, const std::vector<Row>& rows) {
+  std::vector<Words> cells{
+      {"RANK", "NODE", "LOCAL_RANK", "CUDA_VISIBLE_DEVICES", "DEVICE", "COMMAND"}};
+  for (const auto& [node, place, command] : rows) {
+    const auto& visible = place.visible_gpus;
+    const std::string text = job.spec.shell.empty() ? shell_join(command) : job.spec.shell;
+    cells.push_back({std::to_string(place.rank), std::to_string(node.index),
+                     std::to_string(place.local_rank),
+                     !visible           ? "(unchanged)"
+                     : visible->empty() ? "(none)"
+                                        : join(*visible, ","),
+                     place.device,
+                     command.empty() ? "(started by the node's command)"
+                                     : printable(replace_all(trim(text), "\n", "; "))});
+  }
+  return formatted("{}: {} on {} ({}), with {}\n{}", job.metadata.name,
+                   counted(job.spec.world_size(), "rank"), counted(job.spec.nodes, "node"),
+                   name_of(job.spec.backend), rows[0].node.dist_backend, table(cells));
+}
+
+Value as_document(const std::vector<Row>& rows) {
+  Value ranks = Value::list();
+  for (const auto& [node, place, command] : rows) {
+    Value& rank = ranks.items.emplace_back(encode(place));
+    rank["node"] = node.index;
+    if (!command.empty()) rank["command"] = Value::list_of(command);
+  }
+  return Value::map({{"distBackend", rows[0].node.dist_backend}, {"ranks", ranks}});
+}
+
+class PlanCommand : public Command {
+ public:
+  std::vector<Option> options() override { return job_.options({output_.option()}); }
+
+  int run() override {
+    const LoadedJob loaded = job_.load();
+    const JobSpec& spec = loaded.job.spec;
+    const Controller controller(default_home());
+    const Environment environment = current_environment();
+    loaded.refuse_if(controller.backend(spec).check(spec, environment));
+    const RankPlan plan = plan_ranks(spec, controller.backend(spec).preview(spec, environment));
+    const auto rows = rows_of(loaded.job, plan);
+    output_.wants_document() ? output_.print(as_document(rows)) : print(as_table(loaded.job, rows));
+    return 0;
+  }
+
+ private:
+  JobArguments job_;
+  OutputChoice output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> plan_command() { return std::make_unique<PlanCommand>(); }
+
+}  // namespace muster

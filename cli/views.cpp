@@ -1,0 +1,153 @@
+#include "cli/views.h"
+
+#include <cmath>
+
+namespace muster {
+namespace {
+
+constexpr std::size_t kMostRankRows = 32;
+
+std::string run_time(const JobStatus& status, Timestamp time) {
+  return status.start_time ? approximate(status.completion_time.value_or(time) - *status.start_time)
+                           : "-";
+}
+
+template <class Number>
+std::string or_dash(const std::optional<Number>& number) {
+  return number ? std::to_string(*number) : "-";
+}
+
+std::string step_and_metrics(const JobStatus& status) {
+  Words parts;
+  if (status.step) parts.push_back(formatted("step {}", *status.step));
+  for (const auto& [name, value] : status.metrics) {
+    parts.push_back(std::abs(value) >= 1000 && std::abs(value) < 1e9
+                        ? formatted("{}={:.0f}", printable(name), value)
+                        : formatted("{}={:.4g}", printable(name), value));
+  }
+  return join(parts, "  ");
+}
+
+std::string place_and_hint(const Verdict& verdict) {
+  std::string text;
+  if (!verdict.location.empty()) text += formatted("  at {}\n", printable(verdict.location));
+  if (!verdict.source.empty()) text += formatted("    {}\n", printable(verdict.source));
+  if (!verdict.hint.empty()) text += formatted("  hint: {}\n", printable(verdict.hint));
+  return text;
+}
+
+std::string verdict_text(const Verdict& verdict) {
+  std::string text = formatted("  {}\n{}", printable(verdict.message), place_and_hint(verdict));
+  for (const auto& evidence : verdict.evidence) {
+    text += formatted("\n  {}:\n", printable(evidence.title));
+    for (const auto& line : evidence.lines) text += formatted("  | {}\n", printable(line));
+  }
+  return text;
+}
+
+std::string rank_state(const RankStatus& rank) {
+  if (!rank.signal.empty()) return formatted("{} ({})", name_of(rank.phase), rank.signal);
+  if (rank.exit_code.value_or(0) != 0)
+    return formatted("{} (exit {})", name_of(rank.phase), *rank.exit_code);
+  return name_of(rank.phase);
+}
+
+std::string ranks_by_state(const JobStatus& status) {
+  std::map<std::string, std::vector<int>> groups;
+  for (const auto& rank : status.ranks) groups[rank_state(rank)].push_back(rank.rank);
+  Words parts;
+  for (const auto& [state, ranks] : groups) {
+    parts.push_back(formatted("{} {}", shorten(ranges(ranks), 60), state));
+  }
+  return join(parts, "; ");
+}
+
+std::string rank_table(const JobStatus& status) {
+  if (status.ranks.size() > kMostRankRows) return "ranks: " + ranks_by_state(status) + "\n";
+  std::vector<Words> rows{{"RANK", "NODE", "PID", "PHASE", "STEP", "GPUS"}};
+  for (const auto& rank : status.ranks) {
+    rows.push_back({std::to_string(rank.rank), printable(rank.node), or_dash(rank.pid),
+                    rank_state(rank), or_dash(rank.step),
+                    rank.gpus.empty() ? "-" : join(rank.gpus, ",")});
+  }
+  return table(rows);
+}
+
+}  // namespace
+
+std::string job_table(const std::vector<TrainingJob>& jobs, Timestamp time) {
+  std::vector<Words> rows{{"ID", "PHASE", "BACKEND", "RANKS", "STEP", "TIME", "AGE", "MESSAGE"}};
+  for (const auto& job : jobs) {
+    const JobStatus& status = *job.status;
+    rows.push_back({status.id, name_of(status.phase), name_of(job.spec.backend),
+                    std::to_string(job.spec.world_size()), or_dash(status.step),
+                    run_time(status, time), approximate(time - status.submit_time.value_or(time)),
+                    shorten(printable(status.message), 70)});
+  }
+  return table(rows);
+}
+
+std::string job_details(const TrainingJob& job, Timestamp time) {
+  const JobStatus& status = *job.status;
+  std::vector<Words> rows{{"id:", status.id}, {"phase:", name_of(status.phase)}};
+  const auto add = [&](const char* label, const std::string& text) {
+    if (!text.empty()) rows.push_back({label, printable(text)});
+  };
+  if (status.verdict) add("reason:", name_of(status.verdict->reason));
+  add("message:", status.message);
+  add("backend:", name_of(job.spec.backend));
+  if (status.start_time) add("time:", run_time(status, time));
+  add("progress:", step_and_metrics(status));
+  if (status.master) add("master:", formatted("{}:{}", status.master->addr, status.master->port));
+  if (status.restarts > 0) add("restarts:", std::to_string(status.restarts));
+  if (status.disruptions > 0) add("disruptions:", std::to_string(status.disruptions));
+  for (const auto& warning : status.warnings) add("warning:", warning.message);
+  add("directory:", status.dir);
+  return table(rows) + (status.ranks.empty() ? "" : "\n" + rank_table(status));
+}
+
+std::string progress_line(const JobStatus& status, Timestamp time) {
+  if (status.phase != Phase::Running)
+    return formatted("{}: {}", name_of(status.phase), printable(status.message));
+  const auto running =
+      std::chrono::floor<std::chrono::seconds>(time - status.start_time.value_or(time));
+  return formatted("Running {}  {}  {}", counted(std::ssize(status.ranks), "rank"),
+                   format_duration(running), step_and_metrics(status));
+}
+
+std::string explanation(const JobStatus& status, Timestamp time) {
+  const std::string after = status.start_time ? " after " + run_time(status, time) : "";
+  std::string text = status.id;
+  if (!is_final(status.phase)) {
+    text += formatted(" is {}\n  {}\n", name_of(status.phase), printable(status.message));
+  } else if (status.verdict) {
+    text += formatted(" failed{}: {}\n{}", after, name_of(status.verdict->reason),
+                      verdict_text(*status.verdict));
+  } else if (status.phase == Phase::Succeeded) {
+    text += formatted(" succeeded{}\n", after);
+  } else {
+    text += formatted(" was cancelled{}\n  {}\n", after, printable(status.message));
+  }
+
+  std::string rest;
+  if (const std::string progress = step_and_metrics(status); !progress.empty())
+    rest += "  " + progress + "\n";
+  if (!status.ranks.empty() && status.phase != Phase::Succeeded) {
+    rest += formatted("  ranks: {}\n", ranks_by_state(status));
+  }
+  for (const auto& attempt : status.attempts) {
+    const bool recent = attempt.number + 5 > status.attempts.back().number;
+    if (!attempt.verdict || !recent) continue;
+    rest += formatted("  attempt {}: {}\n", attempt.number, printable(attempt.verdict->message));
+  }
+  if (status.verdict) rest = formatted("\n{}  logs: muster logs {}\n", rest, status.id);
+  for (const auto& warning : status.warnings) rest += warning_text(warning);
+  return text + rest;
+}
+
+std::string warning_text(const Verdict& warning) {
+  return formatted("warning ({}): {}\n{}", name_of(warning.reason), printable(warning.message),
+                   place_and_hint(warning));
+}
+
+}  // namespace muster

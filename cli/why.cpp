@@ -1,0 +1,27 @@
+#include "cli/commands.h"
+#include "cli/job_arguments.h"
+#include "cli/job_service.h"
+#include "cli/views.h"
+
+namespace muster {
+namespace {
+
+class WhyCommand : public Command {
+ public:
+  std::vector<Option> options() override { return {job_reference_option(job_), service_.option()}; }
+
+  int run() override {
+    print(explanation(*service_.connect()->get(job_).status, wall_clock()));
+    return 0;
+  }
+
+ private:
+  std::string job_;
+  ServiceChoice service_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> why_command() { return std::make_unique<WhyCommand>(); }
+
+}  // namespace muster

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "backends/backend.h"
+#include "controller/job_store.h"
+#include "jobspec/job_file.h"
+
+namespace muster {
+
+struct SubmitOptions {
+  Environment environment;  // the ranks' to inherit; it must hold what `passEnv` names
+  std::string controller_url = {};
+  std::string idempotency_key = {};
+  std::string request_digest = {};
+  std::optional<Foreground> foreground = {};
+};
+
+// Acts on job directories, and keeps nothing of its own, so any number of controllers can share a
+// home. Its methods may be called from several threads, and take exact ids.
+class Controller {
+ public:
+  explicit Controller(fs::path home);
+
+  [[nodiscard]] const JobStore& store() const { return store_; }
+  [[nodiscard]] Backend& backend(const JobSpec& spec) const;
+
+  // Throws InvalidDocument if the job cannot run as it is written.
+  void check(const LoadedJob& loaded, const Environment& environment) const;
+  [[nodiscard]] LaunchPlan plan(const TrainingJob& job, const std::string& id,
+                                const std::string& controller_url) const;
+  TrainingJob submit(const LoadedJob& loaded, const SubmitOptions& options);
+  // A job shows a final phase only when its local processes are gone.
+  TrainingJob get(const std::string& id);
+  // Returns before the job has ended. Cancelling a job that has is no error.
+  TrainingJob cancel(const std::string& id, bool force);
+  // Throws Fault::Conflict unless the job has ended.
+  void remove(const std::string& id);
+  // Throws Fault::Conflict if a newer report came before.
+  void receive(const std::string& id, const LaunchReport& report);
+
+ private:
+  JobStatus current_status(const JobDirectory& directory, const JobRecord& job);
+
+  JobStore store_;
+  std::map<BackendKind, std::unique_ptr<Backend>> backends_;
+};
+
+// What `passEnv` names and `environment` lacks.
+Problems missing_variables(const JobSpec& spec, const Environment& environment);
+
+}  // namespace muster

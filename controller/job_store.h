@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include "jobspec/job_directory.h"
+
+namespace muster {
+
+// $MUSTER_HOME, or else muster's folder under $XDG_STATE_HOME.
+fs::path default_home();
+
+// The job directories of one home.
+class JobStore {
+ public:
+  explicit JobStore(fs::path home) : home_(std::move(home)) {}
+
+  [[nodiscard]] const fs::path& home() const { return home_; }
+  [[nodiscard]] fs::path jobs() const { return home_ / "jobs"; }
+  [[nodiscard]] Words ids() const;
+  // These throw Fault::NotFound for anything but a job's exact id.
+  [[nodiscard]] JobDirectory directory(const std::string& id) const;
+  [[nodiscard]] JobRecord record(const std::string& id) const;
+  void remove(const std::string& id) const;
+
+  // The id that `reference` stands for: an id, a name (its latest job), or the start of one id.
+  [[nodiscard]] std::string resolve(const std::string& reference) const;
+
+ private:
+  fs::path home_;
+};
+
+}  // namespace muster

@@ -1,0 +1,185 @@
+#include "controller/log_reader.h"
+
+#include <algorithm>
+
+namespace muster {
+namespace {
+
+constexpr std::size_t kPiece = 64 << 10;
+constexpr std::size_t kMostAtOnce = 256 << 10;
+// Longer lines are broken. The ranks of a large job share a budget.
+constexpr std::size_t kLongestLine = 1 << 20;
+constexpr std::size_t kAllUnfinished = 16 << 20;
+constexpr Duration kBarEvery = 5s;
+
+// Colours stay. Moving the cursor would write over other ranks' lines.
+std::string without_cursor_moves(std::string_view line) {
+  std::string kept;
+  for (auto at = line.find("\x1b["); at != std::string_view::npos; at = line.find("\x1b[")) {
+    const auto end = std::min(line.find_first_not_of("0123456789;?", at + 2), line.size() - 1);
+    kept += line.substr(0, line[end] == 'm' ? end + 1 : at);
+    line.remove_prefix(end + 1);
+  }
+  return kept.append(line);
+}
+
+void add_line(const std::string& prefix, std::string_view raw, std::string& lines) {
+  const std::string shown = without_cursor_moves(last_redraw(raw));
+  const bool only_redrawing = raw.size() > shown.size() + 1 && trim(shown).empty();
+  if (!only_redrawing) lines.append(prefix).append(shown).push_back('\n');
+}
+
+std::uint64_t offset_of_tail(const fs::path& path, int lines) {
+  std::error_code error;
+  const std::uint64_t size = fs::file_size(path, error);
+  if (error || lines == 0) return error ? 0 : size;
+  // The last byte belongs to the last line, even if it is the line's end.
+  for (std::uint64_t end = size - std::min<std::uint64_t>(size, 1); end > 0;) {
+    const std::uint64_t start = end - std::min<std::uint64_t>(end, kPiece);
+    const std::string piece = read_file_at(path, start, end - start);
+    for (std::size_t at = piece.size(); at > 0; --at) {
+      if (piece[at - 1] == '\n' && --lines == 0) return start + at;
+    }
+    end = start;
+  }
+  return 0;
+}
+
+}  // namespace
+
+LogReader::LogReader(JobDirectory job, LogQuery query, std::function<bool()> job_is_over)
+    : job_(std::move(job)),
+      query_(query),
+      job_is_over_(std::move(job_is_over)),
+      over_(!query.follow) {
+  if (const auto all = groups(); query_.tail && !all.empty()) {
+    group_ = all.back();
+    find_files();
+    for (auto& [rank, file] : files_) file.offset = offset_of_tail(file.path, *query_.tail);
+  }
+}
+
+std::vector<LogReader::Group> LogReader::groups() const {
+  std::vector<Group> all;
+  for (const int launch : job_.launches()) {
+    if (launch < group_.launch) continue;
+    all.push_back({launch, 0});
+    for (const int attempt : job_.launch(launch).attempts()) all.push_back({launch, attempt});
+  }
+  return all;
+}
+
+void LogReader::find_files() {
+  const LaunchDirectory launch = job_.launch(group_.launch);
+  if (group_.attempt == 0) {
+    if (query_.rank) return;
+    for (const int node : launch.nodes_with_setup_logs()) {
+      files_.try_emplace(node, File{launch.setup_log(node), formatted("[setup {}] ", node)});
+    }
+    return;
+  }
+  for (const int rank : launch.ranks_with_logs(group_.attempt)) {
+    if (query_.rank.value_or(rank) != rank) continue;
+    files_.try_emplace(rank, File{launch.rank_log(group_.attempt, rank),
+                                  query_.rank ? "" : formatted("[rank {}] ", rank)});
+  }
+}
+
+// Returns whether the file may have more right now.
+bool LogReader::read_file(File& file, std::string& lines) {
+  const std::string piece = read_file_at(file.path, file.offset, kPiece);
+  if (piece.empty()) return false;
+  file.offset += piece.size();
+  std::string_view rest = file.unfinished += piece;
+  for (auto end = rest.find('\n'); end != std::string_view::npos; end = rest.find('\n')) {
+    add_line(file.prefix, rest.substr(0, end), lines);
+    rest.remove_prefix(end + 1);
+    file.shown_at = now();
+  }
+  const bool is_bar = contains(rest, "\r");
+  rest.remove_prefix(last_redraw(rest).data() - rest.data());
+  if (rest.size() >= std::clamp(kAllUnfinished / files_.size(), std::size_t{4096}, kLongestLine)) {
+    add_line(file.prefix, std::exchange(rest, {}), lines);
+  } else if (is_bar && copies_bars_ && !over_ && now() >= file.shown_at + kBarEvery) {
+    add_line(file.prefix, rest, lines);
+    file.shown_at = now();
+  }
+  file.unfinished = std::string(rest);
+  return piece.size() == kPiece;
+}
+
+// While following, files take turns, so that a loud rank cannot starve the others. Otherwise each
+// is read to its end. Returns whether there may be more right now.
+bool LogReader::read_files(std::string& lines) {
+  bool more = turn_ > 0 && query_.follow;
+  for (auto file = files_.lower_bound(turn_); file != files_.end(); ++file) {
+    turn_ = file->first;
+    if (lines.size() >= kMostAtOnce) return true;
+    more |= read_file(file->second, lines);
+    if (more && !query_.follow) return true;
+    if (!query_.follow && !file->second.unfinished.empty()) {
+      add_line(file->second.prefix, std::exchange(file->second.unfinished, {}), lines);
+    }
+  }
+  turn_ = 0;
+  return more;
+}
+
+void LogReader::finish_lines(std::string& lines) {
+  for (const auto& [rank, file] : files_) {
+    if (!file.unfinished.empty()) add_line(file.prefix, file.unfinished, lines);
+  }
+  files_.clear();
+}
+
+std::optional<std::string> LogReader::next() {
+  std::string lines;
+  while (!done_) {
+    // Looked at before reading: a group is complete once the next exists, or the job is over.
+    const auto all = groups();
+    const auto later = std::upper_bound(all.begin(), all.end(), group_);
+    find_files();
+    if (read_files(lines)) {
+      if (lines.empty()) continue;
+      return lines;
+    }
+    if (later != all.end()) {
+      finish_lines(lines);
+      group_ = *later;
+      if (group_.attempt > 1) lines += formatted("[muster] attempt {}\n", group_.attempt);
+    } else if (over_) {
+      finish_lines(lines);
+      done_ = true;
+    } else {
+      over_ = lines.empty() && job_is_over_();
+      if (!over_) return lines;
+    }
+  }
+  return lines.empty() ? std::nullopt : std::optional(lines);
+}
+
+std::string LogReader::live_line() {
+  copies_bars_ = false;
+  for (const auto& [rank, file] : files_) {
+    const std::string shown = printable(last_redraw(file.unfinished));
+    if (!trim(shown).empty()) return file.prefix + shown;
+  }
+  return {};
+}
+
+LogReader read_logs(Controller& controller, const std::string& id, const LogQuery& query) {
+  const JobSpec spec = controller.store().record(id).job.spec;
+  const int rank = query.rank.value_or(0);
+  if (rank >= spec.world_size()) {
+    throw Error(Fault::Usage, formatted("{} has no rank {}", id, rank),
+                formatted("its last rank is {}", spec.world_size() - 1));
+  }
+  if (spec.launch == LaunchMode::Node && rank % spec.ranks_per_node != 0) {
+    throw Error(Fault::Usage, "under `launch: node`, the ranks of a node share one log",
+                formatted("ask for rank {}", rank - rank % spec.ranks_per_node));
+  }
+  return {controller.store().directory(id), query,
+          [&controller, id] { return is_final(controller.get(id).status->phase); }};
+}
+
+}  // namespace muster

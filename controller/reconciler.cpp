@@ -1,0 +1,48 @@
+#include "controller/reconciler.h"
+
+namespace muster {
+namespace {
+
+Ending unrecorded_ending(const JobFacts& facts) {
+  if (facts.cancel_requested) return {Phase::Cancelled, "Cancelled on request."};
+  if (facts.observation.ending) return *facts.observation.ending;
+  if (facts.report) {
+    return Ending::failure(
+        {.reason = Reason::NodeLost,
+         .message = "The job's leader is gone, and did not record how the job ended.",
+         .hint =
+             "Did the machine restart or run out of memory, or did someone kill muster-agent?"});
+  }
+  if (!facts.handed_over) {
+    return Ending::failure(
+        {.reason = Reason::LaunchFailed,
+         .message = "muster was killed while it submitted the job, which never started.",
+         .hint = "Submit it again."});
+  }
+  return Ending::failure({.reason = Reason::LaunchFailed,
+                          .message = "The job's leader ended before it could report anything.",
+                          .hint = "What it printed is in muster.log, under the job's directory."});
+}
+
+}  // namespace
+
+Reconciled reconcile(const JobFacts& facts, Timestamp time) {
+  using enum Observation::State;
+  Reconciled result{facts.report ? facts.report->status : JobStatus{}};
+  JobStatus& status = result.status;
+  if (is_final(status.phase)) return result;
+  switch (facts.observation.state) {
+    case Gone:
+      status.end(unrecorded_ending(facts), time);
+      result.record_ending = true;
+      break;
+    case Queued: status.enter(Phase::Pending, facts.observation.message, time); break;
+    case Unknown: status.message = trim(status.message + " " + facts.observation.message); break;
+    case Active:
+      if (!facts.report) status.message = "Waiting for its leader to start.";
+      break;
+  }
+  return result;
+}
+
+}  // namespace muster
