@@ -1,0 +1,41 @@
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import FakeGpus, Muster, Server, Terminal  # noqa: E402
+
+
+@pytest.fixture
+def muster(tmp_path: Path) -> Iterator[Muster]:
+    """The test fails if it leaves a process behind."""
+    user = Muster(tmp_path)
+    yield user
+    user.close()
+
+
+@pytest.fixture
+def server(muster: Muster) -> Iterator[Server]:
+    running = Server(muster)
+    yield running
+    running.stop()
+
+
+@pytest.fixture(params=["direct", "server"])
+def client(request: pytest.FixtureRequest, muster: Muster) -> Muster:
+    """The CLI, once by itself and once as a server's client."""
+    return muster if request.param == "direct" else request.getfixturevalue("server").client()
+
+
+@pytest.fixture
+def gpus(muster: Muster) -> FakeGpus:
+    return FakeGpus(muster, 4)
+
+
+@pytest.fixture
+def terminal(muster: Muster) -> Iterator[Terminal]:
+    opened = Terminal(muster)
+    yield opened
+    opened.close()
