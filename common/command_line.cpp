@@ -79,6 +79,7 @@ int run_program(const std::string& name, const std::string& help,
   // What follows "--" is a user's command, which CLI11 would take apart.
   char** dashes = std::find(argv, argv + argc, std::string_view("--"));
   char** parsed_end = argv + argc;
+  std::string advice_on_extras;
   try {
     if (argc > 1) refuse_unknown(name, argv[1], subcommands);
     for (const auto& subcommand : subcommands) {
@@ -92,6 +93,7 @@ int run_program(const std::string& name, const std::string& help,
         parser->footer(formatted("  -- {:<25}{}", option.value_name, option.help));
         if (dashes != argv + argc) std::get<Words*>(option.into)->assign(dashes + 1, argv + argc);
         parsed_end = dashes;
+        advice_on_extras = "A command to run goes after --, as in `-- python train.py`.\n";
       }
     }
     app.parse(static_cast<int>(parsed_end - argv), argv);
@@ -100,6 +102,10 @@ int run_program(const std::string& name, const std::string& help,
     }
     print_error(app.help());
     return kExitUsage;
+  } catch (const CLI::ExtrasError& error) {
+    app.exit(error);
+    if (dashes == argv + argc) print_error(advice_on_extras);
+    return kExitUsage;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kExitUsage;
   } catch (const std::exception& error) {
@@ -107,7 +113,9 @@ int run_program(const std::string& name, const std::string& help,
   }
 }
 
-void print(std::string_view text) { write_all(STDOUT_FILENO, text); }
+void print(std::string_view text) {
+  if (!write_all(STDOUT_FILENO, text)) throw system_error("write to standard output");
+}
 
 void print_error(std::string_view text) { write_all(STDERR_FILENO, text); }
 
