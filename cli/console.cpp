@@ -3,8 +3,11 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <cerrno>
+
 #include "common/command_line.h"
 #include "common/environment.h"
+#include "common/fd.h"
 
 namespace muster {
 namespace {
@@ -33,7 +36,7 @@ Console::Console()
 void Console::output(std::string_view lines) {
   const std::lock_guard lock(mutex_);
   erase();
-  print(lines);
+  if (!write_all(STDOUT_FILENO, lines) && errno == EPIPE) lost_reader_ = true;
   unfinished_.clear();
 }
 

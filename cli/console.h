@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <string>
 
@@ -14,6 +15,8 @@ class Console {
   // Whether a person is there to see an unfinished line, such as a debugger's prompt.
   [[nodiscard]] bool is_live() const { return live_; }
   void output(std::string_view lines);
+  // Whether standard output is a pipe that nobody reads any more.
+  [[nodiscard]] bool has_lost_its_reader() const { return lost_reader_; }
   void say(const std::string& lines);
   // A rank's unfinished line takes the place of the progress line. Empty text removes either.
   void show_unfinished(const std::string& line);
@@ -24,6 +27,7 @@ class Console {
   void draw();
 
   bool live_;
+  std::atomic<bool> lost_reader_ = false;
   std::mutex mutex_;
   std::string unfinished_, progress_, drawn_;
 };

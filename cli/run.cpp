@@ -35,6 +35,7 @@ class Attendant {
         Poller poller;
         poller.watch(signals_.fd(), [this] { take_signals(); });
         poller.wait_until(now() + watch_.pause());
+        if (console_.has_lost_its_reader()) stop_for_lack_of_reader();
         watch_.refresh();
       }
       // The rest of the output may be waiting for a reader that never comes.
@@ -69,6 +70,13 @@ class Attendant {
                        : "muster: stopping the job; Ctrl-C again kills it at once\n");
   }
 
+  // It does not count as a Ctrl-C, because one Ctrl-C also ends the `tee` that we write to.
+  void stop_for_lack_of_reader() {
+    if (cancelling_ || std::exchange(missed_reader_, true)) return;
+    service_.cancel(watch_.status().id, false);
+    console_.say("muster: stopping the job, because nothing reads its output any more\n");
+  }
+
   void show_news() {
     const JobStatus& status = watch_.status();
     // A wait that is over in a moment is not worth a line.
@@ -97,7 +105,7 @@ class Attendant {
   std::string shown_wait_;
   int shown_attempt_ = 0;
   std::size_t shown_warnings_ = 0;
-  bool cancelling_ = false;
+  bool cancelling_ = false, missed_reader_ = false;
 };
 
 // Under nohup, a closed terminal is no reason to stop.
@@ -123,7 +131,8 @@ class RunCommand : public Command {
   int run() override {
     const LoadedJob loaded = job_.load();
     check_status_file();
-    Signals signals({SIGINT, SIGTERM, hang_up_signal(), SIGCHLD});
+    Signals signals({SIGINT, SIGQUIT, SIGTERM, hang_up_signal(), SIGCHLD});
+    std::signal(SIGPIPE, SIG_IGN);  // Dying of it would cost the ranks their grace period.
     const auto service = service_.connect();
     const Pipe lifeline = make_pipe();
     TrainingJob job = service->submit(loaded, Foreground{lifeline.read.get()});
