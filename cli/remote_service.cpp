@@ -101,8 +101,9 @@ class RemoteService : public JobService {
         return true;
       };
       try {
+        // cpprestsdk would keep in memory all that our own reader has not yet taken.
         checked(send({"GET", path + encode_form(parameters)}, take,
-                     make_http_client(url_, kTimeout).get()));
+                     make_beast_client(url_, kTimeout).get()));
         return;
       } catch (const Error& error) {
         if (!query.follow || error.fault() != Fault::Unavailable) throw;
@@ -118,7 +119,7 @@ class RemoteService : public JobService {
 
  private:
   static std::string path_of(const std::string& reference) {
-    if (!is_job_name(reference) && !is_job_name(reference + "0")) {
+    if (reference.empty() || (!is_job_name(reference) && !is_job_name(reference + "0"))) {
       throw Error(Fault::NotFound, "there is no job " + Value(reference).describe(),
                   "`muster status` lists the jobs");
     }
