@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "worker/agent/setup.h"
 #include "worker/diagnosis/traceback.h"
 
 namespace muster {
@@ -122,10 +123,17 @@ void Gang::tell_to_stop(const std::vector<ProcessInfo>& living) {
   }
 }
 
+std::vector<ProcessInfo> Gang::find_living() const {
+  auto living = descendants(place_.spared);
+  if (place_.spared.empty()) return living;
+  std::erase_if(living, [](const ProcessInfo& it) { return was_started_by_setup(it.pid); });
+  return living;
+}
+
 Instant Gang::advance(bool has_children) {
   if (!stop_ || swept_) return Instant::max();
   if (has_children && now() < next_look_) return next_look_;
-  const auto living = has_children ? descendants(place_.spared) : std::vector<ProcessInfo>{};
+  const auto living = has_children ? find_living() : std::vector<ProcessInfo>{};
   const bool reaped = std::all_of(processes_.begin(), processes_.end(),
                                   [](const Process& process) { return process.report.ended; });
   // A process that forks and exits at once can slip through a look at /proc, so that is trusted

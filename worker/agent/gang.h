@@ -48,6 +48,7 @@ class Gang {
 
   void start(const RankProcess& rank, const JobSpec& spec, Process& process);
   void on_progress(const Progress& progress);
+  [[nodiscard]] std::vector<ProcessInfo> find_living() const;
   void tell_to_stop(const std::vector<ProcessInfo>& living);
 
   int attempt_;

@@ -2,8 +2,13 @@
 
 #include <unistd.h>
 
+#include "common/error.h"
+
 namespace muster {
 namespace {
+
+// Inherited by all that `setup` starts, and kept from the ranks.
+constexpr const char* kMark = "MUSTER_STARTED_BY_SETUP";
 
 // Debian's /etc/profile replaces PATH, and with it the user's active virtual environment.
 constexpr std::string_view kRestorePath = R"sh(
@@ -61,11 +66,21 @@ std::string choose_shell(const Environment& environment) {
   return "sh";
 }
 
+bool was_started_by_setup(pid_t pid) {
+  try {
+    const std::string text = read_file(formatted("/proc/{}/environ", pid)).value_or("");
+    return lookup(parse_environment(split(text, '\0')), kMark) == std::to_string(getpid());
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 Setup::Setup(const JobSpec& spec, Environment inherited, Environment variables, const fs::path& log)
     : variables_(std::move(variables)), output_(log) {
   Pipe dump = make_pipe();
   const Fd output = output_.take_write_end();
   const std::string shell = choose_shell(inherited);
+  inherited[kMark] = std::to_string(getpid());
   // In a variable, because other users can read a command line.
   inherited["MUSTER_SETUP"] =
       setup_program(spec.setup, inherited, variables_, shell == "bash", dump.write.get());
@@ -109,6 +124,7 @@ std::optional<Verdict> Setup::finish(ExitStatus exit, const std::string& host, N
   }
   facts.inherited = parse_environment(split(environment_text_, '\0'));
   facts.inherited.erase("_");
+  facts.inherited.erase(kMark);
   for (const auto& [name, value] : variables_) {
     if (lookup(facts.inherited, name) != value) facts.set_by_setup.push_back(name);
   }

@@ -12,6 +12,9 @@ namespace muster {
 // "bash", or "sh" where the PATH of `environment` has none.
 std::string choose_shell(const Environment& environment);
 
+// Also true of a daemon that detached itself only after `setup` had ended.
+bool was_started_by_setup(pid_t pid);
+
 // A running `setup` script.
 class Setup {
  public:
