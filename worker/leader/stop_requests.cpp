@@ -1,5 +1,8 @@
 #include "worker/leader/stop_requests.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <csignal>
 
 #include "common/process.h"
@@ -10,10 +13,17 @@ namespace {
 // A file, unlike a signal, reaches the leader from any machine that shares the directory.
 constexpr Duration kLookEvery = 100ms;
 
+// A path that is missing proves nothing: the folder may have moved, or its mount may be away.
+bool is_deleted(const Fd& folder) {
+  struct stat about {};
+  return fstat(folder.get(), &about) == 0 && about.st_nlink == 0;
+}
+
 }  // namespace
 
 StopRequests::StopRequests(JobDirectory job, Fd lifeline)
     : job_(std::move(job)),
+      directory_(open(job_.path().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)),
       lifeline_(std::move(lifeline)),
       signals_({SIGCHLD, SIGTERM, SIGINT, SIGHUP}) {}
 
@@ -31,6 +41,9 @@ const std::optional<StopRequest>& StopRequests::check() {
   }
   if (now() >= next_look_) {
     next_look_ = now() + kLookEvery;
+    // Nobody could see or cancel the job any more, and it would keep its GPUs.
+    if (is_deleted(directory_) && !path_exists(job_.path()))
+      add({"Cancelled, because its directory was deleted."});
     try {
       if (const auto request = read_record<CancelRequest>(job_.cancel_request())) {
         add({"Cancelled on request.", request->force});

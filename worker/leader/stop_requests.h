@@ -13,8 +13,8 @@ struct StopRequest {
   bool force = false;
 };
 
-// Every way in which a leader is told to stop: `muster cancel`, a signal, and the death of the
-// `muster run` that it belongs to. Make it before any thread.
+// Every way in which a leader is told to stop: `muster cancel`, a signal, the deletion of its job's
+// directory, and the death of the `muster run` that it belongs to. Make it before any thread.
 class StopRequests {
  public:
   // `lifeline` is a pipe that closes when `muster run` dies. It may be empty.
@@ -30,6 +30,7 @@ class StopRequests {
   void add(StopRequest request);
 
   JobDirectory job_;
+  Fd directory_;
   Fd lifeline_;
   Signals signals_;
   Instant next_look_ = now();
