@@ -37,6 +37,14 @@ void check_memory(const JobSpec& spec, Problems& problems) {
                       "lower it, or use fewer ranks"});
 }
 
+// The leader runs in another folder than its submitter.
+Environment with_absolute_lease_folder(Environment environment) {
+  if (auto folder = environment.extract("MUSTER_LEASE_DIR"); folder && !folder.mapped().empty()) {
+    environment[folder.key()] = fs::absolute(folder.mapped());
+  }
+  return environment;
+}
+
 class LocalBackend : public Backend {
  public:
   [[nodiscard]] Problems check(const JobSpec& spec, const Environment& environment) const override {
@@ -76,7 +84,7 @@ class LocalBackend : public Backend {
     const Fd log = open_for_append(launch.own_log());
     Spawn leader{.command = {agent_program(), "lead", "--plan", submission.directory.submitted(),
                              "--alive", std::to_string(alive.get())},
-                 .environment = submission.environment,
+                 .environment = with_absolute_lease_folder(submission.environment),
                  .directory = "/",
                  .output = log.get(),
                  .errors = log.get(),
