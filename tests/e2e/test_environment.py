@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import Muster, Result
+from harness import Muster, Result, Server
+from harness.scripts import until_exists
 
 HOSTILE = "a b'\"; touch pwned; $(touch pwned) `touch pwned` * ${job.id} \\ é"
 SECRET = "s3cret &=%+ value"
@@ -134,7 +135,7 @@ def test_paths_start_at_the_job_file(client: Muster):
 @pytest.mark.parametrize("setup", [{}, {"setup": "true"}], ids=["plain", "setup"])
 def test_pass_env_reaches_the_ranks_and_nothing_else(client: Muster, setup: dict):
     user = client.with_env(API_KEY=SECRET)
-    script = "printenv API_KEY >seen; echo ready; until [ -e go ]; do sleep 0.05; done"
+    script = f"printenv API_KEY >seen; echo ready; {until_exists('go')}"
     file = user.job_file(shell=script, passEnv=["API_KEY"], **setup)
     job = user("submit", file).out.strip()
     user.wait_for_log(job, "ready")
@@ -158,7 +159,7 @@ def test_pass_env_of_an_unset_variable_is_refused(client: Muster):
     assert client.job_ids() == []
 
 
-def test_tokens_are_private_and_on_no_command_line(muster: Muster, server):
+def test_tokens_are_private_and_on_no_command_line(muster: Muster, server: Server):
     job = server.submit(command=["sleep", "600"])
     token_file = Path(muster.wait_for_phase(job, "Running")["dir"]) / "token"
     lines = "\n".join(muster.marker.command_lines())
@@ -166,3 +167,9 @@ def test_tokens_are_private_and_on_no_command_line(muster: Muster, server):
     for path in (token_file, muster.home / "token"):
         assert path.stat().st_mode & 0o777 == 0o600
         assert path.read_text().strip() not in lines
+
+
+def test_pass_env_carries_a_long_value_of_many_lines(client: Muster):
+    certificate = "a line of a certificate+/=\n" * 1000
+    client.with_env(CERT=certificate).run(shell='printf %s "$CERT" >seen', passEnv=["CERT"])
+    assert (client.folder / "seen").read_text() == certificate

@@ -1,0 +1,42 @@
+"""The programs, pages and examples that the project ships."""
+
+import json
+import struct
+
+import jsonschema
+import pytest
+import yaml
+from harness import BIN, ROOT, Muster
+
+SCHEMA = ROOT / "docs/trainingjob.schema.json"
+ELF_INTERPRETER = 3
+
+
+def needs_a_loader(name: str) -> bool:
+    elf = (BIN / name).read_bytes()
+    (table,) = struct.unpack_from("=Q", elf, 32)
+    size, count = struct.unpack_from("=HH", elf, 54)
+    kinds = [struct.unpack_from("=I", elf, table + size * entry)[0] for entry in range(count)]
+    return ELF_INTERPRETER in kinds
+
+
+def test_the_agent_alone_is_static():
+    assert not needs_a_loader("muster-agent")
+    assert needs_a_loader("muster")
+
+
+def test_generated_pages_are_current(muster: Muster):
+    assert muster("schema").out == SCHEMA.read_text(), "run `make generate`"
+    reference = (ROOT / "docs/reference.md").read_text()
+    assert muster("schema", "-o", "markdown").out == reference, "run `make generate`"
+
+
+def test_examples_are_valid_to_muster_and_to_the_schema(muster: Muster):
+    schema = json.loads(SCHEMA.read_text())
+    examples = list(ROOT.glob("examples/*.yaml"))
+    assert examples
+    for example in examples:
+        muster("validate", example)
+        jsonschema.validate(yaml.safe_load(example.read_text()), schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(Muster.document(command=["true"], rankPerNode=2), schema)
