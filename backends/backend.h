@@ -14,6 +14,7 @@ namespace muster {
 // The `muster run` that a job belongs to.
 struct Foreground {
   int lifeline = -1;  // the read end of a pipe that closes when it dies
+  bool passes_input = true;
 };
 
 struct Submission {

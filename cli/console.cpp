@@ -29,6 +29,11 @@ std::string fit_to_terminal(const std::string& line) {
 
 }  // namespace
 
+bool is_in_background(int fd) {
+  const pid_t owner = tcgetpgrp(fd);
+  return owner > 0 && owner != getpgrp();
+}
+
 Console::Console()
     : live_(isatty(STDERR_FILENO) != 0 && isatty(STDOUT_FILENO) != 0 && setting("TERM") != "dumb") {
 }
@@ -63,12 +68,13 @@ void Console::show_progress(const std::string& line) {
 }
 
 void Console::erase() {
-  if (!drawn_.empty()) print_error("\r\x1b[K");
+  if (!drawn_.empty() && !is_in_background(STDERR_FILENO)) print_error("\r\x1b[K");
   drawn_.clear();
 }
 
 // Only when it has changed, so that what a person types after a prompt stays where it is.
 void Console::draw() {
+  if (is_in_background(STDERR_FILENO)) return drawn_.clear();
   const bool dim = unfinished_.empty() && !progress_.empty() && !setting("NO_COLOR");
   std::string line = fit_to_terminal(unfinished_.empty() ? progress_ : unfinished_);
   if (dim) line = "\x1b[2m" + line + "\x1b[0m";

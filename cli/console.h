@@ -6,6 +6,9 @@
 
 namespace muster {
 
+// Whether `fd` is a terminal that the shell has given to another command, as after `&` or `bg`.
+bool is_in_background(int fd);
+
 // The screen of `muster run`: the ranks' lines on standard output, muster's own on standard error,
 // and on a terminal one last line that is redrawn in place. It may be used from several threads.
 class Console {

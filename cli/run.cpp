@@ -135,7 +135,9 @@ class RunCommand : public Command {
     std::signal(SIGPIPE, SIG_IGN);  // Dying of it would cost the ranks their grace period.
     const auto service = service_.connect();
     const Pipe lifeline = make_pipe();
-    TrainingJob job = service->submit(loaded, Foreground{lifeline.read.get()});
+    // Ranks are outside the shell's job control, so nothing else keeps them from its input.
+    const Foreground foreground{lifeline.read.get(), !is_in_background(STDIN_FILENO)};
+    TrainingJob job = service->submit(loaded, foreground);
     job = Attendant(*service, std::move(job), signals).attend();
     if (status_file_) write_status_file(*status_file_, to_json(job, Layout::Indented));
     // The leader has let go of the job, and is at most a moment from being reapable.

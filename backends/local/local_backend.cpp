@@ -91,8 +91,11 @@ class LocalBackend : public Backend {
                  .inherit = {alive.get()}};
     if (const auto& foreground = submission.foreground) {
       leader.command.insert(leader.command.end(),
-                            {"--pass-input", "--lifeline", std::to_string(foreground->lifeline)});
-      leader.input = STDIN_FILENO;
+                            {"--lifeline", std::to_string(foreground->lifeline)});
+      if (foreground->passes_input) {
+        leader.command.emplace_back("--pass-input");
+        leader.input = STDIN_FILENO;
+      }
       leader.inherit.push_back(foreground->lifeline);
       spawn(leader);
       return {};

@@ -67,6 +67,22 @@ def test_ctrl_c_reaches_muster_and_not_the_ranks(muster: Muster, terminal: Termi
     assert "got INT" not in terminal.screen()
 
 
+def test_a_run_in_the_background_leaves_the_terminal_to_the_shell(
+    muster: Muster, terminal: Terminal
+):
+    script = f"cat; echo no input; {until_exists('go')}"
+    terminal.type(f"muster run {muster.job_file(shell=script).name} &")
+    terminal.wait_for("no input")
+    muster.wait_for_phase("job", "Running")
+    terminal.type("echo $((6 * 7))")
+    terminal.wait_for("^42$")
+    assert "Running" not in terminal.screen()
+    terminal.type("fg")
+    terminal.wait_for("^Running 1 rank")
+    muster.write("go", "")
+    terminal.wait_for("succeeded")
+
+
 def test_a_closed_terminal_ends_a_run_and_not_a_submitted_job(muster: Muster, terminal: Terminal):
     terminal.type("muster submit --name kept -- sleep 600")
     terminal.type("muster run --name tied -- sleep 600")
