@@ -22,21 +22,14 @@ struct Submission {
   const JobSpec& spec;
   Environment environment;  // the ranks' to inherit
   std::optional<Foreground> foreground;
-};
-
-// The backend's own name for a job that it has taken.
-struct Receipt {
-  int format = kFormat;
-  std::string handle;
-
-  static Type describe();
+  int lock = -1;  // while any process holds it, the job counts as being submitted
 };
 
 struct Observation {
   // A scheduler that does not answer gives Unknown, never Gone.
-  enum class State { Unknown, Queued, Active, Gone };
+  enum class State { Unknown, Queued, Active, Suspended, Gone };
   State state = State::Unknown;
-  std::string message = {};           // why it is Queued or Unknown
+  std::string message = {};           // why it waits, or is Unknown
   std::optional<Ending> ending = {};  // if it is Gone, and the backend knows why
 };
 
@@ -52,10 +45,12 @@ class Backend {
                                                        const Environment& environment) const = 0;
   // Exactly what is submitted. No I/O.
   [[nodiscard]] virtual std::string render(const LaunchPlan& plan) const = 0;
-  // If it throws, nothing was started.
+  // If it throws, nothing was started; but after Fault::Unavailable, something may yet start.
   virtual Receipt submit(const Submission& submission) = 0;
   // A job has no receipt if its submitter died, and may have been started even so.
   virtual Observation observe(const JobDirectory& directory, const JobRecord& job) = 0;
+  // Called once the request to stop is in the directory, which is all that a leader needs.
+  virtual void cancel(const JobDirectory& /*directory*/, const JobRecord& /*job*/) {}
 };
 
 // muster-agent, beside the running program.

@@ -7,9 +7,11 @@ namespace {
 
 class DirectService : public JobService {
  public:
-  TrainingJob submit(const LoadedJob& job, const std::optional<Foreground>& foreground) override {
-    return controller_.submit(job,
-                              {.environment = current_environment(), .foreground = foreground});
+  TrainingJob submit(const LoadedJob& job, const std::optional<Foreground>& foreground,
+                     const std::string& report_to) override {
+    return controller_.submit(job, {.environment = current_environment(),
+                                    .controller_url = report_to,
+                                    .foreground = foreground});
   }
 
   TrainingJob get(const std::string& reference) override {
@@ -54,7 +56,7 @@ class DirectService : public JobService {
     return controller_.store().resolve(reference);
   }
 
-  Controller controller_{default_home()};
+  Controller controller_{default_home(), site_profile()};
 };
 
 }  // namespace

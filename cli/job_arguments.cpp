@@ -1,7 +1,10 @@
 #include "cli/job_arguments.h"
 
+#include "backends/slurm/allocation.h"
+#include "common/http/message.h"
 #include "common/json.h"
 #include "common/yaml.h"
+#include "controller/profile.h"
 
 namespace muster {
 
@@ -30,7 +33,7 @@ LoadedJob JobArguments::load() const {
                 formatted("run it as a command: -- {} {}",
                           file_->ends_with(".py") ? "python" : "bash", shell_quote(*file_)));
   }
-  LoadOptions options{.base = fs::current_path()};
+  LoadOptions options{.base = fs::current_path(), .defaults = site_profile().defaults};
   const auto add = [&](const char* flag, const char* field,
                        const std::optional<std::string>& text) {
     if (text) options.overrides.push_back(Override::of_flag(flag, field, Value::plain(*text)));
@@ -43,6 +46,34 @@ LoadedJob JobArguments::load() const {
   for (const auto& assignment : assignments_)
     options.overrides.push_back(Override::parse(assignment));
   return file_ ? load_job_file(*file_, options) : load_job_command(command_, options);
+}
+
+LoadedJob JobArguments::load_to_run() const {
+  LoadedJob loaded = load();
+  const auto allocation = Allocation::from(current_environment());
+  const Member* chosen = loaded.document.find("spec")->member("backend");
+  const Member* fallback = site_profile().defaults.member("backend");
+  const bool left_open =
+      chosen == nullptr || (fallback != nullptr && chosen->at.source == fallback->at.source);
+  if (!allocation || !left_open) return loaded;
+  // Under srun, this node's share is already ours, and jobs side by side lease their GPUs from it.
+  const bool here = allocation->in_step && loaded.job.spec.nodes == 1;
+  loaded.job.spec.backend = here ? BackendKind::Local : BackendKind::Slurm;
+  return loaded;
+}
+
+Option ReportChoice::option() {
+  return {"--report-to", &url_, "A `muster serve` of this home, for the leader to report to",
+          "URL"};
+}
+
+std::string ReportChoice::url() const {
+  const std::string url = url_.value_or(site_profile().report_to);
+  if (!url.empty() && Url::parse(url).scheme != "http") {
+    throw Error(Fault::Usage, formatted("a leader cannot report to {}", url),
+                "use an http:// URL; reports are signed");
+  }
+  return url;
 }
 
 bool OutputChoice::wants_document() const {

@@ -11,10 +11,23 @@ class JobArguments {
   // These, then `others`.
   std::vector<Option> options(std::vector<Option> others = {});
   [[nodiscard]] LoadedJob load() const;
+  // The same, but in a Slurm allocation a job that names no backend uses the allocation.
+  [[nodiscard]] LoadedJob load_to_run() const;
 
  private:
   std::optional<std::string> file_, name_, backend_, nodes_, ranks_, gpus_;
   Words assignments_, command_;
+};
+
+// --report-to, or the profile's `reportTo`.
+class ReportChoice {
+ public:
+  Option option();
+  // Empty if there is none.
+  [[nodiscard]] std::string url() const;
+
+ private:
+  std::optional<std::string> url_;
 };
 
 // -o, for commands that print a table unless asked for a document.

@@ -20,7 +20,8 @@ class JobService {
  public:
   virtual ~JobService() = default;
 
-  virtual TrainingJob submit(const LoadedJob& job, const std::optional<Foreground>& foreground) = 0;
+  virtual TrainingJob submit(const LoadedJob& job, const std::optional<Foreground>& foreground,
+                             const std::string& report_to) = 0;
   virtual TrainingJob get(const std::string& reference) = 0;
   // Newest first.
   virtual std::vector<TrainingJob> list() = 0;

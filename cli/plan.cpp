@@ -64,7 +64,7 @@ class PlanCommand : public Command {
   int run() override {
     const LoadedJob loaded = job_.load();
     const JobSpec& spec = loaded.job.spec;
-    const Controller controller(default_home());
+    const Controller controller(default_home(), site_profile());
     const Environment environment = current_environment();
     loaded.refuse_if(controller.backend(spec).check(spec, environment));
     const RankPlan plan = plan_ranks(spec, controller.backend(spec).preview(spec, environment));

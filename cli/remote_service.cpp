@@ -44,16 +44,19 @@ class RemoteService : public JobService {
  public:
   explicit RemoteService(const std::string& url) : url_(Url::parse(url)), token_(find_token()) {}
 
-  TrainingJob submit(const LoadedJob& loaded,
-                     const std::optional<Foreground>& /*foreground*/) override {
+  TrainingJob submit(const LoadedJob& loaded, const std::optional<Foreground>& /*foreground*/,
+                     const std::string& /*report_to*/) override {
     const Environment here = current_environment();
     loaded.refuse_if(missing_variables(loaded.job.spec, here));
     Environment passed;
     for (const auto& name : loaded.job.spec.pass_env) passed[name] = here.at(name);
+    Value body = encode(loaded.job);
+    // Left open, it is for the server's profile to choose.
+    if (loaded.document.find("spec")->find("backend") == nullptr) body["spec"].erase("backend");
     HttpRequest request{"POST",
                         "/v1/jobs",
                         {{"content-type", "application/json"}, {"idempotency-key", random_token()}},
-                        to_json(loaded.job)};
+                        write_json(body)};
     if (!passed.empty()) request.headers[kPassEnvHeader] = encode_form(passed);
     HttpResponse response;
     try {

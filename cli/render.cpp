@@ -7,18 +7,19 @@ namespace {
 
 class RenderCommand : public Command {
  public:
-  std::vector<Option> options() override { return job_.options(); }
+  std::vector<Option> options() override { return job_.options({report_.option()}); }
 
   int run() override {
     const TrainingJob job = job_.load().job;
-    const Controller controller(default_home());
+    const Controller controller(default_home(), site_profile());
     print(controller.backend(job.spec).render(
-        controller.plan(job, new_job_id(job.metadata.name), "")));
+        controller.plan(job, new_job_id(job.metadata.name), report_.url())));
     return 0;
   }
 
  private:
   JobArguments job_;
+  ReportChoice report_;
 };
 
 }  // namespace

@@ -125,11 +125,12 @@ class RunCommand : public Command {
  public:
   std::vector<Option> options() override {
     return job_.options({{"--status-file", &status_file_, "Write the final document here", "PATH"},
+                         report_.option(),
                          service_.option()});
   }
 
   int run() override {
-    const LoadedJob loaded = job_.load();
+    const LoadedJob loaded = job_.load_to_run();
     check_status_file();
     Signals signals({SIGINT, SIGQUIT, SIGTERM, hang_up_signal(), SIGCHLD});
     std::signal(SIGPIPE, SIG_IGN);  // Dying of it would cost the ranks their grace period.
@@ -158,6 +159,7 @@ class RunCommand : public Command {
   }
 
   JobArguments job_;
+  ReportChoice report_;
   ServiceChoice service_;
   std::optional<std::string> status_file_;
 };

@@ -1,7 +1,9 @@
 #include <csignal>
 
 #include "cli/commands.h"
+#include "cli/job_arguments.h"
 #include "common/http/server.h"
+#include "common/interfaces.h"
 #include "common/signals.h"
 #include "common/spawn.h"
 #include "controller/rest_api.h"
@@ -18,7 +20,8 @@ class ServeCommand : public Command {
  public:
   std::vector<Option> options() override {
     return {{"--listen", &listen_,
-             formatted("Port 0 is any free one (default: {})", kDefaultAddress), "HOST:PORT"}};
+             formatted("Port 0 is any free one (default: {})", kDefaultAddress), "HOST:PORT"},
+            report_.option()};
   }
 
   int run() override {
@@ -26,17 +29,19 @@ class ServeCommand : public Command {
     Signals signals({SIGINT, SIGTERM});
     std::signal(SIGPIPE, SIG_IGN);
     raise_open_file_limit();
-    Controller controller(default_home());
+    Controller controller(default_home(), site_profile());
     RestApi api(controller);
     const HttpServer server(
         {.listen = address, .max_body_bytes = kLargestBody, .workers = kWorkers},
         [&](const HttpRequest& request, const Respond& respond) { respond(api.handle(request)); });
     address.port = server.port();
     const bool everywhere = contains(Words{"0.0.0.0", "::", "*"}, address.host);
-    api.set_own_url("http://" +
-                    Endpoint{everywhere ? host_name() : address.host, address.port}.text());
+    api.set_own_url(
+        !report_.url().empty()
+            ? report_.url()
+            : "http://" + Endpoint{everywhere ? host_name() : address.host, address.port}.text());
     print(formatted("listening on http://{}\n", address.text()));
-    if (!address.host.starts_with("127.") && !contains(Words{"::1", "localhost"}, address.host)) {
+    if (!is_loopback(address.host)) {
       print_error(
           "muster: this is plain HTTP, and whoever reads the token can run commands as you\n");
     }
@@ -50,6 +55,7 @@ class ServeCommand : public Command {
 
  private:
   std::optional<std::string> listen_;
+  ReportChoice report_;
 };
 
 }  // namespace

@@ -7,16 +7,19 @@ namespace {
 
 class SubmitCommand : public Command {
  public:
-  std::vector<Option> options() override { return job_.options({service_.option()}); }
+  std::vector<Option> options() override {
+    return job_.options({report_.option(), service_.option()});
+  }
 
   int run() override {
     const LoadedJob loaded = job_.load();
-    print(service_.connect()->submit(loaded, std::nullopt).status->id + "\n");
+    print(service_.connect()->submit(loaded, std::nullopt, report_.url()).status->id + "\n");
     return 0;
   }
 
  private:
   JobArguments job_;
+  ReportChoice report_;
   ServiceChoice service_;
 };
 

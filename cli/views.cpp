@@ -96,6 +96,7 @@ std::string job_details(const TrainingJob& job, Timestamp time) {
   if (status.verdict) add("reason:", name_of(status.verdict->reason));
   add("message:", status.message);
   add("backend:", name_of(job.spec.backend));
+  add("slurm job:", status.scheduler_id);
   if (status.start_time) add("time:", run_time(status, time));
   add("progress:", step_and_metrics(status));
   if (status.master) add("master:", formatted("{}:{}", status.master->addr, status.master->port));

@@ -118,6 +118,19 @@ bool is_folder(const fs::path& path) {
   return fs::is_directory(path, ignored);
 }
 
+std::optional<Timestamp> modified_at(const fs::path& path) {
+  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat about {};
+  if (!file || fstat(file.get(), &about) != 0) return std::nullopt;
+  return Timestamp(std::chrono::seconds(about.st_mtim.tv_sec) +
+                   Duration(about.st_mtim.tv_nsec / 1'000'000));
+}
+
+void touch(const fs::path& path) {
+  const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  if (file) futimens(file.get(), nullptr);
+}
+
 bool try_lock(const Fd& file) {
   if (flock(file.get(), LOCK_EX | LOCK_NB) == 0) return true;
   if (errno == EWOULDBLOCK) return false;

@@ -34,6 +34,10 @@ std::vector<int> numbered_entries(const fs::path& folder, std::string_view prefi
                                   std::string_view suffix = {});
 bool path_exists(const fs::path& path);
 bool is_folder(const fs::path& path);
+// Nothing if the file does not exist. It is opened, which is what refreshes NFS's cache.
+std::optional<Timestamp> modified_at(const fs::path& path);
+// Sets a file's time by its file system's own clock, creating it if need be. Failure is ignored.
+void touch(const fs::path& path);
 
 // An exclusive lock that lasts until every copy of the descriptor is closed, so it ends with the
 // last process that holds it, however that process ends. False if another holds it.

@@ -80,4 +80,12 @@ Position position_of(const Value& document, std::string_view field) {
   return at;
 }
 
+void refuse_if(Problems problems, const Value& document) {
+  if (problems.empty()) return;
+  for (auto& problem : problems) {
+    if (!problem.at.source) problem.at = position_of(document, problem.field);
+  }
+  throw InvalidDocument(std::move(problems));
+}
+
 }  // namespace muster

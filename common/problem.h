@@ -33,4 +33,7 @@ class InvalidDocument : public Error {
 // Where `field` is written in `document`, or else the nearest field around it that is.
 Position position_of(const Value& document, std::string_view field);
 
+// Throws InvalidDocument if there are problems, each with its place in `document`.
+void refuse_if(Problems problems, const Value& document);
+
 }  // namespace muster

@@ -1,6 +1,7 @@
 #include "common/spawn.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -82,6 +83,11 @@ bool prepare_child(const Spawn& request, pid_t parent) {
   for (int& fd : streams) fd = fd < 0 ? open("/dev/null", O_RDWR) : fcntl(fd, F_DUPFD, 3);
   for (int target = 0; target < 3; ++target) {
     if (dup2(streams[target], target) < 0) return false;
+  }
+  if (!request.cpus.empty()) {
+    cpu_set_t cpus{};
+    for (const int cpu : request.cpus) CPU_SET(cpu, &cpus);
+    if (sched_setaffinity(0, sizeof cpus, &cpus) != 0) return false;
   }
   close_others_on_exec();
   for (const int fd : request.inherit) fcntl(fd, F_SETFD, 0);

@@ -16,6 +16,7 @@ struct Spawn {
   int input = -1, output = -1, errors = -1;  // -1: /dev/null
   std::vector<int> inherit;                  // other descriptors to pass on, under their numbers
   int signal_when_orphaned = 0;              // sent when the spawning *thread* ends
+  std::vector<int> cpus = {};                // to run on; empty: ours
 };
 
 // Starts a child in a session of its own, with default signal handling. The caller reaps it.

@@ -3,6 +3,10 @@
 #include <mutex>
 
 #include "backends/local/local_backend.h"
+#include "backends/slurm/allocation.h"
+#include "backends/slurm/slurm_backend.h"
+#include "common/http/message.h"
+#include "common/interfaces.h"
 #include "common/network.h"
 #include "controller/reconciler.h"
 
@@ -16,6 +20,12 @@ std::optional<LaunchReport> newest_report(const JobDirectory& directory) {
   auto written = directory.newest_report();
   auto received = read_record<LaunchReport>(directory.received_report());
   return received && (!written || written->is_older_than(*received)) ? received : written;
+}
+
+void record_ending(const JobDirectory& directory, const std::string& id, JobStatus status) {
+  status.id = id;
+  append_event(directory.events(), Event::of_phase(status, wall_clock()));
+  write_record(directory.ending(), LaunchReport{.status = std::move(status)}, Sync::Yes);
 }
 
 void await_last_exit(const JobDirectory& directory, const LaunchReport& report) {
@@ -40,47 +50,73 @@ Problems missing_variables(const JobSpec& spec, const Environment& environment) 
   return problems;
 }
 
-Controller::Controller(fs::path home) : store_(std::move(home)) {
+Controller::Controller(fs::path home, const Profile& profile)
+    : store_(std::move(home)),
+      allocation_backend_(make_allocation_backend(store_.home(), profile.slurm)) {
   backends_[BackendKind::Local] = make_local_backend();
+  backends_[BackendKind::Slurm] = make_slurm_backend(store_.home(), profile.slurm);
 }
 
-Backend& Controller::backend(const JobSpec& spec) const { return *backends_.at(spec.backend); }
-
-void Controller::check(const LoadedJob& loaded, const Environment& environment) const {
-  const JobSpec& spec = loaded.job.spec;
-  Problems problems = backend(spec).check(spec, environment);
-  for (auto& problem : missing_variables(spec, environment)) problems.push_back(std::move(problem));
-  loaded.refuse_if(std::move(problems));
+Backend& Controller::backend(const JobSpec& spec, const std::string& allocation) const {
+  return allocation.empty() ? *backends_.at(spec.backend) : *allocation_backend_;
 }
 
 LaunchPlan Controller::plan(const TrainingJob& job, const std::string& id,
                             const std::string& controller_url) const {
-  return {.id = id, .dir = store_.jobs() / id, .controller = controller_url, .job = job};
+  // On another machine, loopback is not this one.
+  const bool reachable = controller_url.empty() || job.spec.backend == BackendKind::Local ||
+                         !is_loopback(Url::parse(controller_url).endpoint.host);
+  return {.id = id,
+          .dir = store_.jobs() / id,
+          .controller = reachable ? controller_url : "",
+          .job = job};
 }
 
 TrainingJob Controller::submit(const LoadedJob& loaded, const SubmitOptions& options) {
-  check(loaded, options.environment);
+  const JobSpec& spec = loaded.job.spec;
+  const auto around = Allocation::from(options.environment);
+  const bool as_step = around && options.foreground && spec.backend == BackendKind::Slurm;
+  const std::string allocation = as_step ? around->number : "";
+  Backend& chosen = backend(spec, allocation);
+  Problems problems = chosen.check(spec, options.environment);
+  for (auto& problem : missing_variables(spec, options.environment))
+    problems.push_back(std::move(problem));
+  loaded.refuse_if(std::move(problems));
+
   JobRecord job{.id = {},
                 .submit_time = wall_clock(),
                 .host = host_name(),
                 .idempotency_key = options.idempotency_key,
                 .request_digest = options.request_digest,
-                .job = loaded.job};
+                .job = loaded.job,
+                .allocation = allocation};
   Fd submitting;
   while (!submitting) {
     job.id = new_job_id(job.job.metadata.name);
     submitting = JobDirectory(store_.jobs() / job.id).create(job);
   }
   const JobDirectory directory = store_.directory(job.id);
-  Backend& chosen = backend(job.job.spec);
+
   Receipt receipt;
   try {
     replace_file(directory.submitted(),
                  chosen.render(plan(job.job, job.id, options.controller_url)));
-    receipt = chosen.submit({directory, job.job.spec, options.environment, options.foreground});
-  } catch (const std::exception&) {
-    submitting.close();
-    store_.remove(job.id);
+    receipt =
+        chosen.submit({directory, spec, options.environment, options.foreground, submitting.get()});
+  } catch (const std::exception& error) {
+    const auto* ours = dynamic_cast<const Error*>(&error);
+    if (ours != nullptr && ours->fault() == Fault::Unavailable) {
+      // Should it start after all, its leader finds it ended, and the user's next try runs alone.
+      JobStatus status;
+      status.end(Ending::failure({.reason = Reason::LaunchFailed,
+                                  .message = sentence(ours->what()),
+                                  .hint = "Submit it again."}),
+                 wall_clock());
+      record_ending(directory, job.id, status);
+    } else {
+      submitting.close();
+      store_.remove(job.id);
+    }
     throw;
   }
   write_record(directory.receipt(), receipt);
@@ -97,8 +133,9 @@ JobStatus Controller::current_status(const JobDirectory& directory, const JobRec
   JobFacts facts;
   const bool busy = is_locked(directory.submitting());
   facts.handed_over = path_exists(directory.receipt());
-  facts.observation = busy && !facts.handed_over ? Observation{Observation::State::Active}
-                                                 : backend(job.job.spec).observe(directory, job);
+  facts.observation = busy && !facts.handed_over
+                          ? Observation{Observation::State::Active}
+                          : backend(job.job.spec, job.allocation).observe(directory, job);
   facts.report = newest_report(directory);
   facts.cancel_requested = path_exists(directory.cancel_request());
   Reconciled result = reconcile(facts, wall_clock());
@@ -108,11 +145,7 @@ JobStatus Controller::current_status(const JobDirectory& directory, const JobRec
 
   // Of several controllers that see the same ending, one records it.
   const Fd turn = try_lock(directory.submitting());
-  if (turn && !path_exists(directory.ending())) {
-    result.status.id = job.id;
-    append_event(directory.events(), Event::of_phase(result.status, wall_clock()));
-    write_record(directory.ending(), LaunchReport{.status = result.status}, Sync::Yes);
-  }
+  if (turn && !path_exists(directory.ending())) record_ending(directory, job.id, result.status);
   return std::move(result.status);
 }
 
@@ -123,6 +156,7 @@ TrainingJob Controller::get(const std::string& id) {
   status.id = id;
   status.dir = directory.path();
   status.submit_time = job.submit_time;
+  status.scheduler_id = read_record<Receipt>(directory.receipt()).value_or(Receipt{}).handle;
   job.job.status = std::move(status);
   return std::move(job.job);
 }
@@ -137,6 +171,8 @@ TrainingJob Controller::cancel(const std::string& id, bool force) {
                                force ? "Asked to stop at once." : "Asked to stop.", wall_clock()));
     write_record(directory.cancel_request(), CancelRequest{.force = force});
   }
+  const JobRecord job = store_.record(id);
+  backend(job.job.spec, job.allocation).cancel(directory, job);
   return get(id);
 }
 

@@ -5,6 +5,7 @@
 
 #include "backends/backend.h"
 #include "controller/job_store.h"
+#include "controller/profile.h"
 #include "jobspec/job_file.h"
 
 namespace muster {
@@ -21,13 +22,12 @@ struct SubmitOptions {
 // home. Its methods may be called from several threads, and take exact ids.
 class Controller {
  public:
-  explicit Controller(fs::path home);
+  explicit Controller(fs::path home, const Profile& profile = {});
 
   [[nodiscard]] const JobStore& store() const { return store_; }
-  [[nodiscard]] Backend& backend(const JobSpec& spec) const;
+  // `allocation` is the Slurm job to run within, if any.
+  [[nodiscard]] Backend& backend(const JobSpec& spec, const std::string& allocation = {}) const;
 
-  // Throws InvalidDocument if the job cannot run as it is written.
-  void check(const LoadedJob& loaded, const Environment& environment) const;
   [[nodiscard]] LaunchPlan plan(const TrainingJob& job, const std::string& id,
                                 const std::string& controller_url) const;
   TrainingJob submit(const LoadedJob& loaded, const SubmitOptions& options);
@@ -45,6 +45,7 @@ class Controller {
 
   JobStore store_;
   std::map<BackendKind, std::unique_ptr<Backend>> backends_;
+  std::unique_ptr<Backend> allocation_backend_;
 };
 
 // What `passEnv` names and `environment` lacks.

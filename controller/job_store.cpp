@@ -1,6 +1,7 @@
 #include "controller/job_store.h"
 
 #include "common/crypto.h"
+#include "controller/profile.h"
 
 namespace muster {
 namespace {
@@ -15,6 +16,7 @@ Error no_such_job(const std::string& reference, const fs::path& home) {
 
 fs::path default_home() {
   if (const auto home = setting("MUSTER_HOME")) return fs::absolute(*home).lexically_normal();
+  if (!site_profile().home.empty()) return site_profile().home;
   if (const auto state = setting("XDG_STATE_HOME")) return fs::absolute(*state) / "muster";
   if (const auto home = setting("HOME")) return fs::absolute(*home) / ".local/state/muster";
   throw Error(Fault::Usage, "there is nowhere to keep jobs, because HOME is not set",

@@ -6,7 +6,7 @@
 
 namespace muster {
 
-// $MUSTER_HOME, or else muster's folder under $XDG_STATE_HOME.
+// $MUSTER_HOME, the profile's `home`, or else muster's folder under $XDG_STATE_HOME.
 fs::path default_home();
 
 // The job directories of one home.

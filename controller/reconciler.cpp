@@ -5,6 +5,9 @@ namespace {
 
 Ending unrecorded_ending(const JobFacts& facts) {
   if (facts.cancel_requested) return {Phase::Cancelled, "Cancelled on request."};
+  if (facts.report && facts.report->outlook && is_final(facts.report->outlook->phase)) {
+    return *facts.report->outlook;
+  }
   if (facts.observation.ending) return *facts.observation.ending;
   if (facts.report) {
     return Ending::failure(
@@ -36,10 +39,18 @@ Reconciled reconcile(const JobFacts& facts, Timestamp time) {
       status.end(unrecorded_ending(facts), time);
       result.record_ending = true;
       break;
-    case Queued: status.enter(Phase::Pending, facts.observation.message, time); break;
+    case Queued:
+      if (facts.report) status = facts.report->status_after_requeue(time);
+      status.enter(Phase::Pending, facts.observation.message, time);
+      if (facts.report)
+        status.message += " Its last launch ended: " + facts.report->cause_of_requeue().message;
+      break;
+    case Suspended: status.enter(Phase::Suspended, facts.observation.message, time); break;
     case Unknown: status.message = trim(status.message + " " + facts.observation.message); break;
     case Active:
-      if (!facts.report) status.message = "Waiting for its leader to start.";
+      if (facts.report) break;
+      status.message = facts.observation.message.empty() ? "Waiting for its leader to start."
+                                                         : facts.observation.message;
       break;
   }
   return result;

@@ -250,7 +250,8 @@ HttpResponse RestApi::submit(const Call& call) {
     const std::lock_guard lock(url_mutex_);
     options.controller_url = own_url_;
   }
-  const LoadedJob loaded = load_job_text(request.body, "request", {.base = fs::current_path()});
+  const LoadedJob loaded = load_job_text(
+      request.body, "request", {.base = fs::current_path(), .defaults = site_profile().defaults});
   for (const auto& [name, value] :
        decode_form(lookup(request.headers, kPassEnvHeader).value_or(""))) {
     if (contains(loaded.job.spec.pass_env, name)) options.environment[name] = value;

@@ -1,7 +1,7 @@
 muster_folder(muster_jobspec
   SOURCES
     job.cpp job_directory.cpp rank_environment.cpp rank_plan.cpp records.cpp spec.cpp status.cpp
-    substitution.cpp validation.cpp
+    slurm_endings.cpp slurm_spec.cpp slurm_validation.cpp substitution.cpp validation.cpp
   USES muster_common)
 
 # Apart, because the static agent reads no YAML.

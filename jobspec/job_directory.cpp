@@ -12,6 +12,14 @@ fs::path LaunchDirectory::rank_log(int attempt, int rank) const {
   return path_ / formatted("attempt-{}/rank-{}.log", attempt, rank);
 }
 
+fs::path LaunchDirectory::node_note(int node) const {
+  return path_ / formatted("node-{}.json", node);
+}
+
+std::vector<int> LaunchDirectory::nodes_with_notes() const {
+  return numbered_entries(path_, "node-", ".json");
+}
+
 std::vector<int> LaunchDirectory::nodes_with_setup_logs() const {
   return numbered_entries(path_, "setup-", ".log");
 }
@@ -40,7 +48,7 @@ std::optional<LaunchReport> JobDirectory::newest_report() const {
   return std::nullopt;
 }
 
-Fd JobDirectory::create(const JobRecord& job) const {
+Fd JobDirectory::create(const JobRecord& job, const std::optional<Receipt>& receipt) const {
   const JobDirectory draft(path_.parent_path() / (".new-" + random_name(10)));
   std::error_code taken;
   try {
@@ -49,6 +57,7 @@ Fd JobDirectory::create(const JobRecord& job) const {
     replace_file(draft.token(), random_token() + "\n");
     append_event(draft.events(),
                  Event::normal("Submitted", "Submitted on " + job.host + ".", job.submit_time));
+    if (receipt) write_record(draft.receipt(), *receipt);
     write_record(draft.record(), job, Sync::Yes);
     fs::rename(draft.path(), path_, taken);
     if (!taken) return lock;
@@ -69,6 +78,18 @@ std::string read_token(const fs::path& path) {
 
 void append_event(const fs::path& log, const Event& event) {
   append_to_file(log, to_json(event) + "\n");
+}
+
+std::vector<Evidence> log_evidence(const std::string& whose, const fs::path& log) {
+  constexpr std::uintmax_t kBytes = 4096;
+  constexpr std::size_t kLines = 12;
+  std::error_code missing;
+  const std::uintmax_t size = fs::file_size(log, missing);
+  if (missing) return {};
+  Words lines = split(trim(read_file_at(log, size - std::min(size, kBytes), kBytes)), '\n');
+  if (lines.empty()) return {};
+  if (lines.size() > kLines) lines.erase(lines.begin(), lines.end() - kLines);
+  return {{"Last output of " + whose, {}, std::move(lines)}};
 }
 
 }  // namespace muster

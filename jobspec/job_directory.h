@@ -11,6 +11,9 @@
 
 namespace muster {
 
+// How often a leader on a cluster touches its heartbeat.
+constexpr Duration kHeartbeat = 2s;
+
 class LaunchDirectory {
  public:
   explicit LaunchDirectory(fs::path path) : path_(std::move(path)) {}
@@ -22,6 +25,11 @@ class LaunchDirectory {
   [[nodiscard]] fs::path own_log() const { return path_ / "muster.log"; }
   // Locked while any process of a local launch lives.
   [[nodiscard]] fs::path alive() const { return path_ / "alive"; }
+  // On a cluster: the leader's sign of life, where it listens, and an agent's last word to it.
+  [[nodiscard]] fs::path heartbeat() const { return path_ / "heartbeat"; }
+  [[nodiscard]] fs::path leader_address() const { return path_ / "leader.json"; }
+  [[nodiscard]] fs::path node_note(int node) const;
+  [[nodiscard]] std::vector<int> nodes_with_notes() const;
 
   [[nodiscard]] fs::path setup_log(int node) const;
   [[nodiscard]] fs::path rank_log(int attempt, int rank) const;
@@ -60,7 +68,7 @@ class JobDirectory {
 
   // Makes the directory, with its record, token and first event, all at once or not at all.
   // Returns the lock on `submitting`, or nothing if the directory exists.
-  [[nodiscard]] Fd create(const JobRecord& job) const;
+  [[nodiscard]] Fd create(const JobRecord& job, const std::optional<Receipt>& receipt = {}) const;
 
  private:
   fs::path path_;
@@ -68,5 +76,8 @@ class JobDirectory {
 
 std::string read_token(const fs::path& path);
 void append_event(const fs::path& log, const Event& event);
+
+// The last lines of a log, as "Last output of <whose>". Empty if there are none.
+std::vector<Evidence> log_evidence(const std::string& whose, const fs::path& log);
 
 }  // namespace muster

@@ -61,6 +61,17 @@ std::string absolute_path(const std::string& path, const fs::path& base) {
 void resolve_paths(JobSpec& spec, const fs::path& base) {
   spec.working_dir = absolute_path(spec.working_dir, base);
   if (!spec.checkpoint_dir.empty()) spec.checkpoint_dir = absolute_path(spec.checkpoint_dir, base);
+  if (spec.slurm && spec.slurm->container) {
+    // Anything else is a reference to a registry.
+    std::string& image = spec.slurm->container->image;
+    const bool is_file = image.starts_with('.') || image.starts_with('~') ||
+                         image.ends_with(".sif") || image.ends_with(".sqsh");
+    if (is_file && !contains(image, "://")) image = absolute_path(image, base);
+    for (auto& mount : spec.slurm->container->mounts) {
+      const auto colon = std::min(mount.find(':'), mount.size());
+      mount.replace(0, colon, absolute_path(mount.substr(0, colon), base));
+    }
+  }
   if (!spec.runtime) return;
   std::string& data = spec.runtime->data;
   if (!substitute(data, sample_substitutions(spec)).starts_with('/')) {
@@ -94,6 +105,10 @@ LoadedJob load(Value document, const LoadOptions& options, Problems problems) {
   for (const auto& change : options.overrides) apply(change, document);
   document.erase("status");
   if (document.find("spec") != nullptr) read_text_command_as_shell(document["spec"]);
+
+  if (document.find("spec") != nullptr && !options.defaults.is(Kind::Null)) {
+    merge_defaults(document["spec"], options.defaults);
+  }
 
   LoadedJob loaded{.job = {}, .document = std::move(document)};
   TrainingJob& job = loaded.job;
@@ -144,11 +159,7 @@ Override Override::of_flag(const std::string& flag, std::string field, Value val
 }
 
 void LoadedJob::refuse_if(Problems problems) const {
-  if (problems.empty()) return;
-  for (auto& problem : problems) {
-    if (!problem.at.source) problem.at = position_of(document, problem.field);
-  }
-  throw InvalidDocument(std::move(problems));
+  muster::refuse_if(std::move(problems), document);
 }
 
 LoadedJob load_job_text(std::string_view bytes, const std::string& source,

@@ -25,6 +25,7 @@ struct LoadOptions {
   fs::path base;  // where relative paths start
   std::string default_name = "job";
   std::vector<Override> overrides = {};
+  Value defaults = {};  // for fields of the spec that are left unset
 };
 
 // A valid job with absolute paths, and the document that it was read from.

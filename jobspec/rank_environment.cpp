@@ -1,5 +1,7 @@
 #include "jobspec/rank_environment.h"
 
+#include <algorithm>
+
 #include "common/codec.h"
 #include "jobspec/substitution.h"
 
@@ -48,6 +50,28 @@ void set(Environment& environment, const char* name, int number) {
   environment[name] = std::to_string(number);
 }
 
+void add_interface(const NodeFacts& facts, Environment& environment) {
+  environment.emplace("GLOO_SOCKET_IFNAME", facts.interface);
+  if (facts.interface == "lo") return;
+  // NCCL takes a name for a prefix unless it follows "=", so eth1 would also be eth10.
+  const bool ambiguous = std::any_of(
+      facts.all_interfaces.begin(), facts.all_interfaces.end(), [&](const std::string& other) {
+        return other != facts.interface && other.starts_with(facts.interface);
+      });
+  environment.emplace("NCCL_SOCKET_IFNAME", (ambiguous ? "=" : "") + facts.interface);
+}
+
+// Slurm's own describe the agents, one to a node, and would mislead a script that looks for them.
+void add_slurm_task(const JobSpec& spec, const RankPlace& place, Environment& environment) {
+  erase_matching(environment, kSignsOfStartedRanks);
+  if (!spec.slurm || !spec.slurm->rank_env) return;
+  set(environment, "SLURM_PROCID", place.rank);
+  set(environment, "SLURM_LOCALID", place.local_rank);
+  set(environment, "SLURM_NTASKS", spec.world_size());
+  set(environment, "SLURM_NPROCS", spec.world_size());
+  set(environment, "SLURM_NTASKS_PER_NODE", spec.isolates_ranks() ? 1 : spec.ranks_per_node);
+}
+
 void add_job(const JobSpec& spec, const AttemptFacts& attempt, const NodePlan& node,
              const NodeFacts& facts, Environment& environment) {
   environment["MASTER_ADDR"] = attempt.master.addr;
@@ -67,7 +91,7 @@ void add_job(const JobSpec& spec, const AttemptFacts& attempt, const NodePlan& n
   environment.emplace("PYTHONUNBUFFERED", "1");
   environment.emplace("TORCH_NCCL_ASYNC_ERROR_HANDLING", "1");
   if (spec.gpus_per_rank == 0.0) environment.emplace("ACCELERATE_USE_CPU", "true");
-  if (!facts.interface.empty()) environment.emplace("GLOO_SOCKET_IFNAME", facts.interface);
+  if (!facts.interface.empty()) add_interface(facts, environment);
 }
 
 void add_rank(const JobSpec& spec, const AttemptFacts& attempt, const NodePlan& node,
@@ -156,6 +180,7 @@ std::vector<RankProcess> rank_processes(const JobSpec& spec, const AttemptFacts&
       break;
     }
     add_rank(spec, attempt, node, place, environment);
+    if (spec.backend == BackendKind::Slurm) add_slurm_task(spec, place, environment);
   }
   return processes;
 }

@@ -28,6 +28,7 @@ struct NodeFacts {
   std::string train_program = "muster-train";
   std::string agent_socket = {};
   std::string interface = {};  // the one that reaches the master; empty if unknown
+  Words all_interfaces = {};
 };
 
 struct RankProcess {

@@ -6,11 +6,12 @@ namespace muster {
 
 Type JobRecord::describe() {
   using S = JobRecord;
-  return record<S>("JobRecord", "",
-                   {field("format", &S::format), field("id", &S::id).required(),
-                    field("submitTime", &S::submit_time), field("host", &S::host),
-                    field("idempotencyKey", &S::idempotency_key),
-                    field("requestDigest", &S::request_digest), field("job", &S::job).required()});
+  return record<S>(
+      "JobRecord", "",
+      {field("format", &S::format), field("id", &S::id).required(),
+       field("submitTime", &S::submit_time), field("host", &S::host),
+       field("idempotencyKey", &S::idempotency_key), field("requestDigest", &S::request_digest),
+       field("allocation", &S::allocation), field("job", &S::job).required()});
 }
 
 Type LaunchPlan::describe() {
@@ -25,6 +26,27 @@ bool LaunchReport::is_older_than(const LaunchReport& other) const {
   return std::tie(launch, sequence) < std::tie(other.launch, other.sequence);
 }
 
+Verdict LaunchReport::cause_of_requeue() const {
+  if (outlook && outlook->verdict) return *outlook->verdict;
+  return {.reason = Reason::NodeLost,
+          .message = "The job's first node was lost, and its leader with it.",
+          .hint = "`sinfo -R` says what became of it, and `slurm.exclude` avoids it."};
+}
+
+JobStatus LaunchReport::status_after_requeue(Timestamp time) const {
+  JobStatus after = status;
+  if (!is_final(after.phase) && after.phase != Phase::Pending)
+    after.end(Ending::disruption(cause_of_requeue()), time);
+  return after;
+}
+
+Type Receipt::describe() {
+  using S = Receipt;
+  return record<S>(
+      "Receipt", "",
+      {field("format", &S::format), field("handle", &S::handle), field("pid", &S::pid)});
+}
+
 Type LaunchReport::describe() {
   using S = LaunchReport;
   return record<S>(
@@ -32,7 +54,8 @@ Type LaunchReport::describe() {
       {field("format", &S::format, "The version of this form."),
        field("launch", &S::launch, "The launch's number.").required().between(1, 1e6),
        field("sequence", &S::sequence, "Grows with each report of a launch.").required(),
-       field("status", &S::status, "The job's status.").required()});
+       field("status", &S::status, "The job's status.").required(),
+       field("outlook", &S::outlook, "How the launch is ending, if that is known.")});
 }
 
 Type CancelRequest::describe() {

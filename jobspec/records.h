@@ -22,6 +22,16 @@ struct JobRecord {
   std::string idempotency_key;
   std::string request_digest;  // tells a repeated request from a reused key
   TrainingJob job;
+  std::string allocation = {};  // the Slurm job that it is a step of, if any
+
+  static Type describe();
+};
+
+// The backend's own name for a job that it has taken.
+struct Receipt {
+  int format = kFormat;
+  std::string handle = {};
+  std::optional<int> pid = {};  // of a process on the submitter's host that stands for the job
 
   static Type describe();
 };
@@ -43,8 +53,14 @@ struct LaunchReport {
   int launch = 1;
   std::int64_t sequence = 0;
   JobStatus status;
+  // How the launch is ending, noted early by a leader that may be killed before it is done.
+  std::optional<Ending> outlook = {};
 
   [[nodiscard]] bool is_older_than(const LaunchReport& other) const;
+  // For a launch that the scheduler has ended and will follow with another, however far its leader
+  // got in saying so.
+  [[nodiscard]] Verdict cause_of_requeue() const;
+  [[nodiscard]] JobStatus status_after_requeue(Timestamp time) const;
   static Type describe();
 };
 

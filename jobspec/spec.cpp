@@ -24,7 +24,7 @@ constexpr std::array<SizeUnit, 8> kSizeUnits{{{"Ti", 1LL << 40},
 }  // namespace
 
 const Words& names_of(BackendKind /*unused*/) {
-  static const Words names{"local"};
+  static const Words names{"local", "slurm"};
   return names;
 }
 
@@ -115,6 +115,9 @@ Type FailurePolicy::describe() {
       {field("maxRestarts", &S::max_restarts,
              "How often all ranks are started again, on the same nodes, after one fails.")
            .between(0, 1000),
+       field("maxDisruptions", &S::max_disruptions,
+             "How many launches may be lost to preemption or a dead node. They spend no restarts.")
+           .between(0, 1000),
        field(
            "startTimeout", &S::start_timeout,
            "For all nodes to answer the roll call and finish `setup`. Queue time does not count."),
@@ -169,7 +172,8 @@ Type JobSpec::describe() {
              "Created, and named in MUSTER_CHECKPOINT_DIR. By default, in the job's directory."),
        field("timeLimit", &S::time_limit,
              "How long each launch may run. Queue time does not count."),
-       field("failurePolicy", &S::failure_policy, "Time-outs and restarts.")});
+       field("failurePolicy", &S::failure_policy, "Time-outs and restarts."),
+       field("slurm", &S::slurm, "For the `slurm` backend.")});
 }
 
 }  // namespace muster

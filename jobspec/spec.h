@@ -6,12 +6,13 @@
 
 #include "common/environment.h"
 #include "common/reflect.h"
+#include "jobspec/slurm_spec.h"
 
 namespace muster {
 
 constexpr int kMaxRanks = 65536;
 
-enum class BackendKind { Local };
+enum class BackendKind { Local, Slurm };
 enum class LaunchMode { Rank, Node };
 enum class GpuVisibility { Node, Rank };
 const Words& names_of(BackendKind);
@@ -49,6 +50,7 @@ struct RuntimeSpec {
 
 struct FailurePolicy {
   int max_restarts = 0;
+  int max_disruptions = 10;
   Duration start_timeout = 10min;
   Duration node_timeout = 60s;
   Duration grace_period = 30s;
@@ -76,6 +78,7 @@ struct JobSpec {
   std::string checkpoint_dir;
   std::optional<Duration> time_limit;
   FailurePolicy failure_policy;
+  std::optional<SlurmSpec> slurm;
 
   [[nodiscard]] int world_size() const { return nodes * ranks_per_node; }
   [[nodiscard]] bool shares_gpus() const;

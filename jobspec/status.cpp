@@ -56,6 +56,20 @@ Ending Ending::failure(Verdict verdict) {
   return {Phase::Failed, std::move(message), std::move(verdict)};
 }
 
+Ending Ending::disruption(Verdict verdict) {
+  std::string message = verdict.message + " The job is queued again.";
+  return {Phase::Pending, std::move(message), std::move(verdict)};
+}
+
+Type Ending::describe() {
+  using S = Ending;
+  return record<S>(
+      "Ending", "How a launch ends.",
+      {field("phase", &S::phase, "`Pending` if another launch is to follow.").required(),
+       field("message", &S::message, "For the job's status."),
+       field("verdict", &S::verdict, "Why, unless it succeeded or was cancelled.")});
+}
+
 void JobStatus::enter(Phase next, std::string why, Timestamp time) {
   phase = next;
   message = std::move(why);
@@ -74,7 +88,13 @@ void JobStatus::enter(Phase next, std::string why, Timestamp time) {
 }
 
 void JobStatus::end(const Ending& ending, Timestamp time) {
-  verdict = ending.verdict;
+  if (ending.phase != Phase::Pending) {
+    verdict = ending.verdict;
+  } else if (ending.verdict) {
+    if (!attempts.empty() && !attempts.back().end_time) attempts.back().verdict = ending.verdict;
+    // A requeue at the time limit is the job's own plan.
+    if (ending.verdict->reason != Reason::TimeLimit) ++disruptions;
+  }
   enter(ending.phase, ending.message, time);
 }
 
@@ -162,6 +182,8 @@ Type JobStatus::describe() {
       "JobStatus", "What muster knows of a job.",
       {field("id", &S::id, "The name and a random suffix.").required(),
        field("dir", &S::dir, "The job's directory."),
+       field("schedulerId", &S::scheduler_id,
+             "The number of its Slurm job, or of the allocation that it runs in."),
        field("phase", &S::phase, "Where it is in its life.").required(),
        field("message", &S::message, "Why it waits, or how it ended.").kept_empty(),
        field("conditions", &S::conditions, "The phase, for tools that wait.").kept_empty(),

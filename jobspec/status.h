@@ -69,12 +69,15 @@ struct Verdict {
   static Type describe();
 };
 
+// Of a launch. With the phase Pending, the job goes on in another.
 struct Ending {
   Phase phase = Phase::Failed;
   std::string message = {};
   std::optional<Verdict> verdict = {};
 
   static Ending failure(Verdict verdict);
+  static Ending disruption(Verdict verdict);
+  static Type describe();
 };
 
 struct RankStatus {
@@ -120,6 +123,7 @@ struct Attempt {
 struct JobStatus {
   std::string id;
   std::string dir;
+  std::string scheduler_id;
   Phase phase = Phase::Pending;
   std::string message;
   std::vector<Condition> conditions;

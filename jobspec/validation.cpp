@@ -204,6 +204,9 @@ class Validator {
 
 Problems validate(const TrainingJob& job) {
   Problems problems = Validator(job.spec).run();
+  if (job.spec.slurm) {
+    for (auto& problem : validate_slurm(job.spec)) problems.push_back(std::move(problem));
+  }
   if (const std::string& name = job.metadata.name; !is_job_name(name)) {
     problems.push_back(
         {"metadata.name", Value(name).describe() + " cannot be a job's name",

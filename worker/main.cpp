@@ -2,12 +2,25 @@
 #include <nss.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "common/command_line.h"
 #include "worker/agent/agent.h"
 #include "worker/leader/leader.h"
+#include "worker/leader/succession.h"
 
 namespace muster {
 namespace {
+
+int index_from(const std::string& variable) {
+  const auto index = parse_integer(setting(variable.c_str()).value_or(""));
+  if (!index) throw Error(Fault::Usage, variable + " does not hold this node's number");
+  return static_cast<int>(*index);
+}
+
+Words words_of(const std::optional<std::string>& text) {
+  return split(trim(replace_all(text.value_or(""), "\n", " ")), ' ');
+}
 
 class LeadCommand : public Command {
  public:
@@ -16,24 +29,48 @@ class LeadCommand : public Command {
             {"--alive", &alive_, "A lock to hold until every process has ended", "FD"},
             {"--lifeline", &lifeline_, "A pipe whose closing cancels the job", "FD"},
             {"--pass-input", &pass_input_, "Give standard input to rank 0"},
-            {"--detach", &detach_, "Return once the leader has started"}};
+            {"--detach", &detach_, "Return once the leader has started"},
+            {"--handle", &handle_, "The number of the batch job that this is", "N"},
+            {"--restarts", &restarts_, "How often the scheduler has requeued it", "N"},
+            {"--hosts", &hosts_, "Its nodes' names, in order", "NAMES"},
+            {"--ask", &ask_, "A command that says what the scheduler does to it", "WORDS"},
+            {"--requeue", &requeue_, "A command that requeues it", "WORDS"},
+            {"--cancel", &cancel_, "A command that cancels it", "WORDS"},
+            {"--on-every-node", &on_every_node_, "Lead on node 0, and be the agent on the others"},
+            {"--", &launcher_, "A command that runs what follows it on every node", "LAUNCHER..."}};
   }
 
   int run() override {
-    const auto plan = read_record<LaunchPlan>(plan_);
+    auto plan = read_record<LaunchPlan>(plan_);
     if (!plan) throw Error(Fault::NotFound, plan_ + " does not exist");
     const pid_t leader = detach_ ? fork() : 0;
     if (leader < 0) throw system_error("start the leader");
     if (leader > 0) return 0;
-    return lead(*plan, {.alive = alive_.value_or(-1),
-                        .lifeline = Fd(lifeline_.value_or(-1)),
-                        .pass_input = pass_input_});
+    LeaderOptions options{.alive = alive_.value_or(-1),
+                          .lifeline = Fd(lifeline_.value_or(-1)),
+                          .pass_input = pass_input_};
+    if (const int node = on_every_node_ ? index_from(kNodeIndexVariable) : 0; node > 0) {
+      return run_agent({.job_dir = plan->dir, .node = node, .leader = {}});
+    }
+    if (on_every_node_ || !launcher_.empty()) {
+      options.cluster = {
+          words_of(hosts_),
+          launcher_,
+          {words_of(ask_), words_of(requeue_), words_of(cancel_), restarts_.value_or(0)}};
+    }
+    if (handle_) {
+      claim_directory(*plan, *handle_);
+      options.launch = restarts_.value_or(0) + 1;
+    }
+    return lead(*plan, std::move(options));
   }
 
  private:
   std::string plan_;
-  std::optional<int> alive_, lifeline_;
-  bool pass_input_ = false, detach_ = false;
+  std::optional<std::string> handle_, hosts_, ask_, requeue_, cancel_;
+  std::optional<int> alive_, lifeline_, restarts_;
+  Words launcher_;
+  bool pass_input_ = false, detach_ = false, on_every_node_ = false;
 };
 
 class NodeCommand : public Command {
@@ -42,17 +79,21 @@ class NodeCommand : public Command {
     return {{"--job", &job_, "The job's directory", "DIR"},
             {"--launch", &launch_, "The launch's number", "N"},
             {"--index", &index_, "This node's number, from 0", "N"},
+            {"--index-from", &index_variable_, "The variable that holds it instead", "NAME"},
             {"--leader", &leader_, "Where the leader listens", "HOST:PORT"},
             {"--pass-input", &pass_input_, "Give standard input to rank 0"}};
   }
 
   int run() override {
-    return run_agent(
-        {job_, launch_.value_or(1), index_.value_or(0), Endpoint::parse(leader_), pass_input_});
+    return run_agent({job_, launch_.value_or(1),
+                      index_variable_ ? index_from(*index_variable_) : index_.value_or(0),
+                      leader_ ? std::optional(Endpoint::parse(*leader_)) : std::nullopt,
+                      pass_input_});
   }
 
  private:
-  std::string job_, leader_;
+  std::string job_;
+  std::optional<std::string> leader_, index_variable_;
   std::optional<int> launch_, index_;
   bool pass_input_ = false;
 };
@@ -80,6 +121,9 @@ class PrintEnvironmentCommand : public Command {
 int main(int argc, char** argv) {
   // A static program cannot load the modules that another system's nsswitch.conf may name.
   __nss_configure_lookup("hosts", "files dns");
+  // `sbatch --signal` and `scancel --signal` are meant for the ranks, and reach us too.
+  std::signal(SIGUSR1, SIG_IGN);
+  std::signal(SIGUSR2, SIG_IGN);
   muster::LeadCommand lead;
   muster::NodeCommand node;
   muster::PrintEnvironmentCommand print_environment;

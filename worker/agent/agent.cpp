@@ -1,10 +1,12 @@
 #include "worker/agent/agent.h"
 
 #include "common/gpus.h"
+#include "common/interfaces.h"
 #include "common/signals.h"
 #include "worker/agent/gang.h"
 #include "worker/agent/keeper.h"
 #include "worker/agent/leader_link.h"
+#include "worker/agent/leader_search.h"
 #include "worker/agent/setup.h"
 
 namespace muster {
@@ -12,14 +14,15 @@ namespace {
 
 class Agent {
  public:
-  explicit Agent(const AgentOptions& options)
+  Agent(const AgentOptions& options, const std::string& key, const LeaderSearch& leader)
       : node_(options.node),
-        link_(options.leader,
-              launch_key(read_token(JobDirectory(options.job_dir).token()), options.launch), node_),
+        link_({leader.routes.at(0).address, leader.port}, key, node_),
         job_(link_.briefing()),
         place_{JobDirectory(options.job_dir).launch(options.launch),
                options.rank_zero_reads_input} {
     report_.host = host_name();
+    report_.routes = leader.routes;
+    for (const auto& own : own_addresses()) facts_.all_interfaces.push_back(own.interface);
     facts_.inherited = current_environment();
     facts_.train_program = fs::path(own_program_path()).replace_filename("muster-train");
   }
@@ -112,7 +115,7 @@ class Agent {
       report_.swept = true;
       link_.report(report_, true);
     } else if (orders.want == Want::Stop && gang_) {
-      gang_->stop(orders.grace);
+      gang_->stop(orders.grace, orders.signal);
     }
     dismissed_ = orders.want == Want::Leave;
   }
@@ -160,11 +163,25 @@ class Agent {
 }  // namespace
 
 int run_agent(const AgentOptions& options) {
-  return keep([&] {
+  const JobDirectory job(options.job_dir);
+  const fs::path note = job.launch(options.launch).node_note(options.node);
+  const ExitStatus exit = keep([&] {
     raise_open_file_limit();
-    Agent(options).run();
+    const std::string key = launch_key(read_token(job.token()), options.launch);
+    const LeaderSearch leader =
+        options.leader ? LeaderSearch{options.leader->port, {{options.leader->host, ""}}, {}}
+                       : find_leader(job.launch(options.launch), key);
+    if (leader.failure) {
+      write_record(note, NodeNote{.how = "could not reach its leader", .verdict = leader.failure});
+      return 1;
+    }
+    Agent(options, key, leader).run();
     return 0;
   });
+  // A leader on another machine would otherwise learn of it only from the silence.
+  if (!exit.ok() && !options.leader && !path_exists(note))
+    write_record(note, NodeNote{.how = exit.describe()});
+  return exit.signal != 0 ? 128 + exit.signal : exit.code;
 }
 
 }  // namespace muster

@@ -9,7 +9,7 @@ struct AgentOptions {
   fs::path job_dir;
   int launch = 1;
   int node = 0;
-  Endpoint leader;
+  std::optional<Endpoint> leader;  // on a cluster, it is found through the launch's directory
   bool rank_zero_reads_input = false;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "common/cpus.h"
 #include "worker/agent/setup.h"
 #include "worker/diagnosis/traceback.h"
 
@@ -16,6 +17,13 @@ constexpr Duration kTimeToSettle = 1s;
 constexpr Duration kTimeToDie = 10s;
 constexpr std::size_t kMostMetrics = 64;
 constexpr std::size_t kMostNamed = 10;
+
+std::vector<int> cpus_of(const JobSpec& spec, int rank) {
+  const bool binds =
+      spec.backend == BackendKind::Slurm && spec.slurm && spec.slurm->cpu_bind == CpuBind::Ranks;
+  return binds ? share_of(allowed_cpus(), rank % spec.ranks_per_node, spec.ranks_per_node)
+               : std::vector<int>{};
+}
 
 Words name_processes(const std::vector<ProcessInfo>& processes) {
   Words names;
@@ -57,7 +65,8 @@ void Gang::start(const RankProcess& rank, const JobSpec& spec, Process& process)
              .input = rank.rank == 0 && place_.rank_zero_reads_input ? STDIN_FILENO : -1,
              .output = output.get(),
              .errors = output.get(),
-             .signal_when_orphaned = SIGKILL});
+             .signal_when_orphaned = SIGKILL,
+             .cpus = cpus_of(spec, rank.rank)});
 }
 
 void Gang::watch(Poller& poller) {
@@ -88,7 +97,8 @@ void Gang::on_exit(pid_t pid, ExitStatus exit) {
     report.exit_code = exit.code;
     report.signal = exit.signal;
     // One that was already on its way out is not excused by our SIGTERM, if a crash ended it.
-    const bool crashed = exit.signal != 0 && exit.signal != SIGTERM && exit.signal != SIGKILL;
+    const bool crashed = exit.signal != 0 && exit.signal != SIGTERM && exit.signal != SIGKILL &&
+                         !(stop_ && exit.signal == stop_->signal);
     report.stopped = stop_ && !crashed;
     Words lines = output->last_lines();
     if (report.failed() || (report.stopped && find_traceback(lines, ""))) {
@@ -98,15 +108,15 @@ void Gang::on_exit(pid_t pid, ExitStatus exit) {
   }
 }
 
-void Gang::stop(Duration grace) {
+void Gang::stop(Duration grace, int signal) {
   if (!stop_) {
     const bool success = std::all_of(processes_.begin(), processes_.end(), [](const Process& it) {
       return it.report.ended && !it.report.failed();
     });
     const Instant term_at = now() + (success ? kTimeToSettle : 0s);
-    stop_ = {term_at, term_at + grace, success};
+    stop_ = {term_at, term_at + grace, success, signal};
   } else {
-    stop_->kill_at = std::min(stop_->kill_at, now() + grace);
+    stop_->kill_at = grace == 0s ? std::min(stop_->kill_at, now()) : stop_->term_at + grace;
   }
   stop_pacer_.saw_change();
   next_look_ = now();
@@ -118,7 +128,7 @@ void Gang::tell_to_stop(const std::vector<ProcessInfo>& living) {
   if (stop_->after_success && leftovers_.empty()) leftovers_ = name_processes(living);
   for (const auto& process : living) {
     if (process.parent != getpid() || !stop_->groups_told.insert(process.group).second) continue;
-    kill(-process.group, SIGTERM);
+    kill(-process.group, stop_->signal);
     kill(-process.group, SIGCONT);
   }
 }

@@ -26,8 +26,8 @@ class Gang {
 
   void watch(Poller& poller);
   void on_exit(pid_t pid, ExitStatus exit);
-  // A later call can only bring the SIGKILL forward.
-  void stop(Duration grace);
+  // A later call changes only the grace period.
+  void stop(Duration grace, int signal);
   // Carries a stop further. Returns when to call it again.
   Instant advance(bool has_children);
 
@@ -43,6 +43,7 @@ class Gang {
   struct Stop {
     Instant term_at, kill_at;
     bool after_success = false;
+    int signal = SIGTERM;
     std::set<pid_t> groups_told = {};
   };
 

@@ -29,7 +29,7 @@ constexpr Duration kPatience = 10s;
 
 }  // namespace
 
-int keep(const std::function<int()>& agent) {
+ExitStatus keep(const std::function<int()>& agent) {
   adopt_orphans();
   Signals signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP, kOrphaned});
   const pid_t keeper = getpid();
@@ -53,7 +53,7 @@ int keep(const std::function<int()>& agent) {
     });
   }
   kill_descendants(kPatience);
-  return ended->signal != 0 ? 128 + ended->signal : ended->code;
+  return *ended;
 }
 
 }  // namespace muster

@@ -55,7 +55,7 @@ struct LeaderLink::Shared {
   }
 
   [[noreturn]] void send_reports() {
-    const Duration beat = std::min<Duration>(briefing.spec.failure_policy.node_timeout / 4, 5s);
+    const Duration beat = report_interval(briefing.spec);
     const auto client = make_beast_client(leader, kRequestTimeout);
     std::unique_lock lock(mutex);
     for (std::int64_t sequence = 1;; ++sequence) {

@@ -31,6 +31,7 @@ void AgentPort::handle(const HttpRequest& request, const Respond& respond) {
         respond(std::move(response));
       };
   const Words path = request.path();
+  if (path == Words{"v1", "ping"}) return respond_signed({.status = 204});
   if (path == Words{"v1", "briefing"}) return respond_signed(json_response(200, briefing_));
 
   const auto node =
@@ -64,7 +65,9 @@ void AgentPort::answer_polls(const Supervisor& supervisor, Instant time) {
   std::erase_if(polls_, [&](const auto& entry) {
     const auto& [node, poll] = entry;
     if (supervisor.orders_version() <= poll.after && time < poll.answer_by) return false;
-    poll.respond(json_response(200, to_json(supervisor.orders(node))));
+    const Orders orders = supervisor.orders(node);
+    if (orders.want == Want::Leave) dismissed_.insert(node);
+    poll.respond(json_response(200, to_json(orders)));
     return true;
   });
 }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <variant>
 
 #include "common/http/server.h"
@@ -21,6 +22,7 @@ class AgentPort {
   // Returns whether any report arrived.
   bool deliver(Supervisor& supervisor, Moment time);
   void answer_polls(const Supervisor& supervisor, Instant time);
+  [[nodiscard]] bool has_dismissed_all() const { return std::ssize(dismissed_) == nodes_; }
 
  private:
   struct Poll {
@@ -40,6 +42,7 @@ class AgentPort {
   int nodes_;
   Mailbox<Arrival> inbox_;
   std::map<int, Poll> polls_;
+  std::set<int> dismissed_;
   HttpServer server_;
 };
 

@@ -1,9 +1,13 @@
 #include "worker/leader/leader.h"
 
+#include "common/command_line.h"
 #include "worker/leader/agent_port.h"
+#include "worker/leader/cluster_agents.h"
+#include "worker/leader/cluster_duties.h"
 #include "worker/leader/local_agents.h"
 #include "worker/leader/recorder.h"
 #include "worker/leader/stop_requests.h"
+#include "worker/leader/succession.h"
 
 namespace muster {
 namespace {
@@ -20,11 +24,12 @@ class Leader {
         spec_(plan.job.spec),
         directory_(plan.dir),
         options_(std::move(options)),
-        stop_requests_(directory_, std::move(options_.lifeline)),
+        stop_requests_(directory_, std::move(options_.lifeline), options_.cluster ? 500ms : 100ms),
         token_(read_token(directory_.token())),
         recorder_(plan, options_.launch, token_) {
     status_.id = plan.id;
     status_.dir = plan.dir;
+    if (options_.cluster) duties_.emplace(plan, options_.launch, *options_.cluster, recorder_);
   }
 
   int run() {
@@ -32,8 +37,12 @@ class Leader {
     raise_open_file_limit();
     Ending ending;
     try {
-      const auto cancelled = wait_for_gpus();
-      ending = cancelled ? *cancelled : supervise();
+      const auto early = duties_ ? take_over() : wait_for_gpus();
+      if (is_final(status_.phase)) {
+        announce("It had already ended, and a job ends once. Submit it again.");
+        return exit_code_of(status_.phase);
+      }
+      ending = early ? *early : supervise();
     } catch (const std::exception& error) {
       const auto* ours = dynamic_cast<const Error*>(&error);
       const bool has_fix = ours != nullptr && !ours->fix().empty();
@@ -44,12 +53,46 @@ class Leader {
     }
     kill_descendants(kTimeToDie);
     lease_.locks.clear();
+    if (duties_) ending = duties_->conclude(ending, status_);
+    if (ending.phase == Phase::Pending)
+      recorder_.record(Event::warning(*ending.verdict, wall_clock()));
     status_.end(ending, wall_clock());
     recorder_.record_ending(status_);
+    announce(ending.message + (ending.verdict ? " " + ending.verdict->hint : ""));
+    if (duties_) duties_->take_leave(ending);
     return exit_code_of(ending.phase);
   }
 
  private:
+  // For whoever reads the batch job's own output.
+  void announce(const std::string& text) const {
+    if (duties_ && !options_.cluster->launcher.empty())
+      print(formatted("muster: {}: {}\n", plan_.id, printable(text)));
+  }
+
+  // Returns the ending if this launch should start nothing.
+  std::optional<Ending> take_over() {
+    Inheritance inherited = inherit(plan_, options_.launch);
+    status_ = std::move(inherited.status);
+    if (is_final(status_.phase) || inherited.refusal) return inherited.refusal;
+    announce(formatted("Launch {}. `muster logs {}` shows what its ranks print.", options_.launch,
+                       plan_.id));
+    if (inherited.wait > 0s) {
+      status_.enter(Phase::Starting,
+                    formatted("Waiting {} for any rank of the last launch to be stopped.",
+                              approximate(inherited.wait)),
+                    wall_clock());
+      recorder_.record(Event::of_phase(status_, wall_clock()));
+      recorder_.record(status_);
+    }
+    for (const Instant until = now() + inherited.wait;; duties_->beat()) {
+      if (const auto& request = stop_requests_.check())
+        return Ending{Phase::Cancelled, request->why};
+      if (now() >= until) return std::nullopt;
+      sleep_for(100ms);
+    }
+  }
+
   // Queue time, so it has no deadline. Returns the ending if the job is cancelled meanwhile.
   std::optional<Ending> wait_for_gpus() {
     if (spec_.gpus_per_node() == 0) return std::nullopt;
@@ -77,35 +120,60 @@ class Leader {
     return std::nullopt;
   }
 
-  Ending supervise() {
-    const ReservedPort master_port = reserve_port();
-    const LaunchFacts launch{
-        options_.launch, directory_.checkpoint_dir(spec_), {"localhost", master_port.number}, "lo"};
-    AgentPort port("127.0.0.1", launch_key(token_, launch.number),
-                   {plan_.id, launch.checkpoint_dir, spec_});
-    Supervisor supervisor(spec_, status_, launch, moment());
+  std::unique_ptr<Agents> start_agents(const LaunchFacts& launch, int port) {
+    if (duties_) {
+      duties_->publish(launch, port);
+      // A container cannot mount a folder that is not there yet.
+      std::error_code left_to_the_agents;
+      if (!spec_.checkpoint_dir.empty())
+        fs::create_directories(spec_.checkpoint_dir, left_to_the_agents);
+      return std::make_unique<ClusterAgents>(plan_, launch.number, options_.cluster->launcher,
+                                             options_.pass_input);
+    }
     std::vector<int> locks;
     if (options_.alive >= 0) locks.push_back(options_.alive);
     for (const Fd& lock : lease_.locks) locks.push_back(lock.get());
-    LocalAgents agents(plan_, lease_.granted,
-                       {launch.number, port.port(), options_.pass_input, locks});
+    return std::make_unique<LocalAgents>(
+        plan_, lease_.granted,
+        LocalAgents::Options{launch.number, port, options_.pass_input, locks});
+  }
+
+  Ending supervise() {
+    const ReservedPort master_port = reserve_port();
+    LaunchFacts launch{
+        options_.launch, directory_.checkpoint_dir(spec_), {"localhost", master_port.number}, "lo"};
+    if (duties_) duties_->complete(launch);
+    AgentPort port(launch.master_choices.empty() ? "127.0.0.1" : "*",
+                   launch_key(token_, launch.number), {plan_.id, launch.checkpoint_dir, spec_});
+    Supervisor supervisor(spec_, status_, launch, moment());
+    record_progress(supervisor);
+    const auto agents = start_agents(launch, port.port());
+    // In a step that Slurm started, the other nodes' agents are no children of ours.
+    const bool has_strangers = duties_ && options_.cluster->launcher.empty();
 
     for (Instant leave_by = Instant::max(); now() < leave_by;) {
       const auto& request = stop_requests_.check();
       unrecorded_ |= port.deliver(supervisor, moment());
-      if (request) supervisor.cancel(request->why, request->force, moment());
-      const bool agents_left = agents.reap(supervisor, moment());
+      if (duties_) {
+        duties_->attend(supervisor, request, moment());
+        unrecorded_ |= port.deliver(supervisor, moment());  // Asking Slurm may have taken long.
+      } else if (request) {
+        supervisor.cancel(request->why, request->force, moment());
+      }
+      const bool agents_left = agents->reap(supervisor, moment());
       supervisor.advance(moment());
       port.answer_polls(supervisor, now());
       record_progress(supervisor);
       if (supervisor.ending()) {
-        if (!agents_left) break;
-        leave_by = std::min(leave_by, now() + (supervisor.has_lost_a_node() ? 0s : kTimeToLeave));
+        if (!agents_left && (!has_strangers || port.has_dismissed_all())) break;
+        const bool hopeless = supervisor.has_lost_a_node() && !duties_;
+        leave_by = std::min(leave_by, now() + (hopeless ? 0s : kTimeToLeave));
       }
       Poller poller;
       stop_requests_.watch(poller);
       poller.watch(port.fd(), [] {});
-      poller.wait_until(std::min(leave_by, stop_requests_.next_check()));
+      if (!supervisor.awaits_leave_to_restart())
+        poller.wait_until(std::min(leave_by, stop_requests_.next_check()));
     }
     status_ = supervisor.status();
     return *supervisor.ending();
@@ -131,6 +199,7 @@ class Leader {
   StopRequests stop_requests_;
   std::string token_;
   Recorder recorder_;
+  std::optional<ClusterDuties> duties_;
   JobStatus status_;
   GpuLease lease_;
   bool unrecorded_ = false;

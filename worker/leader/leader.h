@@ -1,14 +1,23 @@
 #pragma once
 
 #include "jobspec/records.h"
+#include "worker/leader/scheduler.h"
 
 namespace muster {
+
+// A launch whose nodes came from a scheduler. The leader is on the first.
+struct Cluster {
+  Words hosts = {};     // if known
+  Words launcher = {};  // see ClusterAgents
+  SchedulerCommands scheduler = {};
+};
 
 struct LeaderOptions {
   int launch = 1;
   int alive = -1;  // the lock that says so; only the end of the process closes it
   Fd lifeline;     // see StopRequests
   bool pass_input = false;
+  std::optional<Cluster> cluster = {};
 };
 
 // Runs one launch to its end, and records how it ended. Returns the exit code that `muster run`

@@ -4,13 +4,13 @@
 #include <vector>
 
 #include "jobspec/records.h"
+#include "worker/leader/agents.h"
 #include "worker/leader/gpu_lease.h"
-#include "worker/leader/supervisor.h"
 
 namespace muster {
 
 // The agents of a job that runs on this machine, as children of the leader.
-class LocalAgents {
+class LocalAgents : public Agents {
  public:
   struct Options {
     int launch = 1;
@@ -23,8 +23,7 @@ class LocalAgents {
 
   LocalAgents(const LaunchPlan& plan, const GpuPool& gpus, const Options& options);
 
-  // Tells the supervisor of any that have ended. Returns whether any is left.
-  bool reap(Supervisor& supervisor, Moment time);
+  bool reap(Supervisor& supervisor, Moment time) override;
 
  private:
   std::map<pid_t, int> nodes_;

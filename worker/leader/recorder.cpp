@@ -80,6 +80,11 @@ void Recorder::record(const Event& event) {
   }
 }
 
+void Recorder::foresee(const Ending& ending) {
+  report_.outlook = ending;
+  write(JobStatus(report_.status), Sync::Yes);
+}
+
 void Recorder::record_ending(const JobStatus& status) {
   record(Event::of_phase(status, wall_clock()));
   write(status, Sync::Yes);

@@ -17,6 +17,8 @@ class Recorder {
   // Does nothing if the status has not changed.
   void record(const JobStatus& status);
   void record(const Event& event);
+  // Notes how the launch is ending, in case the leader is killed before it has.
+  void foresee(const Ending& ending);
   // The last word: on the disk for sure, and to the controller if it answers soon.
   void record_ending(const JobStatus& status);
 

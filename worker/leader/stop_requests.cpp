@@ -8,24 +8,12 @@
 #include "common/process.h"
 
 namespace muster {
-namespace {
-
-// A file, unlike a signal, reaches the leader from any machine that shares the directory.
-constexpr Duration kLookEvery = 100ms;
-
-// A path that is missing proves nothing: the folder may have moved, or its mount may be away.
-bool is_deleted(const Fd& folder) {
-  struct stat about {};
-  return fstat(folder.get(), &about) == 0 && about.st_nlink == 0;
-}
-
-}  // namespace
-
-StopRequests::StopRequests(JobDirectory job, Fd lifeline)
+StopRequests::StopRequests(JobDirectory job, Fd lifeline, Duration look_every)
     : job_(std::move(job)),
       directory_(open(job_.path().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)),
       lifeline_(std::move(lifeline)),
-      signals_({SIGCHLD, SIGTERM, SIGINT, SIGHUP}) {}
+      signals_({SIGCHLD, SIGTERM, SIGINT, SIGHUP}),
+      look_every_(look_every) {}
 
 void StopRequests::watch(Poller& poller) {
   poller.watch(signals_.fd(), [] {});
@@ -37,10 +25,16 @@ void StopRequests::watch(Poller& poller) {
 
 const std::optional<StopRequest>& StopRequests::check() {
   for (const int signal : signals_.take()) {
-    if (signal != SIGCHLD) add({formatted("Cancelled by {} to its leader.", signal_name(signal))});
+    if (signal != SIGCHLD)
+      add({formatted("Cancelled by {} to its leader.", signal_name(signal)), false, true});
   }
-  if (now() >= next_look_) {
-    next_look_ = now() + kLookEvery;
+  // A file, unlike a signal, reaches the leader from any machine that shares the directory. It
+  // may also explain a signal, as when `muster cancel` has run scancel.
+  const bool unexplained =
+      request_ && request_->by_signal && !std::exchange(looked_after_signal_, true);
+  if (now() >= next_look_ || unexplained) {
+    next_look_ = now() + look_every_;
+    list_directory(job_.path());  // Or NFS would remember for a minute that the file is not there.
     // Nobody could see or cancel the job any more, and it would keep its GPUs.
     if (is_deleted(directory_) && !path_exists(job_.path()))
       add({"Cancelled, because its directory was deleted."});
@@ -56,7 +50,7 @@ const std::optional<StopRequest>& StopRequests::check() {
 }
 
 void StopRequests::add(StopRequest request) {
-  if (request_) {
+  if (request_ && (!request_->by_signal || request.by_signal)) {
     request_->force |= request.force;
   } else {
     request_ = std::move(request);

@@ -11,6 +11,7 @@ namespace muster {
 struct StopRequest {
   std::string why;
   bool force = false;
+  bool by_signal = false;  // alone, and so perhaps from a scheduler
 };
 
 // Every way in which a leader is told to stop: `muster cancel`, a signal, the deletion of its job's
@@ -18,7 +19,7 @@ struct StopRequest {
 class StopRequests {
  public:
   // `lifeline` is a pipe that closes when `muster run` dies. It may be empty.
-  StopRequests(JobDirectory job, Fd lifeline);
+  StopRequests(JobDirectory job, Fd lifeline, Duration look_every);
 
   // It also wakes the poller when a child ends.
   void watch(Poller& poller);
@@ -33,8 +34,10 @@ class StopRequests {
   Fd directory_;
   Fd lifeline_;
   Signals signals_;
+  Duration look_every_;
   Instant next_look_ = now();
   std::optional<StopRequest> request_;
+  bool looked_after_signal_ = false;
 };
 
 }  // namespace muster

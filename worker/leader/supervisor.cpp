@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "common/error.h"
+#include "worker/leader/master_choice.h"
 #include "worker/leader/rank_status.h"
 
 namespace muster {
@@ -24,7 +25,7 @@ Supervisor::Supervisor(JobSpec spec, JobStatus status, LaunchFacts launch, Momen
       launch_(std::move(launch)),
       started_at_(start.steady),
       nodes_(spec_.nodes) {
-  status_.master = launch_.master;
+  status_.master = launch_.master_choices.empty() ? std::optional(launch_.master) : std::nullopt;
   status_.ranks.clear();
   enter(Phase::Starting, formatted("Calling the roll of {}.", counted(spec_.nodes, "node")), start);
 }
@@ -55,14 +56,44 @@ void Supervisor::blame_node(int node, const std::string& how, Moment time) {
   // Ranks that only lost a peer are explained by it; a failure of their own came first.
   if (stage_ == Stage::Ended || (stage_ == Stage::Stopping && (cause_ || has_true_failure())))
     return;
+  fail(lost_node(node, how), grace_after_failure(), time);
+}
+
+Verdict Supervisor::lost_node(int node, const std::string& how) const {
   const bool answered = nodes_[node].heard_at.has_value();
-  fail({.reason = answered ? Reason::NodeLost : Reason::LaunchFailed,
-        .culprits = ranks_on(node),
-        .message = sentence(formatted("The agent on {} {}", name_of_node(node), how)),
-        .hint = answered ? "Did the machine go down, run out of memory or lose its network, or did "
-                           "someone kill muster-agent?"
-                         : "What it printed is in muster.log, in the launch's directory."},
-       grace_after_failure(), time);
+  return {.reason = answered ? Reason::NodeLost : Reason::LaunchFailed,
+          .culprits = ranks_on(node),
+          .message = sentence(formatted("The agent on {} {}", name_of_node(node), how)),
+          .hint = answered
+                      ? "Did the machine go down, run out of memory or lose its network, or did "
+                        "someone kill muster-agent?"
+                      : "What it printed is in muster.log, in the launch's directory."};
+}
+
+std::optional<Verdict> Supervisor::suspect(Moment time) const {
+  for (int node = 0; node < spec_.nodes; ++node) {
+    const auto& heard_at = nodes_[node].heard_at;
+    if (heard_at && time.steady >= *heard_at + 2 * report_interval(spec_)) {
+      return lost_node(node, "has been silent for " + approximate(time.steady - *heard_at));
+    }
+  }
+  return std::nullopt;
+}
+
+void Supervisor::fail_roll_call(Verdict verdict, Moment time, std::optional<int> node) {
+  if (node) verdict.culprits = ranks_on(*node);
+  if (stage_ == Stage::RollCall) fail(std::move(verdict), 0s, time);
+}
+
+void Supervisor::interrupt(const Ending& cause, Moment time) {
+  if (stage_ == Stage::Ended) return;
+  const Duration grace = spec_.failure_policy.grace_period;
+  if (stage_ == Stage::Stopping && grace_ > 0s && grace > grace_) {
+    grace_ = grace;
+    stop_deadline_ = time.steady + grace + kTimeToSweep;
+    ++version_;
+  }
+  stop(cause, cause.message, grace, time);
 }
 
 void Supervisor::cancel(const std::string& why, bool force, Moment time) {
@@ -79,17 +110,28 @@ void Supervisor::cancel(const std::string& why, bool force, Moment time) {
 
 void Supervisor::advance(Moment time) {
   check_nodes(time);
-  const bool active = stage_ == Stage::RollCall || stage_ == Stage::Running;
-  if (active && spec_.time_limit && time.steady >= started_at_ + *spec_.time_limit) {
-    fail({.reason = Reason::TimeLimit,
-          .message = formatted("The job reached its time limit of {}.",
-                               format_duration(*spec_.time_limit)),
-          .hint = "Raise `timeLimit`, or run it again from a checkpoint."},
-         spec_.failure_policy.grace_period, time);
-  }
+  if (stage_ == Stage::RollCall || stage_ == Stage::Running) check_time_limit(time);
   if (stage_ == Stage::RollCall) call_roll(time);
   if (stage_ == Stage::Running) watch_ranks(time);
   if (stage_ == Stage::Stopping) finish_stopping(time);
+}
+
+void Supervisor::check_time_limit(Moment time) {
+  if (!spec_.time_limit) return;
+  const std::string limit = format_duration(*spec_.time_limit);
+  if (launch_.renewal && time.steady >= started_at_ + launch_.renewal->after) {
+    const Ending cause = Ending::disruption(
+        {.reason = Reason::TimeLimit,
+         .message = formatted("The launch neared its time limit of {}.", limit),
+         .hint = "The next resumes only if the script loads its last checkpoint."});
+    signal_ = launch_.renewal->signal;
+    stop(cause, cause.message, launch_.renewal->grace, time);
+  } else if (launch_.enforces_time_limit && time.steady >= started_at_ + *spec_.time_limit) {
+    fail({.reason = Reason::TimeLimit,
+          .message = formatted("The job reached its time limit of {}.", limit),
+          .hint = "Raise `timeLimit`, or run it again from a checkpoint."},
+         spec_.failure_policy.grace_period, time);
+  }
 }
 
 void Supervisor::check_nodes(Moment time) {
@@ -103,24 +145,12 @@ void Supervisor::check_nodes(Moment time) {
 
 void Supervisor::call_roll(Moment time) {
   std::vector<int> absent, unready;
-  std::vector<NodeOffer> offers;
   for (int node = 0; node < spec_.nodes; ++node) {
     const NodeReport& report = nodes_[node].report;
     if (report.trouble) return fail(*report.trouble, 0s, time);
     if (!report.ready) (nodes_[node].heard_at ? unready : absent).push_back(node);
-    offers.push_back({report.host, report.gpus});
   }
-  if (absent.empty() && unready.empty()) {
-    try {
-      plan_ = plan_ranks(spec_, offers);
-    } catch (const Error& error) {
-      return fail({.reason = Reason::BadDevice,
-                   .message = sentence(error.what()),
-                   .hint = sentence(error.fix())},
-                  0s, time);
-    }
-    return begin_attempt(time);
-  }
+  if (absent.empty() && unready.empty()) return start_ranks(time);
 
   const std::vector<int>& late = absent.empty() ? unready : absent;
   const std::string who = late.size() == 1 ? name_of_node(late[0]) : "nodes " + ranges(late);
@@ -135,6 +165,30 @@ void Supervisor::call_roll(Moment time) {
             sentence(formatted("After {}, {} did not {}", format_duration(timeout), who, what)),
         .hint = "If it is only slow, raise `failurePolicy.startTimeout`."},
        0s, time);
+}
+
+void Supervisor::start_ranks(Moment time) {
+  std::vector<NodeOffer> offers;
+  std::vector<const NodeReport*> reports;
+  for (const Node& node : nodes_) {
+    offers.push_back({node.report.host, node.report.gpus});
+    reports.push_back(&node.report);
+  }
+  if (!launch_.master_choices.empty()) {
+    auto choice = choose_master(launch_.master_choices, reports, spec_.ranks_per_node);
+    if (auto* verdict = std::get_if<Verdict>(&choice)) return fail(std::move(*verdict), 0s, time);
+    launch_.master.addr = std::get<std::string>(choice);
+    status_.master = launch_.master;
+  }
+  try {
+    plan_ = plan_ranks(spec_, offers);
+  } catch (const Error& error) {
+    return fail({.reason = Reason::BadDevice,
+                 .message = sentence(error.what()),
+                 .hint = sentence(error.fix())},
+                0s, time);
+  }
+  begin_attempt(time);
 }
 
 void Supervisor::begin_attempt(Moment time) {
@@ -194,6 +248,10 @@ void Supervisor::finish_stopping(Moment time) {
       !nodes_willing) {
     return end(Ending::failure(std::move(verdict)));
   }
+  // A scheduler's SIGTERM looks like a failure, and must not spend a restart.
+  awaits_leave_ =
+      launch_.asks_before_restart && !cancellation_ && !std::exchange(restart_allowed_, false);
+  if (awaits_leave_) return;
   status_.attempts.back().end_time = time.wall;
   status_.attempts.back().verdict = verdict;
   events_.push_back(Event::warning(verdict, time.wall));
@@ -248,6 +306,7 @@ void Supervisor::fail(Verdict verdict, Duration grace, Moment time) {
 
 void Supervisor::end(Ending ending) {
   ending_ = std::move(ending);
+  awaits_leave_ = false;
   stage_ = Stage::Ended;
   ++version_;
 }
@@ -272,7 +331,10 @@ Orders Supervisor::orders(int node) const {
   if (stage_ == Stage::Ended || nodes_.at(node).lost) orders.want = Want::Leave;
   orders.attempt = {status_.id, launch_.checkpoint_dir, launch_.master, attempt_, status_.restarts};
   if (orders.want == Want::Run) orders.plan = plan_[node];
-  orders.interface = launch_.interface;
+  const LeaderRoute* route = nodes_[node].report.route_to(launch_.master.addr);
+  orders.interface =
+      route != nullptr && !launch_.master_choices.empty() ? route->interface : launch_.interface;
+  orders.signal = signal_;
   orders.grace = grace_;
   return orders;
 }
@@ -288,6 +350,11 @@ JobStatus Supervisor::status() const {
 
 bool Supervisor::has_lost_a_node() const {
   return std::any_of(nodes_.begin(), nodes_.end(), [](const Node& node) { return node.lost; });
+}
+
+bool Supervisor::was_signalled() const {
+  return std::any_of(nodes_.begin(), nodes_.end(),
+                     [](const Node& node) { return node.report.signal != 0; });
 }
 
 bool Supervisor::is_current(const Node& node) const {
@@ -316,7 +383,8 @@ std::vector<int> Supervisor::ranks_on(int node) const {
 }
 
 std::string Supervisor::name_of_node(int node) const {
-  const std::string& host = nodes_[node].report.host;
+  std::string host = nodes_[node].report.host;
+  if (host.empty() && node < std::ssize(launch_.hosts)) host = launch_.hosts[node];
   if (host.empty()) return formatted("node {}", node);
   return spec_.nodes == 1 ? host : formatted("{} (node {})", host, node);
 }

@@ -20,11 +20,24 @@ struct Moment {
   Timestamp wall;
 };
 
+// A stop before the time limit, after which the job is queued again.
+struct Renewal {
+  Duration after = 0s;
+  Duration grace = 0s;
+  int signal = SIGTERM;
+};
+
 struct LaunchFacts {
   int number = 1;
   std::string checkpoint_dir;
   Master master;
   std::string interface;
+  // If there are any, the master's address and each node's interface follow from what nodes reach.
+  Words master_choices = {};
+  Words hosts = {};  // for naming a node that has not answered
+  bool enforces_time_limit = true;
+  std::optional<Renewal> renewal = {};
+  bool asks_before_restart = false;
 };
 
 class Supervisor {
@@ -36,6 +49,11 @@ class Supervisor {
   // `how` completes "The agent on HOST ...".
   void lose(int node, const std::string& how, Moment time);
   void cancel(const std::string& why, bool force, Moment time);
+  // Ends the launch if its ranks have not started. The ranks of `node` are the culprits.
+  void fail_roll_call(Verdict verdict, Moment time, std::optional<int> node = {});
+  // The scheduler's word, which replaces whatever the ranks' endings seemed to say.
+  void interrupt(const Ending& cause, Moment time);
+  void allow_restart() { restart_allowed_ = std::exchange(awaits_leave_, false); }
   // Acts on what it has heard, and on deadlines.
   void advance(Moment time);
 
@@ -46,6 +64,10 @@ class Supervisor {
   [[nodiscard]] JobStatus status() const;
   [[nodiscard]] const std::optional<Ending>& ending() const { return ending_; }
   [[nodiscard]] bool has_lost_a_node() const;
+  [[nodiscard]] bool was_signalled() const;
+  [[nodiscard]] bool awaits_leave_to_restart() const { return awaits_leave_; }
+  // The verdict on a node that has missed its reports, though not yet for `nodeTimeout`.
+  [[nodiscard]] std::optional<Verdict> suspect(Moment time) const;
   std::vector<Event> take_events() { return std::exchange(events_, {}); }
 
  private:
@@ -57,6 +79,8 @@ class Supervisor {
   };
 
   void call_roll(Moment time);
+  void start_ranks(Moment time);
+  void check_time_limit(Moment time);
   void begin_attempt(Moment time);
   void watch_ranks(Moment time);
   void check_nodes(Moment time);
@@ -70,6 +94,7 @@ class Supervisor {
   void warn(Verdict warning, Moment time);
   bool warn_of_remains(Moment time);
 
+  [[nodiscard]] Verdict lost_node(int node, const std::string& how) const;
   [[nodiscard]] bool is_current(const Node& node) const;
   [[nodiscard]] bool has_true_failure() const;
   [[nodiscard]] std::vector<EndedProcess> ended_processes() const;
@@ -90,6 +115,8 @@ class Supervisor {
   std::optional<Ending> cause_;
   std::optional<Ending> cancellation_;
   Duration grace_ = 0s;
+  int signal_ = SIGTERM;
+  bool awaits_leave_ = false, restart_allowed_ = false;
   Instant stop_deadline_;
   std::optional<Ending> ending_;
   std::int64_t version_ = 0;

@@ -15,6 +15,48 @@ const Words& names_of(Want /*unused*/) {
   return names;
 }
 
+Duration report_interval(const JobSpec& spec) {
+  return std::min<Duration>(spec.failure_policy.node_timeout / 4, 5s);
+}
+
+Verdict unreachable(const std::string& from, const std::string& to, Words tries) {
+  return {.reason = Reason::Unreachable,
+          .message = formatted("{} cannot reach {}, the job's first node, at any of its addresses.",
+                               from, to),
+          .hint =
+              "Ranks need TCP between the nodes, on any port. Look for a firewall or a dead link, "
+              "or avoid the node with `slurm.exclude`.",
+          .evidence = {{"What " + from + " found", {}, std::move(tries)}}};
+}
+
+const LeaderRoute* NodeReport::route_to(const std::string& address) const {
+  for (const auto& route : routes) {
+    if (route.address == address) return &route;
+  }
+  return nullptr;
+}
+
+Type LeaderAddress::describe() {
+  using S = LeaderAddress;
+  return record<S>(
+      "LeaderAddress", "",
+      {field("format", &S::format), field("host", &S::host), field("addresses", &S::addresses),
+       field("port", &S::port), field("patience", &S::patience)});
+}
+
+Type NodeNote::describe() {
+  using S = NodeNote;
+  return record<S>(
+      "NodeNote", "",
+      {field("format", &S::format), field("how", &S::how), field("verdict", &S::verdict)});
+}
+
+Type LeaderRoute::describe() {
+  return record<LeaderRoute>(
+      "LeaderRoute", "",
+      {field("address", &LeaderRoute::address), field("interface", &LeaderRoute::interface)});
+}
+
 Type Briefing::describe() {
   using S = Briefing;
   return record<S>("Briefing", "",
@@ -46,7 +88,8 @@ Type NodeReport::describe() {
        field("gpus", &S::gpus), field("trouble", &S::trouble), field("signal", &S::signal),
        field("attempt", &S::attempt), field("processes", &S::processes),
        field("progress", &S::progress), field("swept", &S::swept),
-       field("leftovers", &S::leftovers), field("unkillable", &S::unkillable)});
+       field("leftovers", &S::leftovers), field("unkillable", &S::unkillable),
+       field("routes", &S::routes)});
 }
 
 Type Orders::describe() {
@@ -54,7 +97,8 @@ Type Orders::describe() {
   return record<S>(
       "Orders", "",
       {field("version", &S::version), field("want", &S::want), field("attempt", &S::attempt),
-       field("plan", &S::plan), field("interface", &S::interface), field("grace", &S::grace)});
+       field("plan", &S::plan), field("interface", &S::interface), field("grace", &S::grace),
+       field("signal", &S::signal)});
 }
 
 }  // namespace muster

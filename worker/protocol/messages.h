@@ -1,6 +1,7 @@
 // What a leader and its agents say to each other. Reports and orders each hold a whole state, not a
 // change, so one that is lost or repeated does no harm.
 //
+//   GET /v1/ping                          proof of who is listening
 //   GET /v1/briefing                      the job
 //   PUT /v1/nodes/{index}                 a NodeReport; also the heartbeat
 //   GET /v1/nodes/{index}/orders?after=V  answered when the Orders are newer than V
@@ -13,6 +14,7 @@
 
 #include "common/process.h"
 #include "jobspec/rank_environment.h"
+#include "jobspec/records.h"
 
 namespace muster {
 
@@ -24,6 +26,42 @@ constexpr int kOrphaned = SIGPWR;
 
 // Messages are signed with this, so that agents of another launch cannot join.
 std::string launch_key(const std::string& token, int launch);
+
+// Where an agent that srun starts finds its index.
+constexpr const char* kNodeIndexVariable = "SLURM_NODEID";
+
+// How long an agent goes without a report.
+Duration report_interval(const JobSpec& spec);
+
+// On a cluster, these two pass through the launch's directory.
+struct LeaderAddress {
+  int format = kFormat;
+  std::string host;
+  Words addresses;  // best first
+  int port = 0;
+  Duration patience = 0s;  // how long to keep trying them
+
+  static Type describe();
+};
+
+// From an agent that cannot speak to its leader any more, or never could.
+struct NodeNote {
+  int format = kFormat;
+  std::string how;  // completes "The agent on HOST ..."
+  std::optional<Verdict> verdict = {};
+
+  static Type describe();
+};
+
+Verdict unreachable(const std::string& from, const std::string& to, Words tries);
+
+// An address at which a node has reached its leader.
+struct LeaderRoute {
+  std::string address;
+  std::string interface;
+
+  static Type describe();
+};
 
 struct Briefing {
   std::string job_id;
@@ -74,6 +112,9 @@ struct NodeReport {
   Words leftovers;
   Words unkillable;
 
+  std::vector<LeaderRoute> routes = {};
+
+  [[nodiscard]] const LeaderRoute* route_to(const std::string& address) const;
   static Type describe();
 };
 
@@ -87,6 +128,7 @@ struct Orders {
   NodePlan plan;
   std::string interface;
   Duration grace = 0s;
+  int signal = SIGTERM;  // with which a stop begins
 
   static Type describe();
 };

@@ -1,0 +1,76 @@
+#include "backends/slurm/allocation.h"
+
+#include <algorithm>
+
+#include "backends/slurm/script.h"
+
+namespace muster {
+namespace {
+
+// The batch script and salloc's shell have special numbers above this.
+constexpr std::int64_t kLastStep = 0xfffffff0;
+
+int cpus_for(const JobSpec& spec, const Allocation& allocation) {
+  if (spec.cpus_per_rank) return *spec.cpus_per_rank * spec.ranks_per_node;
+  // The same share of the CPUs as of the GPUs, so that the CPUs do not run out first.
+  if (allocation.gpus_per_node > 0) {
+    return std::max(1, allocation.cpus_per_node * spec.gpus_per_node() / *allocation.gpus_per_node);
+  }
+  return std::min(spec.ranks_per_node, allocation.cpus_per_node);
+}
+
+}  // namespace
+
+std::optional<Allocation> Allocation::from(const Environment& environment) {
+  const auto text = [&](const char* name) { return lookup(environment, name).value_or(""); };
+  const auto number = [](const std::string& digits) -> std::optional<int> {
+    const auto parsed = parse_integer(digits);
+    return parsed ? std::optional(static_cast<int>(*parsed)) : std::nullopt;
+  };
+  // A login through pam_slurm_adopt has a job's number, and not its nodes.
+  const auto nodes = number(text("SLURM_JOB_NUM_NODES"));
+  if (!parse_integer(text("SLURM_JOB_ID")) || !nodes) return std::nullopt;
+  Allocation allocation{text("SLURM_JOB_ID"), *nodes};
+  std::optional<int> fewest;
+  for (const auto& group : split(text("SLURM_JOB_CPUS_PER_NODE"), ',')) {  // 8(x2),4
+    const int cpus = number(group.substr(0, group.find('('))).value_or(1);
+    fewest = std::min(cpus, fewest.value_or(cpus));
+  }
+  allocation.cpus_per_node = fewest.value_or(1);
+  const std::string asked = text("SLURM_GPUS_PER_NODE");  // a100:4
+  allocation.gpus_per_node = number(text("SLURM_GPUS_ON_NODE"));
+  if (!allocation.gpus_per_node && !contains(asked, ",")) {
+    allocation.gpus_per_node = number(asked.substr(asked.rfind(':') + 1));
+  }
+  allocation.restarts = number(text("SLURM_RESTART_COUNT")).value_or(0);
+  allocation.in_step = parse_integer(text("SLURM_STEP_ID")).value_or(kLastStep) < kLastStep;
+  return allocation;
+}
+
+Words step_command(const JobSpec& spec, const Allocation& allocation, const std::string& name) {
+  Words words{"srun",
+              "--jobid=" + allocation.number,
+              "--job-name=" + name,
+              formatted("--nodes={}", spec.nodes),
+              formatted("--ntasks={}", spec.nodes),
+              "--ntasks-per-node=1",
+              "--cpu-bind=none",
+              "--export=ALL",
+              "--mpi=none",
+              "--kill-on-bad-exit=0",
+              "--wait=0",
+              "--input=0"};
+  // Only GPUs are worth queueing for. With --exact, Slurm gives steps side by side their own.
+  if (spec.gpus_per_node() == 0) {
+    words.insert(words.end(), {"--overlap", "--whole"});
+    return words;
+  }
+  // --mem=0 may use all of the job's memory, and keeps none from other steps.
+  words.insert(words.end(), {allocation.in_step ? "--overlap" : "--exact",
+                             formatted("--cpus-per-task={}", cpus_for(spec, allocation)),
+                             "--gpus-per-node=" + gpu_request(spec),
+                             "--mem=" + (spec.memory_per_rank ? memory_request(spec) : "0")});
+  return words;
+}
+
+}  // namespace muster

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "jobspec/spec.h"
+
+namespace muster {
+
+// The Slurm job that a process is in, as its environment tells.
+struct Allocation {
+  std::string number;
+  int nodes = 1;
+  int cpus_per_node = 1;  // on the node with the fewest
+  std::optional<int> gpus_per_node = {};
+  int restarts = 0;
+  // Under `srun`, whose step holds resources that no other step can have to itself.
+  bool in_step = false;
+
+  static std::optional<Allocation> from(const Environment& environment);
+};
+
+// srun, with the options that give the job its part of the allocation.
+Words step_command(const JobSpec& spec, const Allocation& allocation, const std::string& name);
+
+}  // namespace muster

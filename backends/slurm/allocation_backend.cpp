@@ -1,0 +1,127 @@
+#include <unistd.h>
+
+#include <csignal>
+
+#include "backends/slurm/allocation.h"
+#include "backends/slurm/commands.h"
+#include "backends/slurm/script.h"
+#include "backends/slurm/slurm_backend.h"
+#include "common/network.h"
+
+namespace muster {
+namespace {
+
+// salloc's shell may be on a login node that no compute node can reach, so the leader is the
+// step's first task, and not a child of `muster run`.
+class AllocationBackend : public Backend {
+ public:
+  AllocationBackend(const fs::path& home, const SlurmSettings& settings)
+      : queue_(home, settings.poll_interval) {}
+
+  [[nodiscard]] Problems check(const JobSpec& spec, const Environment& environment) const override {
+    const Allocation allocation = Allocation::from(environment).value();
+    Problems problems = check_container(spec);
+    const auto require = [&](const char* field, int needed, int given, const std::string& what) {
+      if (needed <= given) return;
+      problems.push_back(
+          {field,
+           formatted("the job needs {}, and allocation {} has {}", what, allocation.number, given),
+           "ask for less, or use `muster submit --backend slurm` for an allocation of its own"});
+    };
+    const int gpus = spec.gpus_per_node(),
+              cpus = spec.cpus_per_rank.value_or(0) * spec.ranks_per_node;
+    require("spec.nodes", spec.nodes, allocation.nodes, counted(spec.nodes, "node"));
+    require("spec.gpusPerRank", gpus, allocation.gpus_per_node.value_or(gpus),
+            counted(gpus, "GPU") + " on each node");
+    if (gpus > 0)
+      require("spec.cpusPerRank", cpus, allocation.cpus_per_node,
+              counted(cpus, "CPU") + " on each node");
+    return problems;
+  }
+
+  [[nodiscard]] std::vector<NodeOffer> preview(const JobSpec& spec,
+                                               const Environment& /*environment*/) const override {
+    return stand_in_nodes(spec);
+  }
+
+  [[nodiscard]] std::string render(const LaunchPlan& plan) const override {
+    return to_json(plan, Layout::Indented);
+  }
+
+  Receipt submit(const Submission& submission) override {
+    const JobDirectory& directory = submission.directory;
+    const Allocation allocation = Allocation::from(submission.environment).value();
+    const LaunchPlan plan = read_record<LaunchPlan>(directory.submitted()).value();
+    const LaunchDirectory launch = directory.launch(1);
+    make_directories(launch.path());
+    if (!plan.job.spec.checkpoint_dir.empty()) make_directories(plan.job.spec.checkpoint_dir);
+    const Fd alive = try_lock(launch.alive());
+    const Fd log = open_for_append(launch.own_log());
+
+    Words command = step_command(submission.spec, allocation, plan.id);
+    for (auto& word : container_words(plan, agent_program())) command.push_back(std::move(word));
+    command.insert(command.end(),
+                   {agent_program(), "lead", "--plan", directory.submitted(), "--on-every-node",
+                    "--pass-input", "--restarts", std::to_string(allocation.restarts), "--ask",
+                    formatted("{} --jobs={}", kAskCommand, allocation.number)});
+    // The allocation's own options, in its variables, would become the step's.
+    Environment environment = clean_for_slurm(submission.environment);
+    environment.erase("CUDA_VISIBLE_DEVICES");
+    // SIGTERM makes srun kill its tasks outright, which is right if `muster run` is killed.
+    const pid_t srun = spawn({.command = command,
+                              .environment = environment,
+                              .directory = directory.path(),
+                              .input = STDIN_FILENO,
+                              .output = log.get(),
+                              .errors = log.get(),
+                              .inherit = {alive.get()},
+                              .signal_when_orphaned = SIGTERM});
+    return {.handle = allocation.number, .pid = srun};
+  }
+
+  Observation observe(const JobDirectory& directory, const JobRecord& job) override {
+    using enum Observation::State;
+    const LaunchDirectory launch = directory.launch(1);
+    const auto heartbeat = last_heartbeat(directory);
+    if (is_locked(launch.alive())) {
+      return {Active,
+              formatted("Waiting for its share of allocation {} to be free.", job.allocation)};
+    }
+    if (job.host != host_name()) {
+      if (is_recent(heartbeat)) return {Active};
+      const QueueSnapshot snapshot = queue_.look(heartbeat.value_or(job.submit_time));
+      const bool usable = snapshot.error.empty() && snapshot.asked_at > job.submit_time;
+      Observation seen = observe_entry(job.allocation, snapshot.find(job.allocation, ""));
+      if (usable && (seen.state == Gone || seen.state == Queued)) return {Gone, {}, seen.ending};
+      return {Unknown, formatted("It belongs to a `muster run` on {}.", job.host)};
+    }
+    if (heartbeat) return {Gone};
+    return {
+        Gone,
+        {},
+        Ending::failure(
+            {.reason = Reason::LaunchFailed,
+             .message = formatted("srun could not start the job in allocation {}.", job.allocation),
+             .hint = "Does the allocation still run, and have what the job asks for?",
+             .evidence = log_evidence("srun", launch.own_log())})};
+  }
+
+  // Once there is a leader, it sees the request. Until then there is only a waiting srun.
+  void cancel(const JobDirectory& directory, const JobRecord& job) override {
+    const auto receipt = read_record<Receipt>(directory.receipt());
+    const bool waiting = !last_heartbeat(directory) && is_locked(directory.launch(1).alive());
+    if (waiting && receipt && receipt->pid && job.host == host_name()) kill(*receipt->pid, SIGTERM);
+  }
+
+ private:
+  SlurmQueue queue_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_allocation_backend(const fs::path& home,
+                                                 const SlurmSettings& settings) {
+  return std::make_unique<AllocationBackend>(home, settings);
+}
+
+}  // namespace muster

@@ -1,0 +1,60 @@
+#include "backends/slurm/commands.h"
+
+#include "common/error.h"
+
+namespace muster {
+namespace {
+
+constexpr Duration kPatience = 60s;
+
+// "sbatch: error: invalid partition\nsbatch: error: ..." as one line.
+std::string complaint(const std::string& program, const Captured& result) {
+  Words parts;
+  for (const auto& line : split(result.errors, '\n')) {
+    const std::string part(trim(replace_all(replace_all(line, program + ": ", ""), "error: ", "")));
+    if (!part.empty() && !contains(parts, part)) parts.push_back(printable(part));
+  }
+  return parts.empty() ? "it " + result.status.describe() : shorten(join(parts, "; "), 500);
+}
+
+}  // namespace
+
+Environment clean_for_slurm(Environment environment) {
+  std::erase_if(environment, [](const auto& entry) {
+    return matches_any(entry.first,
+                       {"SLURM_*", "SLURMD_*", "SBATCH_*", "SRUN_*", "SQUEUE_*", "SCANCEL_*"}) &&
+           !matches_any(entry.first, {"SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT"});
+  });
+  return environment;
+}
+
+std::string run_slurm(const Spawn& command) {
+  const std::string& program = command.command[0];
+  Captured result;
+  try {
+    result = capture(command, kPatience);
+  } catch (const Error& error) {
+    if (error.fault() != Fault::NotFound) throw;
+    throw Error(Fault::Usage, error.what(),
+                "run muster on a Slurm login node, or use --backend local");
+  }
+  if (result.status.ok()) return result.output;
+  const std::string said = complaint(program, result);
+  for (const char* sign :
+       {"Unable to contact", "timed out", "Zero Bytes", "onnect failure", "Communication"}) {
+    if (contains(said, sign) || result.status.signal != 0) {
+      throw Error(Fault::Unavailable, formatted("Slurm did not answer {}: {}", program, said),
+                  "try again when `sinfo` works");
+    }
+  }
+  throw Error(Fault::Usage, formatted("{} refused: {}", program, said),
+              program == "sbatch"
+                  ? "`muster render` shows what the job asks for, and `sinfo` what there is"
+                  : "");
+}
+
+std::string run_slurm(const Words& command) {
+  return run_slurm({.command = command, .environment = clean_for_slurm(current_environment())});
+}
+
+}  // namespace muster

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "common/process.h"
+
+namespace muster {
+
+// Without what would change the meaning of Slurm's commands: the variables of a job that we are
+// in, and those that stand for options.
+Environment clean_for_slurm(Environment environment);
+
+// Returns its output. Throws Fault::Unavailable if Slurm did not answer, in which case it may have
+// acted even so, and Fault::Usage if it refused or the command is missing.
+std::string run_slurm(const Spawn& command);
+std::string run_slurm(const Words& command);
+
+}  // namespace muster

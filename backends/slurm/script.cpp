@@ -1,0 +1,159 @@
+#include "backends/slurm/script.h"
+
+#include "jobspec/substitution.h"
+
+namespace muster {
+namespace {
+
+constexpr std::string_view kDefaultTemplate =
+#include "job.sbatch.inc"
+    ;
+
+// sbatch reads these lines itself: it expands nothing, and ends one at a bare #.
+std::string directive(const SbatchOption& option) {
+  if (!option.value) return "#SBATCH " + option.name;
+  const std::string& value = *option.value;
+  const bool bare = shell_quote(value) == value;
+  const std::string escaped = replace_all(replace_all(value, "\\", "\\\\"), "\"", "\\\"");
+  return formatted("#SBATCH {}={}", option.name, bare ? value : "\"" + escaped + "\"");
+}
+
+std::string time_request(Duration limit) {
+  const auto minutes = std::chrono::ceil<std::chrono::minutes>(limit).count();
+  const std::string clock = formatted("{:02}:{:02}:00", minutes / 60 % 24, minutes % 60);
+  return limit > 24h - 1min ? formatted("{}-{}", minutes / (24 * 60), clock) : clock;
+}
+
+int cpus_per_node(const JobSpec& spec) {
+  return spec.ranks_per_node * spec.cpus_per_rank.value_or(1);
+}
+
+std::string directives(const LaunchPlan& plan) {
+  const JobSpec& spec = plan.job.spec;
+  const SlurmSpec slurm = spec.slurm.value_or(SlurmSpec{});
+  Words lines;
+  const auto add = [&](const char* name, const std::string& value) {
+    if (!value.empty()) lines.push_back(directive({name, value}));
+  };
+  // The name is how the job is found again if muster dies before it has noted the number.
+  add("--job-name", plan.id);
+  add("--nodes", std::to_string(spec.nodes));
+  add("--ntasks-per-node", "1");
+  add("--cpus-per-task", std::to_string(cpus_per_node(spec)));
+  if (spec.gpus_per_node() > 0) add("--gpus-per-node", gpu_request(spec));
+  if (spec.memory_per_rank) add("--mem", memory_request(spec));
+  if (spec.time_limit) add("--time", time_request(*spec.time_limit));
+  add("--partition", slurm.partition);
+  add("--account", slurm.account);
+  add("--qos", slurm.qos);
+  add("--constraint", slurm.constraint);
+  add("--exclude", slurm.exclude);
+  add("--dependency", slurm.dependency);
+  if (slurm.mail) {
+    add("--mail-user", slurm.mail->user);
+    add("--mail-type", slurm.mail->types.empty() ? "END,FAIL" : join(slurm.mail->types, ","));
+  }
+  const bool requeues = spec.failure_policy.max_disruptions > 0 || slurm.requeue_at_time_limit;
+  lines.push_back(directive({requeues ? "--requeue" : "--no-requeue"}));
+  add("--open-mode", "append");
+  for (const auto& option : slurm.options) lines.push_back(directive(SbatchOption::parse(option)));
+  return join(lines, "\n");
+}
+
+std::string srun_words(const LaunchPlan& plan, const std::string& agent) {
+  const JobSpec& spec = plan.job.spec;
+  // Some versions of srun inherit --cpus-per-task and some do not. A site's default could bind the
+  // agent to one CPU, or kill the step as soon as one task ends.
+  const std::string own = formatted(
+      "--ntasks={} --cpus-per-task={} --whole --cpu-bind=none \\\n"
+      "  --export=ALL --mpi=none --kill-on-bad-exit=0 --wait=0",
+      spec.nodes, cpus_per_node(spec));
+  const Words container = container_words(plan, agent);
+  return container.empty() ? own : own + " \\\n  " + shell_join(container);
+}
+
+// By the field that names each.
+Environment folders_of(const JobSpec& spec) {
+  Environment folders{{"workingDir", spec.working_dir}};
+  if (!spec.checkpoint_dir.empty()) folders["checkpointDir"] = spec.checkpoint_dir;
+  if (spec.runtime) {
+    const std::string data = substitute(spec.runtime->data, job_substitutions(spec, "${}", "${}"));
+    if (!contains(data, "${")) folders["runtime.data"] = data;
+  }
+  return folders;
+}
+
+}  // namespace
+
+std::string_view default_template() { return kDefaultTemplate; }
+
+Words missing_placeholders(std::string_view text) {
+  Words missing{"${muster.directives}", "${muster.leader}", "${muster.srun}", "${muster.plan}"};
+  std::erase_if(missing,
+                [&](const std::string& placeholder) { return contains(text, placeholder); });
+  return missing;
+}
+
+std::string render_script(const LaunchPlan& plan, const std::string& agent, std::string_view text) {
+  // The plan is one line of JSON, so nothing in it can end its here-document.
+  return substitute(text, {{"muster.directives", directives(plan)},
+                           {"muster.leader", shell_quote(agent) + " lead --plan /dev/stdin"},
+                           {"muster.ask", kAskCommand},
+                           {"muster.srun", srun_words(plan, agent)},
+                           {"muster.plan", to_json(plan)}});
+}
+
+std::string gpu_request(const JobSpec& spec) {
+  const std::string type = spec.slurm ? spec.slurm->gpu_type : "";
+  return formatted("{}{}{}", type, type.empty() ? "" : ":", spec.gpus_per_node());
+}
+
+std::string memory_request(const JobSpec& spec) {
+  constexpr std::int64_t kMebibyte = 1 << 20;
+  return formatted("{}M",
+                   (spec.memory_per_rank->count * spec.ranks_per_node + kMebibyte - 1) / kMebibyte);
+}
+
+Words container_words(const LaunchPlan& plan, const std::string& agent) {
+  const JobSpec& spec = plan.job.spec;
+  if (!spec.slurm || !spec.slurm->container) return {};
+  const SlurmContainer& container = *spec.slurm->container;
+  const bool pyxis = container.runtime == ContainerRuntime::Pyxis;
+  Words mounts;
+  const auto mount = [&](const std::string& entry) {
+    const std::string whole = pyxis && !contains(entry, ":") ? entry + ":" + entry : entry;
+    if (entry != "/" && !contains(mounts, whole)) mounts.push_back(whole);
+  };
+  mount(fs::path(agent).parent_path());
+  mount(fs::path(plan.dir).parent_path());
+  for (const auto& [field, folder] : folders_of(spec)) mount(folder);
+  for (const auto& entry : container.mounts) mount(entry);
+
+  Words words = pyxis ? Words{"--container-image=" + container.image,
+                              "--container-mounts=" + join(mounts, ",")}
+                      : Words{name_of(container.runtime), "exec", "--bind", join(mounts, ",")};
+  if (!pyxis && spec.gpus_per_rank != 0.0) words.emplace_back("--nv");
+  words.insert(words.end(), container.options.begin(), container.options.end());
+  if (!pyxis) words.push_back(container.image);
+  return words;
+}
+
+Problems check_container(const JobSpec& spec) {
+  Problems problems;
+  if (!spec.slurm || !spec.slurm->container) return problems;
+  for (const auto& [field, folder] : folders_of(spec)) {
+    if (folder.find_first_of(",:\n") == std::string::npos) continue;
+    problems.push_back(
+        {"spec." + field,
+         "a path with a comma, a colon or a line break cannot be mounted in a container",
+         "use a symbolic link with a plainer name"});
+  }
+  return problems;
+}
+
+std::string literal_file_name(const std::string& path) {
+  // One backslash anywhere turns all of the % patterns off.
+  return contains(path, "\\") ? replace_all(path, "\\", "\\\\") : replace_all(path, "%", "%%");
+}
+
+}  // namespace muster

@@ -1,0 +1,177 @@
+#include "backends/slurm/slurm_backend.h"
+
+#include <algorithm>
+
+#include "backends/slurm/commands.h"
+#include "backends/slurm/script.h"
+
+namespace muster {
+namespace {
+
+fs::path slurm_log(const JobDirectory& directory) { return directory.path() / "slurm.log"; }
+
+Environment job_environment(const JobSpec& spec, const Environment& submitter) {
+  Environment environment = clean_for_slurm(submitter);
+  environment.erase("CUDA_VISIBLE_DEVICES");  // This machine's GPUs are not the nodes'.
+  // Sites tell users to set these, and they may fill in what the job leaves open.
+  const SlurmSpec slurm = spec.slurm.value_or(SlurmSpec{});
+  const auto keep = [&](const char* variable, const char* option, const std::string& field) {
+    const auto given = [&](const std::string& it) {
+      return SbatchOption::parse(it).name == option;
+    };
+    const auto value = lookup(submitter, variable);
+    if (value && field.empty() && std::none_of(slurm.options.begin(), slurm.options.end(), given)) {
+      environment[variable] = *value;
+    }
+  };
+  keep("SBATCH_PARTITION", "--partition", slurm.partition);
+  keep("SBATCH_ACCOUNT", "--account", slurm.account);
+  keep("SBATCH_QOS", "--qos", slurm.qos);
+  keep("SBATCH_RESERVATION", "--reservation", "");
+  return environment;
+}
+
+// A site's wrapper may print more than the number, and a federation adds ";cluster".
+std::optional<std::string> job_number(const std::string& output) {
+  const Words lines = split(trim(output), '\n');
+  const std::string number = lines.empty() ? "" : lines.back().substr(0, lines.back().find(';'));
+  return parse_integer(number) ? std::optional(number) : std::nullopt;
+}
+
+Ending never_reported(const JobDirectory& directory, const QueuedJob& job) {
+  return Ending::failure(
+      {.reason = Reason::LaunchFailed,
+       .message = formatted("Slurm job {} ended {} ({}) before its leader could report anything.",
+                            job.number, job.state, job.reason),
+       .hint = "The nodes must see muster-agent and the job's directory at the same paths. Is "
+               "MUSTER_HOME on a shared file system?",
+       .evidence = log_evidence("the batch script", slurm_log(directory))});
+}
+
+class SlurmBackend : public Backend {
+ public:
+  SlurmBackend(const fs::path& home, const SlurmSettings& settings)
+      : queue_(home, settings.poll_interval),
+        template_(settings.template_text.empty() ? default_template() : settings.template_text) {}
+
+  [[nodiscard]] Problems check(const JobSpec& spec,
+                               const Environment& /*environment*/) const override {
+    return check_container(spec);
+  }
+
+  [[nodiscard]] std::vector<NodeOffer> preview(const JobSpec& spec,
+                                               const Environment& /*environment*/) const override {
+    return stand_in_nodes(spec);
+  }
+
+  [[nodiscard]] std::string render(const LaunchPlan& plan) const override {
+    return render_script(plan, agent_program(), template_);
+  }
+
+  Receipt submit(const Submission& submission) override {
+    const JobDirectory& directory = submission.directory;
+    try {
+      // sbatch holds the lock too: if we are killed, nobody judges the job until sbatch is done.
+      const std::string output =
+          run_slurm({.command = {"sbatch", "--parsable",
+                                 "--output=" + literal_file_name(slurm_log(directory)),
+                                 directory.submitted()},
+                     .environment = job_environment(submission.spec, submission.environment),
+                     .directory = directory.path(),
+                     .inherit = {submission.lock}});
+      if (const auto number = job_number(output)) return {.handle = *number};
+      throw Error(Fault::Unavailable,
+                  "sbatch printed no job number, but " + Value(output).describe());
+    } catch (const Error& error) {
+      if (error.fault() != Fault::Unavailable) throw;
+      // It may be only the answer that was lost.
+      const QueueSnapshot snapshot = queue_.ask();
+      const QueuedJob* job = snapshot.find("", directory.path().filename());
+      if (job == nullptr) throw;
+      return {.handle = job->number};
+    }
+  }
+
+  Observation observe(const JobDirectory& directory, const JobRecord& job) override {
+    using enum Observation::State;
+    // A job that runs speaks for itself, and costs Slurm nothing.
+    const auto heartbeat = last_heartbeat(directory);
+    const auto receipt = read_record<Receipt>(directory.receipt());
+    if (receipt && is_recent(heartbeat)) return {Active};
+    if (!receipt) return find_unrecorded(directory, job);
+
+    const Timestamp known_at = std::max(modified_at(directory.receipt()).value_or(job.submit_time),
+                                        heartbeat.value_or(Timestamp()));
+    const Timestamp changed_at =
+        std::max(known_at, modified_at(directory.cancel_request()).value_or(known_at));
+    const Observation too_soon{heartbeat ? Active : Queued,
+                               formatted("Submitted as Slurm job {}.", receipt->handle)};
+    if (wall_clock() - known_at < 500ms) return too_soon;
+    const QueueSnapshot snapshot = queue_.look(changed_at);
+    if (!snapshot.error.empty()) return {Unknown, sentence(snapshot.error)};
+    if (snapshot.asked_at <= known_at) return too_soon;
+    return interpret(directory, receipt->handle, snapshot.find(receipt->handle, job.id));
+  }
+
+  void cancel(const JobDirectory& directory, const JobRecord& job) override {
+    const auto receipt = read_record<Receipt>(directory.receipt());
+    try {
+      run_slurm(Words{"scancel", "--quiet", receipt ? receipt->handle : "--name=" + job.id});
+    } catch (const Error& error) {
+      if (is_recent(last_heartbeat(directory))) return;  // Its leader will see the request.
+      throw Error(Fault::Unavailable, error.what(),
+                  "the request is recorded, and the job will end as soon as it starts; to take it "
+                  "out of the queue, cancel it again when `sinfo` works");
+    }
+  }
+
+ private:
+  static Observation interpret(const JobDirectory& directory, const std::string& number,
+                               const QueuedJob* job) {
+    Observation seen = observe_entry(number, job);
+    if (seen.state == Observation::State::Gone && !seen.ending && directory.launches().empty()) {
+      seen.ending = never_reported(directory, *job);
+    }
+    return seen;
+  }
+
+  // Its submitter died. It is never submitted again: either Slurm has it, or it has failed.
+  Observation find_unrecorded(const JobDirectory& directory, const JobRecord& job) {
+    using enum Observation::State;
+    QueueSnapshot snapshot = queue_.look(job.submit_time);
+    if (snapshot.error.empty() && snapshot.find("", job.id) == nullptr) snapshot = queue_.ask();
+    if (!snapshot.error.empty()) return {Unknown, sentence(snapshot.error)};
+    const QueuedJob* found = snapshot.find("", job.id);
+    if (found == nullptr) return {Gone};
+    write_record(directory.receipt(), Receipt{.handle = found->number});
+    return interpret(directory, found->number, found);
+  }
+
+  SlurmQueue queue_;
+  std::string template_;
+};
+
+}  // namespace
+
+Type SlurmSettings::describe() {
+  using S = SlurmSettings;
+  return record<S>(
+      "SlurmSettings", "",
+      {field("pollInterval", &S::poll_interval), field("template", &S::template_path)});
+}
+
+std::vector<NodeOffer> stand_in_nodes(const JobSpec& spec) {
+  std::vector<NodeOffer> offers(spec.nodes);
+  for (int node = 0; node < spec.nodes; ++node) {
+    offers[node].host = formatted("node{}", node);
+    for (int gpu = 0; gpu < spec.gpus_per_node(); ++gpu)
+      offers[node].gpus.push_back(std::to_string(gpu));
+  }
+  return offers;
+}
+
+std::unique_ptr<Backend> make_slurm_backend(const fs::path& home, const SlurmSettings& settings) {
+  return std::make_unique<SlurmBackend>(home, settings);
+}
+
+}  // namespace muster

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+
+#include "backends/backend.h"
+#include "backends/slurm/queue.h"
+#include "backends/slurm/settings.h"
+
+namespace muster {
+
+// Submits each job with sbatch.
+std::unique_ptr<Backend> make_slurm_backend(const fs::path& home, const SlurmSettings& settings);
+
+// Runs each job as a step of the allocation that the submitter is in.
+std::unique_ptr<Backend> make_allocation_backend(const fs::path& home,
+                                                 const SlurmSettings& settings);
+
+// What the two share.
+std::vector<NodeOffer> stand_in_nodes(const JobSpec& spec);
+// When the job's leader last showed that it lives.
+std::optional<Timestamp> last_heartbeat(const JobDirectory& directory);
+bool is_recent(const std::optional<Timestamp>& heartbeat);
+// What squeue's entry for a job means. `job` is null if it has none.
+Observation observe_entry(const std::string& number, const QueuedJob* job);
+
+}  // namespace muster

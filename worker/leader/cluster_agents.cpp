@@ -1,0 +1,71 @@
+#include "worker/leader/cluster_agents.h"
+
+#include <unistd.h>
+
+namespace muster {
+namespace {
+
+constexpr Duration kLookEvery = 1s;
+
+}  // namespace
+
+ClusterAgents::ClusterAgents(const LaunchPlan& plan, int launch, Words launcher, bool pass_input)
+    : directory_(JobDirectory(plan.dir).launch(launch)),
+      nodes_(plan.job.spec.nodes),
+      launcher_name_(launcher.empty() ? "" : fs::path(launcher[0]).filename()) {
+  const Fd log = open_for_append(directory_.own_log());
+  Spawn request{.command = std::move(launcher),
+                .environment = current_environment(),
+                .directory = plan.dir,
+                .input = pass_input ? STDIN_FILENO : -1,
+                .output = log.get(),
+                .errors = log.get(),
+                .signal_when_orphaned = launcher_name_.empty() ? kOrphaned : SIGTERM};
+  request.command.insert(request.command.end(),
+                         {own_program_path(), "node", "--job", plan.dir, "--launch",
+                          std::to_string(launch), "--index-from", kNodeIndexVariable});
+  if (pass_input) request.command.emplace_back("--pass-input");
+  child_ = spawn(request);
+}
+
+bool ClusterAgents::reap(Supervisor& supervisor, Moment time) {
+  std::optional<ExitStatus> ended;
+  reap_children([&](pid_t pid, ExitStatus exit) {
+    if (pid == child_) ended = exit;
+  });
+  if (ended || time.steady >= next_look_) read_notes(supervisor, time);
+  if (!ended) return child_ != 0;
+  child_ = 0;
+  if (launcher_name_.empty()) {
+    supervisor.lose(0, ended->describe(), time);
+    return false;
+  }
+  supervisor.fail_roll_call({.reason = Reason::LaunchFailed,
+                             .message = formatted("{} {} before the job's nodes were ready.",
+                                                  launcher_name_, ended->describe()),
+                             .hint = "Every node must see muster-agent and the job's directory.",
+                             .evidence = log_evidence(launcher_name_, directory_.own_log())},
+                            time);
+  for (int node = 0; node < nodes_; ++node) {
+    supervisor.lose(node, formatted("is gone: {} {}", launcher_name_, ended->describe()), time);
+  }
+  return false;
+}
+
+void ClusterAgents::read_notes(Supervisor& supervisor, Moment time) {
+  next_look_ = time.steady + kLookEvery;
+  for (const int node : directory_.nodes_with_notes()) {
+    if (node >= nodes_ || notes_read_.contains(node)) continue;
+    try {
+      const auto note = read_record<NodeNote>(directory_.node_note(node));
+      if (!note) continue;
+      notes_read_.insert(node);
+      if (note->verdict) supervisor.fail_roll_call(*note->verdict, time, node);
+      supervisor.lose(node, note->how, time);
+    } catch (const Error&) {
+      // The node's silence will tell the same, later.
+    }
+  }
+}
+
+}  // namespace muster

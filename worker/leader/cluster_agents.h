@@ -1,0 +1,30 @@
+#pragma once
+
+#include <set>
+
+#include "jobspec/job_directory.h"
+#include "worker/leader/agents.h"
+
+namespace muster {
+
+// Agents on other machines, which find the leader and leave word through the launch's directory.
+class ClusterAgents : public Agents {
+ public:
+  // `launcher` runs the words after it once on each node. Without one, the other nodes' agents are
+  // already started, and only this node's is ours to start.
+  ClusterAgents(const LaunchPlan& plan, int launch, Words launcher, bool pass_input);
+
+  bool reap(Supervisor& supervisor, Moment time) override;
+
+ private:
+  void read_notes(Supervisor& supervisor, Moment time);
+
+  LaunchDirectory directory_;
+  int nodes_;
+  std::string launcher_name_;
+  pid_t child_ = 0;
+  Instant next_look_;
+  std::set<int> notes_read_;
+};
+
+}  // namespace muster

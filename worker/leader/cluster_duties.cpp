@@ -1,0 +1,124 @@
+#include "worker/leader/cluster_duties.h"
+
+#include "common/network.h"
+#include "worker/leader/master_choice.h"
+#include "worker/leader/succession.h"
+
+namespace muster {
+namespace {
+
+constexpr Duration kLongestSearch = 10s;
+// Of a warning before the time limit, what is kept for sweeping up and for the requeue.
+constexpr Duration kTimeToRequeue = 15s;
+
+}  // namespace
+
+ClusterDuties::ClusterDuties(const LaunchPlan& plan, int launch, const Cluster& cluster,
+                             Recorder& recorder)
+    : plan_(plan),
+      launch_(launch),
+      cluster_(cluster),
+      recorder_(recorder),
+      directory_(JobDirectory(plan.dir).launch(launch)),
+      scheduler_(cluster.scheduler) {
+  make_directories(directory_.path());
+  beat();
+}
+
+void ClusterDuties::beat() {
+  if (now() < next_beat_) return;
+  next_beat_ = now() + kHeartbeat;
+  touch(directory_.heartbeat());
+}
+
+void ClusterDuties::complete(LaunchFacts& facts) const {
+  const JobSpec& spec = plan_.job.spec;
+  facts.hosts = cluster_.hosts;
+  facts.asks_before_restart = true;
+  if (spec.nodes > 1) {
+    const std::string name = cluster_.hosts.empty() ? host_name() : cluster_.hosts[0];
+    facts.master_choices = master_choices(name, resolve(name), own_addresses());
+  }
+  if (!is_batch() || !spec.time_limit) return;
+  // Left to Slurm where it can, so that its record says TIMEOUT and an extension is honoured.
+  facts.enforces_time_limit = *spec.time_limit % 1min != 0s;
+  const auto renewal = spec.slurm ? spec.slurm->requeue_at_time_limit : std::nullopt;
+  if (renewal && launch_ < renewal->max_launches) {
+    facts.renewal = {*spec.time_limit - renewal->warning,
+                     renewal->warning - std::min(kTimeToRequeue, renewal->warning / 4),
+                     number_of(renewal->signal)};
+  }
+}
+
+void ClusterDuties::publish(const LaunchFacts& facts, int port) const {
+  const FailurePolicy& policy = plan_.job.spec.failure_policy;
+  write_record(directory_.leader_address(),
+               LeaderAddress{.host = host_name(),
+                             .addresses = facts.master_choices.empty() ? Words{"127.0.0.1"}
+                                                                       : facts.master_choices,
+                             .port = port,
+                             .patience = std::min(kLongestSearch, policy.start_timeout / 4)});
+}
+
+void ClusterDuties::attend(Supervisor& supervisor, const std::optional<StopRequest>& request,
+                           Moment time) {
+  beat();
+  if (request && !request->by_signal) cancellation_ = {Phase::Cancelled, request->why};
+  const bool signalled = (request && request->by_signal) || supervisor.was_signalled();
+  const bool must_ask = (signalled && !std::exchange(asked_about_signal_, true)) ||
+                        supervisor.awaits_leave_to_restart();
+  if (must_ask && !ruling_.ending && !cancellation_) {
+    ruling_ = scheduler_.ask(supervisor.suspect(time));
+    if (signalled && !ruling_.answered && is_batch()) {
+      // Not final, for Slurm may be about to requeue the job. Its queue will tell a controller.
+      ruling_ = {
+          false,
+          Ending::disruption({.reason = Reason::Unknown,
+                              .message = "Slurm stopped the job, and could not be asked why.",
+                              .hint = "`sacct`, or the site's administrators, may know."}),
+          true};
+    }
+    if (ruling_.ending) {
+      recorder_.foresee(*ruling_.ending);  // SIGKILL follows after Slurm's KillWait, not ours.
+      supervisor.interrupt(*ruling_.ending, time);
+    }
+    supervisor.allow_restart();
+  }
+  if (request && (cancellation_ || !ruling_.ending))
+    supervisor.cancel(request->why, request->force, time);
+}
+
+Ending ClusterDuties::conclude(Ending own, const JobStatus& status) {
+  if (!ruling_.ending) {
+    const bool lost = own.verdict && own.verdict->reason == Reason::NodeLost;
+    ruling_ = scheduler_.ask(lost ? own.verdict : std::nullopt);
+    if (lost) own = Ending::disruption(*own.verdict);
+  }
+  Ending ending = ruling_.ending.value_or(own);
+  const bool stopped = ending.phase == Phase::Cancelled || ending.phase == Phase::Pending;
+  if (cancellation_ && stopped) return *cancellation_;
+  return ending.phase == Phase::Pending ? seek_another_launch(std::move(ending), status) : ending;
+}
+
+Ending ClusterDuties::seek_another_launch(Ending disruption, const JobStatus& status) {
+  Verdict cause = *disruption.verdict;
+  if (!is_batch()) return Ending::failure(cause);
+  if (ruling_.requeued) return disruption;
+  if (cause.reason != Reason::TimeLimit) {
+    if (auto refusal = too_many_disruptions(plan_.job.spec, status.disruptions + 1, cause))
+      return *refusal;
+  }
+  recorder_.foresee(disruption);
+  const auto refusal = scheduler_.requeue();
+  // Slurm may have got there first.
+  if (!refusal || scheduler_.ask(cause).requeued) return disruption;
+  cause.hint = sentence("The job could not be requeued: " + *refusal);
+  return Ending::failure(cause);
+}
+
+void ClusterDuties::take_leave(const Ending& ending) const {
+  const bool slurm_knows = ruling_.ending && !ruling_.requeued;
+  if (ending.phase == Phase::Cancelled && !slurm_knows) scheduler_.cancel();
+}
+
+}  // namespace muster

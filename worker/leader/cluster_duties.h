@@ -1,0 +1,43 @@
+#pragma once
+
+#include "worker/leader/leader.h"
+#include "worker/leader/recorder.h"
+#include "worker/leader/stop_requests.h"
+#include "worker/leader/supervisor.h"
+
+namespace muster {
+
+// What a leader does only under a scheduler: show that it lives, offer its addresses, ask why it
+// is being stopped, and ask for another launch.
+class ClusterDuties {
+ public:
+  ClusterDuties(const LaunchPlan& plan, int launch, const Cluster& cluster, Recorder& recorder);
+
+  void beat();
+  void complete(LaunchFacts& facts) const;
+  // Tells the agents where the leader listens.
+  void publish(const LaunchFacts& facts, int port) const;
+  // In place of passing `request` straight to the supervisor.
+  void attend(Supervisor& supervisor, const std::optional<StopRequest>& request, Moment time);
+  // How the launch really ended, given the leader's own view. It may have the job requeued.
+  Ending conclude(Ending own, const JobStatus& status);
+  // After the ending is recorded.
+  void take_leave(const Ending& ending) const;
+
+ private:
+  [[nodiscard]] bool is_batch() const { return scheduler_.can_requeue(); }
+  Ending seek_another_launch(Ending disruption, const JobStatus& status);
+
+  const LaunchPlan& plan_;
+  int launch_;
+  const Cluster& cluster_;
+  Recorder& recorder_;
+  LaunchDirectory directory_;
+  Scheduler scheduler_;
+  Ruling ruling_;
+  bool asked_about_signal_ = false;
+  std::optional<Ending> cancellation_;
+  Instant next_beat_;
+};
+
+}  // namespace muster

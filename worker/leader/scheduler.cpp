@@ -1,0 +1,84 @@
+#include "worker/leader/scheduler.h"
+
+#include "common/command_line.h"
+#include "common/error.h"
+#include "common/process.h"
+#include "jobspec/slurm_endings.h"
+
+namespace muster {
+namespace {
+
+// Agents keep their own clock for giving a leader up, and are answered from another thread.
+constexpr Duration kPatience = 20s;
+
+std::string run(const Words& command) {
+  Environment environment = current_environment();
+  // These would hide the job from squeue, and make scancel pass it by.
+  erase_matching(environment, {"SQUEUE_*", "SCANCEL_*"});
+  const Captured result = capture({.command = command, .environment = environment}, kPatience);
+  if (result.status.ok()) return result.output;
+  throw Error(Fault::Unavailable, formatted("{} {}: {}", command[0], result.status.describe(),
+                                            printable(trim(result.errors))));
+}
+
+}  // namespace
+
+Ruling read_ruling(std::string_view answer, int restarts, const std::optional<Verdict>& suspect) {
+  const Words fields = split(trim(answer), '|');
+  if (fields.size() < 4 || !parse_integer(fields[2])) return {};
+  const std::string &state = fields[0], &reason = fields[1];
+  const bool preempted =
+      !fields[3].empty() && std::isdigit(static_cast<unsigned char>(fields[3][0])) != 0;
+  const auto ended_as = [](const char* final_state) { return *ending_of_slurm_state(final_state); };
+
+  if (*parse_integer(fields[2]) > restarts) {
+    const Verdict by_hand{.reason = Reason::Preempted,
+                          .message = "Slurm requeued the job.",
+                          .hint = "A node failed, or someone ran `scontrol requeue`."};
+    return {
+        true,
+        Ending::disruption(preempted ? *ended_as("PREEMPTED").verdict : suspect.value_or(by_hand)),
+        true};
+  }
+  if (state != "COMPLETING" && !ending_of_slurm_state(state)) {
+    // Within a partition's GraceTime the job still runs, and is requeued only if it lasts it out.
+    if (preempted) return {true, Ending::disruption(*ended_as("PREEMPTED").verdict)};
+    return {true};
+  }
+  // While Slurm ends a job, its state is COMPLETING whatever the cause.
+  if (preempted) return {true, ended_as("PREEMPTED")};
+  if (reason == "TimeLimit" || reason == "DeadLine") return {true, ended_as("TIMEOUT")};
+  if (reason == "OutOfMemory") return {true, ended_as("OUT_OF_MEMORY")};
+  if (reason == "NodeDown" || state == "NODE_FAIL") {
+    return {true, suspect ? Ending::failure(*suspect) : ended_as("NODE_FAIL")};
+  }
+  return {true, ending_of_slurm_state(state).value_or(ended_as("CANCELLED"))};
+}
+
+Ruling Scheduler::ask(const std::optional<Verdict>& suspect) const {
+  try {
+    if (!commands_.ask.empty()) return read_ruling(run(commands_.ask), commands_.restarts, suspect);
+  } catch (const Error& error) {
+    print_error(formatted("muster-agent: {}\n", error.what()));
+  }
+  return {};
+}
+
+std::optional<std::string> Scheduler::requeue() const {
+  try {
+    run(commands_.requeue);
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+void Scheduler::cancel() const {
+  try {
+    if (!commands_.cancel.empty()) run(commands_.cancel);
+  } catch (const Error& error) {
+    print_error(formatted("muster-agent: {}\n", error.what()));
+  }
+}
+
+}  // namespace muster

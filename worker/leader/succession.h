@@ -1,0 +1,28 @@
+// What a launch takes over from those before it, when a scheduler reruns the same script.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "jobspec/job_directory.h"
+
+namespace muster {
+
+// Makes sure that the plan's directory is that of the scheduler's job `handle`. A script that was
+// submitted by hand has none yet, and each further submission of it gets its own.
+void claim_directory(LaunchPlan& plan, const std::string& handle);
+
+struct Inheritance {
+  JobStatus status;                    // final if the job ended before this launch
+  std::optional<Ending> refusal = {};  // why this launch is one too many
+  // A launch that lost a node may have ranks that run on until they give their leader up.
+  Duration wait = 0s;
+};
+
+// The launch's heartbeat must exist, for it tells the time by the file system's clock.
+Inheritance inherit(const LaunchPlan& plan, int launch);
+
+// How a disruption ends the job if it has had more of them than it allows.
+std::optional<Ending> too_many_disruptions(const JobSpec& spec, int disruptions, Verdict last);
+
+}  // namespace muster
