@@ -138,7 +138,7 @@ class RunCommand : public Command {
     const Pipe lifeline = make_pipe();
     // Ranks are outside the shell's job control, so nothing else keeps them from its input.
     const Foreground foreground{lifeline.read.get(), !is_in_background(STDIN_FILENO)};
-    TrainingJob job = service->submit(loaded, foreground);
+    TrainingJob job = service->submit(loaded, foreground, report_.url());
     job = Attendant(*service, std::move(job), signals).attend();
     if (status_file_) write_status_file(*status_file_, to_json(job, Layout::Indented));
     // The leader has let go of the job, and is at most a moment from being reapable.

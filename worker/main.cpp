@@ -8,6 +8,7 @@
 #include "worker/agent/agent.h"
 #include "worker/leader/leader.h"
 #include "worker/leader/succession.h"
+#include "worker/protocol/messages.h"
 
 namespace muster {
 namespace {

@@ -71,7 +71,7 @@ class AllocationBackend : public Backend {
     const pid_t srun = spawn({.command = command,
                               .environment = environment,
                               .directory = directory.path(),
-                              .input = STDIN_FILENO,
+                              .input = submission.foreground->passes_input ? STDIN_FILENO : -1,
                               .output = log.get(),
                               .errors = log.get(),
                               .inherit = {alive.get()},

@@ -67,7 +67,7 @@ class Leader {
   // For whoever reads the batch job's own output.
   void announce(const std::string& text) const {
     if (duties_ && !options_.cluster->launcher.empty())
-      print(formatted("muster: {}: {}\n", plan_.id, printable(text)));
+      print_error(formatted("muster: {}: {}\n", plan_.id, printable(text)));
   }
 
   // Returns the ending if this launch should start nothing.

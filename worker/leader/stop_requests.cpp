@@ -8,6 +8,16 @@
 #include "common/process.h"
 
 namespace muster {
+namespace {
+
+// A path that is missing proves nothing: the folder may have moved, or its mount may be away.
+bool is_deleted(const Fd& folder) {
+  struct stat about {};
+  return fstat(folder.get(), &about) == 0 && about.st_nlink == 0;
+}
+
+}  // namespace
+
 StopRequests::StopRequests(JobDirectory job, Fd lifeline, Duration look_every)
     : job_(std::move(job)),
       directory_(open(job_.path().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)),
