@@ -25,7 +25,10 @@ void mark_all(Value& value, const Position& at) {
 
 void apply(const Override& change, Value& document) {
   Value* target = &document;
-  for (const auto& key : split(change.field, '.')) {
+  for (std::string_view rest = change.field; !rest.empty();) {
+    // A key may hold dots, as a param called optim.lr does.
+    const std::string key(target->member(rest) != nullptr ? rest : rest.substr(0, rest.find('.')));
+    rest.remove_prefix(std::min(key.size() + 1, rest.size()));
     if (!target->is(Kind::Map) && !target->is(Kind::Null)) {
       throw InvalidDocument({{change.field, formatted("{} has no fields", target->describe()),
                               "set the whole value instead", change.value.at}});
@@ -68,19 +71,53 @@ void resolve_paths(JobSpec& spec, const fs::path& base) {
   }
 }
 
-// A rule is silent about a field that could not be read, or that a misspelling left unset.
-bool follows_from(const Problem& problem, const Problems& earlier) {
-  const auto within = [](const std::string& inner, const std::string& outer) {
-    return inner == outer || inner.starts_with(outer + ".") || inner.starts_with(outer + "[");
-  };
-  return std::any_of(earlier.begin(), earlier.end(), [&](const Problem& cause) {
-    const bool stands_for_program =
-        problem.field == "spec.command" &&
-        (cause.field == "spec.shell" || contains(cause.fix, "`spec.command`") ||
-         contains(Words{"rename it to `command`", "rename it to `shell`", "rename it to `runtime`"},
-                  cause.fix));
-    return within(problem.field, cause.field) || stands_for_program;
+// The field that could not be read: for a misspelt or misplaced one, the field that was meant.
+std::string field_lost_to(const Problem& cause) {
+  const Words pieces = split(cause.fix, '`');
+  if (cause.fix.starts_with("it belongs at `")) return pieces[1];
+  if (!cause.fix.starts_with("rename it to `")) return cause.field;
+  return cause.field.substr(0, cause.field.rfind('.') + 1) + pieces[1];
+}
+
+// The fields that a rule looked at to find `problem`.
+Words grounds_of(const Problem& problem) {
+  if (problem.field == "spec.command") return {"spec.command", "spec.shell", "spec.runtime"};
+  if (problem.what.starts_with("`params` has no")) return {problem.field, "spec.params"};
+  if (problem.fix == "set `gpusPerRank`") return {problem.field, "spec.gpusPerRank"};
+  return {problem.field};
+}
+
+// A rule is silent if it rests on a field that could not be read.
+bool follows_from(const Problem& problem, const Words& lost) {
+  for (const auto& ground : grounds_of(problem)) {
+    for (const auto& field : lost) {
+      if (ground == field || ground.starts_with(field + ".") || ground.starts_with(field + "[")) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+// To the problems of reading `loaded`, adds those of its rules; drops any that follow from another.
+void complete(Problems& problems, const LoadedJob& loaded) {
+  const Value* kind = loaded.document.find("kind");
+  if (kind != nullptr && !kind->text.empty() && !closest(kind->text, names_of(JobKind{}))) {
+    // Another kind of document has other fields.
+    std::erase_if(problems, [](const Problem& problem) { return problem.field != "kind"; });
+    return;
+  }
+  Words lost, misplaced;
+  for (const auto& cause : problems) {
+    lost.push_back(field_lost_to(cause));
+    if (lost.back() != cause.field) misplaced.push_back(lost.back());
+  }
+  std::erase_if(problems, [&](const Problem& problem) {
+    return problem.what.ends_with("is missing") && contains(misplaced, problem.field);
   });
+  for (auto& problem : validate(loaded.job)) {
+    if (!follows_from(problem, lost)) problems.push_back(std::move(problem));
+  }
 }
 
 LoadedJob load(Value document, const LoadOptions& options, Problems problems) {
@@ -99,10 +136,7 @@ LoadedJob load(Value document, const LoadOptions& options, Problems problems) {
   TrainingJob& job = loaded.job;
   job.metadata.name = job_name_from(options.default_name);
   decode(loaded.document, type_of<TrainingJob>(), &job, Unknown::Refuse, problems);
-  const Problems unreadable = problems;
-  for (auto& problem : validate(job)) {
-    if (!follows_from(problem, unreadable)) problems.push_back(std::move(problem));
-  }
+  complete(problems, loaded);
   loaded.refuse_if(std::move(problems));
   resolve_paths(job.spec, options.base);
   return loaded;

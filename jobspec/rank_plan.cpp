@@ -76,6 +76,8 @@ RankPlan plan_ranks(const JobSpec& spec, const std::vector<NodeOffer>& offers) {
         place.device = formatted("cuda:{}", index);
       }
       nccl_works &= !place.gpus.empty() && gpus_in_use.emplace(offer.host, place.gpus[0]).second;
+      // MIG devices may be parts of one GPU, and their ids do not tell.
+      nccl_works = nccl_works && !(node.shares_host && place.gpus[0].starts_with("MIG-"));
     }
   }
   for (auto& node : plan) node.dist_backend = nccl_works ? "nccl" : "gloo";

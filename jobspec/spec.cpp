@@ -45,7 +45,7 @@ Bytes Leaf<Bytes>::read(const Value& value) {
     if (!text.ends_with(unit.name)) continue;
     const auto amount = parse_number(trim(text.substr(0, text.size() - unit.name.size())));
     const double bytes = amount.value_or(0) * static_cast<double>(unit.bytes);
-    if (bytes >= 1 && bytes < 1e15) return {static_cast<std::int64_t>(std::ceil(bytes))};
+    if (bytes >= 1 && bytes < 1e15) return {std::llround(bytes)};
   }
   throw Error(Fault::Usage, "expected a size, found " + value.describe(),
               "give it a unit, as in 512Mi or 8Gi");

@@ -29,6 +29,8 @@ struct ShellScript {
   Environment variables;
   // Names inside a here-document with a quoted delimiter, where a shell expands nothing.
   Words unreachable;
+  // Names inside $((...)), where bash evaluates whatever is not a number.
+  Words in_arithmetic;
 };
 ShellScript substitute_in_shell(std::string_view script, const Substitutions& values);
 

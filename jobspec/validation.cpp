@@ -1,6 +1,7 @@
 #include "jobspec/validation.h"
 
 #include <cmath>
+#include <set>
 
 #include "jobspec/rank_environment.h"
 #include "jobspec/substitution.h"
@@ -49,24 +50,47 @@ class Validator {
     for (std::size_t i = 0; i < spec_.command.size(); ++i) {
       check_text(formatted("command[{}]", i), spec_.command[i]);
     }
-    check_text("shell", spec_.shell);
-    for (const auto& name : substitute_in_shell(spec_.shell, samples_).unreachable) {
+    if (check_references("shell", spec_.shell)) check_size_of("shell", spec_.shell.size());
+    check_script(substitute_in_shell(spec_.shell, samples_));
+    check_size_of("setup", spec_.setup.size());
+    check_size_of("params", params_json(spec_).size());
+  }
+
+  void check_script(const ShellScript& script) {
+    for (const auto& name : std::set(script.unreachable.begin(), script.unreachable.end())) {
       refuse("shell",
              formatted("`${{{}}}` is in a quoted here-document, which expands nothing", name),
              "unquote the delimiter, or pass the value as an argument");
     }
-    check_length("setup", spec_.setup);
-    check_length("params", params_json(spec_));
+    for (const auto& name : std::set(script.in_arithmetic.begin(), script.in_arithmetic.end())) {
+      if (parse_integer(samples_.at(name))) continue;
+      refuse("shell",
+             formatted("`${{{}}}` is in shell arithmetic, and is not a whole number", name),
+             "give it a whole number, or do the sum in the program");
+    }
   }
 
-  void check_length(const std::string& field, const std::string& text) {
-    if (text.size() <= kLongestWord) return;
+  bool check_size_of(const std::string& field, std::size_t bytes) {
+    if (bytes <= kLongestWord) return true;
     refuse(field, "this is over 120 KiB, more than Linux passes to a program",
            "keep it in a file, and pass the path");
+    return false;
+  }
+
+  // Returns whether `text` can be substituted and passed on.
+  bool check_text(const std::string& field, const std::string& text) {
+    std::size_t size = text.size();
+    for (const auto& name : references_in(text)) {
+      const auto found = samples_.find(name);
+      // An oversized value is reported once, under `params`.
+      if (found != samples_.end() && found->second.size() > kLongestWord) return false;
+      if (found != samples_.end()) size = size + found->second.size() - (name.size() + 3);
+    }
+    return check_references(field, text) && check_size_of(field, size);
   }
 
   // Returns whether every reference can be resolved.
-  bool check_text(const std::string& field, const std::string& text) {
+  bool check_references(const std::string& field, const std::string& text) {
     const std::size_t before = problems_.size();
     for (const auto& name : references_in(text)) {
       if (name.starts_with("params.") && !samples_.contains(name)) {
@@ -78,8 +102,7 @@ class Validator {
       }
       if (problems_.size() > before) return false;
     }
-    check_length(field, text);
-    return problems_.size() == before;
+    return true;
   }
 
   void refuse_param(const std::string& field, const std::string& name) {
@@ -187,9 +210,9 @@ class Validator {
     check_count("runtime.batchSize", runtime.batch_size, 1);
     check_count("runtime.seed", runtime.seed, 0);
     check_choice("runtime.optimizer.name", runtime.optimizer.name, {"adamw", "sgd"});
+    if (!check_text("runtime.optimizer.lr", runtime.optimizer.lr.text)) return;
     const std::string rate = substitute(runtime.optimizer.lr.text, samples_);
-    if (check_text("runtime.optimizer.lr", runtime.optimizer.lr.text) &&
-        parse_number(rate).value_or(0) <= 0) {
+    if (parse_number(rate).value_or(0) <= 0) {
       refuse("runtime.optimizer.lr", "expected a number above 0, found " + Value(rate).describe(),
              "write one such as 0.001 or 1e-4");
     }
