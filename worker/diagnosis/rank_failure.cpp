@@ -19,12 +19,35 @@ Words last_lines(const Words& lines, std::size_t count) {
 
 bool tells_of_lost_peer(std::string_view text) {
   if (contains(text, "Connection closed by peer") || contains(text, "remote process exited") ||
-      contains(text, "DistNetworkError: Failed to recv")) {
+      contains(lowercase(text), "failed to recv, got 0 bytes")) {
     return true;
   }
   // These are as likely from a download, unless gloo or the store says them.
   return (contains(text, "Connection reset by peer") || contains(text, "Broken pipe")) &&
-         (contains(text, "gloo") || contains(text, "DistNetworkError"));
+         (contains(text, "gloo") || contains(text, "DistNetworkError") ||
+          contains(text, "store->get"));
+}
+
+// What a process raises because muster sent it SIGTERM.
+bool tells_of_being_stopped(std::string_view exception) {
+  return contains(exception, "killed by signal: Terminated") ||
+         contains(exception, "SignalException") || contains(exception, "SIGTERMException") ||
+         exception.starts_with("KeyboardInterrupt");
+}
+
+// The traceback that ended the process. With any other code than Python's 1, a traceback is of an
+// error that was handled.
+std::optional<Traceback> fatal_traceback(const ProcessReport& process,
+                                         const std::string& working_dir) {
+  if (process.exit_code != 1 && !process.stopped) return std::nullopt;
+  // A launcher's output holds those of all its ranks, and the victims' come last.
+  if (auto all = find_tracebacks_of_ranks(process.last_output, working_dir); all.size() > 1) {
+    for (auto& traceback : all) {
+      const std::string& exception = traceback.exception;
+      if (!tells_of_lost_peer(exception) && !tells_of_being_stopped(exception)) return traceback;
+    }
+  }
+  return find_traceback(process.last_output, working_dir);
 }
 
 std::string hint_for_signal(int signal) {
@@ -58,11 +81,7 @@ Verdict what_happened(const ProcessReport& process, const std::string& working_d
   Verdict verdict{.reason = Reason::RankFailed,
                   .message = process.exit().describe(),
                   .hint = "Its last output should say why."};
-  // With any other code than Python's 1, a traceback is of an error that was handled.
-  const auto traceback = process.exit_code == 1 || process.stopped
-                             ? find_traceback(process.last_output, working_dir)
-                             : std::nullopt;
-  if (traceback) {
+  if (const auto traceback = fatal_traceback(process, working_dir)) {
     verdict.message = "failed with " + traceback->exception;
     verdict.location = traceback->location;
     verdict.source = traceback->source;
@@ -84,7 +103,8 @@ const EndedProcess& first_culprit(const std::vector<EndedProcess>& processes) {
   if (found != processes.end()) return *found;
   // A rank that raised can be slower to exit than its victims.
   found = first([](const ProcessReport& it) {
-    return it.stopped && find_traceback(it.last_output, "") && !looks_like_victim(it);
+    const auto traceback = it.stopped ? fatal_traceback(it, "") : std::nullopt;
+    return traceback && !tells_of_being_stopped(traceback->exception) && !looks_like_victim(it);
   });
   if (found != processes.end()) return *found;
   return *first([](const ProcessReport& it) { return it.failed(); });
@@ -93,8 +113,16 @@ const EndedProcess& first_culprit(const std::vector<EndedProcess>& processes) {
 }  // namespace
 
 bool looks_like_victim(const ProcessReport& process) {
-  if (const auto traceback = find_traceback(process.last_output, "")) {
-    if (tells_of_lost_peer(traceback->exception)) return true;
+  if (const auto traceback = fatal_traceback(process, "")) {
+    return tells_of_lost_peer(traceback->exception);
+  }
+  // A victim can also crash on its way out, after its traceback.
+  const auto traceback = find_traceback(process.last_output, "");
+  if (traceback && tells_of_lost_peer(traceback->exception)) return true;
+  // NCCL's watchdog aborts, and prints a long native stack after the cause.
+  for (const auto& line : process.last_output) {
+    if (process.signal == SIGABRT && contains(line, "what():") && tells_of_lost_peer(line))
+      return true;
   }
   return tells_of_lost_peer(join(last_lines(process.last_output, kLinesOfCause), " "));
 }

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "common/text.h"
 
@@ -17,5 +18,9 @@ struct Traceback {
 // The last Python traceback in `output` that passes through the user's code, or else the last of
 // all. Paths are shown from `working_dir`.
 std::optional<Traceback> find_traceback(const Words& output, const std::string& working_dir);
+
+// The same for each rank whose lines PyTorch marked with "[rankN]:", as in a launcher's output.
+std::vector<Traceback> find_tracebacks_of_ranks(const Words& output,
+                                                const std::string& working_dir);
 
 }  // namespace muster

@@ -80,7 +80,7 @@ void Supervisor::cancel(const std::string& why, bool force, Moment time) {
 void Supervisor::advance(Moment time) {
   check_nodes(time);
   const bool active = stage_ == Stage::RollCall || stage_ == Stage::Running;
-  if (active && spec_.time_limit && time.steady >= started_at_ + *spec_.time_limit) {
+  if (active && is_out_of_time(time)) {
     fail({.reason = Reason::TimeLimit,
           .message = formatted("The job reached its time limit of {}.",
                                format_duration(*spec_.time_limit)),
@@ -191,7 +191,7 @@ void Supervisor::finish_stopping(Moment time) {
   });
   const int allowed = spec_.failure_policy.max_restarts;
   if (status_.restarts >= allowed || verdict.reason == Reason::LaunchFailed || !clean ||
-      !nodes_willing) {
+      !nodes_willing || is_out_of_time(time)) {
     return end(Ending::failure(std::move(verdict)));
   }
   status_.attempts.back().end_time = time.wall;
@@ -259,6 +259,11 @@ void Supervisor::enter(Phase phase, std::string message, Moment time) {
 
 void Supervisor::warn(Verdict warning, Moment time) {
   events_.push_back(Event::warning(warning, time.wall));
+  // One entry for each cause and place, however many attempts repeat it.
+  std::erase_if(status_.warnings, [&](const Verdict& known) {
+    return known.reason == warning.reason && known.location == warning.location &&
+           known.hint == warning.hint;
+  });
   status_.warnings.push_back(std::move(warning));
 }
 
@@ -297,6 +302,10 @@ bool Supervisor::is_current(const Node& node) const {
 bool Supervisor::has_true_failure() const {
   return std::any_of(failures_.begin(), failures_.end(),
                      [](const EndedProcess& it) { return !looks_like_victim(it.report); });
+}
+
+bool Supervisor::is_out_of_time(Moment time) const {
+  return spec_.time_limit && time.steady >= started_at_ + *spec_.time_limit;
 }
 
 std::vector<EndedProcess> Supervisor::ended_processes() const {

@@ -72,6 +72,7 @@ class Supervisor {
 
   [[nodiscard]] bool is_current(const Node& node) const;
   [[nodiscard]] bool has_true_failure() const;
+  [[nodiscard]] bool is_out_of_time(Moment time) const;
   [[nodiscard]] std::vector<EndedProcess> ended_processes() const;
   [[nodiscard]] std::vector<int> ranks_on(int node) const;
   [[nodiscard]] std::string name_of_node(int node) const;

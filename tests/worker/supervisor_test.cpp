@@ -1,0 +1,307 @@
+#include "worker/leader/supervisor.h"
+
+#include <gtest/gtest.h>
+
+#include <array>
+
+namespace muster {
+namespace {
+
+const ProcessReport kRunning{.pid = 7};
+const ProcessReport kDone{.pid = 7, .ended = true};
+const ProcessReport kCrashed{.pid = 7, .ended = true, .exit_code = 3};
+const ProcessReport kVictim{
+    .pid = 7, .ended = true, .exit_code = 1, .last_output = {"Connection closed by peer"}};
+const ProcessReport kStopped{.pid = 7, .ended = true, .stopped = true};
+
+// A job on two nodes of one rank, whose agents and clock the test plays.
+class Supervision : public testing::Test {
+ protected:
+  void start() {
+    spec.nodes = 2;
+    leader.emplace(spec, JobStatus{}, LaunchFacts{.master = {.addr = "a", .port = 4100}}, moment());
+  }
+  void answer_roll_call() {
+    for (const int node : {0, 1}) {
+      reports[node].ready = true;
+      send(node);
+    }
+  }
+  void run() {
+    start();
+    answer_roll_call();
+    for (const int node : {0, 1}) show(node, kRunning);
+  }
+  void send(int node) {
+    ++reports[node].sequence;
+    leader->hear(node, reports[node], moment());
+    leader->advance(moment());
+  }
+  void show(int node, ProcessReport process, bool swept = false) {
+    process.rank = node;
+    reports[node].attempt = leader->orders(node).attempt.attempt;
+    reports[node].processes = {std::move(process)};
+    reports[node].swept = swept;
+    send(node);
+  }
+  void sweep(const ProcessReport& first, const ProcessReport& second) {
+    show(0, first, true);
+    show(1, second, true);
+  }
+  // Only the `heard` nodes keep up their heartbeat.
+  void pass(Duration time, const std::vector<int>& heard = {0, 1}) {
+    elapsed += time;
+    for (const int node : heard) {
+      ++reports[node].sequence;
+      leader->hear(node, reports[node], moment());
+    }
+    leader->advance(moment());
+  }
+
+  [[nodiscard]] Moment moment() const {
+    return {.steady = Instant(elapsed), .wall = Timestamp(elapsed)};
+  }
+  [[nodiscard]] std::string order() const {
+    const Orders orders = leader->orders(0);
+    if (orders.want == Want::Run) return formatted("Run {}", orders.attempt.attempt);
+    return orders.want == Want::Stop ? "Stop " + format_duration(orders.grace)
+                                     : name_of(orders.want);
+  }
+  [[nodiscard]] std::string ending() const {
+    const auto& it = leader->ending();
+    if (!it) return "none";
+    return (it->verdict ? name_of(it->verdict->reason) : name_of(it->phase)) + ": " + it->message;
+  }
+
+  JobSpec spec;
+  std::optional<Supervisor> leader;
+  std::array<NodeReport, 2> reports{{{.host = "a"}, {.host = "b"}}};
+  Duration elapsed = 1h;
+};
+
+TEST_F(Supervision, StartsOnlyWhenEveryNodeIsReady) {
+  spec.setup = "conda activate ml";
+  start();
+  reports[0].ready = true;
+  send(0);
+  EXPECT_EQ(leader->status().message, "Waiting for node 1 to answer the roll call.");
+  send(1);
+  EXPECT_EQ(leader->status().message, "Waiting for b (node 1) to finish `setup`.");
+  EXPECT_EQ(order(), "Wait");
+  const auto version = leader->orders_version();
+  answer_roll_call();
+  EXPECT_EQ(order(), "Run 1");
+  EXPECT_GT(leader->orders_version(), version);
+  EXPECT_EQ(leader->orders(1).plan.ranks.at(0).rank, 1);
+  EXPECT_EQ(leader->orders(1).attempt.master.port, 4100);
+  show(0, kRunning);
+  EXPECT_EQ(leader->status().phase, Phase::Starting);
+  show(1, kRunning);
+  EXPECT_EQ(leader->status().phase, Phase::Running);
+}
+
+TEST_F(Supervision, TheRollCallHasADeadline) {
+  start();
+  pass(10min - 1ms, {0});
+  EXPECT_EQ(ending(), "none");
+  pass(1ms, {0});
+  EXPECT_EQ(ending(), "LaunchFailed: After 10m, node 1 did not answer the roll call.");
+  EXPECT_EQ(order(), "Leave");
+}
+
+TEST_F(Supervision, ANodeInTroubleEndsTheRollCall) {
+  start();
+  reports[1].trouble = {.reason = Reason::LaunchFailed, .message = "`setup` failed."};
+  send(1);
+  EXPECT_EQ(ending(), "LaunchFailed: `setup` failed.");
+}
+
+TEST_F(Supervision, TooFewGpusStartNothing) {
+  spec.gpus_per_rank = 1;
+  reports[0].gpus = {"0"};
+  start();
+  answer_roll_call();
+  EXPECT_EQ(ending(), "BadDevice: The job needs 1 GPU on each node, and b has 0.");
+  EXPECT_TRUE(leader->status().attempts.empty());
+}
+
+TEST_F(Supervision, SucceedsOnceEveryRankHasFinishedAndBeenSwept) {
+  run();
+  show(0, kDone, true);
+  EXPECT_EQ(order(), "Run 1");
+  show(1, kDone);
+  EXPECT_EQ(order(), "Stop 2s");
+  EXPECT_EQ(ending(), "none");
+  show(1, kDone, true);
+  EXPECT_EQ(ending(), "Succeeded: All 2 ranks finished.");
+}
+
+TEST_F(Supervision, AFailureStopsTheOthers) {
+  run();
+  show(1, kCrashed);
+  EXPECT_EQ(order(), "Stop 5s");
+  sweep(kStopped, kCrashed);
+  EXPECT_EQ(ending(), "RankFailed: Rank 1 on b exited with code 3.");
+  const JobStatus status = leader->status();
+  EXPECT_EQ(status.ranks.at(0).phase, RankPhase::Stopped);
+  EXPECT_EQ(status.ranks.at(1).phase, RankPhase::Failed);
+  EXPECT_EQ(status.ranks.at(1).exit_code, 3);
+}
+
+TEST_F(Supervision, AVictimWaitsAWhileForItsCulprit) {
+  run();
+  show(0, kVictim);
+  pass(2s - 1ms);
+  EXPECT_EQ(order(), "Run 1");
+  pass(1ms);
+  EXPECT_EQ(order(), "Stop 5s");
+  sweep(kVictim, kCrashed);
+  EXPECT_EQ(ending(), "RankFailed: Rank 1 on b exited with code 3.");
+}
+
+TEST_F(Supervision, AttemptsNeverOverlap) {
+  spec.failure_policy.max_restarts = 1;
+  run();
+  show(1, kCrashed, true);
+  show(0, kStopped);
+  EXPECT_EQ(order(), "Stop 5s");
+  show(0, kStopped, true);
+  EXPECT_EQ(order(), "Run 2");
+  pass(10s);  // The heartbeats still tell of attempt 1.
+  EXPECT_EQ(order(), "Run 2");
+  EXPECT_EQ(leader->status().phase, Phase::Restarting);
+  EXPECT_EQ(leader->orders(0).attempt.restarts, 1);
+
+  sweep(kCrashed, kStopped);
+  EXPECT_EQ(ending(), "RankFailed: Rank 0 on a exited with code 3.");
+  EXPECT_EQ(leader->status().attempts.at(0).verdict->culprits, std::vector{1});
+}
+
+TEST_F(Supervision, SomeFailuresAreNotRetried) {
+  spec.failure_policy.max_restarts = 5;
+  spec.time_limit = 10s;
+  const std::string crash = "RankFailed: Rank 0 on a exited with code 3.";
+  const struct {
+    std::function<void()> meanwhile;
+    std::string want;
+  } cases[] = {{[&] { reports[0].unkillable = {"python (pid 7)"}; }, crash},
+               {[&] { leader->lose(1, "died", moment()); }, crash},
+               {[&] { pass(10s); }, crash},
+               {[&] { leader->cancel("Enough.", false, moment()); }, "Cancelled: Enough."}};
+  for (const auto& c : cases) {
+    reports[0].unkillable.clear();
+    reports[0].attempt = reports[1].attempt = 0;
+    run();
+    show(0, kCrashed);
+    c.meanwhile();
+    sweep(kCrashed, kStopped);
+    EXPECT_EQ(ending(), c.want);
+    EXPECT_EQ(leader->status().restarts, 0);
+  }
+}
+
+TEST_F(Supervision, AProgramThatCannotStartIsNotRetried) {
+  spec.failure_policy.max_restarts = 5;
+  start();
+  answer_roll_call();
+  sweep({.ended = true, .launch_error = "no such file"}, kStopped);
+  EXPECT_EQ(ending(), "LaunchFailed: Rank 0 on a could not be started: no such file.");
+}
+
+TEST_F(Supervision, WarnsOnceOfWhatEveryAttemptLeaves) {
+  spec.failure_policy.max_restarts = 2;
+  run();
+  for (const int pid : {1, 2, 3}) {
+    reports[0].leftovers = {formatted("sleep (pid {})", pid)};
+    sweep(kCrashed, kStopped);
+  }
+  const JobStatus status = leader->status();
+  ASSERT_EQ(status.warnings.size(), 1);
+  EXPECT_EQ(status.warnings[0].message,
+            "muster ended what the ranks left running: sleep (pid 3) on a.");
+}
+
+TEST_F(Supervision, CancellingGivesGraceUnlessForcedAndExit0IsNoSuccess) {
+  run();
+  leader->cancel("First.", false, moment());
+  EXPECT_EQ(order(), "Stop 30s");
+  const auto version = leader->orders_version();
+  leader->cancel("Second.", true, moment());
+  EXPECT_EQ(order(), "Stop 0s");
+  EXPECT_GT(leader->orders_version(), version);
+  sweep(kStopped, kDone);
+  EXPECT_EQ(ending(), "Cancelled: First.");
+}
+
+TEST_F(Supervision, CancellingTheRollCallEndsAtOnce) {
+  start();
+  leader->cancel("Enough.", false, moment());
+  answer_roll_call();
+  EXPECT_EQ(ending(), "Cancelled: Enough.");
+  EXPECT_EQ(order(), "Leave");
+}
+
+TEST_F(Supervision, TheTimeLimitIsAFailureEvenIfRanksExit0) {
+  spec.time_limit = 1h;
+  run();
+  pass(1h - 1ms);
+  EXPECT_EQ(order(), "Run 1");
+  pass(1ms);
+  EXPECT_EQ(order(), "Stop 30s");
+  sweep(kStopped, kStopped);
+  EXPECT_EQ(ending(), "TimeLimit: The job reached its time limit of 1h.");
+}
+
+TEST_F(Supervision, ASilentNodeIsLostForGood) {
+  run();
+  pass(60s - 1ms, {0});
+  EXPECT_EQ(order(), "Run 1");
+  pass(1ms, {0});
+  send(1);
+  EXPECT_EQ(leader->orders(1).want, Want::Leave);
+  show(0, kStopped, true);
+  EXPECT_EQ(ending(), "NodeLost: The agent on b (node 1) has been silent for 1m.");
+}
+
+TEST_F(Supervision, ALostNodeExplainsEarlierVictims) {
+  run();
+  show(0, kVictim, true);
+  pass(2s);
+  reports[1].signal = SIGTERM;
+  show(1, kStopped, true);
+  EXPECT_EQ(ending(), "NodeLost: The agent on b (node 1) was sent SIGTERM.");
+}
+
+TEST_F(Supervision, StoppingHasADeadline) {
+  run();
+  show(0, kCrashed, true);
+  pass(35s - 1ms);
+  EXPECT_EQ(ending(), "none");
+  pass(1ms);
+  EXPECT_EQ(ending(), "RankFailed: Rank 0 on a exited with code 3.");
+  EXPECT_TRUE(leader->has_lost_a_node());
+}
+
+TEST_F(Supervision, StaleAndRepeatedReportsChangeNothing) {
+  run();
+  const NodeReport stale = reports[0];
+  show(0, kVictim);
+  send(0);
+  leader->hear(0, stale, moment());
+  EXPECT_EQ(leader->status().ranks.at(0).phase, RankPhase::Failed);
+  pass(2s);
+  sweep(kVictim, kStopped);
+  EXPECT_EQ(leader->ending().value().verdict->culprits, std::vector{0});
+}
+
+TEST_F(Supervision, ShowsTheLowestStepAndTheLowestRanksMetrics) {
+  run();
+  reports[0].progress = {{.rank = 0, .step = 12, .metrics = {{"loss", 1}}}};
+  reports[1].progress = {{.rank = 1, .step = 10, .metrics = {{"loss", 2}}}};
+  pass(1s);
+  EXPECT_EQ(leader->status().step, 10);
+  EXPECT_EQ(leader->status().metrics, (Metrics{{"loss", 1}}));
+}
+
+}  // namespace
+}  // namespace muster
