@@ -1,5 +1,6 @@
 #include "cli/views.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace muster {
@@ -68,7 +69,7 @@ std::string rank_table(const JobStatus& status) {
   for (const auto& rank : status.ranks) {
     rows.push_back({std::to_string(rank.rank), printable(rank.node), or_dash(rank.pid),
                     rank_state(rank), or_dash(rank.step),
-                    rank.gpus.empty() ? "-" : join(rank.gpus, ",")});
+                    rank.gpus.empty() ? "-" : printable(join(rank.gpus, ","))});
   }
   return table(rows);
 }
@@ -109,10 +110,12 @@ std::string job_details(const TrainingJob& job, Timestamp time) {
 std::string progress_line(const JobStatus& status, Timestamp time) {
   if (status.phase != Phase::Running)
     return formatted("{}: {}", name_of(status.phase), printable(status.message));
-  const auto running =
-      std::chrono::floor<std::chrono::seconds>(time - status.start_time.value_or(time));
-  return formatted("Running {}  {}  {}", counted(std::ssize(status.ranks), "rank"),
-                   format_duration(running), step_and_metrics(status));
+  // The start may be from a clock that is ahead of ours.
+  const auto running = std::chrono::floor<std::chrono::seconds>(
+      time - std::min(status.start_time.value_or(time), time));
+  const std::string progress = step_and_metrics(status);
+  return formatted("Running {}  {}{}{}", counted(std::ssize(status.ranks), "rank"),
+                   format_duration(running), progress.empty() ? "" : "  ", progress);
 }
 
 std::string explanation(const JobStatus& status, Timestamp time) {
@@ -126,7 +129,8 @@ std::string explanation(const JobStatus& status, Timestamp time) {
   } else if (status.phase == Phase::Succeeded) {
     text += formatted(" succeeded{}\n", after);
   } else {
-    text += formatted(" was cancelled{}\n  {}\n", after, printable(status.message));
+    text += formatted(" {}{}\n  {}\n", status.phase == Phase::Failed ? "failed" : "was cancelled",
+                      after, printable(status.message));
   }
 
   std::string rest;

@@ -170,7 +170,7 @@ std::string LogReader::live_line() {
 LogReader read_logs(Controller& controller, const std::string& id, const LogQuery& query) {
   const JobSpec spec = controller.store().record(id).job.spec;
   const int rank = query.rank.value_or(0);
-  if (rank >= spec.world_size()) {
+  if (rank < 0 || rank >= spec.world_size()) {
     throw Error(Fault::Usage, formatted("{} has no rank {}", id, rank),
                 formatted("its last rank is {}", spec.world_size() - 1));
   }
