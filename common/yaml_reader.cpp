@@ -327,6 +327,19 @@ Problem syntax_problem(const YAML::Exception& error, const Source& source) {
   if (says("anchor")) {
     return {"", error.msg, "define the &anchor first, or quote a value that starts with *", at};
   }
+  if (source.line(at.line).starts_with("```")) {
+    return {"", "this is a Markdown code fence", "remove the lines with ```", at};
+  }
+  // The key then reads as text, which the parser may notice only on the next line.
+  for (const int number : {at.line - 1, at.line}) {
+    const std::string_view line = source.line(number);
+    const auto colon = line.find(':');
+    if (colon == std::string_view::npos || !line.substr(colon).starts_with(":\xC2\xA0")) continue;
+    return {"",
+            "a no-break space follows this colon, as in text from a web page",
+            "replace it with an ordinary space",
+            {at.source, number, static_cast<int>(colon) + 1}};
+  }
   return {
       "", "not valid YAML: " + error.msg,
       "check this line's indentation, and quote a value that holds `: ` or starts with a symbol",

@@ -52,6 +52,27 @@ TEST(Text, WritesForPeople) {
   for (const auto& [got, want] : cases) EXPECT_EQ(got, want);
 }
 
+TEST(Text, SentencesKeepNamesAsTheyAreSpelled) {
+  const struct {
+    const char *text, *want;
+  } cases[] = {{" the job ended\n", "The job ended."},
+               {"no, not that", "No, not that."},
+               {"is it full?", "Is it full?"},
+               {"muster ended it.", "muster ended it."},
+               {"nvidia-smi failed", "nvidia-smi failed."},
+               {"train.py is missing", "train.py is missing."},
+               {" ", ""}};
+  for (const auto& c : cases) EXPECT_EQ(sentence(c.text), c.want);
+}
+
+TEST(Text, TheLastRedrawIsWhatATerminalShows) {
+  const struct {
+    const char *line, *want;
+  } cases[] = {
+      {"plain", "plain"}, {"\r10%\r99%", "99%"}, {"10%\r99%\r\r", "99%"}, {"\r", ""}, {"", ""}};
+  for (const auto& c : cases) EXPECT_EQ(last_redraw(c.line), c.want);
+}
+
 TEST(Text, SuggestsOnlyNearMisses) {
   const Words fields{"nodes", "ranksPerNode", "env", "command"};
   const std::pair<const char*, std::optional<std::string>> cases[] = {
