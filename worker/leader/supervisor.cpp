@@ -126,7 +126,7 @@ void Supervisor::check_time_limit(Moment time) {
          .hint = "The next resumes only if the script loads its last checkpoint."});
     signal_ = launch_.renewal->signal;
     stop(cause, cause.message, launch_.renewal->grace, time);
-  } else if (launch_.enforces_time_limit && time.steady >= started_at_ + *spec_.time_limit) {
+  } else if (is_out_of_time(time)) {
     fail({.reason = Reason::TimeLimit,
           .message = formatted("The job reached its time limit of {}.", limit),
           .hint = "Raise `timeLimit`, or run it again from a checkpoint."},
@@ -245,7 +245,7 @@ void Supervisor::finish_stopping(Moment time) {
   });
   const int allowed = spec_.failure_policy.max_restarts;
   if (status_.restarts >= allowed || verdict.reason == Reason::LaunchFailed || !clean ||
-      !nodes_willing) {
+      !nodes_willing || is_out_of_time(time)) {
     return end(Ending::failure(std::move(verdict)));
   }
   // A scheduler's SIGTERM looks like a failure, and must not spend a restart.
@@ -318,6 +318,11 @@ void Supervisor::enter(Phase phase, std::string message, Moment time) {
 
 void Supervisor::warn(Verdict warning, Moment time) {
   events_.push_back(Event::warning(warning, time.wall));
+  // One entry for each cause and place, however many attempts repeat it.
+  std::erase_if(status_.warnings, [&](const Verdict& known) {
+    return known.reason == warning.reason && known.location == warning.location &&
+           known.hint == warning.hint;
+  });
   status_.warnings.push_back(std::move(warning));
 }
 
@@ -364,6 +369,11 @@ bool Supervisor::is_current(const Node& node) const {
 bool Supervisor::has_true_failure() const {
   return std::any_of(failures_.begin(), failures_.end(),
                      [](const EndedProcess& it) { return !looks_like_victim(it.report); });
+}
+
+bool Supervisor::is_out_of_time(Moment time) const {
+  return launch_.enforces_time_limit && spec_.time_limit &&
+         time.steady >= started_at_ + *spec_.time_limit;
 }
 
 std::vector<EndedProcess> Supervisor::ended_processes() const {
