@@ -33,9 +33,8 @@ LaunchDirectory JobDirectory::launch(int number) const {
 std::vector<int> JobDirectory::launches() const { return numbered_entries(path_ / "launches"); }
 
 std::optional<LaunchReport> JobDirectory::newest_report() const {
-  const std::vector<int> numbers = launches();
-  for (auto number = numbers.rbegin(); number != numbers.rend(); ++number) {
-    if (auto report = read_record<LaunchReport>(launch(*number).report())) return report;
+  for (std::vector<int> numbers = launches(); !numbers.empty(); numbers.pop_back()) {
+    if (auto report = read_record<LaunchReport>(launch(numbers.back()).report())) return report;
   }
   return std::nullopt;
 }
