@@ -24,10 +24,14 @@ SANITIZED := $(BUILD)-sanitized
 SANITIZED_OPTIONS := -DMUSTER_SANITIZE=address,undefined -DMUSTER_RUNTIME=off -DMUSTER_TESTS=on
 MUSTER := '$(BUILD)/bin/muster'
 export MUSTER_BIN := $(if $(filter /%,$(BUILD)),,$(CURDIR)/)$(BUILD)/bin
+# tests/harness/kubernetes.py looks in the same place.
+PROGRAMS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/muster/programs
+export CONDA_EXE ?= $(realpath $(PROGRAMS)/conda/bin/conda)
 PYTEST := .venv/bin/python -m pytest tests -n $(TEST_WORKERS) --dist loadgroup
 CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 
 .PHONY: all demo test test-full bench lint format generate clean configure-tests build-tests
+.PHONY: image test-programs
 .NOTPARALLEL:
 
 all:
@@ -39,6 +43,13 @@ all:
 demo: all
 	@$(call packages,data)
 	$(MUSTER) run examples/fashion-mnist.yaml
+
+image: all
+	@$(if $(IMAGE_BUILDER)$(shell command -v podman || command -v docker),,$(call packages,image))
+	scripts/build-images.sh '$(BUILD)/bin' '$(BUILD)' muster $(if $(filter off,$(RUNTIME)),,muster-train)
+
+test-programs:
+	@$(if $(filter off,$(PACKAGES)),,scripts/install-test-programs.sh '$(PROGRAMS)')
 
 configure-tests:
 	@$(call packages,build venv data lint test)
@@ -52,7 +63,7 @@ build-tests: configure-tests
 lint: build-tests
 	scripts/lint.sh '$(BUILD)' $(ONLY)
 
-test: lint
+test: test-programs lint
 	$(CTEST) '$(BUILD)'
 	$(PYTEST) -m 'not slow'
 
@@ -66,6 +77,7 @@ test-full: test
 bench: all
 	@$(call packages,venv)
 	@scripts/install-venv.sh runtime test
+	@$(MAKE) --no-print-directory test-programs
 	.venv/bin/python bench/run.py $(ONLY)
 
 format:
@@ -76,6 +88,7 @@ format:
 generate: all
 	$(MUSTER) schema > docs/trainingjob.schema.json
 	$(MUSTER) schema -o markdown > docs/reference.md
+	$(MUSTER) schema -o crd > charts/muster/files/trainingjob.crd.yaml
 
 clean:
 	rm -rf '$(BUILD)' '$(SANITIZED)'
