@@ -1,0 +1,63 @@
+{{- define "muster.jobRules" }}
+- apiGroups: [muster.dev]
+  resources: [trainingjobs]
+  verbs: [get, list, watch, delete]
+# An owner reference that blocks deletion takes the right to update finalizers.
+- apiGroups: [muster.dev]
+  resources: [trainingjobs/status, trainingjobs/finalizers]
+  verbs: [update]
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [create, get, list, watch, patch, delete]
+- apiGroups: [""]
+  resources: [pods/log]
+  verbs: [get]
+- apiGroups: [""]
+  resources: [services, secrets]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create, list]
+{{- end }}
+
+{{- define "muster.ownRules" }}
+# RBAC cannot limit create to a name.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [{{ include "muster.fullname" . | quote }}]
+  verbs: [get, update]
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [{{ include "muster.fullname" . }}-key]
+  verbs: [get]
+{{- end }}
+
+{{- define "muster.reviewRules" }}
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
+{{- end -}}
+
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ include "muster.fullname" . | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "muster.labels" . | nindent 4 }}
+---
+{{ include "muster.grant" (dict "root" . "purpose" "jobs" "namespace" .Values.watchNamespace "rules" (include "muster.jobRules" .)) }}
+---
+{{ include "muster.grant" (dict "root" . "purpose" "own" "namespace" .Release.Namespace "rules" (include "muster.ownRules" .)) }}
+{{- if .Values.rbac.reviewCallers }}
+---
+{{ include "muster.grant" (dict "root" . "purpose" "reviews" "rules" (include "muster.reviewRules" .)) }}
+{{- end }}

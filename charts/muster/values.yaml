@@ -1,0 +1,53 @@
+nameOverride: ""
+fullnameOverride: ""
+
+# The operator. Each job's pods also take the agent from this image.
+image:
+  repository: localhost/muster
+  tag: dev
+  # Also applies to the images that the operator chooses for a job's pods.
+  pullPolicy: IfNotPresent
+# For the operator's own pods. A job's pods use their service account's, or their podTemplate's.
+imagePullSecrets: []
+
+# The image of `runtime` jobs that name none.
+trainImage:
+  repository: localhost/muster-train
+  tag: dev
+
+# Confines the operator to this namespace. Empty means all of them.
+watchNamespace: ""
+# What pods ask for to get GPUs.
+gpuResource: nvidia.com/gpu
+
+crds:
+  # Turn off if another release, or an administrator, installs the CRD.
+  enabled: true
+
+rbac:
+  # Lets the REST API check its callers' tokens. It takes a ClusterRole, even when confined.
+  reviewCallers: true
+  # Adds TrainingJobs to the built-in view, edit and admin roles.
+  userRoles: true
+
+# One replica leads, and the others stand by.
+replicas: 1
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+  limits:
+    memory: 512Mi
+podAnnotations: {}
+podLabels: {}
+# On OpenShift, which assigns the ids itself, set runAsUser and runAsGroup to null.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+priorityClassName: ""
+nodeSelector: {}
+affinity: {}
+tolerations: []
