@@ -8,4 +8,14 @@ std::string agent_program() {
   return fs::path(own_program_path()).replace_filename("muster-agent");
 }
 
+std::vector<NodeOffer> stand_in_nodes(const JobSpec& spec) {
+  std::vector<NodeOffer> offers(spec.nodes);
+  for (int node = 0; node < spec.nodes; ++node) {
+    offers[node].host = formatted("node{}", node);
+    for (int gpu = 0; gpu < spec.gpus_per_node(); ++gpu)
+      offers[node].gpus.push_back(std::to_string(gpu));
+  }
+  return offers;
+}
+
 }  // namespace muster

@@ -56,4 +56,7 @@ class Backend {
 // muster-agent, beside the running program.
 std::string agent_program();
 
+// For a preview of nodes that are not known until a scheduler grants them.
+std::vector<NodeOffer> stand_in_nodes(const JobSpec& spec);
+
 }  // namespace muster

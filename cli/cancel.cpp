@@ -11,10 +11,9 @@ constexpr Duration kPatience = 60s;
 class CancelCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return {job_reference_option(job_),
-            {"--force", &force_, "Kill it at once, with no grace period"},
-            {"--no-wait", &no_wait_, "Return before it has ended"},
-            service_.option()};
+    return service_.options({job_reference_option(job_),
+                             {"--force", &force_, "Kill it at once, with no grace period"},
+                             {"--no-wait", &no_wait_, "Return before it has ended"}});
   }
 
   int run() override {

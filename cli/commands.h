@@ -19,5 +19,6 @@ std::unique_ptr<Command> plan_command();
 std::unique_ptr<Command> render_command();
 std::unique_ptr<Command> schema_command();
 std::unique_ptr<Command> serve_command();
+std::unique_ptr<Command> operator_command();
 
 }  // namespace muster

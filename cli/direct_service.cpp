@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "cli/job_service.h"
 
 namespace muster {
@@ -27,9 +25,7 @@ class DirectService : public JobService {
         if (error.fault() != Fault::NotFound) print_error("muster: " + explain(error) + "\n");
       }
     }
-    std::stable_sort(jobs.begin(), jobs.end(), [](const TrainingJob& a, const TrainingJob& b) {
-      return a.status->submit_time > b.status->submit_time;
-    });
+    sort_newest_first(jobs);
     return jobs;
   }
 

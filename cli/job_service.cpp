@@ -1,5 +1,7 @@
 #include "cli/job_service.h"
 
+#include <algorithm>
+
 namespace muster {
 namespace {
 
@@ -7,12 +9,51 @@ constexpr Duration kLongestOutage = 60s;
 
 }  // namespace
 
-Option ServiceChoice::option() {
-  return {"--server", &server_, "Be a client of this `muster serve` (default: $MUSTER_SERVER)",
-          "URL"};
+std::vector<Option> ClusterChoice::options(const char* namespace_help) {
+  return {{"--kubeconfig", &kubeconfig_, "On Kubernetes: the file to use (default: as kubectl)",
+           "FILE"},
+          {"--context", &context_, "On Kubernetes: the kubeconfig's context to use", "NAME"},
+          {"--namespace", &name_space_, namespace_help, "NAME"}};
+}
+
+void sort_newest_first(std::vector<TrainingJob>& jobs) {
+  std::stable_sort(jobs.begin(), jobs.end(), [](const TrainingJob& a, const TrainingJob& b) {
+    return a.status->submit_time > b.status->submit_time;
+  });
+}
+
+std::vector<Option> ServiceChoice::submit_options(std::vector<Option> others) {
+  others.push_back({"--server", &server_,
+                    "Be a client of this `muster serve` (default: $MUSTER_SERVER)", "URL"});
+  for (auto& option : cluster_.options("On Kubernetes: the jobs' namespace"))
+    others.push_back(std::move(option));
+  return others;
+}
+
+std::vector<Option> ServiceChoice::options(std::vector<Option> others) {
+  others.push_back({"--backend", &backend_,
+                    "With `kubernetes`, the cluster's jobs and not this home's", "BACKEND"});
+  return submit_options(std::move(others));
 }
 
 std::unique_ptr<JobService> ServiceChoice::connect() const {
+  const std::string backend = backend_.value_or(site_profile().defaults.get("backend").text);
+  const bool named =
+      !backend.empty() && Leaf<BackendKind>::read(backend) == BackendKind::Kubernetes;
+  return connect(named || (!backend_ && cluster_.is_given()));
+}
+
+std::unique_ptr<JobService> ServiceChoice::connect_for(const JobSpec& spec) const {
+  return connect(spec.backend == BackendKind::Kubernetes);
+}
+
+std::unique_ptr<JobService> ServiceChoice::connect(bool kubernetes) const {
+  if (cluster_.is_given() && (!kubernetes || server_)) {
+    throw Error(Fault::Usage,
+                "--kubeconfig, --context and --namespace are for talking to Kubernetes",
+                "add --backend kubernetes, and leave out --server");
+  }
+  if (kubernetes && !server_) return make_kubernetes_service(cluster_);
   const std::string url = server_.value_or(setting("MUSTER_SERVER").value_or(""));
   return url.empty() ? make_direct_service() : make_remote_service(url);
 }

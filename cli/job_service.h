@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "backends/kubernetes/kubeconfig.h"
 #include "common/command_line.h"
 #include "controller/log_reader.h"
 
@@ -29,17 +30,39 @@ class JobService {
   virtual void logs(const std::string& reference, const LogQuery& query, const LogSink& sink) = 0;
 };
 
-std::unique_ptr<JobService> make_direct_service();
-std::unique_ptr<JobService> make_remote_service(const std::string& url);
-
-// --server, which chooses between them.
-class ServiceChoice {
+// --kubeconfig, --context and --namespace.
+class ClusterChoice {
  public:
-  Option option();
-  [[nodiscard]] std::unique_ptr<JobService> connect() const;
+  std::vector<Option> options(const char* namespace_help);
+  [[nodiscard]] ClusterAccess access() const { return find_cluster(kubeconfig_, context_); }
+  [[nodiscard]] const std::optional<std::string>& name_space() const { return name_space_; }
+  [[nodiscard]] bool is_given() const { return kubeconfig_ || context_ || name_space_; }
 
  private:
-  std::optional<std::string> server_;
+  std::optional<std::string> kubeconfig_, context_, name_space_;
+};
+
+std::unique_ptr<JobService> make_direct_service();
+std::unique_ptr<JobService> make_remote_service(const std::string& url);
+std::unique_ptr<JobService> make_kubernetes_service(const ClusterChoice& cluster);
+
+void sort_newest_first(std::vector<TrainingJob>& jobs);
+
+// The options that choose between them. Each pair of methods is used together.
+class ServiceChoice {
+ public:
+  // For a command about jobs that exist: `others`, then these, with --backend.
+  std::vector<Option> options(std::vector<Option> others);
+  [[nodiscard]] std::unique_ptr<JobService> connect() const;
+  // For a command that starts a job, whose own backend decides.
+  std::vector<Option> submit_options(std::vector<Option> others);
+  [[nodiscard]] std::unique_ptr<JobService> connect_for(const JobSpec& spec) const;
+
+ private:
+  [[nodiscard]] std::unique_ptr<JobService> connect(bool kubernetes) const;
+
+  std::optional<std::string> server_, backend_;
+  ClusterChoice cluster_;
 };
 
 // Asks after one job again and again, and sits out a server's restart.

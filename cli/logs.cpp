@@ -8,11 +8,11 @@ namespace {
 class LogsCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return {job_reference_option(job_),
-            {"-f,--follow", &query_.follow, "Go on until the job has ended"},
-            {"--rank", &query_.rank, "This rank's lines alone, with no prefix", "R"},
-            {"--tail", &query_.tail, "Start this many lines from the end of each rank's log", "N"},
-            service_.option()};
+    return service_.options(
+        {job_reference_option(job_),
+         {"-f,--follow", &query_.follow, "Go on until the job has ended"},
+         {"--rank", &query_.rank, "This rank's lines alone, with no prefix", "R"},
+         {"--tail", &query_.tail, "Start this many lines from the end of each rank's log", "N"}});
   }
 
   int run() override {

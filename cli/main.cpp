@@ -15,6 +15,7 @@ int main(int argc, char** argv) {
        {"plan", "Show each rank's node, GPUs and command", *plan_command()},
        {"render", "Print what would be submitted to the backend", *render_command()},
        {"schema", "Print the JSON Schema of job files", *schema_command()},
-       {"serve", "Serve the REST API", *serve_command()}},
+       {"serve", "Serve the REST API", *serve_command()},
+       {"operator", "Run TrainingJobs on Kubernetes", *operator_command()}},
       argc, argv);
 }

@@ -124,9 +124,9 @@ void write_status_file(const std::string& path, std::string_view text) {
 class RunCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return job_.options({{"--status-file", &status_file_, "Write the final document here", "PATH"},
-                         report_.option(),
-                         service_.option()});
+    return job_.options(service_.submit_options(
+        {{"--status-file", &status_file_, "Write the final document here", "PATH"},
+         report_.option()}));
   }
 
   int run() override {
@@ -134,7 +134,7 @@ class RunCommand : public Command {
     check_status_file();
     Signals signals({SIGINT, SIGQUIT, SIGTERM, hang_up_signal(), SIGCHLD});
     std::signal(SIGPIPE, SIG_IGN);  // Dying of it would cost the ranks their grace period.
-    const auto service = service_.connect();
+    const auto service = service_.connect_for(loaded.job.spec);
     const Pipe lifeline = make_pipe();
     // Ranks are outside the shell's job control, so nothing else keeps them from its input.
     const Foreground foreground{lifeline.read.get(), !is_in_background(STDIN_FILENO)};

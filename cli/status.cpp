@@ -9,9 +9,9 @@ namespace {
 class StatusCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return {{"JOB", &job_, "An id, the start of one, or a name; without it, all jobs"},
-            output_.option(),
-            service_.option()};
+    return service_.options(
+        {{"JOB", &job_, "An id, the start of one, or a name; without it, all jobs"},
+         output_.option()});
   }
 
   int run() override {

@@ -8,12 +8,15 @@ namespace {
 class SubmitCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return job_.options({report_.option(), service_.option()});
+    return job_.options(service_.submit_options({report_.option()}));
   }
 
   int run() override {
     const LoadedJob loaded = job_.load();
-    print(service_.connect()->submit(loaded, std::nullopt, report_.url()).status->id + "\n");
+    print(service_.connect_for(loaded.job.spec)
+              ->submit(loaded, std::nullopt, report_.url())
+              .status->id +
+          "\n");
     return 0;
   }
 

@@ -8,7 +8,7 @@ namespace {
 
 class WaitCommand : public Command {
  public:
-  std::vector<Option> options() override { return {job_reference_option(job_), service_.option()}; }
+  std::vector<Option> options() override { return service_.options({job_reference_option(job_)}); }
 
   int run() override {
     const auto service = service_.connect();

@@ -16,4 +16,7 @@ std::string hmac_sha256(std::string_view key, std::string_view message);
 // Takes the same time wherever the two differ.
 bool same_secret(std::string_view a, std::string_view b);
 
+// Skips whatever is not of its alphabet, such as line breaks and padding.
+std::string decode_base64(std::string_view text);
+
 }  // namespace muster

@@ -7,7 +7,7 @@
 namespace muster {
 
 // Whose fault an error is. It decides the exit code and the HTTP status.
-enum class Fault { Usage, NotFound, Conflict, Unavailable, System };
+enum class Fault { Usage, NotFound, Conflict, Unavailable, System, Forbidden };
 
 class Error : public std::runtime_error {
  public:

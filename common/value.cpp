@@ -92,6 +92,12 @@ const Value* Value::find(std::string_view key) const {
   return found != nullptr ? &found->value : nullptr;
 }
 
+const Value& Value::get(std::string_view key) const {
+  static const Value* const missing = new Value;
+  const Value* found = find(key);
+  return found != nullptr ? *found : *missing;
+}
+
 Value& Value::operator[](std::string_view key) {
   if (is(Kind::Null)) kind = Kind::Map;
   for (auto& candidate : members) {

@@ -57,6 +57,8 @@ struct Value {
 
   [[nodiscard]] const Member* member(std::string_view key) const;
   [[nodiscard]] const Value* find(std::string_view key) const;
+  // Null if the key is missing, so that calls can be chained.
+  [[nodiscard]] const Value& get(std::string_view key) const;
   // Makes this a map if it is null, and adds the key if it is missing.
   Value& operator[](std::string_view key);
   void erase(std::string_view key);

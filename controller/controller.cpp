@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "backends/kubernetes/kubernetes_backend.h"
 #include "backends/local/local_backend.h"
 #include "backends/slurm/allocation.h"
 #include "backends/slurm/slurm_backend.h"
@@ -54,6 +55,7 @@ Controller::Controller(fs::path home, const Profile& profile)
     : store_(std::move(home)),
       allocation_backend_(make_allocation_backend(store_.home(), profile.slurm)) {
   backends_[BackendKind::Local] = make_local_backend();
+  backends_[BackendKind::Kubernetes] = make_kubernetes_backend();
   backends_[BackendKind::Slurm] = make_slurm_backend(store_.home(), profile.slurm);
 }
 

@@ -10,24 +10,6 @@ constexpr std::size_t kMostAtOnce = 256 << 10;
 // Longer lines are broken. The ranks of a large job share a budget.
 constexpr std::size_t kLongestLine = 1 << 20;
 constexpr std::size_t kAllUnfinished = 16 << 20;
-constexpr Duration kBarEvery = 5s;
-
-// Colours stay. Moving the cursor would write over other ranks' lines.
-std::string without_cursor_moves(std::string_view line) {
-  std::string kept;
-  for (auto at = line.find("\x1b["); at != std::string_view::npos; at = line.find("\x1b[")) {
-    const auto end = std::min(line.find_first_not_of("0123456789;?", at + 2), line.size() - 1);
-    kept += line.substr(0, line[end] == 'm' ? end + 1 : at);
-    line.remove_prefix(end + 1);
-  }
-  return kept.append(line);
-}
-
-void add_line(const std::string& prefix, std::string_view raw, std::string& lines) {
-  const std::string shown = without_cursor_moves(last_redraw(raw));
-  const bool only_redrawing = raw.size() > shown.size() + 1 && trim(shown).empty();
-  if (!only_redrawing) lines.append(prefix).append(shown).push_back('\n');
-}
 
 std::uint64_t offset_of_tail(const fs::path& path, int lines) {
   std::error_code error;
@@ -74,14 +56,15 @@ void LogReader::find_files() {
   if (group_.attempt == 0) {
     if (query_.rank) return;
     for (const int node : launch.nodes_with_setup_logs()) {
-      files_.try_emplace(node, File{launch.setup_log(node), formatted("[setup {}] ", node)});
+      files_.try_emplace(node,
+                         File{launch.setup_log(node), LineJoiner(formatted("[setup {}] ", node))});
     }
     return;
   }
   for (const int rank : launch.ranks_with_logs(group_.attempt)) {
     if (query_.rank.value_or(rank) != rank) continue;
     files_.try_emplace(rank, File{launch.rank_log(group_.attempt, rank),
-                                  query_.rank ? "" : formatted("[rank {}] ", rank)});
+                                  LineJoiner(query_.rank ? "" : formatted("[rank {}] ", rank))});
   }
 }
 
@@ -90,21 +73,9 @@ bool LogReader::read_file(File& file, std::string& lines) {
   const std::string piece = read_file_at(file.path, file.offset, kPiece);
   if (piece.empty()) return false;
   file.offset += piece.size();
-  std::string_view rest = file.unfinished += piece;
-  for (auto end = rest.find('\n'); end != std::string_view::npos; end = rest.find('\n')) {
-    add_line(file.prefix, rest.substr(0, end), lines);
-    rest.remove_prefix(end + 1);
-    file.shown_at = now();
-  }
-  const bool is_bar = contains(rest, "\r");
-  rest.remove_prefix(last_redraw(rest).data() - rest.data());
-  if (rest.size() >= std::clamp(kAllUnfinished / files_.size(), std::size_t{4096}, kLongestLine)) {
-    add_line(file.prefix, std::exchange(rest, {}), lines);
-  } else if (is_bar && copies_bars_ && !over_ && now() >= file.shown_at + kBarEvery) {
-    add_line(file.prefix, rest, lines);
-    file.shown_at = now();
-  }
-  file.unfinished = std::string(rest);
+  file.joiner.add(piece,
+                  std::clamp(kAllUnfinished / files_.size(), std::size_t{4096}, kLongestLine),
+                  copies_bars_ && !over_, lines);
   return piece.size() == kPiece;
 }
 
@@ -117,18 +88,14 @@ bool LogReader::read_files(std::string& lines) {
     if (lines.size() >= kMostAtOnce) return true;
     more |= read_file(file->second, lines);
     if (more && !query_.follow) return true;
-    if (!query_.follow && !file->second.unfinished.empty()) {
-      add_line(file->second.prefix, std::exchange(file->second.unfinished, {}), lines);
-    }
+    if (!query_.follow) file->second.joiner.finish(lines);
   }
   turn_ = 0;
   return more;
 }
 
 void LogReader::finish_lines(std::string& lines) {
-  for (const auto& [rank, file] : files_) {
-    if (!file.unfinished.empty()) add_line(file.prefix, file.unfinished, lines);
-  }
+  for (auto& [rank, file] : files_) file.joiner.finish(lines);
   files_.clear();
 }
 
@@ -161,14 +128,12 @@ std::optional<std::string> LogReader::next() {
 std::string LogReader::live_line() {
   copies_bars_ = false;
   for (const auto& [rank, file] : files_) {
-    const std::string shown = printable(last_redraw(file.unfinished));
-    if (!trim(shown).empty()) return file.prefix + shown;
+    if (std::string line = file.joiner.unfinished_line(); !line.empty()) return line;
   }
   return {};
 }
 
-LogReader read_logs(Controller& controller, const std::string& id, const LogQuery& query) {
-  const JobSpec spec = controller.store().record(id).job.spec;
+void check_log_query(const JobSpec& spec, const std::string& id, const LogQuery& query) {
   const int rank = query.rank.value_or(0);
   if (rank < 0 || rank >= spec.world_size()) {
     throw Error(Fault::Usage, formatted("{} has no rank {}", id, rank),
@@ -178,6 +143,10 @@ LogReader read_logs(Controller& controller, const std::string& id, const LogQuer
     throw Error(Fault::Usage, "under `launch: node`, the ranks of a node share one log",
                 formatted("ask for rank {}", rank - rank % spec.ranks_per_node));
   }
+}
+
+LogReader read_logs(Controller& controller, const std::string& id, const LogQuery& query) {
+  check_log_query(controller.store().record(id).job.spec, id, query);
   return {controller.store().directory(id), query,
           [&controller, id] { return is_final(controller.get(id).status->phase); }};
 }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "common/line_joiner.h"
 #include "controller/controller.h"
 
 namespace muster {
@@ -35,10 +36,8 @@ class LogReader {
   };
   struct File {
     fs::path path;
-    std::string prefix;
+    LineJoiner joiner;
     std::uint64_t offset = 0;
-    std::string unfinished = {};
-    Instant shown_at = now();
   };
 
   [[nodiscard]] std::vector<Group> groups() const;
@@ -57,6 +56,7 @@ class LogReader {
 };
 
 // Throws Fault::Usage for a rank that has no log of its own.
+void check_log_query(const JobSpec& spec, const std::string& id, const LogQuery& query);
 LogReader read_logs(Controller& controller, const std::string& id, const LogQuery& query);
 
 }  // namespace muster

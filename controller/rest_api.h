@@ -1,10 +1,8 @@
 #pragma once
 
-#include <atomic>
 #include <mutex>
 
-#include "controller/job_index.h"
-#include "controller/routes.h"
+#include "controller/job_routes.h"
 
 namespace muster {
 
@@ -25,28 +23,21 @@ class RestApi {
   HttpResponse handle(const HttpRequest& request);
 
  private:
-  void add_job_routes();
-  void add_stream_routes();
-  void add_service_routes();
-  Content json_of(const Type& type);
+  void add_commands();
   std::optional<HttpResponse> guard(const HttpRequest& request, Access access,
                                     const std::string& id) const;
 
   HttpResponse submit(const Call& call);
-  HttpResponse list(const Call& call);
   HttpResponse logs(const Call& call);
   HttpResponse events(const Call& call);
-  HttpResponse metrics();
 
   Controller& controller_;
   Fd only_server_;
   std::string token_;
   JobIndex index_;
-  std::vector<Route> routes_;
-  Value schemas_;
+  JobRoutes routes_{"The token in $MUSTER_HOME/token."};
   std::mutex keyed_submission_, url_mutex_;
   std::string own_url_;
-  std::atomic<std::int64_t> requests_{0}, refusals_{0};
 };
 
 }  // namespace muster

@@ -54,6 +54,7 @@ HttpResponse invalid_document(const InvalidDocument& error) {
 int status_of(Fault fault) {
   switch (fault) {
     case Fault::Usage: return 400;
+    case Fault::Forbidden: return 403;
     case Fault::NotFound: return 404;
     case Fault::Conflict: return 409;
     case Fault::Unavailable: return 503;
@@ -117,6 +118,13 @@ HttpResponse dispatch(const std::vector<Route>& routes, const Guard& guard,
   } catch (const Error& error) {
     return problem_response(status_of(error.fault()), error.what(), error.fix());
   }
+}
+
+std::string bearer_token(const HttpRequest& request) {
+  const auto header = request.headers.find("authorization");
+  if (header == request.headers.end() || !lowercase(header->second).starts_with("bearer "))
+    return {};
+  return std::string(trim(std::string_view(header->second).substr(7)));
 }
 
 }  // namespace muster

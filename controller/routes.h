@@ -65,4 +65,7 @@ HttpResponse dispatch(const std::vector<Route>& routes, const Guard& guard,
 // `schemas` are those that the routes refer to under #/components/schemas/.
 Value openapi_document(const std::vector<Route>& routes, Value schemas);
 
+// Empty if there is none.
+std::string bearer_token(const HttpRequest& request);
+
 }  // namespace muster

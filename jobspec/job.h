@@ -16,6 +16,7 @@ struct Metadata {
   std::string name;
   Labels labels;
   Labels annotations;
+  std::string name_space = {};
 
   static Type describe();
 };
@@ -41,5 +42,8 @@ std::string new_job_id(const std::string& name);
 // The JSON Schema of a job file, and the reference page.
 Value job_schema();
 std::string job_reference();
+
+// How a disruption ends the job if it has had more of them than it allows.
+std::optional<Ending> too_many_disruptions(const JobSpec& spec, int disruptions, Verdict last);
 
 }  // namespace muster

@@ -94,6 +94,7 @@ std::string field_lost_to(const Problem& cause) {
 Words grounds_of(const Problem& problem) {
   if (problem.field == "spec.command") return {"spec.command", "spec.shell", "spec.runtime"};
   if (problem.what.starts_with("`params` has no")) return {problem.field, "spec.params"};
+  if (problem.field == "spec.kubernetes.image") return {problem.field, "spec.runtime"};
   if (problem.fix == "set `gpusPerRank`") return {problem.field, "spec.gpusPerRank"};
   return {problem.field};
 }
@@ -153,7 +154,8 @@ LoadedJob load(Value document, const LoadOptions& options, Problems problems) {
   decode(loaded.document, type_of<TrainingJob>(), &job, Unknown::Refuse, problems);
   complete(problems, loaded);
   loaded.refuse_if(std::move(problems));
-  resolve_paths(job.spec, options.base);
+  // On Kubernetes, paths are the container's.
+  if (job.spec.backend != BackendKind::Kubernetes) resolve_paths(job.spec, options.base);
   return loaded;
 }
 

@@ -55,7 +55,11 @@ Type LaunchReport::describe() {
        field("launch", &S::launch, "The launch's number.").required().between(1, 1e6),
        field("sequence", &S::sequence, "Grows with each report of a launch.").required(),
        field("status", &S::status, "The job's status.").required(),
-       field("outlook", &S::outlook, "How the launch is ending, if that is known.")});
+       field("outlook", &S::outlook, "How the launch is ending, if that is known."),
+       field("leaderPort", &S::leader_port, "In a pod: where agents reach the leader."),
+       field("rollCallTimedOut", &S::roll_call_timed_out,
+             "In a pod: whether it ended because nodes did not answer."),
+       field("settled", &S::settled, "In a pod: whether none of its ranks can still run.")});
 }
 
 Type CancelRequest::describe() {

@@ -55,6 +55,10 @@ struct LaunchReport {
   JobStatus status;
   // How the launch is ending, noted early by a leader that may be killed before it is done.
   std::optional<Ending> outlook = {};
+  // For the operator.
+  std::optional<int> leader_port = {};
+  bool roll_call_timed_out = false;
+  bool settled = false;
 
   [[nodiscard]] bool is_older_than(const LaunchReport& other) const;
   // For a launch that the scheduler has ended and will follow with another, however far its leader

@@ -24,7 +24,7 @@ constexpr std::array<SizeUnit, 8> kSizeUnits{{{"Ti", 1LL << 40},
 }  // namespace
 
 const Words& names_of(BackendKind /*unused*/) {
-  static const Words names{"local", "slurm"};
+  static const Words names{"local", "slurm", "kubernetes"};
   return names;
 }
 
@@ -173,7 +173,15 @@ Type JobSpec::describe() {
        field("timeLimit", &S::time_limit,
              "How long each launch may run. Queue time does not count."),
        field("failurePolicy", &S::failure_policy, "Time-outs and restarts."),
-       field("slurm", &S::slurm, "For the `slurm` backend.")});
+       field("slurm", &S::slurm, "For the `slurm` backend."),
+       field("kubernetes", &S::kubernetes, "For the `kubernetes` backend."),
+       field(
+           "suspend", &S::suspend,
+           "On Kubernetes: while it is true, the job has no pods. Its next launch spends nothing."),
+       field(
+           "ttlSecondsAfterFinished", &S::ttl_seconds_after_finished,
+           "On Kubernetes: delete the job, with its pods and their logs, this long after it ends.")
+           .between(0, INT32_MAX)});
 }
 
 }  // namespace muster

@@ -6,13 +6,14 @@
 
 #include "common/environment.h"
 #include "common/reflect.h"
+#include "jobspec/kubernetes_spec.h"
 #include "jobspec/slurm_spec.h"
 
 namespace muster {
 
 constexpr int kMaxRanks = 65536;
 
-enum class BackendKind { Local, Slurm };
+enum class BackendKind { Local, Slurm, Kubernetes };
 enum class LaunchMode { Rank, Node };
 enum class GpuVisibility { Node, Rank };
 const Words& names_of(BackendKind);
@@ -79,6 +80,9 @@ struct JobSpec {
   std::optional<Duration> time_limit;
   FailurePolicy failure_policy;
   std::optional<SlurmSpec> slurm;
+  std::optional<KubernetesSpec> kubernetes;
+  std::optional<bool> suspend;
+  std::optional<int> ttl_seconds_after_finished;
 
   [[nodiscard]] int world_size() const { return nodes * ranks_per_node; }
   [[nodiscard]] bool shares_gpus() const;

@@ -157,7 +157,9 @@ Type Condition::describe() {
        field("status", &S::status, "`True` or `False`.").required(),
        field("reason", &S::reason, "The verdict's reason, or the phase."),
        field("message", &S::message, "The job's message at the change."),
-       field("lastTransitionTime", &S::last_transition_time, "When it changed.").required()});
+       field("lastTransitionTime", &S::last_transition_time, "When it changed.").required(),
+       field("observedGeneration", &S::observed_generation,
+             "On Kubernetes: the generation that it is of.")});
 }
 
 Type Master::describe() {
@@ -174,6 +176,17 @@ Type Attempt::describe() {
                     field("startTime", &S::start_time, "When it began.").required(),
                     field("endTime", &S::end_time, "When it ended."),
                     field("verdict", &S::verdict, "Why, if another attempt was to follow.")});
+}
+
+Type LaunchState::describe() {
+  using S = LaunchState;
+  return record<S>("LaunchState", "One set of pods on Kubernetes.",
+                   {field("number", &S::number, "From 1."),
+                    field("podsCreated", &S::pods_created,
+                          "Whether all were created, so that one that is missing was deleted."),
+                    field("sequence", &S::sequence, "Of the leader's report that this status has."),
+                    field("earlierSettled", &S::earlier_settled,
+                          "Whether no rank of the launch before can still run.")});
 }
 
 Type JobStatus::describe() {
@@ -199,7 +212,11 @@ Type JobStatus::describe() {
        field("ranks", &S::ranks, "Every rank, once the nodes are known.").kept_empty(),
        field("verdict", &S::verdict, "Only on a job that failed."),
        field("warnings", &S::warnings, "One for each cause and place.").kept_empty(),
-       field("attempts", &S::attempts, "Each start of the ranks.").kept_empty()});
+       field("attempts", &S::attempts, "Each start of the ranks.").kept_empty(),
+       field("observedGeneration", &S::observed_generation,
+             "On Kubernetes: the generation that the operator last acted on."),
+       field("ready", &S::ready, "On Kubernetes: running ranks, of all, as in `6/8`."),
+       field("launch", &S::launch, "On Kubernetes: the newest set of pods.")});
 }
 
 Type Event::describe() {

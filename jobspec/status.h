@@ -99,6 +99,7 @@ struct Condition {
   std::string reason;
   std::string message;
   Timestamp last_transition_time;
+  std::optional<std::int64_t> observed_generation = {};
 
   static Type describe();
 };
@@ -116,6 +117,16 @@ struct Attempt {
   Timestamp start_time;
   std::optional<Timestamp> end_time = {};
   std::optional<Verdict> verdict = {};
+
+  static Type describe();
+};
+
+// The operator's note of where it is, so that it can be killed at any moment.
+struct LaunchState {
+  int number = 1;
+  bool pods_created = false;
+  std::int64_t sequence = 0;
+  bool earlier_settled = false;
 
   static Type describe();
 };
@@ -139,6 +150,9 @@ struct JobStatus {
   std::optional<Verdict> verdict;
   std::vector<Verdict> warnings;
   std::vector<Attempt> attempts;
+  std::optional<std::int64_t> observed_generation;
+  std::string ready;
+  std::optional<LaunchState> launch;
 
   // Also keeps the conditions, the times and, at the end, the ranks' phases in step.
   void enter(Phase next, std::string why, Timestamp time);

@@ -227,6 +227,7 @@ class Validator {
 
 Problems validate(const TrainingJob& job) {
   Problems problems = Validator(job.spec).run();
+  for (auto& problem : validate_kubernetes(job.spec)) problems.push_back(std::move(problem));
   if (job.spec.slurm) {
     for (auto& problem : validate_slurm(job.spec)) problems.push_back(std::move(problem));
   }

@@ -3,8 +3,9 @@ add_subdirectory(diagnosis)
 add_subdirectory(agent)
 add_subdirectory(leader)
 
+muster_folder(muster_worker SOURCES pod.cpp USES muster_leader muster_node)
 add_executable(muster-agent main.cpp)
-target_link_libraries(muster-agent PRIVATE muster_leader muster_node)
+target_link_libraries(muster-agent PRIVATE muster_worker)
 # So that it runs in any image, and on any cluster's glibc. Sanitizers cannot be linked statically.
 if(NOT MUSTER_SANITIZE)
   target_link_options(muster-agent PRIVATE -static)

@@ -8,6 +8,7 @@
 #include "worker/agent/agent.h"
 #include "worker/leader/leader.h"
 #include "worker/leader/succession.h"
+#include "worker/pod.h"
 #include "worker/protocol/messages.h"
 
 namespace muster {
@@ -100,6 +101,38 @@ class NodeCommand : public Command {
   bool pass_input_ = false;
 };
 
+class PodCommand : public Command {
+ public:
+  std::vector<Option> options() override {
+    return {{"--launch", &launch_, "The launch's number", "N"},
+            {"--index", &index_, "This node's number, from 0", "N"},
+            {"--token", &token_, "The job's token", "FILE"},
+            {"--host-network", &host_network_, "Take ports from the kernel"}};
+  }
+
+  int run() override {
+    return run_pod({launch_.value_or(1), index_.value_or(0), token_, host_network_});
+  }
+
+ private:
+  std::optional<int> launch_, index_;
+  std::string token_;
+  bool host_network_ = false;
+};
+
+class InstallCommand : public Command {
+ public:
+  std::vector<Option> options() override { return {{"PATH", &path_, "Where to"}}; }
+
+  int run() override {
+    install_self(path_);
+    return 0;
+  }
+
+ private:
+  std::string path_;
+};
+
 // An image may have no `env` program, or one without -0.
 class PrintEnvironmentCommand : public Command {
  public:
@@ -128,11 +161,15 @@ int main(int argc, char** argv) {
   std::signal(SIGUSR2, SIG_IGN);
   muster::LeadCommand lead;
   muster::NodeCommand node;
+  muster::PodCommand pod;
+  muster::InstallCommand install;
   muster::PrintEnvironmentCommand print_environment;
   return muster::run_program(
       "muster-agent", "Runs a muster job on its nodes. It is started by muster.",
       {{"lead", "Lead one launch of a job", lead},
        {"node", "Run one node's ranks", node},
+       {"pod", "Be the main process of a job's pod", pod},
+       {"install", "Copy this program", install},
        {"print-environment", "Write the environment, with a NUL after each variable",
         print_environment}},
       argc, argv);

@@ -160,16 +160,6 @@ Type SlurmSettings::describe() {
       {field("pollInterval", &S::poll_interval), field("template", &S::template_path)});
 }
 
-std::vector<NodeOffer> stand_in_nodes(const JobSpec& spec) {
-  std::vector<NodeOffer> offers(spec.nodes);
-  for (int node = 0; node < spec.nodes; ++node) {
-    offers[node].host = formatted("node{}", node);
-    for (int gpu = 0; gpu < spec.gpus_per_node(); ++gpu)
-      offers[node].gpus.push_back(std::to_string(gpu));
-  }
-  return offers;
-}
-
 std::unique_ptr<Backend> make_slurm_backend(const fs::path& home, const SlurmSettings& settings) {
   return std::make_unique<SlurmBackend>(home, settings);
 }

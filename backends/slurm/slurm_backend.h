@@ -16,7 +16,7 @@ std::unique_ptr<Backend> make_allocation_backend(const fs::path& home,
                                                  const SlurmSettings& settings);
 
 // What the two share.
-std::vector<NodeOffer> stand_in_nodes(const JobSpec& spec);
+
 // When the job's leader last showed that it lives.
 std::optional<Timestamp> last_heartbeat(const JobDirectory& directory);
 bool is_recent(const std::optional<Timestamp>& heartbeat);

@@ -31,4 +31,17 @@ std::unique_ptr<HttpClient> make_beast_client(const Url& server, Duration timeou
 // target muster_http_client, which the static agent does not link.
 std::unique_ptr<HttpClient> make_http_client(const Url& server, Duration timeout);
 
+// All in PEM.
+struct TlsOptions {
+  std::string authority = {};  // trusted in place of the system's
+  std::string certificate = {};
+  std::string key = {};
+  bool insecure = false;
+};
+
+// As make_http_client. Unless `longest_pause` is zero, a body that is streamed may not pause
+// longer.
+std::unique_ptr<HttpClient> make_tls_client(const Url& server, Duration timeout,
+                                            const TlsOptions& tls, Duration longest_pause);
+
 }  // namespace muster

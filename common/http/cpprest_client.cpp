@@ -14,18 +14,46 @@ namespace {
 
 namespace rest = web::http;
 
+void trust_only(const std::string& authority, SSL_CTX* context) {
+  // Adding to the store would leave the system's authorities trusted.
+  X509_STORE* store = X509_STORE_new();
+  BIO* text = BIO_new_mem_buf(authority.data(), static_cast<int>(authority.size()));
+  while (X509* certificate = PEM_read_bio_X509(text, nullptr, nullptr, nullptr)) {
+    X509_STORE_add_cert(store, certificate);
+    X509_free(certificate);
+  }
+  BIO_free(text);
+  ERR_clear_error();
+  SSL_CTX_set_cert_store(context, store);
+}
+
+void configure(const TlsOptions& tls, boost::asio::ssl::context& context) {
+  if (!tls.authority.empty()) trust_only(tls.authority, context.native_handle());
+  if (tls.certificate.empty()) return;
+  // An exception here would be on one of cpprestsdk's threads. The server refuses us instead.
+  boost::system::error_code unusable;
+  context.use_certificate_chain(boost::asio::buffer(tls.certificate), unusable);
+  context.use_private_key(boost::asio::buffer(tls.key), boost::asio::ssl::context::pem, unusable);
+}
+
 // cpprestsdk's own time-out would also end a stream that is merely quiet, so ours is kept apart.
-rest::client::http_client_config patient_config() {
+rest::client::http_client_config patient_config(const TlsOptions& tls) {
   rest::client::http_client_config config;
   config.set_timeout(24h * 365);
   config.set_max_redirects(0);  // It would forward Authorization.
+  config.set_validate_certificates(!tls.insecure);
+  config.set_ssl_context_callback(
+      [tls](boost::asio::ssl::context& context) { configure(tls, context); });
   return config;
 }
 
 class CpprestClient : public HttpClient {
  public:
-  CpprestClient(const Url& server, Duration timeout)
-      : server_(server), timeout_(timeout), client_(server.text(), patient_config()) {}
+  CpprestClient(const Url& server, Duration timeout, const TlsOptions& tls, Duration longest_pause)
+      : server_(server),
+        timeout_(timeout),
+        longest_pause_(longest_pause > 0s ? longest_pause : 24h * 365),
+        client_(server.text(), patient_config(tls)) {}
 
   HttpResponse send(const HttpRequest& request, const BodySink& sink) override {
     const pplx::cancellation_token_source hang_up;
@@ -39,7 +67,7 @@ class CpprestClient : public HttpClient {
         response.body += piece;
         return true;
       };
-      if (read_body(answer, streaming ? sink : collect, streaming ? 24h * 365 : timeout_)) {
+      if (read_body(answer, streaming ? sink : collect, streaming ? longest_pause_ : timeout_)) {
         complete.get();
       } else {
         hang_up.cancel();
@@ -60,6 +88,8 @@ class CpprestClient : public HttpClient {
     // cpprestsdk reports both with the same code.
     if (error.error_code().value() == EHOSTUNREACH)
       return "Connection refused, or no route to host";
+    if (contains(error.what(), "SSL handshake"))
+      return "the TLS handshake failed; is its certificate from the authority that we trust?";
     return error.error_code() ? error.error_code().message() : error.what();
   }
 
@@ -123,6 +153,7 @@ class CpprestClient : public HttpClient {
 
   Url server_;
   Duration timeout_;
+  Duration longest_pause_;
   rest::client::http_client client_;
 };
 
@@ -133,13 +164,19 @@ class CpprestClient : public HttpClient {
 namespace muster {
 
 std::unique_ptr<HttpClient> make_http_client(const Url& server, Duration timeout) {
+  return make_tls_client(server, timeout, {}, 0s);
+}
+
+std::unique_ptr<HttpClient> make_tls_client(const Url& server, Duration timeout,
+                                            [[maybe_unused]] const TlsOptions& tls,
+                                            [[maybe_unused]] Duration longest_pause) {
 #ifdef MUSTER_HAVE_CPPREST
   const bool ipv6_literal = contains(server.endpoint.host, ":");
   if (!ipv6_literal) {
     // Left to itself it starts 40 threads, and nothing of ours blocks on them.
     static std::once_flag started;
     std::call_once(started, [] { crossplat::threadpool::initialize_with_threads(2); });
-    return std::make_unique<CpprestClient>(server, timeout);
+    return std::make_unique<CpprestClient>(server, timeout, tls, longest_pause);
   }
 #endif
   return make_beast_client(server, timeout);

@@ -12,6 +12,8 @@
 namespace muster {
 namespace {
 
+constexpr Duration kTimeToReport = 1s;
+
 class Agent {
  public:
   Agent(const AgentOptions& options, const std::string& key, const LeaderSearch& leader)
@@ -25,6 +27,7 @@ class Agent {
     for (const auto& own : own_addresses()) facts_.all_interfaces.push_back(own.interface);
     facts_.inherited = current_environment();
     facts_.train_program = fs::path(own_program_path()).replace_filename("muster-train");
+    if (is_in_pod()) facts_.train_program = "muster-train";  // in the image, while we are not
   }
 
   void run() {
@@ -49,6 +52,29 @@ class Agent {
   }
 
  private:
+  [[nodiscard]] bool is_in_pod() const { return job_.spec.backend == BackendKind::Kubernetes; }
+
+  // What Kubernetes was asked to put in the pod.
+  void take_stock_of_pod() {
+    for (const auto& name : job_.spec.pass_env) {
+      if (facts_.inherited.contains(name)) continue;
+      throw Error(Fault::Usage, formatted("{} is in `passEnv`, and is not set", name),
+                  "give it to the `worker` container in `kubernetes.podTemplate`, from a Secret");
+    }
+    // The device plugin's GPUs are numbered from 0, whether or not the image can list them.
+    if (!report_.gpus.empty() || facts_.inherited.contains("CUDA_VISIBLE_DEVICES")) return;
+    for (int gpu = 0; gpu < job_.spec.gpus_per_node(); ++gpu)
+      report_.gpus.push_back(std::to_string(gpu));
+  }
+
+  // A pod that is told to stop must go, even if its leader has gone first.
+  Instant leave_pod() {
+    if (gang_ && !report_.swept) return Instant::max();
+    if (!swept_at_) swept_at_ = now();
+    if (now() < *swept_at_ + kTimeToReport) return *swept_at_ + kTimeToReport;
+    throw Error(Fault::Unavailable, "its pod was told to stop");
+  }
+
   void prepare() {
     link_.report(report_, true);
     try {
@@ -59,11 +85,13 @@ class Agent {
         // CUDA numbers GPUs as nvidia-smi does only when it is told to.
         if (!pool.from_variable) facts_.inherited["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
       }
+      if (is_in_pod()) take_stock_of_pod();
       if (job_.spec.setup.empty()) {
         become_ready();
       } else {
         setup_.emplace(job_.spec, facts_.inherited, own_variables(),
-                       place_.launch.setup_log(node_));
+                       OutputPlace{is_in_pod() ? fs::path() : place_.launch.setup_log(node_),
+                                   formatted("[setup {}] ", node_)});
       }
     } catch (const Error& error) {
       report_.trouble = {.reason = Reason::LaunchFailed,
@@ -102,6 +130,7 @@ class Agent {
     if (signal == SIGCONT) resumed_at_ = now();
     if (signal == SIGCHLD || signal == SIGCONT) return;
     report_.signal = signal;
+    if (is_in_pod() && gang_) gang_->stop(job_.spec.failure_policy.grace_period, SIGTERM);
     link_.report(report_, true);
   }
 
@@ -142,13 +171,14 @@ class Agent {
       obey(orders);
       has_children = reap();
     }
-    if (!gang_) return Instant::max();
+    const bool evicted = is_in_pod() && report_.signal != 0 && !dismissed_;
+    if (!gang_) return evicted ? leave_pod() : Instant::max();
     const Instant next = gang_->advance(has_children);
     if (const Gang::News news = gang_->take_news(); news != Gang::News::None) {
       gang_->describe(report_);
       link_.report(report_, news == Gang::News::Urgent);
     }
-    return next;
+    return evicted ? std::min(next, leave_pod()) : next;
   }
 
   int node_;
@@ -161,6 +191,7 @@ class Agent {
   std::optional<Setup> setup_;
   std::optional<Gang> gang_;
   Instant resumed_at_;
+  std::optional<Instant> swept_at_;
   bool dismissed_ = false;
 };
 

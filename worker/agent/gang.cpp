@@ -56,8 +56,10 @@ Gang::Gang(const JobSpec& spec, const Orders& orders, NodeFacts facts, Place pla
 }
 
 void Gang::start(const RankProcess& rank, const JobSpec& spec, Process& process) {
-  const Fd output =
-      process.output.emplace(place_.launch.rank_log(attempt_, rank.rank)).take_write_end();
+  const bool in_pod = spec.backend == BackendKind::Kubernetes;
+  const OutputPlace log{in_pod ? fs::path() : place_.launch.rank_log(attempt_, rank.rank),
+                        formatted("[rank {}] ", rank.rank)};
+  const Fd output = process.output.emplace(log).take_write_end();
   process.report.pid =
       spawn({.command = rank.command,
              .environment = rank.environment,
@@ -151,7 +153,7 @@ Instant Gang::advance(bool has_children) {
   const bool gone = !has_children || (living.empty() && reaped && !place_.spared.empty());
   if (gone || now() >= stop_->kill_at + kTimeToDie) {
     for (auto& process : processes_) {
-      if (process.output) process.output->drain();
+      if (process.output) process.output->finish();
     }
     socket_.drain();
     unkillable_ = name_processes(living);

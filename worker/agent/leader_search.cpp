@@ -20,6 +20,12 @@ struct Probed {
   std::string error = {};
 };
 
+// The signal is blocked, for the agent to read once it has a leader to tell.
+bool is_told_to_stop() {
+  sigset_t pending;
+  return sigpending(&pending) == 0 && sigismember(&pending, SIGTERM) == 1;
+}
+
 LeaderAddress await_address(const LaunchDirectory& launch) {
   const Pacer pacer(500ms);
   for (const Instant deadline = now() + kWaitForAddress; now() < deadline;
@@ -75,13 +81,17 @@ Words probe_all(const LeaderAddress& leader, const std::string& key) {
 LeaderSearch find_leader(const LaunchDirectory& launch, const std::string& key) {
   const LeaderAddress leader = await_address(launch);
   LeaderSearch search{.port = leader.port, .routes = {}, .failure = {}};
-  for (const Instant deadline = now() + leader.patience;; sleep_for(500ms)) {
+  const Pacer pacer(2s);
+  for (const Instant deadline = now() + leader.patience;;
+       sleep_for(std::max<Duration>(pacer.pause(), 100ms))) {
     const Words errors = probe_all(leader, key);
     for (std::size_t i = 0; i < errors.size(); ++i) {
       const std::string& address = leader.addresses[i];
       if (errors[i].empty()) search.routes.push_back({address, interface_towards(address)});
     }
     if (!search.routes.empty()) return search;
+    if (is_told_to_stop())
+      throw Error(Fault::Unavailable, "it was stopped before it found its leader");
     if (now() < deadline) continue;
     search.failure = unreachable(host_name(), leader.host, errors);
     return search;

@@ -1,19 +1,30 @@
 #include "worker/agent/output_capture.h"
 
+#include <unistd.h>
+
 namespace muster {
 namespace {
 
 constexpr std::size_t kTailBytes = 16 << 10;
 constexpr std::size_t kMostLines = 120;
 constexpr std::size_t kLongestLine = 500;
+constexpr std::size_t kLongestJoinedLine = 256 << 10;
 // Enough to empty a pipe of any usual size.
 constexpr int kReadsInTurn = 16;
 
 }  // namespace
 
-OutputCapture::OutputCapture(const fs::path& log) {
-  make_directories(log.parent_path());
-  log_ = open_for_append(log);
+OutputCapture::OutputCapture(const OutputPlace& place) : joiner_(place.prefix) {
+  if (place.log.empty()) return;
+  make_directories(place.log.parent_path());
+  log_ = open_for_append(place.log);
+}
+
+void OutputCapture::finish() {
+  drain();
+  std::string lines;
+  joiner_.finish(lines);
+  write_all(STDOUT_FILENO, lines);
 }
 
 void OutputCapture::drain() {
@@ -22,7 +33,10 @@ void OutputCapture::drain() {
     const ReadResult result = read_some(fd(), piece);
     if (result == ReadResult::Closed) pipe_.read.close();
     if (result != ReadResult::Data) return;
-    write_all(log_.get(), piece);  // A full disk costs the log, not the training.
+    std::string lines;
+    if (!log_) joiner_.add(piece, kLongestJoinedLine, true, lines);
+    // A full disk costs the log, not the training.
+    write_all(log_ ? log_.get() : STDOUT_FILENO, log_ ? piece : lines);
     tail_.append(piece, piece.size() - std::min(piece.size(), kTailBytes));
     if (tail_.size() > kTailBytes) tail_.erase(0, tail_.size() - kTailBytes);
   }

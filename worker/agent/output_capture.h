@@ -3,14 +3,23 @@
 #include <string>
 
 #include "common/files.h"
+#include "common/line_joiner.h"
 #include "common/text.h"
 
 namespace muster {
 
+// A file, or else our own output, as in a pod, with `prefix` before each line.
+struct OutputPlace {
+  fs::path log;
+  std::string prefix = {};
+};
+
 // Copies what a process prints to its log, and remembers only the end of it.
 class OutputCapture {
  public:
-  explicit OutputCapture(const fs::path& log);
+  explicit OutputCapture(const OutputPlace& place);
+  // Ends a last line that has no end.
+  void finish();
 
   // The end to give to the process. Close it once the process has started.
   Fd take_write_end() { return std::move(pipe_.write); }
@@ -24,6 +33,7 @@ class OutputCapture {
  private:
   Pipe pipe_ = make_pipe();
   Fd log_;
+  LineJoiner joiner_;
   std::string tail_;
 };
 

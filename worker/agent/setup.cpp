@@ -75,7 +75,8 @@ bool was_started_by_setup(pid_t pid) {
   }
 }
 
-Setup::Setup(const JobSpec& spec, Environment inherited, Environment variables, const fs::path& log)
+Setup::Setup(const JobSpec& spec, Environment inherited, Environment variables,
+             const OutputPlace& log)
     : variables_(std::move(variables)), output_(log) {
   Pipe dump = make_pipe();
   const Fd output = output_.take_write_end();
@@ -107,7 +108,7 @@ void Setup::read_environment() {
 }
 
 std::optional<Verdict> Setup::finish(ExitStatus exit, const std::string& host, NodeFacts& facts) {
-  output_.drain();
+  output_.finish();
   read_environment();
   if (!exit.ok() || environment_text_.empty()) {
     Verdict verdict{.reason = Reason::LaunchFailed,

@@ -19,7 +19,7 @@ bool was_started_by_setup(pid_t pid);
 class Setup {
  public:
   // `variables` is the spec's `env`.
-  Setup(const JobSpec& spec, Environment inherited, Environment variables, const fs::path& log);
+  Setup(const JobSpec& spec, Environment inherited, Environment variables, const OutputPlace& log);
 
   [[nodiscard]] pid_t pid() const { return pid_; }
   void watch(Poller& poller);

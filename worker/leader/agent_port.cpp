@@ -12,11 +12,11 @@ constexpr std::size_t kLargestReport = 32 << 20;
 
 }  // namespace
 
-AgentPort::AgentPort(const std::string& host, std::string key, const Briefing& briefing)
+AgentPort::AgentPort(const Endpoint& listen, std::string key, const Briefing& briefing)
     : key_(std::move(key)),
       briefing_(to_json(briefing)),
       nodes_(briefing.spec.nodes),
-      server_({.listen = {host, 0}, .max_body_bytes = kLargestReport},
+      server_({.listen = listen, .max_body_bytes = kLargestReport},
               [this](const HttpRequest& request, const Respond& respond) {
                 handle(request, respond);
               }) {}

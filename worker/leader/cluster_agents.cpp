@@ -23,7 +23,11 @@ ClusterAgents::ClusterAgents(const LaunchPlan& plan, int launch, Words launcher,
                 .signal_when_orphaned = launcher_name_.empty() ? kOrphaned : SIGTERM};
   request.command.insert(request.command.end(),
                          {own_program_path(), "node", "--job", plan.dir, "--launch",
-                          std::to_string(launch), "--index-from", kNodeIndexVariable});
+                          std::to_string(launch), "--index", "0"});
+  if (!launcher_name_.empty())
+    request.command.insert(request.command.end(), {"--index-from", kNodeIndexVariable});
+  if (plan.job.spec.backend == BackendKind::Kubernetes)
+    request.output = request.errors = STDOUT_FILENO;
   if (pass_input) request.command.emplace_back("--pass-input");
   child_ = spawn(request);
 }

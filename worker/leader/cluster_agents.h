@@ -15,6 +15,8 @@ class ClusterAgents : public Agents {
   ClusterAgents(const LaunchPlan& plan, int launch, Words launcher, bool pass_input);
 
   bool reap(Supervisor& supervisor, Moment time) override;
+  [[nodiscard]] bool include_strangers() const override { return launcher_name_.empty(); }
+  [[nodiscard]] bool are_all_here() const override { return false; }
 
  private:
   void read_notes(Supervisor& supervisor, Moment time);

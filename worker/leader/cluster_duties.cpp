@@ -2,6 +2,7 @@
 
 #include "common/command_line.h"
 #include "common/network.h"
+#include "worker/leader/cluster_agents.h"
 #include "worker/leader/master_choice.h"
 #include "worker/leader/succession.h"
 
@@ -18,16 +19,48 @@ bool is_node_loss(const Ending& ending) {
 
 }  // namespace
 
-ClusterDuties::ClusterDuties(const LaunchPlan& plan, int launch, const Cluster& cluster,
+ClusterDuties::ClusterDuties(const LaunchPlan& plan, const LeaderOptions& options,
                              Recorder& recorder)
     : plan_(plan),
-      launch_(launch),
-      cluster_(cluster),
+      launch_(options.launch),
+      cluster_(*options.cluster),
+      pass_input_(options.pass_input),
       recorder_(recorder),
-      directory_(JobDirectory(plan.dir).launch(launch)),
-      scheduler_(cluster.scheduler) {
+      directory_(JobDirectory(plan.dir).launch(launch_)),
+      scheduler_(cluster_.scheduler) {
   make_directories(directory_.path());
   beat();
+}
+
+std::optional<Ending> ClusterDuties::prepare(JobStatus& status, StopRequests& stop_requests) {
+  Inheritance inherited = inherit(plan_, launch_);
+  status = std::move(inherited.status);
+  if (is_final(status.phase))
+    announce("It had already ended, and a job ends once. Submit it again.");
+  if (is_final(status.phase) || inherited.refusal) return inherited.refusal;
+  announce(formatted("Launch {}. `muster logs {}` shows what its ranks print.", launch_, plan_.id));
+  if (inherited.wait > 0s) {
+    status.enter(Phase::Starting,
+                 formatted("Waiting {} for any rank of the last launch to be stopped.",
+                           approximate(inherited.wait)),
+                 wall_clock());
+    recorder_.record(Event::of_phase(status, wall_clock()));
+    recorder_.record(status);
+  }
+  for (const Instant until = now() + inherited.wait;; beat()) {
+    if (const auto& request = stop_requests.check()) return Ending{Phase::Cancelled, request->why};
+    if (now() >= until) return std::nullopt;
+    sleep_for(100ms);
+  }
+}
+
+std::unique_ptr<Agents> ClusterDuties::start_agents(const LaunchFacts& facts, int leader_port) {
+  publish(facts, leader_port);
+  // A container cannot mount a folder that is not there yet.
+  std::error_code left_to_the_agents;
+  if (const std::string& folder = plan_.job.spec.checkpoint_dir; !folder.empty())
+    fs::create_directories(folder, left_to_the_agents);
+  return std::make_unique<ClusterAgents>(plan_, launch_, cluster_.launcher, pass_input_);
 }
 
 void ClusterDuties::beat() {
@@ -164,7 +197,8 @@ Ending ClusterDuties::seek_another_launch(Ending disruption, const JobStatus& st
   return Ending::failure(cause);
 }
 
-void ClusterDuties::take_leave(const Ending& ending) const {
+void ClusterDuties::take_leave(const Ending& ending) {
+  announce(ending);
   const bool slurm_knows = ruling_.ending && !ruling_.requeued;
   if (ending.phase == Phase::Cancelled && !slurm_knows) scheduler_.cancel();
 }

@@ -1,35 +1,34 @@
 #pragma once
 
 #include "worker/leader/leader.h"
-#include "worker/leader/recorder.h"
-#include "worker/leader/stop_requests.h"
-#include "worker/leader/supervisor.h"
+#include "worker/leader/venue.h"
 
 namespace muster {
 
 // What a leader does only under a scheduler: show that it lives, offer its addresses, ask why it
 // is being stopped, and ask for another launch.
-class ClusterDuties {
+class ClusterDuties : public Venue {
  public:
-  ClusterDuties(const LaunchPlan& plan, int launch, const Cluster& cluster, Recorder& recorder);
+  ClusterDuties(const LaunchPlan& plan, const LeaderOptions& options, Recorder& recorder);
 
+  std::optional<Ending> prepare(JobStatus& status, StopRequests& stop_requests) override;
+  void complete(LaunchFacts& facts) const override;
+  std::unique_ptr<Agents> start_agents(const LaunchFacts& facts, int leader_port) override;
+  void attend(Supervisor& supervisor, const std::optional<StopRequest>& request,
+              Moment time) override;
+  // The ranks may have gone before any signal reached the leader.
+  void review(Supervisor& supervisor) override;
+  // It may have the job requeued.
+  Ending conclude(Ending own, const JobStatus& status) override;
+  void take_leave(const Ending& ending) override;
+
+ private:
   void beat();
-  void complete(LaunchFacts& facts) const;
   // Tells the agents where the leader listens.
   void publish(const LaunchFacts& facts, int port) const;
-  // In place of passing `request` straight to the supervisor.
-  void attend(Supervisor& supervisor, const std::optional<StopRequest>& request, Moment time);
-  // Once the supervisor has ended: the ranks may have gone before any signal reached the leader.
-  void review(Supervisor& supervisor);
   // For whoever reads the batch job's own output.
   void announce(const std::string& text) const;
   void announce(const Ending& ending);
-  // How the launch really ended, given the leader's own view. It may have the job requeued.
-  Ending conclude(Ending own, const JobStatus& status);
-  // After the ending is recorded.
-  void take_leave(const Ending& ending) const;
-
- private:
   [[nodiscard]] bool is_batch() const { return scheduler_.can_requeue(); }
   // Slurm does not say why it requeues a job, but does say which nodes it has given up.
   [[nodiscard]] std::optional<Verdict> node_given_up() const;
@@ -39,6 +38,7 @@ class ClusterDuties {
   const LaunchPlan& plan_;
   int launch_;
   const Cluster& cluster_;
+  bool pass_input_;
   Recorder& recorder_;
   LaunchDirectory directory_;
   Scheduler scheduler_;

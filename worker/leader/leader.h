@@ -12,12 +12,18 @@ struct Cluster {
   SchedulerCommands scheduler = {};
 };
 
+struct PodFacts {
+  std::string master;  // the first pod's DNS name
+  bool host_network = false;
+};
+
 struct LeaderOptions {
   int launch = 1;
   int alive = -1;  // the lock that says so; only the end of the process closes it
   Fd lifeline;     // see StopRequests
   bool pass_input = false;
   std::optional<Cluster> cluster = {};
+  std::optional<PodFacts> pod = {};
 };
 
 // Runs one launch to its end, and records how it ended. Returns the exit code that `muster run`

@@ -12,6 +12,7 @@ namespace {
 
 constexpr Duration kControllerTimeout = 5s;
 constexpr Duration kLongestRetryPause = 10s;
+constexpr Duration kRepeatEvery = 8s;
 constexpr Duration kWaitForLastReport = 1s;
 
 }  // namespace
@@ -21,6 +22,7 @@ struct Recorder::Uplink {
   std::unique_ptr<HttpClient> client;
   std::string target;
   std::string token;
+  bool repeats;  // An operator keeps reports in memory, and takes silence for a sign.
 
   std::mutex mutex = {};
   std::condition_variable changed = {};
@@ -39,7 +41,7 @@ struct Recorder::Uplink {
 
   [[noreturn]] void run() {
     std::unique_lock lock(mutex);
-    Duration pause = 0s;
+    Duration pause = 0s, backoff = 0s;
     for (;;) {
       const auto has_news = [&] { return offered > tried; };
       if (pause == 0s) {
@@ -53,7 +55,8 @@ struct Recorder::Uplink {
       const bool delivered = put(std::move(body));
       lock.lock();
       tried = sending;
-      pause = delivered ? 0s : std::clamp<Duration>(pause * 2, 250ms, kLongestRetryPause);
+      backoff = delivered ? 0s : std::clamp<Duration>(backoff * 2, 250ms, kLongestRetryPause);
+      pause = delivered && repeats ? kRepeatEvery : backoff;
       changed.notify_all();
     }
   }
@@ -64,7 +67,8 @@ Recorder::Recorder(const LaunchPlan& plan, int launch, std::string token)
   report_.launch = launch;
   if (plan.controller.empty()) return;
   uplink_.reset(new Uplink{make_beast_client(Url::parse(plan.controller), kControllerTimeout),
-                           formatted("/v1/jobs/{}/status", plan.id), std::move(token)});
+                           formatted("/v1/jobs/{}/status", plan.id), std::move(token),
+                           plan.job.spec.backend == BackendKind::Kubernetes});
   std::thread([uplink = uplink_] { uplink->run(); }).detach();
 }
 

@@ -19,6 +19,9 @@ class Recorder {
   void record(const Event& event);
   // Notes how the launch is ending, in case the leader is killed before it has.
   void foresee(const Ending& ending);
+  // Changes what goes with the status from its next writing on.
+  void amend(const std::function<void(LaunchReport&)>& change) { change(report_); }
+  [[nodiscard]] const LaunchReport& report() const { return report_; }
   // The last word: on the disk for sure, and to the controller if it answers soon.
   void record_ending(const JobStatus& status);
 

@@ -51,13 +51,4 @@ Inheritance inherit(const LaunchPlan& plan, int launch) {
   return result;
 }
 
-std::optional<Ending> too_many_disruptions(const JobSpec& spec, int disruptions, Verdict last) {
-  const int allowed = spec.failure_policy.max_disruptions;
-  if (disruptions <= allowed) return std::nullopt;
-  last.hint =
-      formatted("It is not launched again, because `failurePolicy.maxDisruptions` is {}. {}",
-                allowed, last.hint);
-  return Ending::failure(std::move(last));
-}
-
 }  // namespace muster

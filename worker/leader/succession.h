@@ -22,7 +22,4 @@ struct Inheritance {
 // The launch's heartbeat must exist, for it tells the time by the file system's clock.
 Inheritance inherit(const LaunchPlan& plan, int launch);
 
-// How a disruption ends the job if it has had more of them than it allows.
-std::optional<Ending> too_many_disruptions(const JobSpec& spec, int disruptions, Verdict last);
-
 }  // namespace muster

@@ -29,6 +29,7 @@ Supervisor::Supervisor(JobSpec spec, JobStatus status, LaunchFacts launch, Momen
       nodes_(spec_.nodes) {
   status_.master = launch_.master_choices.empty() ? std::optional(launch_.master) : std::nullopt;
   status_.ranks.clear();
+  if (!launch_.time_limit_awaits_all_nodes) limit_from_ = start.steady;
   enter(Phase::Starting, formatted("Calling the roll of {}.", counted(spec_.nodes, "node")), start);
 }
 
@@ -160,6 +161,7 @@ void Supervisor::call_roll(Moment time) {
     if (report.trouble) return fail(*report.trouble, 0s, time);
     if (!report.ready) (nodes_[node].heard_at ? unready : absent).push_back(node);
   }
+  if (absent.empty() && !limit_from_) limit_from_ = time.steady;
   if (absent.empty() && unready.empty()) return start_ranks(time);
 
   const std::vector<int>& late = absent.empty() ? unready : absent;
@@ -170,6 +172,7 @@ void Supervisor::call_roll(Moment time) {
   status_.message = formatted("Waiting for {} to {}.", who, what);
   const Duration timeout = spec_.failure_policy.start_timeout;
   if (time.steady < started_at_ + timeout) return;
+  roll_call_timed_out_ = !absent.empty();
   fail({.reason = Reason::LaunchFailed,
         .message =
             sentence(formatted("After {}, {} did not {}", format_duration(timeout), who, what)),
@@ -375,6 +378,13 @@ bool Supervisor::has_lost_a_node() const {
   return std::any_of(nodes_.begin(), nodes_.end(), [](const Node& node) { return node.lost; });
 }
 
+bool Supervisor::is_settled(Instant time) const {
+  return std::all_of(nodes_.begin(), nodes_.end(), [&](const Node& node) {
+    return attempt_ == 0 || (is_current(node) && node.report.swept) ||
+           time >= *node.heard_at + spec_.failure_policy.node_timeout;
+  });
+}
+
 bool Supervisor::was_signalled() const {
   return std::any_of(nodes_.begin(), nodes_.end(),
                      [](const Node& node) { return node.report.signal != 0; });
@@ -390,8 +400,8 @@ bool Supervisor::has_true_failure() const {
 }
 
 bool Supervisor::is_out_of_time(Moment time) const {
-  return launch_.enforces_time_limit && spec_.time_limit &&
-         time.steady >= started_at_ + *spec_.time_limit;
+  return launch_.enforces_time_limit && spec_.time_limit && limit_from_ &&
+         time.steady >= *limit_from_ + *spec_.time_limit;
 }
 
 std::vector<EndedProcess> Supervisor::ended_processes() const {

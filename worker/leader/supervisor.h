@@ -39,6 +39,8 @@ struct LaunchFacts {
   bool enforces_time_limit = true;
   std::optional<Renewal> renewal = {};
   bool asks_before_restart = false;
+  bool time_limit_awaits_all_nodes = false;  // until when some may still be queued
+  int leader_port = 0;                       // 0: any
 };
 
 class Supervisor {
@@ -70,6 +72,13 @@ class Supervisor {
   [[nodiscard]] const std::optional<Ending>& ending() const { return ending_; }
   [[nodiscard]] bool has_lost_a_node() const;
   [[nodiscard]] bool was_signalled() const;
+  // Whether the ranks have all finished, so that a request to stop comes too late to matter.
+  [[nodiscard]] bool is_ending_by_itself() const {
+    return cause_ && cause_->phase == Phase::Succeeded;
+  }
+  [[nodiscard]] bool roll_call_timed_out() const { return roll_call_timed_out_; }
+  // Whether every node has swept, or has been silent for so long that it has killed its ranks.
+  [[nodiscard]] bool is_settled(Instant time) const;
   [[nodiscard]] bool awaits_leave_to_restart() const { return awaits_leave_; }
   // The verdict on a node that has missed its reports, though not yet for `nodeTimeout`.
   [[nodiscard]] std::optional<Verdict> suspect(Moment time) const;
@@ -123,6 +132,8 @@ class Supervisor {
   std::optional<Ending> cancellation_;
   Duration grace_ = 0s;
   int signal_ = SIGTERM;
+  bool roll_call_timed_out_ = false;
+  std::optional<Instant> limit_from_;
   bool awaits_leave_ = false, restart_allowed_ = false;
   bool ranks_excused_ = false;
   Instant stop_began_, stop_deadline_;

@@ -44,6 +44,9 @@ struct LeaderAddress {
   static Type describe();
 };
 
+// In a pod, the leader is sought by its DNS name, until after it would have given the roll call up.
+LeaderAddress pod_leader_address(const JobSpec& spec, const std::string& name, int port);
+
 // From an agent that cannot speak to its leader any more, or never could.
 struct NodeNote {
   int format = kFormat;

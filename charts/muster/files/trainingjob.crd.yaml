@@ -1,4 +1,3 @@
-# A placeholder: `make generate` replaces it.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -6,11 +5,770 @@ metadata:
 spec:
   group: muster.dev
   scope: Namespaced
-  names: {kind: TrainingJob, plural: trainingjobs, singular: trainingjob, shortNames: [tj]}
+  names:
+    kind: TrainingJob
+    listKind: TrainingJobList
+    plural: trainingjobs
+    singular: trainingjob
+    shortNames:
+      - tj
   versions:
     - name: v1
       served: true
       storage: true
-      subresources: {status: {}}
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Phase
+          type: string
+          jsonPath: ".status.phase"
+        - name: Ready
+          type: string
+          jsonPath: ".status.ready"
+        - name: Step
+          type: integer
+          jsonPath: ".status.step"
+        - name: Restarts
+          type: integer
+          jsonPath: ".status.restarts"
+        - name: Reason
+          type: string
+          jsonPath: ".status.verdict.reason"
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+        - name: Message
+          type: string
+          jsonPath: ".status.message"
+          priority: 1
       schema:
-        openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
+        openAPIV3Schema:
+          type: object
+          description: "A distributed PyTorch job."
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              description: "What to run, and on what."
+              type: object
+              properties:
+                command:
+                  type: array
+                  items:
+                    type: string
+                  description: "The program and its arguments, run with no shell. A single string is read as `shell`."
+                shell:
+                  type: string
+                  description: "A script for bash, or for sh where there is no bash."
+                runtime:
+                  description: "Train with the built-in runtime."
+                  type: object
+                  properties:
+                    model:
+                      type: string
+                      description: "`mlp` is a 784-512-512-10 perceptron."
+                    data:
+                      type: string
+                      description: "A folder with the four IDX files of a data set like MNIST."
+                    epochs:
+                      description: "Passes over the training split."
+                      x-kubernetes-preserve-unknown-fields: true
+                    batchSize:
+                      description: "Samples for each rank in each step."
+                      x-kubernetes-preserve-unknown-fields: true
+                    optimizer:
+                      description: "How the weights are updated."
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: "`adamw` or `sgd`."
+                        lr:
+                          description: "The learning rate."
+                          x-kubernetes-preserve-unknown-fields: true
+                    seed:
+                      description: "Fixes the first weights and the order of the samples."
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                    - data
+                params:
+                  type: object
+                  description: "Values for `${params.NAME}` and MUSTER_PARAMS, the same for every rank."
+                  x-kubernetes-preserve-unknown-fields: true
+                backend:
+                  type: string
+                  enum:
+                    - local
+                    - slurm
+                    - kubernetes
+                  description: "Where the job runs."
+                nodes:
+                  type: integer
+                  description: "How many machines. On `local`, more than one rehearses the job with several agents."
+                  minimum: 1
+                  maximum: 4096
+                ranksPerNode:
+                  type: integer
+                  description: "How many ranks on each node."
+                  minimum: 1
+                  maximum: 1024
+                launch:
+                  type: string
+                  enum:
+                    - rank
+                    - node
+                  description: "With `node`, the command runs once on each node and starts its own ranks."
+                gpusPerRank:
+                  type: number
+                  description: "A whole number, or a fraction for ranks that share a GPU. 0 hides the GPUs. Unset, they are left as they are and none is leased."
+                  minimum: 0
+                  maximum: 64
+                gpuVisibility:
+                  type: string
+                  enum:
+                    - node
+                    - rank
+                  description: "Whether a rank sees all of the job's GPUs on its node, or only its own. A fraction in `gpusPerRank` implies `rank`."
+                cpusPerRank:
+                  type: integer
+                  description: "Cores for each rank. It sets OMP_NUM_THREADS, unless `env` does."
+                  minimum: 1
+                  maximum: 4096
+                memoryPerRank:
+                  type: string
+                  pattern: "^[0-9.]+ ?[KMGT]i?B?$"
+                  description: "Memory for each rank. On `local` it is not a limit: a job is refused if one node's ranks ask for more than the machine has."
+                env:
+                  type: object
+                  additionalProperties:
+                    type: string
+                  description: "Variables for `setup` and the ranks."
+                passEnv:
+                  type: array
+                  items:
+                    type: string
+                  description: "Names of variables to take from the submitter. Their values are never stored or shown."
+                workingDir:
+                  type: string
+                  description: "Where the ranks start. By default, the job file's folder."
+                setup:
+                  type: string
+                  description: "Run once on each node, in a login bash. The ranks get the environment that it leaves."
+                checkpointDir:
+                  type: string
+                  description: "Created, and named in MUSTER_CHECKPOINT_DIR. By default, in the job's directory."
+                timeLimit:
+                  type: string
+                  pattern: "^(0|([0-9.]+ ?(ms|s|m|h|d) ?)+|([0-9]+-)?[0-9]+:[0-9]+:[0-9]+)$"
+                  description: "How long each launch may run. Queue time does not count."
+                failurePolicy:
+                  description: "Time-outs and restarts."
+                  type: object
+                  properties:
+                    maxRestarts:
+                      type: integer
+                      description: "How often all ranks are started again, on the same nodes, after one fails."
+                      minimum: 0
+                      maximum: 1000
+                    maxDisruptions:
+                      type: integer
+                      description: "How many launches may be lost to preemption or a dead node. They spend no restarts."
+                      minimum: 0
+                      maximum: 1000
+                    startTimeout:
+                      type: string
+                      pattern: "^(0|([0-9.]+ ?(ms|s|m|h|d) ?)+|([0-9]+-)?[0-9]+:[0-9]+:[0-9]+)$"
+                      description: "For all nodes to answer the roll call and finish `setup`. Queue time does not count."
+                    nodeTimeout:
+                      type: string
+                      pattern: "^(0|([0-9.]+ ?(ms|s|m|h|d) ?)+|([0-9]+-)?[0-9]+:[0-9]+:[0-9]+)$"
+                      description: "Silence between an agent and its leader, after which each gives the other up."
+                    gracePeriod:
+                      type: string
+                      pattern: "^(0|([0-9.]+ ?(ms|s|m|h|d) ?)+|([0-9]+-)?[0-9]+:[0-9]+:[0-9]+)$"
+                      description: "From SIGTERM to SIGKILL on a stop. After a failure, survivors get 5s at most."
+                slurm:
+                  description: "For the `slurm` backend."
+                  type: object
+                  properties:
+                    partition:
+                      type: string
+                      description: "As for `sbatch --partition`."
+                    account:
+                      type: string
+                      description: "As for `--account`."
+                    qos:
+                      type: string
+                      description: "As for `--qos`."
+                    constraint:
+                      type: string
+                      description: "As for `--constraint`."
+                    gpuType:
+                      type: string
+                      description: "The type of GPU to ask for, such as `a100`."
+                    exclude:
+                      type: string
+                      description: "Nodes to avoid, such as `gpu[03-05],gpu09`."
+                    dependency:
+                      type: string
+                      description: "As for `--dependency`."
+                    mail:
+                      description: "Mail from Slurm."
+                      type: object
+                      properties:
+                        user:
+                          type: string
+                          description: "The address. By default, the submitter."
+                        types:
+                          type: array
+                          items:
+                            type: string
+                          description: "As for `--mail-type`. By default, END and FAIL."
+                    cpuBind:
+                      type: string
+                      enum:
+                        - none
+                        - ranks
+                      description: "With `ranks`, each rank is pinned to its share of the node's allocated CPUs."
+                    options:
+                      type: array
+                      items:
+                        type: string
+                      description: "Any other options of sbatch, by their long names."
+                    rankEnv:
+                      type: boolean
+                      description: "Give each rank its own SLURM_PROCID, SLURM_LOCALID and SLURM_NTASKS, for scripts that read them."
+                    container:
+                      description: "Run in Apptainer or Pyxis."
+                      type: object
+                      properties:
+                        runtime:
+                          type: string
+                          enum:
+                            - apptainer
+                            - singularity
+                            - pyxis
+                          description: "What starts it."
+                        image:
+                          type: string
+                          description: "A file, or a reference that the runtime understands."
+                        mounts:
+                          type: array
+                          items:
+                            type: string
+                          description: "SOURCE[:TARGET[:FLAGS]]. muster adds its own folders, `workingDir`, `checkpointDir` and the runtime's data."
+                        options:
+                          type: array
+                          items:
+                            type: string
+                          description: "More words for `apptainer exec`, or for `srun` with Pyxis."
+                      required:
+                        - image
+                    requeueAtTimeLimit:
+                      description: "Warn the ranks before `timeLimit`, and requeue the job."
+                      type: object
+                      properties:
+                        warning:
+                          type: string
+                          pattern: "^(0|([0-9.]+ ?(ms|s|m|h|d) ?)+|([0-9]+-)?[0-9]+:[0-9]+:[0-9]+)$"
+                          description: "How long before the limit the ranks are told to save and exit."
+                        signal:
+                          type: string
+                          enum:
+                            - SIGTERM
+                            - SIGUSR1
+                            - SIGUSR2
+                            - SIGINT
+                          description: "How they are told."
+                        maxLaunches:
+                          type: integer
+                          description: "After this many launches, the limit ends the job."
+                          minimum: 2
+                          maximum: 10000
+                kubernetes:
+                  description: "For the `kubernetes` backend."
+                  type: object
+                  properties:
+                    image:
+                      type: string
+                      description: "Needs nothing of muster's. For `runtime` jobs, by default the operator's `muster-train` image."
+                    queue:
+                      type: string
+                      description: "A Kueue LocalQueue, which admits all of the job's pods together."
+                    podTemplate:
+                      description: "A pod's `metadata` and `spec`, merged into each of the job's. Its container is `worker`."
+                      x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                suspend:
+                  type: boolean
+                  description: "On Kubernetes: while it is true, the job has no pods. Its next launch spends nothing."
+                ttlSecondsAfterFinished:
+                  type: integer
+                  description: "On Kubernetes: delete the job, with its pods and their logs, this long after it ends."
+                  minimum: 0
+                  maximum: 2147483647
+              x-kubernetes-validations:
+                - rule: "[has(self.command) && size(self.command) > 0, has(self.shell), has(self.runtime)].filter(x, x).size() == 1"
+                  message: "set exactly one of command, shell and runtime"
+                - rule: "(has(self.nodes) ? self.nodes : 1) * (has(self.ranksPerNode) ? self.ranksPerNode : 1) <= 65536"
+                  message: "nodes times ranksPerNode is over 65536"
+                - rule: "has(self.runtime) || (has(self.kubernetes) && (has(self.kubernetes.image) || has(self.kubernetes.podTemplate)))"
+                  message: "set kubernetes.image; only runtime jobs have a default"
+                - rule: "!has(self.gpuVisibility) || self.gpuVisibility != 'rank' || has(self.gpusPerRank)"
+                  message: "gpuVisibility: rank needs gpusPerRank"
+                - rule: "has(self.command) == has(oldSelf.command) && (!has(self.command) || self.command == oldSelf.command)"
+                  message: "command cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".command"
+                - rule: "has(self.shell) == has(oldSelf.shell) && (!has(self.shell) || self.shell == oldSelf.shell)"
+                  message: "shell cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".shell"
+                - rule: "has(self.runtime) == has(oldSelf.runtime) && (!has(self.runtime) || self.runtime == oldSelf.runtime)"
+                  message: "runtime cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".runtime"
+                - rule: "has(self.params) == has(oldSelf.params) && (!has(self.params) || self.params == oldSelf.params)"
+                  message: "params cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".params"
+                - rule: "has(self.backend) == has(oldSelf.backend) && (!has(self.backend) || self.backend == oldSelf.backend)"
+                  message: "backend cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".backend"
+                - rule: "has(self.nodes) == has(oldSelf.nodes) && (!has(self.nodes) || self.nodes == oldSelf.nodes)"
+                  message: "nodes cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".nodes"
+                - rule: "has(self.ranksPerNode) == has(oldSelf.ranksPerNode) && (!has(self.ranksPerNode) || self.ranksPerNode == oldSelf.ranksPerNode)"
+                  message: "ranksPerNode cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".ranksPerNode"
+                - rule: "has(self.launch) == has(oldSelf.launch) && (!has(self.launch) || self.launch == oldSelf.launch)"
+                  message: "launch cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".launch"
+                - rule: "has(self.gpusPerRank) == has(oldSelf.gpusPerRank) && (!has(self.gpusPerRank) || self.gpusPerRank == oldSelf.gpusPerRank)"
+                  message: "gpusPerRank cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".gpusPerRank"
+                - rule: "has(self.gpuVisibility) == has(oldSelf.gpuVisibility) && (!has(self.gpuVisibility) || self.gpuVisibility == oldSelf.gpuVisibility)"
+                  message: "gpuVisibility cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".gpuVisibility"
+                - rule: "has(self.cpusPerRank) == has(oldSelf.cpusPerRank) && (!has(self.cpusPerRank) || self.cpusPerRank == oldSelf.cpusPerRank)"
+                  message: "cpusPerRank cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".cpusPerRank"
+                - rule: "has(self.memoryPerRank) == has(oldSelf.memoryPerRank) && (!has(self.memoryPerRank) || self.memoryPerRank == oldSelf.memoryPerRank)"
+                  message: "memoryPerRank cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".memoryPerRank"
+                - rule: "has(self.env) == has(oldSelf.env) && (!has(self.env) || self.env == oldSelf.env)"
+                  message: "env cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".env"
+                - rule: "has(self.passEnv) == has(oldSelf.passEnv) && (!has(self.passEnv) || self.passEnv == oldSelf.passEnv)"
+                  message: "passEnv cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".passEnv"
+                - rule: "has(self.workingDir) == has(oldSelf.workingDir) && (!has(self.workingDir) || self.workingDir == oldSelf.workingDir)"
+                  message: "workingDir cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".workingDir"
+                - rule: "has(self.setup) == has(oldSelf.setup) && (!has(self.setup) || self.setup == oldSelf.setup)"
+                  message: "setup cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".setup"
+                - rule: "has(self.checkpointDir) == has(oldSelf.checkpointDir) && (!has(self.checkpointDir) || self.checkpointDir == oldSelf.checkpointDir)"
+                  message: "checkpointDir cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".checkpointDir"
+                - rule: "has(self.timeLimit) == has(oldSelf.timeLimit) && (!has(self.timeLimit) || self.timeLimit == oldSelf.timeLimit)"
+                  message: "timeLimit cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".timeLimit"
+                - rule: "has(self.failurePolicy) == has(oldSelf.failurePolicy) && (!has(self.failurePolicy) || self.failurePolicy == oldSelf.failurePolicy)"
+                  message: "failurePolicy cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".failurePolicy"
+                - rule: "has(self.slurm) == has(oldSelf.slurm) && (!has(self.slurm) || self.slurm == oldSelf.slurm)"
+                  message: "slurm cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".slurm"
+                - rule: "has(self.kubernetes) == has(oldSelf.kubernetes) && (!has(self.kubernetes) || self.kubernetes == oldSelf.kubernetes)"
+                  message: "kubernetes cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".kubernetes"
+            status:
+              description: "Written by muster. A submission's is dropped."
+              type: object
+              properties:
+                id:
+                  type: string
+                  description: "The name and a random suffix."
+                dir:
+                  type: string
+                  description: "The job's directory."
+                schedulerId:
+                  type: string
+                  description: "The number of its Slurm job, or of the allocation that it runs in."
+                phase:
+                  type: string
+                  enum:
+                    - Pending
+                    - Starting
+                    - Running
+                    - Restarting
+                    - Suspended
+                    - Succeeded
+                    - Failed
+                    - Cancelled
+                  description: "Where it is in its life."
+                message:
+                  type: string
+                  description: "Why it waits, or how it ended."
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    description: "A condition in Kubernetes' style. One that has never held is absent."
+                    properties:
+                      type:
+                        type: string
+                        description: "`Running`, `Suspended`, `Complete` or `Failed`."
+                      status:
+                        type: string
+                        description: "`True` or `False`."
+                      reason:
+                        type: string
+                        description: "The verdict's reason, or the phase."
+                      message:
+                        type: string
+                        description: "The job's message at the change."
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                        description: "When it changed."
+                      observedGeneration:
+                        type: integer
+                        description: "On Kubernetes: the generation that it is of."
+                    required:
+                      - type
+                      - status
+                      - lastTransitionTime
+                  description: "The phase, for tools that wait."
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                submitTime:
+                  type: string
+                  format: date-time
+                  description: "When it was submitted."
+                startTime:
+                  type: string
+                  format: date-time
+                  description: "When its ranks first started."
+                completionTime:
+                  type: string
+                  format: date-time
+                  description: "When it ended."
+                restarts:
+                  type: integer
+                  description: "Restarts after a rank's failure."
+                disruptions:
+                  type: integer
+                  description: "Launches lost through no fault of the job."
+                master:
+                  description: "Where the ranks meet."
+                  type: object
+                  properties:
+                    addr:
+                      type: string
+                      description: MASTER_ADDR.
+                    port:
+                      type: integer
+                      description: MASTER_PORT.
+                  required:
+                    - addr
+                    - port
+                step:
+                  type: integer
+                  description: "The lowest step that a rank reported."
+                metrics:
+                  type: object
+                  additionalProperties:
+                    type: number
+                  description: "The latest from the lowest rank that reports any."
+                ranks:
+                  type: array
+                  items:
+                    type: object
+                    description: "One rank of the newest attempt."
+                    properties:
+                      rank:
+                        type: integer
+                        description: "Its RANK."
+                      node:
+                        type: string
+                        description: "Its host."
+                      pid:
+                        type: integer
+                        description: "Its process; under `launch: node`, its node's command."
+                      phase:
+                        type: string
+                        enum:
+                          - Pending
+                          - Running
+                          - Succeeded
+                          - Failed
+                          - Stopped
+                        description: "`Stopped` means that muster ended it."
+                      step:
+                        type: integer
+                        description: "The last step that it reported."
+                      gpus:
+                        type: array
+                        items:
+                          type: string
+                        description: "The GPUs that it was given."
+                      exitCode:
+                        type: integer
+                        description: "If it exited."
+                      signal:
+                        type: string
+                        description: "If a signal ended it."
+                    required:
+                      - rank
+                      - phase
+                  description: "Every rank, once the nodes are known."
+                verdict:
+                  description: "Only on a job that failed."
+                  type: object
+                  properties:
+                    reason:
+                      type: string
+                      enum:
+                        - LaunchFailed
+                        - RankFailed
+                        - RankKilled
+                        - OutOfMemory
+                        - RankLeft
+                        - RankStalled
+                        - CollectiveMismatch
+                        - WorldMismatch
+                        - ReplicasDiffer
+                        - BadDevice
+                        - Straggler
+                        - Leftovers
+                        - NodeLost
+                        - Unreachable
+                        - Preempted
+                        - TimeLimit
+                        - Unknown
+                      description: "The kind of cause."
+                    culprits:
+                      type: array
+                      items:
+                        type: integer
+                      description: "The ranks at fault, without their victims."
+                    location:
+                      type: string
+                      description: "The innermost frame of the user's own code, if known."
+                    source:
+                      type: string
+                      description: "The text of that line."
+                    message:
+                      type: string
+                      description: "What happened."
+                    hint:
+                      type: string
+                      description: "What to try."
+                    evidence:
+                      type: array
+                      items:
+                        type: object
+                        description: "Something that a verdict rests on."
+                        properties:
+                          title:
+                            type: string
+                            description: "What it is."
+                          ranks:
+                            type: array
+                            items:
+                              type: integer
+                            description: "Whose it is."
+                          lines:
+                            type: array
+                            items:
+                              type: string
+                            description: "Its text."
+                      description: "Last output and the like."
+                  required:
+                    - reason
+                warnings:
+                  type: array
+                  items:
+                    type: object
+                    description: "Why a job failed, or what it is warned of."
+                    properties:
+                      reason:
+                        type: string
+                        enum:
+                          - LaunchFailed
+                          - RankFailed
+                          - RankKilled
+                          - OutOfMemory
+                          - RankLeft
+                          - RankStalled
+                          - CollectiveMismatch
+                          - WorldMismatch
+                          - ReplicasDiffer
+                          - BadDevice
+                          - Straggler
+                          - Leftovers
+                          - NodeLost
+                          - Unreachable
+                          - Preempted
+                          - TimeLimit
+                          - Unknown
+                        description: "The kind of cause."
+                      culprits:
+                        type: array
+                        items:
+                          type: integer
+                        description: "The ranks at fault, without their victims."
+                      location:
+                        type: string
+                        description: "The innermost frame of the user's own code, if known."
+                      source:
+                        type: string
+                        description: "The text of that line."
+                      message:
+                        type: string
+                        description: "What happened."
+                      hint:
+                        type: string
+                        description: "What to try."
+                      evidence:
+                        type: array
+                        items:
+                          type: object
+                          description: "Something that a verdict rests on."
+                          properties:
+                            title:
+                              type: string
+                              description: "What it is."
+                            ranks:
+                              type: array
+                              items:
+                                type: integer
+                              description: "Whose it is."
+                            lines:
+                              type: array
+                              items:
+                                type: string
+                              description: "Its text."
+                        description: "Last output and the like."
+                    required:
+                      - reason
+                  description: "One for each cause and place."
+                attempts:
+                  type: array
+                  items:
+                    type: object
+                    description: "One start of the ranks."
+                    properties:
+                      number:
+                        type: integer
+                        description: "From 1, over the whole job."
+                      launch:
+                        type: integer
+                        description: "The grant of nodes that it ran in."
+                      startTime:
+                        type: string
+                        format: date-time
+                        description: "When it began."
+                      endTime:
+                        type: string
+                        format: date-time
+                        description: "When it ended."
+                      verdict:
+                        description: "Why, if another attempt was to follow."
+                        type: object
+                        properties:
+                          reason:
+                            type: string
+                            enum:
+                              - LaunchFailed
+                              - RankFailed
+                              - RankKilled
+                              - OutOfMemory
+                              - RankLeft
+                              - RankStalled
+                              - CollectiveMismatch
+                              - WorldMismatch
+                              - ReplicasDiffer
+                              - BadDevice
+                              - Straggler
+                              - Leftovers
+                              - NodeLost
+                              - Unreachable
+                              - Preempted
+                              - TimeLimit
+                              - Unknown
+                            description: "The kind of cause."
+                          culprits:
+                            type: array
+                            items:
+                              type: integer
+                            description: "The ranks at fault, without their victims."
+                          location:
+                            type: string
+                            description: "The innermost frame of the user's own code, if known."
+                          source:
+                            type: string
+                            description: "The text of that line."
+                          message:
+                            type: string
+                            description: "What happened."
+                          hint:
+                            type: string
+                            description: "What to try."
+                          evidence:
+                            type: array
+                            items:
+                              type: object
+                              description: "Something that a verdict rests on."
+                              properties:
+                                title:
+                                  type: string
+                                  description: "What it is."
+                                ranks:
+                                  type: array
+                                  items:
+                                    type: integer
+                                  description: "Whose it is."
+                                lines:
+                                  type: array
+                                  items:
+                                    type: string
+                                  description: "Its text."
+                            description: "Last output and the like."
+                        required:
+                          - reason
+                    required:
+                      - number
+                      - launch
+                      - startTime
+                  description: "Each start of the ranks."
+                observedGeneration:
+                  type: integer
+                  description: "On Kubernetes: the generation that the operator last acted on."
+                ready:
+                  type: string
+                  description: "On Kubernetes: running ranks, of all, as in `6/8`."
+                launch:
+                  description: "On Kubernetes: the newest set of pods."
+                  type: object
+                  properties:
+                    number:
+                      type: integer
+                      description: "From 1."
+                    podsCreated:
+                      type: boolean
+                      description: "Whether all were created, so that one that is missing was deleted."
+                    sequence:
+                      type: integer
+                      description: "Of the leader's report that this status has."
+                    earlierSettled:
+                      type: boolean
+                      description: "Whether no rank of the launch before can still run."
+              required:
+                - id
+                - phase
+          required:
+            - spec

@@ -1,0 +1,205 @@
+#include "backends/kubernetes/manifests.h"
+
+#include <algorithm>
+
+namespace muster {
+namespace {
+
+constexpr const char* kToolFolder = "/muster/bin";
+constexpr const char* kAgent = "/muster/bin/muster-agent";
+constexpr const char* kJobFolder = "/muster/job";
+constexpr const char* kTokenFolder = "/muster/secret";
+// Beyond the grace period, for sweeping up and for the last word.
+constexpr Duration kTimeToReport = 15s;
+
+// A Service's name may not start with a digit.
+std::string service_name(const std::string& id) {
+  return std::isdigit(static_cast<unsigned char>(id[0])) != 0 ? "job-" + id : id;
+}
+
+Value metadata_of(const LaunchPlan& plan, const std::string& name) {
+  Value metadata = Value::map({{"name", name}});
+  if (!plan.job.metadata.name_space.empty()) metadata["namespace"] = plan.job.metadata.name_space;
+  metadata["labels"] = Value::map({{"app.kubernetes.io/name", "trainingjob"},
+                                   {"app.kubernetes.io/instance", plan.job.metadata.name},
+                                   {"app.kubernetes.io/managed-by", "muster"},
+                                   {kJobLabel, plan.id}});
+  return metadata;
+}
+
+Value object(const char* kind, Value metadata) {
+  return Value::map({{"apiVersion", "v1"}, {"kind", kind}, {"metadata", std::move(metadata)}});
+}
+
+Value variable(const char* name, const std::string& value) {
+  return Value::map({{"name", name}, {"value", value}});
+}
+
+Value mount(const char* name, const char* path) {
+  return Value::map({{"name", name}, {"mountPath", path}});
+}
+
+// As JSON that has no "$", in which the kubelet would expand $(NAME).
+std::string plan_text(LaunchPlan plan) {
+  plan.dir = kJobFolder;
+  plan.job.metadata.labels.clear();
+  plan.job.metadata.annotations.clear();
+  plan.job.spec.slurm.reset();
+  plan.job.spec.kubernetes.reset();
+  return replace_all(to_json(plan), "$", "\\u0024");
+}
+
+Value resources_of(const JobSpec& spec, const PodSettings& settings) {
+  Value resources = Value::map();
+  if (spec.cpus_per_rank)
+    resources["requests"]["cpu"] = std::to_string(*spec.cpus_per_rank * spec.ranks_per_node);
+  if (spec.memory_per_rank) {
+    std::string memory = encode(Bytes{spec.memory_per_rank->count * spec.ranks_per_node}).text;
+    if (memory.ends_with('K'))
+      memory.back() = 'k';  // the one unit that Kubernetes spells otherwise
+    resources["requests"]["memory"] = memory;
+    resources["limits"]["memory"] = memory;
+  }
+  if (spec.gpus_per_node() > 0)
+    resources["limits"][settings.gpu_resource] = std::to_string(spec.gpus_per_node());
+  return resources;
+}
+
+Value installer(const PodSettings& settings) {
+  const Value small = Value::map({{"cpu", "100m"}, {"memory", "32Mi"}});
+  return Value::map(
+      {{"name", kAgentInstaller},
+       {"image", settings.agent_image},
+       {"imagePullPolicy", settings.pull_policy},
+       {"command", Value::list_of({"/usr/local/bin/muster-agent", "install", kAgent})},
+       {"resources", Value::map({{"requests", small}, {"limits", small}})},
+       {"securityContext",
+        parse_json(R"({"runAsNonRoot": true, "runAsUser": 65532, "allowPrivilegeEscalation": false,
+           "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}, "seccompProfile": {"type": "RuntimeDefault"}})")},
+       {"terminationMessagePolicy", "FallbackToLogsOnError"},
+       {"volumeMounts", Value::list({mount("muster-bin", kToolFolder)})}});
+}
+
+Value worker(const LaunchPlan& plan, const PodSettings& settings, int launch, int node) {
+  const JobSpec& spec = plan.job.spec;
+  const KubernetesSpec given = spec.kubernetes.value_or(KubernetesSpec{});
+  const std::string master = pod_name(plan.id, launch, 0) + "." + service_name(plan.id);
+  Words command{kAgent,     "pod",
+                "--launch", std::to_string(launch),
+                "--index",  std::to_string(node),
+                "--token",  formatted("{}/token", kTokenFolder)};
+  if (given.uses_host_network()) command.emplace_back("--host-network");
+  Value container = Value::map(
+      {{"name", kWorkerContainer},
+       {"image", given.image.empty() ? settings.train_image : given.image},
+       {"command", Value::list_of(command)},
+       {"env", Value::list({variable("MASTER_ADDR", master),
+                            variable("MASTER_PORT", std::to_string(kPodMasterPort)),
+                            variable("MUSTER_PLAN", plan_text(plan))})},
+       {"resources", resources_of(spec, settings)},
+       {"volumeMounts",
+        Value::list({mount("muster-bin", kToolFolder), mount("muster-job", kJobFolder),
+                     mount("muster-secret", kTokenFolder), mount("muster-shm", "/dev/shm")})}});
+  if (given.image.empty() && given.worker().find("image") == nullptr)
+    container["imagePullPolicy"] = settings.pull_policy;
+  return container;
+}
+
+Value volumes(const std::string& id) {
+  const auto volume = [](const char* name, const char* kind, Value source) {
+    return Value::map({{"name", name}, {kind, std::move(source)}});
+  };
+  return Value::list({volume("muster-bin", "emptyDir", Value::map()),
+                      volume("muster-job", "emptyDir", Value::map()),
+                      volume("muster-secret", "secret", Value::map({{"secretName", id}})),
+                      volume("muster-shm", "emptyDir", Value::map({{"medium", "Memory"}}))});
+}
+
+// Kueue never recreates pods, and muster replaces the whole gang, so each launch is a group.
+void join_pod_group(const LaunchPlan& plan, const std::string& queue, int launch, Value& metadata) {
+  metadata["labels"]["kueue.x-k8s.io/queue-name"] = queue;
+  metadata["labels"]["kueue.x-k8s.io/pod-group-name"] = formatted("{}-{}", plan.id, launch);
+  metadata["annotations"]["kueue.x-k8s.io/pod-group-total-count"] =
+      std::to_string(plan.job.spec.nodes);
+  metadata["annotations"]["kueue.x-k8s.io/retriable-in-group"] = "false";
+}
+
+void merge_list(Value& theirs, const Value& ours, const char* key) {
+  // Ours come first: kubectl shows the first container, and the agent must precede other inits.
+  std::vector<Value> merged;
+  for (const Value& own : ours.items) {
+    const auto same =
+        std::find_if(theirs.items.begin(), theirs.items.end(),
+                     [&](const Value& item) { return item.get(key).text == own.get(key).text; });
+    merged.push_back(same == theirs.items.end() ? own : *same);
+    if (same == theirs.items.end()) continue;
+    if (own.find("image") != nullptr)
+      merge_into(merged.back(), own);  // A container; all else is replaced whole.
+    theirs.items.erase(same);
+  }
+  theirs.items.insert(theirs.items.begin(), merged.begin(), merged.end());
+}
+
+}  // namespace
+
+void merge_into(Value& theirs, const Value& ours) {
+  if (theirs.is(Value::Kind::Null)) {
+    theirs = ours;
+  } else if (theirs.is(Value::Kind::Map)) {
+    for (const auto& member : ours.members) merge_into(theirs[member.key], member.value);
+  } else if (theirs.is(Value::Kind::List) && !ours.items.empty() &&
+             ours.items[0].find("name") != nullptr) {
+    merge_list(theirs, ours, ours.items[0].find("mountPath") != nullptr ? "mountPath" : "name");
+  }
+}
+
+std::string pod_name(const std::string& id, int launch, int node) {
+  return formatted("{}-{}-{}", id, launch, node);
+}
+
+Value render_pod(const LaunchPlan& plan, const PodSettings& settings, int launch, int node) {
+  const JobSpec& spec = plan.job.spec;
+  const KubernetesSpec given = spec.kubernetes.value_or(KubernetesSpec{});
+  const std::string name = pod_name(plan.id, launch, node);
+  Value metadata = metadata_of(plan, name);
+  metadata["labels"][kLaunchLabel] = std::to_string(launch);
+  metadata["labels"][kNodeLabel] = std::to_string(node);
+  metadata["annotations"]["kubectl.kubernetes.io/default-container"] = kWorkerContainer;
+  if (!given.queue.empty()) join_pod_group(plan, given.queue, launch, metadata);
+  // Here ours win, for they are how the pod is known.
+  merge_defaults(metadata, given.pod_template.get("metadata"));
+
+  const auto grace =
+      std::chrono::ceil<std::chrono::seconds>(spec.failure_policy.grace_period + kTimeToReport);
+  // The launch is in the host name, so that a pod stuck on a dead node never shares its DNS name.
+  Value ours =
+      Value::map({{"restartPolicy", "Never"},
+                  {"hostname", name},
+                  {"subdomain", service_name(plan.id)},
+                  {"enableServiceLinks", false},
+                  {"terminationGracePeriodSeconds", static_cast<std::int64_t>(grace.count())},
+                  {"initContainers", Value::list({installer(settings)})},
+                  {"containers", Value::list({worker(plan, settings, launch, node)})},
+                  {"volumes", volumes(plan.id)}});
+  if (given.uses_host_network()) ours["dnsPolicy"] = "ClusterFirstWithHostNet";
+  Value pod = object("Pod", std::move(metadata));
+  merge_into(pod["spec"] = given.pod_template.get("spec"), ours);
+  return pod;
+}
+
+Value render_service(const LaunchPlan& plan) {
+  Value service = object("Service", metadata_of(plan, service_name(plan.id)));
+  service["spec"] = Value::map({{"clusterIP", "None"},
+                                {"publishNotReadyAddresses", true},
+                                {"selector", Value::map({{kJobLabel, plan.id}})}});
+  return service;
+}
+
+Value render_secret(const LaunchPlan& plan, const std::string& token) {
+  Value secret = object("Secret", metadata_of(plan, plan.id));
+  secret["immutable"] = true;
+  secret["stringData"]["token"] = token;
+  return secret;
+}
+
+}  // namespace muster

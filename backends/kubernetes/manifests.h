@@ -1,0 +1,35 @@
+// The objects that run a job. No I/O.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "jobspec/records.h"
+
+namespace muster {
+
+constexpr const char* kJobLabel = "muster.dev/job";  // its id
+constexpr const char* kLaunchLabel = "muster.dev/launch";
+constexpr const char* kNodeLabel = "muster.dev/node";
+constexpr const char* kAgentInstaller = "muster-agent";  // the init container
+
+// The operator's choices, the same for every job.
+struct PodSettings {
+  std::string agent_image = "localhost/muster:dev";
+  std::string train_image = "localhost/muster-train:dev";
+  std::string pull_policy = "IfNotPresent";
+  std::string gpu_resource = "nvidia.com/gpu";
+};
+
+std::string pod_name(const std::string& id, int launch, int node);
+
+// The job's status, if it has one, is what the launch takes over.
+Value render_pod(const LaunchPlan& plan, const PodSettings& settings, int launch, int node);
+Value render_service(const LaunchPlan& plan);
+Value render_secret(const LaunchPlan& plan, const std::string& token);
+
+// Fills in what `theirs` leaves unset. Lists of named things, such as containers and volumes, are
+// merged by name, and mounts by path.
+void merge_into(Value& theirs, const Value& ours);
+
+}  // namespace muster

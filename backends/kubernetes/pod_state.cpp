@@ -1,0 +1,156 @@
+#include "backends/kubernetes/pod_state.h"
+
+#include "backends/kubernetes/manifests.h"
+
+namespace muster {
+namespace {
+
+const Value& entry_with(const Value& list, const char* key, const char* wanted) {
+  static const Value none;
+  for (const Value& entry : list.items) {
+    if (entry.get(key).text == wanted) return entry;
+  }
+  return none;
+}
+
+int number_in(const Value& value) {
+  return static_cast<int>(parse_integer(value.text).value_or(0));
+}
+
+// "Reason: message"
+std::string said(const Value& state) {
+  const std::string message =
+      shorten(printable(replace_all(trim(state.get("message").text), "\n", " ")), 400);
+  const std::string& reason = state.get("reason").text;
+  return reason + (reason.empty() || message.empty() ? "" : ": ") + message;
+}
+
+std::string wait_of(const Value& pod, const PodState& state) {
+  const Value& status = pod.get("status");
+  if (state.machine.empty()) {
+    if (const auto& gates = pod.get("spec").get("schedulingGates").items; !gates.empty()) {
+      const std::string& gate = gates[0].get("name").text;
+      return gate.starts_with("kueue.") ? "waits for Kueue to admit the job"
+                                        : "waits at the scheduling gate " + gate;
+    }
+    const Value& scheduled = entry_with(status.get("conditions"), "type", "PodScheduled");
+    if (scheduled.get("message").text.empty()) return "waits for the scheduler";
+    return "cannot be scheduled: " + shorten(printable(scheduled.get("message").text), 400);
+  }
+  for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const Value& container : status.get(list).items) {
+      const Value& waiting = container.get("state").get("waiting");
+      const std::string& reason = waiting.get("reason").text;
+      if (reason.empty() || reason == "PodInitializing" || reason == "ContainerCreating") continue;
+      // The kubelet alternates between these, which is not news.
+      if (reason == "ImagePullBackOff" || reason == "ErrImagePull") {
+        return formatted("cannot pull the image {} (ErrImagePull, ImagePullBackOff)",
+                         container.get("image").text);
+      }
+      return formatted("cannot start its container {}: {}", container.get("name").text,
+                       said(waiting));
+    }
+  }
+  return "is starting; `kubectl describe pod` shows any image or volume that it waits for";
+}
+
+std::optional<Verdict> loss_of(const Value& pod, const PodState& state) {
+  const Value& status = pod.get("status");
+  const auto lost = [&](Reason reason, const std::string& how) {
+    const std::string where = state.machine.empty() ? "" : " on " + state.machine;
+    return Verdict{
+        .reason = reason,
+        .message = sentence(formatted("Pod {}{} {}", state.name, where, how)),
+        .hint =
+            "Keep checkpoints on a volume, with `checkpointDir`, so that the next launch resumes."};
+  };
+  const Value& disruption = entry_with(status.get("conditions"), "type", "DisruptionTarget");
+  if (disruption.get("status").text == "True") {
+    const bool node_gone = disruption.get("reason").text.starts_with("DeletionBy");
+    return lost(node_gone ? Reason::NodeLost : Reason::Preempted,
+                "was evicted (" + said(disruption) + ")");
+  }
+  if (state.deleted_at) return lost(Reason::Preempted, "was deleted");
+  if (status.get("phase").text == "Failed" && !status.get("reason").text.empty()) {
+    return lost(Reason::Preempted, "was ended by its kubelet (" + said(status) + ")");
+  }
+  return std::nullopt;
+}
+
+std::optional<Verdict> fault_of(const Value& pod, const PodState& state, const Value& ended) {
+  const Value& status = pod.get("status");
+  const auto fault = [&](Reason reason, const std::string& what, const char* hint) {
+    return Verdict{.reason = reason,
+                   .message = sentence(formatted("Pod {} {}", state.name, what)),
+                   .hint = hint};
+  };
+  if (ended.get("reason").text == "OOMKilled") {
+    return fault(Reason::OutOfMemory, "ran out of memory, and was killed",
+                 "Raise `memoryPerRank`. What is in /dev/shm counts too.");
+  }
+  if (ended.get("reason").text == "StartError" ||
+      ended.get("reason").text == "ContainerCannotRun") {
+    return fault(Reason::LaunchFailed, "could not start: " + said(ended),
+                 "Check the pod template, and that the node's architecture is the agent's.");
+  }
+  if (status.get("phase").text != "Failed" || !status.get("reason").text.empty() ||
+      state.deleted_at)
+    return std::nullopt;
+  for (const Value& container : status.get("initContainerStatuses").items) {
+    const Value& end = container.get("state").get("terminated");
+    if (number_in(end.get("exitCode")) == 0 || state.worker != PodState::Worker::Waiting) continue;
+    return fault(Reason::LaunchFailed,
+                 formatted("lost its init container {} with exit code {} ({})",
+                           container.get("name").text, end.get("exitCode").text, said(end)),
+                 "`kubectl logs -c` shows what it printed.");
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+PodState PodState::from(const Value& pod) {
+  const Value &metadata = pod.get("metadata"), &status = pod.get("status");
+  const auto condition = [&](const char* type) -> const Value& {
+    return entry_with(status.get("conditions"), "type", type);
+  };
+  PodState state;
+  state.name = metadata.get("name").text;
+  state.job_id = metadata.get("labels").get(kJobLabel).text;
+  state.launch = number_in(metadata.get("labels").get(kLaunchLabel));
+  state.node = number_in(metadata.get("labels").get(kNodeLabel));
+  state.machine = pod.get("spec").get("nodeName").text;
+  if (!state.machine.empty()) {
+    state.scheduled_at = parse_timestamp(condition("PodScheduled").get("lastTransitionTime").text);
+    if (!state.scheduled_at)
+      state.scheduled_at = parse_timestamp(metadata.get("creationTimestamp").text);
+  }
+  state.finished = status.get("phase").text == "Succeeded" || status.get("phase").text == "Failed";
+  state.has_deadline = pod.get("spec").get("activeDeadlineSeconds").text == "1";
+  state.due_at = parse_timestamp(metadata.get("deletionTimestamp").text);
+  if (state.due_at) {
+    state.deleted_at =
+        *state.due_at - std::chrono::seconds(number_in(metadata.get("deletionGracePeriodSeconds")));
+  }
+  // For a silent node, Kubernetes changes Ready alone. A kubelet would say what is not ready.
+  if (condition("Ready").get("status").text == "False" &&
+      condition("ContainersReady").get("status").text == "True" &&
+      condition("Ready").get("reason").text != "ReadinessGatesNotReady") {
+    state.unreachable_since = parse_timestamp(condition("Ready").get("lastTransitionTime").text);
+  }
+
+  const Value& worker =
+      entry_with(status.get("containerStatuses"), "name", kWorkerContainer).get("state");
+  const Value& ended = worker.get("terminated");
+  if (worker.find("running") != nullptr) state.worker = Worker::Running;
+  if (worker.find("terminated") != nullptr) state.worker = Worker::Ended;
+  state.worker_started_at = parse_timestamp(worker.get("running").get("startedAt").text);
+  state.exit_code = number_in(ended.get("exitCode"));
+  state.last_word = ended.get("message").text;
+  if (state.worker == Worker::Waiting) state.wait = wait_of(pod, state);
+  state.loss = loss_of(pod, state);
+  state.fault = fault_of(pod, state, ended);
+  return state;
+}
+
+}  // namespace muster

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "jobspec/records.h"
+
+namespace muster {
+
+// What matters of one of a job's pods. Thousands are kept, so it is small.
+struct PodState {
+  enum class Worker { Waiting, Running, Ended };
+
+  std::string name;
+  std::string job_id;
+  std::string machine;  // empty until it is scheduled
+  int launch = 0;
+  int node = 0;
+  std::optional<Timestamp> scheduled_at;
+  bool finished = false;      // every container has ended, or never will start
+  bool has_deadline = false;  // it has been told to stop
+  std::string wait;           // why it has not started: "cannot be scheduled: ..."
+
+  std::optional<Timestamp> deleted_at, due_at;  // when its deletion was asked for, and is due
+  std::optional<Timestamp> unreachable_since;
+  std::optional<Verdict> loss;   // the cluster has taken it away
+  std::optional<Verdict> fault;  // it failed, and would again
+
+  Worker worker = Worker::Waiting;
+  std::optional<Timestamp> worker_started_at;
+  int exit_code = 0;
+  std::string last_word;  // the worker's termination message
+
+  // As far as its kubelet has said.
+  [[nodiscard]] bool may_have_ranks() const {
+    return !finished && !machine.empty() && worker != Worker::Ended;
+  }
+  static PodState from(const Value& pod);
+};
+
+}  // namespace muster

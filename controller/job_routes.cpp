@@ -1,0 +1,175 @@
+#include "controller/job_routes.h"
+
+#include "common/schema.h"
+
+namespace muster {
+namespace {
+
+constexpr int kLargestPage = 1000;
+constexpr const char* kPlainText = "text/plain; charset=utf-8";
+
+HttpResponse plain(std::string text) {
+  return {200, {{"content-type", kPlainText}}, std::move(text)};
+}
+
+Value integer(int least, int most) {
+  return Value::map({{"type", "integer"}, {"minimum", least}, {"maximum", most}});
+}
+
+Labels parse_selector(const std::string& selector) {
+  Labels labels;
+  for (const auto& pair : split(selector, ',')) {
+    const auto equals = pair.find('=');
+    if (equals == std::string::npos || labels.size() >= 20) {
+      throw Error(Fault::Usage, "`label` is not a list of up to 20 pairs", "write team=a,run=3");
+    }
+    labels[pair.substr(0, equals)] = pair.substr(equals + 1);
+  }
+  return labels;
+}
+
+}  // namespace
+
+Content JobRoutes::json_of(const Type& type) {
+  return {"application/json", schema_of(type, "#/components/schemas/", schemas_)};
+}
+
+void JobRoutes::add_queries(const Queries& handlers, const std::vector<Parameter>& scope) {
+  const Value text = Leaf<std::string>::schema();
+  const Parameter follow{"follow", "Go on until the job has ended.", Leaf<bool>::schema()};
+  const Value page = Value::map(
+      {{"type", "object"},
+       {"required", Value::list_of({"items"})},
+       {"properties", Value::map({{"items", json_of(type_of<std::vector<TrainingJob>>()).schema},
+                                  {"continue", text}})}});
+  const auto add_read = [&](const char* path, const char* name, const char* summary,
+                            std::vector<Parameter> parameters, const Content& returns,
+                            const Handler& handle) {
+    parameters.insert(parameters.end(), scope.begin(), scope.end());
+    add({.method = "GET",
+         .path = path,
+         .name = name,
+         .summary = summary,
+         .parameters = std::move(parameters),
+         .returns = {returns},
+         .handle = handle});
+  };
+  add_read("/v1/jobs", "listJobs", "List jobs, newest first",
+           {{"name", "Only jobs of this name.", text},
+            {"phase", "Only jobs in this phase.", Leaf<Phase>::schema()},
+            {"backend", "Only jobs on this backend.", Leaf<BackendKind>::schema()},
+            {"label", "Only jobs with all of these labels: team=a,run=3.", text},
+            {"limit", "The size of a page; 100 by default.", integer(1, kLargestPage)},
+            {"continue", "From the page before.", text}},
+           {"application/json", page}, handlers.list);
+  add_read("/v1/jobs/{id}", "getJob", "Get a job by its id, the start of its id, or its name", {},
+           json_of(type_of<TrainingJob>()), handlers.get);
+  add_read("/v1/jobs/{id}/logs", "getLogs", "Read what the ranks printed",
+           {follow,
+            {"rank", "This rank's lines alone, with no prefix.", integer(0, kMaxRanks - 1)},
+            {"tail", "Start this many lines from the end of each log.", integer(0, INT32_MAX)}},
+           {"text/plain", text}, handlers.logs);
+  add_read("/v1/jobs/{id}/events", "getEvents", "Read a job's events, one JSON object on each line",
+           {follow}, {"application/x-ndjson", json_of(type_of<Event>()).schema}, handlers.events);
+  add({.method = "PUT",
+       .path = "/v1/jobs/{id}/status",
+       .name = "reportStatus",
+       .summary = "Report as the job's leader; an older report gets 409",
+       .access = Access::Leader,
+       .accepts = {json_of(type_of<LaunchReport>())},
+       .status = 204,
+       .handle = handlers.receive});
+}
+
+void JobRoutes::add_probes(const std::function<bool()>& is_ready,
+                           const std::function<std::string()>& metrics) {
+  const Content text{"text/plain", Leaf<std::string>::schema()};
+  const auto add_open = [&](const char* path, const char* name, const char* summary,
+                            const Content& returns, const std::function<HttpResponse()>& handle) {
+    add({.method = "GET",
+         .path = path,
+         .name = name,
+         .summary = summary,
+         .access = Access::Anyone,
+         .returns = {returns},
+         .handle = [handle](const Call&) { return handle(); }});
+  };
+  add_open("/healthz", "health", "Whether the server runs", text, [] { return plain("ok\n"); });
+  add_open("/readyz", "readiness", "Whether it can see its jobs", text, [is_ready] {
+    return is_ready() ? plain("ok\n") : problem_response(503, "the server cannot see its jobs");
+  });
+  add_open("/metrics", "metrics", "Counts for Prometheus", text, [this, metrics] {
+    return HttpResponse{
+        200,
+        {{"content-type", "text/plain; version=0.0.4"}},
+        metrics() +
+            metric("muster_http_requests_total", "counter", "Requests answered.", requests_) +
+            metric("muster_http_errors_total", "counter", "Requests answered with an error.",
+                   refusals_)};
+  });
+  add_open("/openapi.json", "openapi", "This document", {"application/json", Value::map()}, [this] {
+    Value document = openapi_document(routes_, schemas_);
+    document["components"]["securitySchemes"]["owner"]["description"] = token_doc_;
+    return json_response(200, write_json(document, Layout::Indented));
+  });
+}
+
+HttpResponse JobRoutes::dispatch(const Guard& guard, const HttpRequest& request) {
+  HttpResponse response = muster::dispatch(routes_, guard, request);
+  ++requests_;
+  if (!response.ok()) ++refusals_;
+  // Logs are users' text, which a browser must not take for a page.
+  response.headers["x-content-type-options"] = "nosniff";
+  return response;
+}
+
+JobQuery job_query_of(const Call& call) {
+  JobQuery query{.name = call.parameter<std::string>("name"),
+                 .phase = call.parameter<Phase>("phase"),
+                 .backend = call.parameter<BackendKind>("backend"),
+                 .labels = parse_selector(call.parameter<std::string>("label").value_or("")),
+                 .after = call.parameter<std::string>("continue").value_or("")};
+  query.limit = call.count("limit", 1, kLargestPage).value_or(query.limit);
+  return query;
+}
+
+LogQuery log_query_of(const Call& call) {
+  return {call.count("rank", 0, kMaxRanks - 1), call.count("tail", 0, INT32_MAX),
+          call.parameter<bool>("follow").value_or(false)};
+}
+
+HttpResponse job_response(int status, const TrainingJob& job) {
+  return json_response(status, to_json(job) + "\n");
+}
+
+HttpResponse page_response(const JobPage& page) {
+  const std::string next = page.next.empty() ? "" : R"(,"continue":)" + write_json(page.next);
+  return json_response(200, R"({"items":[)" + join(page.documents, ",") + "]" + next + "}\n");
+}
+
+HttpResponse log_response(BodySource source) {
+  return {.headers = {{"content-type", kPlainText}}, .stream = std::move(source)};
+}
+
+HttpResponse event_response(BodySource source) {
+  return {.headers = {{"content-type", "application/x-ndjson"}}, .stream = std::move(source)};
+}
+
+HttpResponse unauthorised(const std::string& fix) {
+  HttpResponse refusal = problem_response(401, "the token is missing or wrong", fix);
+  refusal.headers["www-authenticate"] = "Bearer";
+  return refusal;
+}
+
+std::string metric(const char* name, const char* type, const char* help, std::int64_t value) {
+  return formatted("# HELP {0} {1}\n# TYPE {0} {2}\n{0} {3}\n", name, help, type, value);
+}
+
+std::string jobs_metric(const std::map<std::string, std::int64_t>& count_by_phase) {
+  std::string text = "# HELP muster_jobs Jobs in each phase.\n# TYPE muster_jobs gauge\n";
+  for (const auto& [phase, count] : count_by_phase)
+    text += formatted("muster_jobs{{phase=\"{}\"}} {}\n", phase, count);
+  return text;
+}
+
+}  // namespace muster

@@ -1,0 +1,288 @@
+#include "controller/operator/decision.h"
+
+#include <algorithm>
+
+#include "controller/operator/launch_review.h"
+#include "controller/reconciler.h"
+#include "jobspec/summary.h"
+
+namespace muster {
+namespace {
+
+using Worker = PodState::Worker;
+
+// For a pod to end by itself once the job has, and for a leader that has started to report.
+constexpr Duration kTimeToExit = 3s;
+constexpr Duration kTimeToReport = 10s;
+constexpr Duration kKubeletDelay = 30s;
+
+class Decider {
+ public:
+  Decider(const JobScene& scene, Timestamp time)
+      : scene_(scene),
+        spec_(scene.resource.job.spec),
+        time_(time),
+        decision_{scene.resource.status()} {
+    if (!status().launch) status().launch.emplace();
+  }
+
+  Decision run() {
+    if (!is_final(status().phase)) advance();
+    if (is_final(status().phase)) {
+      const Timestamp ended = status().completion_time.value_or(time_);
+      wind_up(ended + kTimeToExit);
+      const auto& ttl = spec_.ttl_seconds_after_finished;
+      decision_.delete_job = ttl && is_due(ended + std::chrono::seconds(*ttl));
+    }
+    finish_status();
+    return std::move(decision_);
+  }
+
+ private:
+  JobStatus& status() { return decision_.status; }
+  LaunchState& launch() { return *status().launch; }
+
+  // If not, it sees that the job is looked at again then.
+  bool is_due(Timestamp when) {
+    if (time_ < when) decision_.look_again = std::min(when, decision_.look_again.value_or(when));
+    return time_ >= when;
+  }
+
+  void advance() {
+    if (const Problems& problems = scene_.resource.problems; !problems.empty())
+      return refuse(problems);
+    LaunchView view = look();
+    const bool has_ended = view.report && is_final(view.report->status.phase);
+    if (const auto how = lookup(scene_.resource.job.metadata.annotations, kCancelAnnotation);
+        how && !has_ended) {
+      return cancel(*how == "force");
+    }
+    if (spec_.suspend == true && !has_ended) return suspend(view);
+    if (status().phase == Phase::Suspended) status().enter(Phase::Pending, "Resumed.", time_);
+    if (!clear_earlier_launches()) return;
+
+    const Review review = review_launch(view, time_);
+    if (review.look_again) is_due(*review.look_again);
+    follow(view, review.observation);
+  }
+
+  void refuse(const Problems& problems) {
+    Words lines;
+    for (const auto& problem : problems) lines.push_back(problem.field + ": " + problem.what);
+    status().end(
+        Ending::failure(
+            {.reason = Reason::LaunchFailed,
+             .message = sentence("The job is not valid: " + shorten(join(lines, "; "), 1000)),
+             .hint = sentence(problems[0].fix) +
+                     " `muster validate` shows every problem, with its line."}),
+        time_);
+  }
+
+  LaunchView look() {
+    LaunchView view{spec_, status().id, launch(), std::vector<const PodState*>(spec_.nodes), {}};
+    for (const PodState& pod : scene_.pods) {
+      if (pod.launch == launch().number && pod.node >= 0 && pod.node < spec_.nodes)
+        view.pods[pod.node] = &pod;
+    }
+    // After a restart of the operator, the status is the last report that it has.
+    if (launch().sequence > 0)
+      view.report = {.launch = launch().number, .sequence = launch().sequence, .status = status()};
+    if (view.report && status().phase == Phase::Pending)
+      view.report->status.phase = Phase::Starting;
+    for (const auto& report : {report_in(view.pods[0]), scene_.report}) {
+      if (report && report->launch == launch().number &&
+          (!view.report || !report->is_older_than(*view.report))) {
+        view.report = report;
+      }
+    }
+    view.leader_heard = scene_.heard_at && time_ < *scene_.heard_at + kLeaderSilence;
+    const auto unreachable = [](const PodState* pod) {
+      return pod != nullptr && pod->unreachable_since;
+    };
+    if (view.leader_heard && std::any_of(view.pods.begin(), view.pods.end(), unreachable)) {
+      is_due(*scene_.heard_at + kLeaderSilence);
+    }
+    return view;
+  }
+
+  // The leader's account, under the conditions and the launch that are the operator's to keep.
+  void adopt(JobStatus reported, std::int64_t sequence) {
+    reported.conditions = status().conditions;
+    reported.launch = launch();
+    reported.launch->sequence = sequence;
+    reported.id = status().id;
+    reported.dir.clear();
+    reported.submit_time = status().submit_time;
+    if (reported.ranks.empty() &&
+        is_final(reported.phase)) {  // They did not fit a termination message.
+      reported.ranks = status().ranks;
+      for (auto& rank : reported.ranks) {
+        if (reported.phase == Phase::Succeeded) rank.phase = RankPhase::Succeeded;
+      }
+    }
+    const auto completion_time = reported.completion_time;
+    reported.enter(reported.phase, reported.message, time_);
+    if (completion_time) reported.completion_time = completion_time;
+    status() = std::move(reported);
+  }
+
+  void follow(const LaunchView& view, const Observation& seen) {
+    if (seen.ending && seen.ending->phase == Phase::Pending) return relaunch(view, *seen.ending);
+    if (view.report && view.report->status.phase != Phase::Pending) {
+      JobStatus reported = view.report->status;
+      // While pods wait, the phase is Pending whatever a leader says, and is entered only once.
+      if (seen.state == Observation::State::Queued) reported.phase = Phase::Pending;
+      if (seen.ending) reported.verdict = seen.ending->verdict;
+      if (seen.ending && is_final(reported.phase)) reported.message = seen.ending->message;
+      adopt(std::move(reported), view.report->sequence);
+    }
+    // The same merge of a report with an observation as on every other backend.
+    if (seen.state == Observation::State::Gone) {
+      status() = reconcile({.report = LaunchReport{.status = status()}, .observation = seen}, time_)
+                     .status;
+      return;
+    }
+    if (seen.state == Observation::State::Queued)
+      status().enter(Phase::Pending, seen.message, time_);
+    for (int node = 0; node < spec_.nodes; ++node) {
+      if (view.pods[node] == nullptr) decision_.create.push_back(node);
+    }
+    if (!decision_.create.empty()) {
+      status().enter(Phase::Pending, formatted("Created {}.", counted(spec_.nodes, "pod")), time_);
+      return;
+    }
+    launch().pods_created = true;
+    if (seen.state == Observation::State::Active && !view.report) await_leader(*view.pods[0]);
+  }
+
+  void await_leader(const PodState& first) {
+    if (!is_due(first.worker_started_at.value_or(time_) + kTimeToReport)) {
+      status().enter(Phase::Starting, "The job's pods have started.", time_);
+    } else {
+      status().enter(Phase::Running,
+                     "The job's pods run. Its leader has not reached the operator, so only its "
+                     "ending will be known.",
+                     time_);
+    }
+  }
+
+  void begin_next_launch(bool settled) {
+    launch() = {.number = launch().number + 1, .earlier_settled = settled};
+    status().master.reset();
+  }
+
+  void relaunch(const LaunchView& view, const Ending& ending) {
+    if (view.report) status().restarts = view.report->status.restarts;
+    if (ending.verdict) {
+      if (auto refusal = too_many_disruptions(spec_, status().disruptions + 1, *ending.verdict)) {
+        ++status().disruptions;
+        return status().end(*refusal, time_);
+      }
+    }
+    status().end(ending, time_);
+    begin_next_launch(view.report && view.report->settled);
+    is_due(time_ + 1ms);
+  }
+
+  void suspend(const LaunchView& view) {
+    const auto exists = [](const PodState* pod) { return pod != nullptr; };
+    if (launch().pods_created || std::any_of(view.pods.begin(), view.pods.end(), exists)) {
+      status().enter(Phase::Pending, {}, time_);  // which ends the attempt
+      begin_next_launch(false);
+    }
+    clear_earlier_launches();
+    status().enter(Phase::Suspended, "Suspended. Set `suspend` to false to resume it.", time_);
+  }
+
+  void cancel(bool force) {
+    const auto is_busy = [](const PodState& pod) {
+      return pod.worker == Worker::Running && !pod.finished && !pod.unreachable_since;
+    };
+    if (std::none_of(scene_.pods.begin(), scene_.pods.end(), is_busy)) {
+      return status().end({Phase::Cancelled, "Cancelled on request."}, time_);
+    }
+    status().message = "Cancelled on request. Stopping what is left.";
+    if (!force) return wind_up(time_);
+    for (const PodState& pod : scene_.pods) {
+      if (!pod.finished) decision_.remove_at_once.push_back(pod.name);
+    }
+  }
+
+  // When the ranks of a pod that is being deleted have surely stopped, though no kubelet says so.
+  Timestamp harmless_at(const PodState& pod) {
+    const Duration timeout = spec_.failure_policy.node_timeout;
+    if (!pod.unreachable_since) return *pod.due_at + std::max(timeout, kKubeletDelay);
+    return *pod.deleted_at + (launch().earlier_settled ? 0s : timeout);
+  }
+
+  // Returns whether it may still have ranks.
+  bool get_rid_of(const PodState& pod) {
+    if (!pod.deleted_at) {
+      decision_.remove.push_back(pod.name);
+    } else if (!pod.finished && *pod.due_at > *pod.deleted_at && is_due(harmless_at(pod))) {
+      decision_.remove_at_once.push_back(pod.name);
+      return false;
+    }
+    return pod.may_have_ranks() && !(pod.deleted_at && is_due(harmless_at(pod)));
+  }
+
+  // Returns whether the way is clear: two launches never run at once.
+  bool clear_earlier_launches() {
+    const PodState* blocker = nullptr;
+    for (const PodState& pod : scene_.pods) {
+      if (pod.launch < launch().number && get_rid_of(pod)) blocker = &pod;
+    }
+    if (blocker == nullptr) return true;
+    const auto& attempts = status().attempts;
+    const std::string cause =
+        !attempts.empty() && attempts.back().verdict ? attempts.back().verdict->message + " " : "";
+    status().message =
+        cause +
+        (blocker->unreachable_since
+             ? formatted("Waiting out `nodeTimeout`, after which no rank of pod {} can still run.",
+                         blocker->name)
+             : "Waiting for the pods of the last launch to stop.");
+    return false;
+  }
+
+  // Leaves no pod running, and keeps those that have logs.
+  void wind_up(Timestamp stop_at) {
+    for (const PodState& pod : scene_.pods) {
+      if (pod.finished && pod.launch == launch().number) continue;
+      if (pod.launch != launch().number || pod.worker == Worker::Waiting || pod.unreachable_since ||
+          pod.deleted_at) {
+        get_rid_of(pod);
+      } else if (!pod.has_deadline && is_due(stop_at)) {
+        decision_.stop.push_back(pod.name);
+      }
+    }
+  }
+
+  void finish_status() {
+    JobStatus& result = status();
+    result.observed_generation = scene_.resource.generation;
+    for (auto& condition : result.conditions)
+      condition.observed_generation = scene_.resource.generation;
+    // A summary has only some of the ranks, so they are counted only while all are there.
+    const int ranks = spec_.world_size();
+    if (std::ssize(result.ranks) == ranks || result.phase != Phase::Running ||
+        result.ready.empty()) {
+      const auto running =
+          std::count_if(result.ranks.begin(), result.ranks.end(),
+                        [](const RankStatus& rank) { return rank.phase == RankPhase::Running; });
+      result.ready = formatted("{}/{}", running, ranks);
+    }
+    summarise(result);
+  }
+
+  const JobScene& scene_;
+  const JobSpec& spec_;
+  Timestamp time_;
+  Decision decision_;
+};
+
+}  // namespace
+
+Decision decide(const JobScene& scene, Timestamp time) { return Decider(scene, time).run(); }
+
+}  // namespace muster

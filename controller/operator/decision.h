@@ -1,0 +1,36 @@
+// What the operator does next about one job. It looks at everything afresh each time, and does no
+// I/O. The status is written before the rest is done, so that the operator's own deletions are
+// never taken for the cluster's, even after a crash.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "backends/kubernetes/job_resource.h"
+#include "backends/kubernetes/pod_state.h"
+
+namespace muster {
+
+// A leader repeats its report this often, so silence for much longer means something.
+constexpr Duration kLeaderSilence = 25s;
+
+struct JobScene {
+  const JobResource& resource;
+  std::vector<PodState> pods;               // of every launch
+  std::optional<LaunchReport> report = {};  // the newest over REST
+  std::optional<Timestamp> heard_at = {};   // when it last came
+};
+
+struct Decision {
+  JobStatus status;
+  std::vector<int> create = {};  // nodes of the status's launch
+  Words stop = {};               // pods to end, keeping their logs
+  Words remove = {};
+  Words remove_at_once = {};  // without waiting for a kubelet that may never answer
+  bool delete_job = false;
+  std::optional<Timestamp> look_again = {};
+};
+
+Decision decide(const JobScene& scene, Timestamp time);
+
+}  // namespace muster

@@ -1,0 +1,147 @@
+#include "controller/operator/launch_review.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "backends/kubernetes/manifests.h"
+
+namespace muster {
+namespace {
+
+using enum Observation::State;
+using Worker = PodState::Worker;
+
+// The leader's own deadline comes first, for it knows more.
+constexpr Duration kAfterTheLeader = 15s;
+
+Verdict blaming(Verdict verdict, const JobSpec& spec, int node) {
+  verdict.culprits.resize(spec.ranks_per_node);
+  std::iota(verdict.culprits.begin(), verdict.culprits.end(), node * spec.ranks_per_node);
+  return verdict;
+}
+
+// The first pod that has not started, with those that wait for a node first.
+std::string wait_of(const LaunchView& view) {
+  const PodState* first = nullptr;
+  int waiting = 0;
+  for (const PodState* pod : view.pods) {
+    if (pod == nullptr || pod->worker != Worker::Waiting) continue;
+    ++waiting;
+    const auto is_stuck = [](const PodState* it) { return it->wait.starts_with("cannot"); };
+    if (first == nullptr || (is_stuck(pod) && !is_stuck(first))) first = pod;
+  }
+  if (first == nullptr) return {};
+  const std::string others =
+      waiting > 1 ? formatted(" {} of {} pods are waiting.", waiting, view.pods.size()) : "";
+  return sentence(formatted("Pod {} {}", first->name, first->wait)) + others;
+}
+
+bool all_have_nodes(const LaunchView& view) {
+  return std::all_of(view.pods.begin(), view.pods.end(),
+                     [](const PodState* pod) { return pod != nullptr && !pod->machine.empty(); });
+}
+
+// A start that timed out while pods had no node was queue time. Starting over also frees the GPUs
+// that the others hold, so two half-placed jobs cannot block each other for ever.
+Ending ending_of_failed_start(const LaunchView& view, Verdict verdict) {
+  if (!all_have_nodes(view))
+    return {Phase::Pending,
+            "Only some of the job's pods got a node in time, so all are queued again."};
+  if (const std::string wait = wait_of(view); !wait.empty()) verdict.message += " " + wait;
+  return Ending::failure(std::move(verdict));
+}
+
+std::optional<Ending> leaders_ending(const LaunchView& view) {
+  if (!view.report || !is_final(view.report->status.phase)) return std::nullopt;
+  const JobStatus& status = view.report->status;
+  if (view.report->roll_call_timed_out && status.verdict)
+    return ending_of_failed_start(view, *status.verdict);
+  return Ending{status.phase, status.message, status.verdict};
+}
+
+std::optional<Ending> clusters_ending(const LaunchView& view) {
+  for (const PodState* pod : view.pods) {
+    if (pod != nullptr && pod->fault)
+      return Ending::failure(blaming(*pod->fault, view.spec, pod->node));
+  }
+  for (int node = 0; node < view.spec.nodes; ++node) {
+    const PodState* pod = view.pods[node];
+    if (pod == nullptr && view.launch.pods_created) {
+      return Ending::disruption(blaming(
+          {.reason = Reason::Preempted,
+           .message = formatted("Pod {} was deleted.", pod_name(view.id, view.launch.number, node)),
+           .hint = "To end a job, cancel, suspend or delete the job itself."},
+          view.spec, node));
+    }
+    if (pod != nullptr && pod->loss)
+      return Ending::disruption(blaming(*pod->loss, view.spec, node));
+  }
+  return std::nullopt;
+}
+
+std::optional<Ending> silent_ending(const LaunchView& view) {
+  const auto lost = [&](const PodState& pod, const std::string& how) {
+    return Ending::disruption(
+        blaming({.reason = Reason::NodeLost,
+                 .message = sentence(formatted("Pod {} on {} {}", pod.name, pod.machine, how)),
+                 .hint = "`kubectl describe node` may say what became of it."},
+                view.spec, pod.node));
+  };
+  if (view.report && view.report->status.phase == Phase::Pending)
+    return Ending::disruption(view.report->cause_of_requeue());
+  for (const PodState* pod : view.pods) {
+    // A kubelet may be cut off while the job runs well. A leader that is heard knows better.
+    if (pod != nullptr && pod->unreachable_since && !view.leader_heard)
+      return lost(*pod, "is on a node that does not answer");
+  }
+  for (const PodState* pod : view.pods) {
+    // An agent exits with 0 only when its leader has dismissed it.
+    if (pod == nullptr || pod->worker != Worker::Ended || (pod->node > 0 && pod->exit_code == 0))
+      continue;
+    const auto said = report_in(pod);
+    if (pod->node > 0 && said && said->status.verdict)
+      return ending_of_failed_start(view, *said->status.verdict);
+    return lost(*pod, formatted("lost its {}, which exited with code {}",
+                                pod->node == 0 ? "leader" : "agent", pod->exit_code));
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<LaunchReport> report_in(const PodState* pod) {
+  try {
+    if (pod != nullptr && !pod->last_word.empty())
+      return from_value<LaunchReport>(parse_versioned(pod->last_word));
+  } catch (const Error&) {
+    // The container runtime's own message, or a user's.
+  }
+  return std::nullopt;
+}
+
+Review review_launch(const LaunchView& view, Timestamp time) {
+  for (const auto judge : {leaders_ending, clusters_ending, silent_ending}) {
+    if (auto ending = judge(view)) return {{Gone, {}, std::move(ending)}};
+  }
+  const std::string wait = wait_of(view);
+  const bool ranks_run = view.report && view.report->status.phase != Phase::Starting;
+  if (wait.empty() || ranks_run) return {{Active}};
+  if (!all_have_nodes(view)) return {{Queued, wait}};
+
+  Timestamp placed_at;
+  for (const PodState* pod : view.pods)
+    placed_at = std::max(placed_at, pod->scheduled_at.value_or(time));
+  const Duration timeout = view.spec.failure_policy.start_timeout;
+  const Timestamp deadline = placed_at + timeout + (view.report ? kAfterTheLeader : 0s);
+  if (time < deadline) return {{Queued, wait}, deadline};
+  return {
+      {Gone,
+       {},
+       ending_of_failed_start(view, {.reason = Reason::LaunchFailed,
+                                     .message = formatted("The job's pods did not start within {}.",
+                                                          format_duration(timeout)),
+                                     .hint = "Check the image and the volumes. If they are only "
+                                             "slow, raise `failurePolicy.startTimeout`."})}};
+}
+
+}  // namespace muster

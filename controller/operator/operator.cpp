@@ -1,0 +1,118 @@
+#include "controller/operator/operator.h"
+
+#include <malloc.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+#include "common/command_line.h"
+#include "common/crypto.h"
+#include "common/http/server.h"
+#include "common/signals.h"
+#include "controller/operator/operator_api.h"
+
+namespace muster {
+namespace {
+
+constexpr int kWorkers = 4;
+constexpr std::size_t kLargestReport = 16 << 20;
+
+// Jobs' tokens are derived from it, so it outlives any one operator.
+std::string operator_key(KubernetesApi& api, const std::string& name, Signals& signals) {
+  const std::string& name_space = api.access().name_space;
+  for (Duration pause = 500ms;; pause = std::min<Duration>(pause * 2, 10s)) {
+    try {
+      if (const auto secret = api.get(kSecrets.path(name_space, name)))
+        return secret->get("data").get("key").text;
+      api.create(kSecrets.path(name_space),
+                 Value::map({{"metadata", Value::map({{"name", name}})},
+                             {"immutable", true},
+                             {"stringData", Value::map({{"key", random_token()}})}}));
+    } catch (const Error& error) {
+      if (error.fault() != Fault::Unavailable || !signals.take().empty()) throw;
+      log_line(error.what());
+      sleep_for(pause);
+    }
+  }
+}
+
+void work(OperatorParts& parts) {
+  while (const auto key = parts.queue.take()) {
+    try {
+      // A standby lets its work go: whoever wins an election looks at every job.
+      const bool acts = parts.election.is_leading() && parts.cache.is_complete();
+      if (acts) ++parts.reconciles;
+      if (const auto again = acts ? parts.keeper.reconcile(*key) : std::nullopt) {
+        parts.queue.add(*key, now() + (*again - wall_clock()) + 1ms);
+      }
+      parts.queue.done(*key);
+    } catch (const std::exception& error) {
+      ++parts.failures;
+      const Duration pause = parts.queue.retry(*key);
+      const auto* ours = dynamic_cast<const Error*>(&error);
+      if (ours != nullptr && ours->fault() == Fault::Conflict) continue;  // The job had changed.
+      log_line(formatted("{}: {}; again in {}", *key, error.what(), approximate(pause)));
+    }
+  }
+}
+
+void campaign(Election& election, OperatorParts& parts, Signals& signals) {
+  bool acting = false;
+  for (Instant next_attempt = now(); signals.take().empty();) {
+    bool lapsed = !election.is_leading();
+    if (now() >= next_attempt) {
+      next_attempt = now() + Election::kRetryPeriod;
+      const Instant began = now();
+      election.attempt();
+      lapsed |= now() - began > Election::kRetryPeriod;
+    }
+    const bool acts = election.is_leading() && parts.cache.is_complete();
+    if (acts != acting) log_line(acts ? "leading" : "standing by");
+    if (acts && (!acting || lapsed)) {
+      for (const auto& key : parts.cache.keys()) parts.queue.add(key);
+    }
+    acting = acts;
+    Poller poller;
+    poller.watch(signals.fd(), [] {});
+    poller.wait_until(parts.cache.is_complete() ? next_attempt : now() + 20ms);
+  }
+}
+
+}  // namespace
+
+void run_operator(const OperatorOptions& options) {
+  mallopt(M_ARENA_MAX, 2);  // Otherwise each thread keeps the largest list that it ever parsed.
+  std::signal(SIGPIPE, SIG_IGN);
+  Signals signals({SIGINT, SIGTERM});
+  const auto api = std::make_shared<KubernetesApi>(options.access);
+  WorkQueue queue;
+  ClusterCache cache([&](const std::string& key) { queue.add(key); });
+  JobKeeper keeper(*api, cache, options.pods, options.report_to,
+                   operator_key(*api, options.lease + "-key", signals));
+  Election election(options.access, options.lease);
+  OperatorParts parts{api, cache, queue, keeper, election};
+  OperatorApi rest(parts);
+  const HttpServer server(
+      {.listen = options.listen, .max_body_bytes = kLargestReport, .workers = kWorkers},
+      [&](const HttpRequest& request, const Respond& respond) { respond(rest.handle(request)); });
+  print(formatted("listening on http://{}\n", Endpoint{options.listen.host, server.port()}.text()));
+
+  std::thread([&] {
+    keep_in_step(*api, kJobs.path(options.watch_namespace), {}, cache.job_mirror());
+  }).detach();
+  std::thread([&] {
+    keep_in_step(*api, kPods.path(options.watch_namespace), {{"labelSelector", kJobLabel}},
+                 cache.pod_mirror());
+  }).detach();
+  std::vector<std::thread> workers(kWorkers);
+  for (auto& worker : workers) worker = std::thread([&] { work(parts); });
+
+  campaign(election, parts, signals);
+  queue.close();
+  for (auto& worker : workers) worker.join();
+  election.resign();
+  _exit(0);
+}
+
+}  // namespace muster

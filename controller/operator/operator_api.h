@@ -1,0 +1,50 @@
+#pragma once
+
+#include "controller/job_routes.h"
+#include "controller/operator/callers.h"
+#include "controller/operator/election.h"
+#include "controller/operator/job_keeper.h"
+#include "controller/operator/work_queue.h"
+
+namespace muster {
+
+// The operator's parts, which live as long as the process.
+struct OperatorParts {
+  std::shared_ptr<KubernetesApi> api;
+  ClusterCache& cache;
+  WorkQueue& queue;
+  JobKeeper& keeper;
+  const Election& election;
+  std::atomic<std::int64_t> reconciles{0}, failures{0};
+};
+
+// The REST queries, answered as far as the caller may see the resources, and leaders' reports.
+class OperatorApi {
+ public:
+  explicit OperatorApi(OperatorParts& parts);
+  HttpResponse handle(const HttpRequest& request);
+
+ private:
+  std::optional<HttpResponse> guard(const HttpRequest& request, Access access,
+                                    const std::string& id);
+  // The job whose leader signed the request, and its key.
+  std::optional<std::pair<std::string, JobResource>> signer(const HttpRequest& request,
+                                                            const std::string& id) const;
+  // Keys of the jobs in namespaces where the caller may `verb` them. Throws if there are none.
+  Words visible(const Call& call, const char* verb);
+  JobResource resolve(const Call& call);
+  void require(const Call& call, const Permission& permission);
+
+  HttpResponse list(const Call& call);
+  HttpResponse logs(const Call& call);
+  HttpResponse events(const Call& call);
+  HttpResponse receive(const Call& call);
+  HttpResponse leader(const Call& call);
+  [[nodiscard]] std::string metrics() const;
+
+  OperatorParts& parts_;
+  Callers callers_;
+  JobRoutes routes_;
+};
+
+}  // namespace muster

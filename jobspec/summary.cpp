@@ -1,0 +1,102 @@
+#include "jobspec/summary.h"
+
+#include <algorithm>
+#include <functional>
+
+namespace muster {
+namespace {
+
+constexpr std::size_t kMostRanks = 32;
+constexpr std::size_t kMostCulprits = 256;
+constexpr std::size_t kMostAttempts = 12;
+constexpr std::size_t kMostWarnings = 20;
+constexpr std::size_t kTerminationBytes = 4096;
+
+template <class T>
+void keep_first(std::vector<T>& items, std::size_t count) {
+  if (items.size() > count)
+    items.erase(items.begin() + static_cast<std::ptrdiff_t>(count), items.end());
+}
+
+template <class T>
+void keep_last(std::vector<T>& items, std::size_t count) {
+  if (items.size() > count)
+    items.erase(items.begin(), items.end() - static_cast<std::ptrdiff_t>(count));
+}
+
+void drop_detail(Verdict& verdict) {
+  verdict.evidence.clear();
+  keep_first(verdict.culprits, kMostRanks);
+}
+
+void keep_last_lines(JobStatus& status, std::size_t count) {
+  if (!status.verdict) return;
+  for (auto& evidence : status.verdict->evidence) {
+    keep_last(evidence.lines, count);
+    keep_first(evidence.ranks, kMostRanks);
+    for (auto& line : evidence.lines) line = shorten(line, 160);
+  }
+}
+
+void keep_only_the_verdict(JobStatus& status) {
+  status.attempts.clear();
+  status.warnings.clear();
+  status.metrics.clear();
+  if (status.verdict) drop_detail(*status.verdict);
+}
+
+void cut_texts(JobStatus& status) {
+  status.message = shorten(status.message, 100);
+  if (!status.verdict) return;
+  Verdict& verdict = *status.verdict;
+  for (std::string* text : {&verdict.message, &verdict.location, &verdict.source, &verdict.hint}) {
+    *text = shorten(*text, 150);
+  }
+}
+
+}  // namespace
+
+void summarise(JobStatus& status) {
+  if (status.ranks.size() > kMostRanks) {
+    std::stable_partition(status.ranks.begin(), status.ranks.end(), [&](const RankStatus& rank) {
+      return status.verdict && std::binary_search(status.verdict->culprits.begin(),
+                                                  status.verdict->culprits.end(), rank.rank);
+    });
+    keep_first(status.ranks, kMostRanks);
+    std::sort(status.ranks.begin(), status.ranks.end(),
+              [](const RankStatus& a, const RankStatus& b) { return a.rank < b.rank; });
+  }
+  if (status.verdict) keep_first(status.verdict->culprits, kMostCulprits);
+  keep_last(status.attempts, kMostAttempts);
+  for (auto& attempt : status.attempts) {
+    if (attempt.verdict) drop_detail(*attempt.verdict);
+  }
+  keep_first(status.warnings, kMostWarnings);
+}
+
+JobStatus handover(JobStatus status) {
+  summarise(status);
+  status.ranks.clear();
+  status.conditions.clear();
+  status.message.clear();
+  return status;
+}
+
+std::string termination_message(LaunchReport report) {
+  summarise(report.status);
+  report.status.conditions.clear();
+  if (report.outlook && report.outlook->verdict) drop_detail(*report.outlook->verdict);
+  const std::vector<std::function<void(JobStatus&)>> cuts{
+      [](JobStatus& status) { keep_last_lines(status, 10); },
+      [](JobStatus& status) { status.ranks.clear(); },
+      [](JobStatus& status) { keep_last(status.attempts, 1); },
+      [](JobStatus& status) { keep_last_lines(status, 3); },
+      keep_only_the_verdict,
+      cut_texts};
+  for (const auto& cut : cuts) {
+    if (to_json(report).size() > kTerminationBytes) cut(report.status);
+  }
+  return to_json(report);
+}
+
+}  // namespace muster

@@ -1,0 +1,74 @@
+#include "worker/leader/local_venue.h"
+
+#include "worker/leader/local_agents.h"
+
+namespace muster {
+namespace {
+
+class LocalVenue : public Venue {
+ public:
+  LocalVenue(const LaunchPlan& plan, const LeaderOptions& options, Recorder& recorder)
+      : plan_(plan), options_(options), recorder_(recorder) {}
+
+  // Waiting for GPUs is queue time, so it has no deadline.
+  std::optional<Ending> prepare(JobStatus& status, StopRequests& stop_requests) override {
+    const JobSpec& spec = plan_.job.spec;
+    if (spec.gpus_per_node() == 0) return std::nullopt;
+    GpuLessor lessor(plan_.id, spec.nodes * spec.gpus_per_node(), current_environment());
+    for (;;) {
+      if (const auto& request = stop_requests.check())
+        return Ending{Phase::Cancelled, request->why};
+      if (auto lease = lessor.try_lease()) {
+        lease_ = std::move(*lease);
+        break;
+      }
+      if (status.message != lessor.reason()) {
+        status.enter(Phase::Pending, lessor.reason(), wall_clock());
+        recorder_.record(Event::of_phase(status, wall_clock()));
+        recorder_.record(status);
+      }
+      Poller poller;
+      stop_requests.watch(poller);
+      poller.wait_until(stop_requests.next_check());
+    }
+    if (lease_.warning) {
+      status.warnings.push_back(*lease_.warning);
+      recorder_.record(Event::warning(*lease_.warning, wall_clock()));
+    }
+    return std::nullopt;
+  }
+
+  std::unique_ptr<Agents> start_agents(const LaunchFacts& facts, int leader_port) override {
+    std::vector<int> locks;
+    if (options_.alive >= 0) locks.push_back(options_.alive);
+    for (const Fd& lock : lease_.locks) locks.push_back(lock.get());
+    return std::make_unique<LocalAgents>(
+        plan_, lease_.granted,
+        LocalAgents::Options{facts.number, leader_port, options_.pass_input, locks});
+  }
+
+  void attend(Supervisor& supervisor, const std::optional<StopRequest>& request,
+              Moment time) override {
+    if (request) supervisor.cancel(request->why, request->force, time);
+  }
+
+  Ending conclude(Ending own, const JobStatus& /*status*/) override {
+    lease_.locks.clear();
+    return own;
+  }
+
+ private:
+  const LaunchPlan& plan_;
+  const LeaderOptions& options_;
+  Recorder& recorder_;
+  GpuLease lease_;
+};
+
+}  // namespace
+
+std::unique_ptr<Venue> make_local_venue(const LaunchPlan& plan, const LeaderOptions& options,
+                                        Recorder& recorder) {
+  return std::make_unique<LocalVenue>(plan, options, recorder);
+}
+
+}  // namespace muster

@@ -1,0 +1,92 @@
+#include "worker/leader/pod_venue.h"
+
+#include <fcntl.h>
+
+#include "common/command_line.h"
+#include "common/network.h"
+#include "jobspec/summary.h"
+#include "worker/leader/cluster_agents.h"
+
+namespace muster {
+namespace {
+
+class PodVenue : public Venue {
+ public:
+  PodVenue(const LaunchPlan& plan, const LeaderOptions& options, Recorder& recorder)
+      : plan_(plan), pod_(*options.pod), recorder_(recorder) {}
+
+  std::optional<Ending> prepare(JobStatus& status, StopRequests& /*stop_requests*/) override {
+    if (plan_.job.status) status = *plan_.job.status;
+    return std::nullopt;
+  }
+
+  void complete(LaunchFacts& facts) const override {
+    if (plan_.job.spec.nodes > 1) facts.master_choices = {pod_.master};
+    facts.time_limit_awaits_all_nodes = true;
+    if (pod_.host_network) return;
+    facts.master.port = kPodMasterPort;
+    facts.leader_port = kPodLeaderPort;
+  }
+
+  std::unique_ptr<Agents> start_agents(const LaunchFacts& facts, int leader_port) override {
+    recorder_.amend([&](LaunchReport& report) { report.leader_port = leader_port; });
+    write_record(JobDirectory(plan_.dir).launch(facts.number).leader_address(),
+                 pod_leader_address(plan_.job.spec, pod_.master, leader_port));
+    return std::make_unique<ClusterAgents>(plan_, facts.number, Words{}, false);
+  }
+
+  void attend(Supervisor& supervisor, const std::optional<StopRequest>& request,
+              Moment time) override {
+    if (interrupted_ || (!request && !supervisor.was_signalled()) ||
+        supervisor.is_ending_by_itself())
+      return;
+    interrupted_ = true;
+    supervisor.interrupt(Ending::disruption({.reason = Reason::Preempted,
+                                             .message = "One of the job's pods was told to stop.",
+                                             .hint = "`kubectl get events` may say by what."}),
+                         time);
+  }
+
+  void review(Supervisor& supervisor) override {
+    recorder_.amend([&](LaunchReport& report) {
+      report.roll_call_timed_out = supervisor.roll_call_timed_out();
+      report.settled = supervisor.is_settled(now());
+    });
+  }
+
+  Ending conclude(Ending own, const JobStatus& /*status*/) override {
+    if (own.verdict && own.verdict->reason == Reason::NodeLost)
+      own = Ending::disruption(*own.verdict);
+    if (own.phase == Phase::Pending)
+      recorder_.amend([&](LaunchReport& report) { report.outlook = own; });
+    return own;
+  }
+
+  void take_leave(const Ending& ending) override {
+    leave_termination_message(recorder_.report());
+    std::string text = printable(ending.verdict ? ending.verdict->message : ending.message);
+    if (ending.verdict && !ending.verdict->location.empty())
+      text += " At " + printable(ending.verdict->location);
+    print_error("muster: " + text + "\n");
+  }
+
+ private:
+  const LaunchPlan& plan_;
+  const PodFacts& pod_;
+  Recorder& recorder_;
+  bool interrupted_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Venue> make_pod_venue(const LaunchPlan& plan, const LeaderOptions& options,
+                                      Recorder& recorder) {
+  return std::make_unique<PodVenue>(plan, options, recorder);
+}
+
+void leave_termination_message(const LaunchReport& report) {
+  const Fd file(open("/dev/termination-log", O_WRONLY | O_TRUNC | O_CLOEXEC));
+  if (file) write_all(file.get(), termination_message(report));
+}
+
+}  // namespace muster
