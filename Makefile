@@ -41,7 +41,7 @@ demo: all
 	$(MUSTER) run examples/fashion-mnist.yaml
 
 configure-tests:
-	@$(call packages,build venv data lint test)
+	@$(call packages,build venv data lint test slurm)
 	@scripts/install-venv.sh runtime lint test
 	@$(call configure,$(BUILD),$(OPTIONS) -DMUSTER_TESTS=on)
 
@@ -64,7 +64,7 @@ test-full: test
 	$(CTEST) '$(SANITIZED)'
 
 bench: all
-	@$(call packages,venv)
+	@$(call packages,venv slurm)
 	@scripts/install-venv.sh runtime test
 	.venv/bin/python bench/run.py $(ONLY)
 

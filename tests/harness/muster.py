@@ -160,10 +160,13 @@ class Muster:
         return self.execute([self.program, *arguments], code, input)
 
     def start(self, *arguments: Word) -> Started:
+        return self.start_program([self.program, *arguments])
+
+    def start_program(self, command: Sequence[Word]) -> Started:
         stem = self.folder / f"command-{next(self._numbers)}"
         out_path, err_path = stem.with_suffix(".out"), stem.with_suffix(".err")
         with out_path.open("wb") as out, err_path.open("wb") as err:
-            process = self.popen([self.program, *arguments], stdout=out, stderr=err)
+            process = self.popen(command, stdout=out, stderr=err)
         self._started.append(Started(process, out_path, err_path))
         return self._started[-1]
 

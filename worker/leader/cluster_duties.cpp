@@ -1,5 +1,6 @@
 #include "worker/leader/cluster_duties.h"
 
+#include "common/command_line.h"
 #include "common/network.h"
 #include "worker/leader/master_choice.h"
 #include "worker/leader/succession.h"
@@ -10,6 +11,10 @@ namespace {
 constexpr Duration kLongestSearch = 10s;
 // Of a warning before the time limit, what is kept for sweeping up and for the requeue.
 constexpr Duration kTimeToRequeue = 15s;
+
+bool is_node_loss(const Ending& ending) {
+  return ending.verdict && ending.verdict->reason == Reason::NodeLost;
+}
 
 }  // namespace
 
@@ -67,7 +72,7 @@ void ClusterDuties::attend(Supervisor& supervisor, const std::optional<StopReque
   const bool signalled = (request && request->by_signal) || supervisor.was_signalled();
   const bool must_ask = (signalled && !std::exchange(asked_about_signal_, true)) ||
                         supervisor.awaits_leave_to_restart();
-  if (must_ask && !ruling_.ending && !cancellation_) {
+  if (must_ask && !ruling_.ending) {
     ruling_ = scheduler_.ask(supervisor.suspect(time));
     if (signalled && !ruling_.answered && is_batch()) {
       // Not final, for Slurm may be about to requeue the job. Its queue will tell a controller.
@@ -79,8 +84,11 @@ void ClusterDuties::attend(Supervisor& supervisor, const std::optional<StopReque
           true};
     }
     if (ruling_.ending) {
-      recorder_.foresee(*ruling_.ending);  // SIGKILL follows after Slurm's KillWait, not ours.
-      supervisor.interrupt(*ruling_.ending, time);
+      // SIGKILL follows after Slurm's KillWait, not ours, so this may be the last word.
+      const Ending outlook = cancellation_.value_or(*ruling_.ending);
+      recorder_.foresee(outlook);
+      announce(outlook);
+      supervisor.interrupt(outlook, time);
     }
     supervisor.allow_restart();
   }
@@ -88,12 +96,29 @@ void ClusterDuties::attend(Supervisor& supervisor, const std::optional<StopReque
     supervisor.cancel(request->why, request->force, time);
 }
 
+void ClusterDuties::announce(const std::string& text) const {
+  if (!cluster_.launcher.empty())
+    print_error(formatted("muster: {}: {}\n", plan_.id, printable(text)));
+}
+
+void ClusterDuties::announce(const Ending& ending) {
+  const std::string text = ending.message + (ending.verdict ? " " + ending.verdict->hint : "");
+  if (std::exchange(announced_, text) != text) announce(text);
+}
+
+void ClusterDuties::ask_at_the_end(const Ending& own) {
+  if (ruling_.ending || std::exchange(asked_at_the_end_, true)) return;
+  ruling_ = scheduler_.ask(is_node_loss(own) ? own.verdict : std::nullopt);
+}
+
+void ClusterDuties::review(Supervisor& supervisor) {
+  ask_at_the_end(*supervisor.ending());
+  if (ruling_.ending) supervisor.excuse_ranks();
+}
+
 Ending ClusterDuties::conclude(Ending own, const JobStatus& status) {
-  if (!ruling_.ending) {
-    const bool lost = own.verdict && own.verdict->reason == Reason::NodeLost;
-    ruling_ = scheduler_.ask(lost ? own.verdict : std::nullopt);
-    if (lost) own = Ending::disruption(*own.verdict);
-  }
+  ask_at_the_end(own);
+  if (is_node_loss(own)) own = Ending::disruption(*own.verdict);
   Ending ending = ruling_.ending.value_or(own);
   const bool stopped = ending.phase == Phase::Cancelled || ending.phase == Phase::Pending;
   if (cancellation_ && stopped) return *cancellation_;

@@ -19,6 +19,11 @@ class ClusterDuties {
   void publish(const LaunchFacts& facts, int port) const;
   // In place of passing `request` straight to the supervisor.
   void attend(Supervisor& supervisor, const std::optional<StopRequest>& request, Moment time);
+  // Once the supervisor has ended: the ranks may have gone before any signal reached the leader.
+  void review(Supervisor& supervisor);
+  // For whoever reads the batch job's own output.
+  void announce(const std::string& text) const;
+  void announce(const Ending& ending);
   // How the launch really ended, given the leader's own view. It may have the job requeued.
   Ending conclude(Ending own, const JobStatus& status);
   // After the ending is recorded.
@@ -26,6 +31,7 @@ class ClusterDuties {
 
  private:
   [[nodiscard]] bool is_batch() const { return scheduler_.can_requeue(); }
+  void ask_at_the_end(const Ending& own);
   Ending seek_another_launch(Ending disruption, const JobStatus& status);
 
   const LaunchPlan& plan_;
@@ -35,7 +41,8 @@ class ClusterDuties {
   LaunchDirectory directory_;
   Scheduler scheduler_;
   Ruling ruling_;
-  bool asked_about_signal_ = false;
+  bool asked_about_signal_ = false, asked_at_the_end_ = false;
+  std::string announced_;
   std::optional<Ending> cancellation_;
   Instant next_beat_;
 };

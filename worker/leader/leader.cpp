@@ -39,7 +39,7 @@ class Leader {
     try {
       const auto early = duties_ ? take_over() : wait_for_gpus();
       if (is_final(status_.phase)) {
-        announce("It had already ended, and a job ends once. Submit it again.");
+        if (duties_) duties_->announce("It had already ended, and a job ends once. Submit it again.");
         return exit_code_of(status_.phase);
       }
       ending = early ? *early : supervise();
@@ -58,24 +58,18 @@ class Leader {
       recorder_.record(Event::warning(*ending.verdict, wall_clock()));
     status_.end(ending, wall_clock());
     recorder_.record_ending(status_);
-    announce(ending.message + (ending.verdict ? " " + ending.verdict->hint : ""));
+    if (duties_) duties_->announce(ending);
     if (duties_) duties_->take_leave(ending);
     return exit_code_of(ending.phase);
   }
 
  private:
-  // For whoever reads the batch job's own output.
-  void announce(const std::string& text) const {
-    if (duties_ && !options_.cluster->launcher.empty())
-      print_error(formatted("muster: {}: {}\n", plan_.id, printable(text)));
-  }
-
   // Returns the ending if this launch should start nothing.
   std::optional<Ending> take_over() {
     Inheritance inherited = inherit(plan_, options_.launch);
     status_ = std::move(inherited.status);
     if (is_final(status_.phase) || inherited.refusal) return inherited.refusal;
-    announce(formatted("Launch {}. `muster logs {}` shows what its ranks print.", options_.launch,
+    duties_->announce(formatted("Launch {}. `muster logs {}` shows what its ranks print.", options_.launch,
                        plan_.id));
     if (inherited.wait > 0s) {
       status_.enter(Phase::Starting,
@@ -175,6 +169,7 @@ class Leader {
       if (!supervisor.awaits_leave_to_restart())
         poller.wait_until(std::min(leave_by, stop_requests_.next_check()));
     }
+    if (duties_) duties_->review(supervisor);
     status_ = supervisor.status();
     return *supervisor.ending();
   }

@@ -12,6 +12,8 @@ namespace {
 
 // How long a victim's failure waits for its culprit's.
 constexpr Duration kWaitForCulprit = 2s;
+// How long before a stop begins a scheduler's signal may have reached the ranks.
+constexpr Duration kSignalLead = kWaitForCulprit + 1s;
 constexpr Duration kLongestGraceAfterFailure = 5s;
 constexpr Duration kGraceForLeftovers = 2s;
 // Beyond the grace period. An agent gives up on the unkillable well within it.
@@ -40,6 +42,7 @@ void Supervisor::hear(int node, NodeReport report, Moment time) {
   }
   if (!is_current(known)) return;
   for (const auto& process : known.report.processes) {
+    if (process.ended) ended_at_.emplace(process.rank, time.steady);
     const auto same = [&](const EndedProcess& it) { return it.report.rank == process.rank; };
     if (!process.failed() || std::any_of(failures_.begin(), failures_.end(), same)) continue;
     if (failures_.empty()) first_failure_at_ = time.steady;
@@ -86,6 +89,7 @@ void Supervisor::fail_roll_call(Verdict verdict, Moment time, std::optional<int>
 }
 
 void Supervisor::interrupt(const Ending& cause, Moment time) {
+  excuse_ranks();
   if (stage_ == Stage::Ended) return;
   const Duration grace = spec_.failure_policy.grace_period;
   if (stage_ == Stage::Stopping && grace_ > 0s && grace > grace_) {
@@ -195,6 +199,7 @@ void Supervisor::begin_attempt(Moment time) {
   attempt_ = status_.attempts.empty() ? 1 : status_.attempts.back().number + 1;
   status_.attempts.push_back({attempt_, launch_.number, time.wall});
   failures_.clear();
+  ended_at_.clear();
   stage_ = Stage::Running;
   ++version_;
   if (status_.phase == Phase::Starting) {
@@ -295,6 +300,7 @@ void Supervisor::stop(std::optional<Ending> cause, const std::string& message, D
   status_.message = message + " Stopping what is left.";
   if (std::exchange(stage_, Stage::Stopping) == Stage::Stopping) return;
   grace_ = grace;
+  stop_began_ = time.steady;
   stop_deadline_ = time.steady + grace + kTimeToSweep;
   ++version_;
 }
@@ -350,6 +356,12 @@ JobStatus Supervisor::status() const {
   reports.reserve(nodes_.size());
   for (const Node& node : nodes_) reports.push_back(is_current(node) ? &node.report : nullptr);
   show_ranks(spec_, plan_, reports, status);
+  for (RankStatus& rank : status.ranks) {
+    const int first_of_node = rank.rank - rank.rank % spec_.ranks_per_node;
+    const auto end = ended_at_.find(spec_.launch == LaunchMode::Node ? first_of_node : rank.rank);
+    if (ranks_excused_ && end != ended_at_.end() && end->second >= stop_began_ - kSignalLead)
+      rank.phase = RankPhase::Stopped;
+  }
   return status;
 }
 

@@ -6,6 +6,7 @@
 // The first cause to stop is the one that counts. Every stage but running has a deadline.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -53,6 +54,8 @@ class Supervisor {
   void fail_roll_call(Verdict verdict, Moment time, std::optional<int> node = {});
   // The scheduler's word, which replaces whatever the ranks' endings seemed to say.
   void interrupt(const Ending& cause, Moment time);
+  // The ranks that ended around the stop were ended by the scheduler, however it looked.
+  void excuse_ranks() { ranks_excused_ = true; }
   void allow_restart() { restart_allowed_ = std::exchange(awaits_leave_, false); }
   // Acts on what it has heard, and on deadlines.
   void advance(Moment time);
@@ -112,13 +115,15 @@ class Supervisor {
   RankPlan plan_;
   int attempt_ = 0;
   std::vector<EndedProcess> failures_;  // of this attempt, in the order heard
+  std::map<int, Instant> ended_at_;     // of this attempt, by rank
   Instant first_failure_at_;
   std::optional<Ending> cause_;
   std::optional<Ending> cancellation_;
   Duration grace_ = 0s;
   int signal_ = SIGTERM;
   bool awaits_leave_ = false, restart_allowed_ = false;
-  Instant stop_deadline_;
+  bool ranks_excused_ = false;
+  Instant stop_began_, stop_deadline_;
   std::optional<Ending> ending_;
   std::int64_t version_ = 0;
   std::vector<Event> events_;

@@ -1,0 +1,140 @@
+"""Launches that are lost through no fault of the job, and what follows them."""
+
+import signal
+from pathlib import Path
+
+import psutil
+import pytest
+from harness import Document, Muster
+from harness.slurm import Cluster, finish, printed
+
+# Waits in its first launch, and finishes in one that finds the checkpoint.
+RESUMES = """
+if [ -e "$MUSTER_CHECKPOINT_DIR/$RANK" ]; then echo resumed; exit; fi
+touch "$MUSTER_CHECKPOINT_DIR/$RANK"; {trap}; echo up; sleep 600 & wait
+"""
+TRAPS = [":", "trap 'exit 0' TERM", "trap '' TERM"]
+
+
+def start(user: Muster, trap: str = ":", slurm: Document | None = None, **policy) -> str:
+    policy = {"maxRestarts": 1} | policy
+    shell = RESUMES.format(trap=trap)
+    job = user.submit(shell=shell, nodes=2, failurePolicy=policy, slurm=slurm or {})
+    user.wait_for_log(job, "] up", 2)
+    return job
+
+
+def assert_resumed(cluster: Cluster, job: str, reason: str) -> Document:
+    """Returns the verdict on the first launch."""
+    status = finish(cluster.user, job)
+    assert printed(cluster.user, job) == ["up", "up", "resumed", "resumed"]
+    assert (status["restarts"], status["disruptions"]) == (0, 1)
+    assert [attempt["launch"] for attempt in status["attempts"]] == [1, 2]
+    assert status["attempts"][0]["verdict"]["reason"] == reason
+    assert cluster.ending(status) == "COMPLETED 0"
+    log = (Path(status["dir"]) / "slurm.log").read_text()
+    assert "Launch 1." in log and "Launch 2." in log
+    return status["attempts"][0]["verdict"]
+
+
+@pytest.mark.parametrize("node", ["node1", "node2"])
+@pytest.mark.parametrize("first_to_notice", ["muster", "slurm"])
+def test_a_dead_node_is_replaced(cluster: Cluster, user: Muster, node: str, first_to_notice: str):
+    job = start(user, nodeTimeout="4s" if first_to_notice == "muster" else "20s")
+    assert [rank["node"] for rank in user.status(job)["ranks"]] == ["node1", "node2"]
+    cluster.script("kill-node", node)
+    if first_to_notice == "slurm":
+        cluster("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=dead")
+    verdict = assert_resumed(cluster, job, "NodeLost")
+    assert ("first node" if node == "node1" else "node2") in verdict["message"]
+    assert node not in [rank["node"] for rank in user.status(job)["ranks"]]
+
+
+def test_preemption_resumes_from_the_checkpoint(cluster: Cluster, user: Muster):
+    jobs = [start(user, trap) for trap in TRAPS]
+    cluster.preempt()
+    waiting = user.wait_for_status(jobs[0], lambda status: "is queued" in status["message"])
+    assert waiting["phase"] == "Pending"
+    assert "Its last launch ended: Slurm preempted the job." in waiting["message"]
+    assert [rank["phase"] for rank in waiting["ranks"]] == ["Stopped"] * 2
+    for job in jobs:
+        assert_resumed(cluster, job, "Preempted")
+
+
+@pytest.mark.parametrize("mode", ["REQUEUE", "CANCEL"])
+@pytest.mark.slurm_conf(
+    "PartitionName=REQUEUE Nodes=ALL PriorityTier=1 GraceTime=300 PreemptMode=REQUEUE",
+    "PartitionName=CANCEL Nodes=ALL PriorityTier=1 GraceTime=300 PreemptMode=CANCEL",
+)
+def test_preemption_with_a_grace_time_resumes(cluster: Cluster, user: Muster, mode: str):
+    jobs = [start(user, trap, {"partition": mode}, gracePeriod="2s") for trap in TRAPS]
+    cluster.preempt()
+    for job in jobs:
+        assert_resumed(cluster, job, "Preempted")
+
+
+def test_a_killed_agent_is_a_lost_node(cluster: Cluster, user: Muster):
+    job = start(user, nodeTimeout="10s")
+    psutil.Process(user.status(job)["ranks"][1]["pid"]).parent().send_signal(signal.SIGKILL)
+    verdict = assert_resumed(cluster, job, "NodeLost")
+    assert verdict["culprits"] == [1]
+    assert "node2" in verdict["message"] and "SIGKILL" in verdict["message"]
+
+
+def test_max_disruptions_ends_the_job(cluster: Cluster, user: Muster):
+    never, once = (
+        user.submit(shell="echo up; sleep 600", failurePolicy={"maxDisruptions": allowed})
+        for allowed in (0, 1)
+    )
+    for job in (never, once):
+        user.wait_for_log(job, "] up")
+    cluster.preempt()
+    status = finish(user, never, 1)
+    assert (status["verdict"]["reason"], cluster.ending(status)) == ("Preempted", "PREEMPTED")
+
+    user.wait_for_log(once, "] up", 2)
+    cluster.preempt()
+    status = finish(user, once, 1)
+    assert status["verdict"]["reason"] == "Preempted"
+    assert "`failurePolicy.maxDisruptions` is 1" in status["verdict"]["hint"]
+    assert printed(user, once) == ["up", "up"]
+    assert cluster.ending(status) == "FAILED 1"
+
+
+def test_a_job_that_waits_to_resume_can_be_cancelled(cluster: Cluster, user: Muster):
+    ours, theirs = start(user), start(user)
+    numbers = [user.status(job)["schedulerId"] for job in (ours, theirs)]
+    cluster("scontrol", "requeuehold", ",".join(numbers))
+    for job in (ours, theirs):
+        user.wait_for_phase(job, "Pending")
+    user("cancel", ours)
+    user.execute(["scancel", numbers[1]])
+    for job in (ours, theirs):
+        assert cluster.ending(finish(user, job, 130)) == "CANCELLED"
+
+
+def test_training_goes_on_past_the_time_limit(cluster: Cluster, user: Muster):
+    job = user.submit(
+        shell=RESUMES.format(trap="trap 'echo saved; exit 0' USR1"),
+        nodes=2,
+        timeLimit="1m",
+        failurePolicy={"maxDisruptions": 0},
+        slurm={"requeueAtTimeLimit": {"warning": "54s", "signal": "SIGUSR1"}},
+    )
+    status = finish(user, job)
+    lines = [line for line in printed(user, job) if line in {"up", "saved", "resumed"}]
+    assert lines == ["up", "saved", "up", "saved", "resumed", "resumed"]
+    assert status["attempts"][0]["verdict"]["reason"] == "TimeLimit"
+    assert (status["restarts"], status["disruptions"]) == (0, 0)
+    assert cluster.ending(status) == "COMPLETED 0"
+
+
+def test_a_suspended_job_says_so_and_goes_on(cluster: Cluster, user: Muster):
+    job = user.submit(shell="echo up; until [ -e go ]; do sleep 0.1; done", nodes=2)
+    user.wait_for_log(job, "] up", 2)
+    number = user.status(job)["schedulerId"]
+    cluster("scontrol", "suspend", number)
+    user.wait_for_phase(job, "Suspended")
+    cluster("scontrol", "resume", number)
+    user.write("go", "")
+    assert finish(user, job)["disruptions"] == 0

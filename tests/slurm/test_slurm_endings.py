@@ -1,0 +1,112 @@
+"""Each way in which a job ends for good, as muster and as Slurm record it."""
+
+from pathlib import Path
+
+import pytest
+from harness import Document, Muster, wait_until
+from harness.scripts import on_rank, until_exists
+from harness.slurm import Cluster, finish, printed
+
+ON_TERM = {
+    "dies": "echo up; exec sleep 600",
+    "exits-0": "trap 'exit 0' TERM; echo up; sleep 600 & wait",
+    "ignores": "trap '' TERM; echo up; exec sleep 600",
+}
+TO_CANCEL = "PartitionName=spot Nodes=ALL PriorityTier=1 PreemptMode=CANCEL"
+
+
+def start(user: Muster, shell: str, **spec) -> Document:
+    job = user.submit(shell=shell, nodes=2, **{"failurePolicy": {"maxRestarts": 1}} | spec)
+    user.wait_for_log(job, "] up", 2)
+    return user.status(job)
+
+
+def assert_stopped(status: Document, message: str) -> None:
+    assert status["message"] == message
+    assert [rank["phase"] for rank in status["ranks"]] == ["Stopped"] * 2
+    assert (status["restarts"], len(status["attempts"])) == (0, 1)
+    assert (Path(status["dir"]) / "slurm.log").read_text().count(message) == 1
+
+
+def test_the_time_limit_is_slurms_to_enforce(cluster: Cluster, user: Muster):
+    jobs = [start(user, shell, timeLimit="1m")["id"] for shell in ON_TERM.values()]
+    for job in jobs:
+        status = finish(user, job, 1)
+        assert status["verdict"]["reason"] == "TimeLimit"
+        assert_stopped(status, "Slurm ended the job at its time limit.")
+        assert cluster.ending(status) == "TIMEOUT"
+
+
+def test_a_limit_under_a_minute_is_musters(cluster: Cluster, user: Muster):
+    status = finish(user, user.submit(shell="sleep 600", nodes=2, timeLimit="3s"), 1)
+    assert status["message"] == "The job reached its time limit of 3s."
+    assert cluster.ending(status) == "FAILED 1"
+
+
+def test_a_failing_rank_restarts_in_place_and_then_fails_the_job(cluster: Cluster, user: Muster):
+    job = user.submit(shell=on_rank(1, "exit 7"), nodes=2, failurePolicy={"maxRestarts": 1})
+    status = finish(user, job, 1)
+    assert (status["verdict"]["reason"], status["verdict"]["culprits"]) == ("RankFailed", [1])
+    assert [rank["phase"] for rank in status["ranks"]] == ["Stopped", "Failed"]
+    assert [attempt["launch"] for attempt in status["attempts"]] == [1, 1]
+    assert cluster.ending(status) == "FAILED 1"
+
+
+def test_scancel_from_outside_is_cancelled(cluster: Cluster, user: Muster):
+    started = [start(user, shell) for shell in ON_TERM.values()]
+    user.execute(["scancel", *(status["schedulerId"] for status in started)])
+    for before in started:
+        status = finish(user, before["id"], 130)
+        assert_stopped(status, "Cancelled in Slurm.")
+        assert cluster.ending(status) == "CANCELLED"
+
+
+def test_muster_cancel_ends_a_running_job(cluster: Cluster, user: Muster):
+    for job in [start(user, shell)["id"] for shell in ON_TERM.values()]:
+        user("cancel", job)
+        status = finish(user, job, 130)
+        assert_stopped(status, "Cancelled on request.")
+        assert cluster.ending(status) == "CANCELLED"
+
+
+def test_ranks_have_time_to_save_after_scancel(user: Muster):
+    saves = f"trap \"trap '' TERM; echo told; {until_exists('go')}; echo saved; exit\" TERM"
+    status = start(user, f"{saves}; echo up; while :; do sleep 600 & wait; done")
+    user.execute(["scancel", status["schedulerId"]])
+    user.wait_for_log(status["id"], "told", 2)
+    user.write("go", "")
+    finish(user, status["id"], 130)
+    assert printed(user, status["id"]).count("saved") == 2
+
+
+def test_a_pending_job_can_be_cancelled_either_way(cluster: Cluster, user: Muster):
+    ours, theirs = (user.submit(shell="touch ran", slurm={"options": ["--hold"]}) for _ in "12")
+    user("cancel", ours)
+    user.execute(["scancel", user.status(theirs)["schedulerId"]])
+    for job, message in [(ours, "Cancelled on request."), (theirs, "Cancelled in Slurm.")]:
+        status = finish(user, job, 130)
+        assert (status["message"], cluster.ending(status)) == (message, "CANCELLED")
+    assert not (user.folder / "ran").exists()
+
+
+@pytest.mark.slurm_conf(TO_CANCEL)
+def test_a_partition_that_cancels_what_it_preempts(cluster: Cluster, user: Muster):
+    jobs = [start(user, shell, slurm={"partition": "spot"})["id"] for shell in ON_TERM.values()]
+    cluster.preempt()
+    for job in jobs:
+        status = finish(user, job, 1)
+        assert status["verdict"]["reason"] == "Preempted"
+        assert_stopped(status, "Slurm preempted the job.")
+        assert cluster.ending(status) == "PREEMPTED"
+
+
+@pytest.mark.slurm_conf("MinJobAge=2")
+def test_an_ending_outlasts_slurms_memory(cluster: Cluster, user: Muster):
+    killed = start(user, ON_TERM["ignores"])
+    done = user.submit(command=["true"])
+    held = user.submit(command=["true"], slurm={"options": ["--hold"]})
+    user.execute(["scancel", killed["schedulerId"], user.status(held)["schedulerId"]])
+    wait_until(lambda: not cluster.job_names(), "Slurm to forget its jobs")
+    assert_stopped(finish(user, killed["id"], 130), "Cancelled in Slurm.")
+    finish(user, done)
+    assert "Slurm no longer knows job" in finish(user, held, 1)["message"]
