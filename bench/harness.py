@@ -32,7 +32,7 @@ class Comparison:
 
     def target(self) -> str:
         if self.least_ratio is not None:
-            return f"at least {self.least_ratio:g}x"
+            return f"at least {self.least_ratio:.3g}x"
         return "" if self.limit is None else f"under {self.limit:g} {self.unit}"
 
     def met(self) -> bool | None:

@@ -26,7 +26,7 @@ def table(comparisons: list[Comparison]) -> str:
                 f"{entry.ours:.1f} {entry.unit}",
                 entry.peer,
                 f"{entry.theirs:.1f} {entry.unit}",
-                f"{entry.ratio:.1f}x",
+                f"{entry.ratio:.2f}x",
                 entry.target(),
                 {True: "yes", False: "NO", None: ""}[entry.met()],
             ]

@@ -48,6 +48,16 @@ Words options_from_fields(const JobSpec& spec) {
   return names;
 }
 
+// sbatch takes any unique start of a name, so --out is --output.
+std::string in_full(const std::string& name, Words guarded) {
+  for (const auto& [own, fix] : kOwnOptions) guarded.push_back(own);
+  const bool whole = contains(guarded, name) || name == "--gpus" || name == "--mem";
+  for (const auto& full : guarded) {
+    if (!whole && name.size() > 2 && full.starts_with(name)) return full;
+  }
+  return name;
+}
+
 class SlurmValidator {
  public:
   explicit SlurmValidator(const JobSpec& spec) : spec_(spec), slurm_(*spec.slurm) {}
@@ -84,7 +94,7 @@ class SlurmValidator {
   }
 
   void check_option(const std::string& field, const std::string& text) {
-    const std::string name = SbatchOption::parse(text).name;
+    const std::string name = in_full(SbatchOption::parse(text).name, options_from_fields(spec_));
     check_one_line(field, text);
     if (name.size() < 3 || !name.starts_with("--") ||
         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {

@@ -31,6 +31,8 @@ muster_test_folder(common muster_common muster_yaml muster_http_client)
 muster_test_folder(jobspec muster_jobspec muster_jobfile)
 muster_test_folder(worker muster_leader muster_node muster_diagnosis)
 muster_test_folder(controller muster_controller)
+set_source_files_properties(controller/slurm_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS GOLDEN_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/controller/golden")
 muster_test_folder(cli muster_cli)
 
 if(TARGET muster-runtime-core)

@@ -37,6 +37,7 @@ class LeadCommand : public Command {
             {"--ask", &ask_, "A command that says what the scheduler does to it", "WORDS"},
             {"--requeue", &requeue_, "A command that requeues it", "WORDS"},
             {"--cancel", &cancel_, "A command that cancels it", "WORDS"},
+            {"--list-down", &list_down_, "A command that lists its nodes that are down", "WORDS"},
             {"--on-every-node", &on_every_node_, "Lead on node 0, and be the agent on the others"},
             {"--", &launcher_, "A command that runs what follows it on every node", "LAUNCHER..."}};
   }
@@ -54,10 +55,10 @@ class LeadCommand : public Command {
       return run_agent({.job_dir = plan->dir, .node = node, .leader = {}});
     }
     if (on_every_node_ || !launcher_.empty()) {
-      options.cluster = {
-          words_of(hosts_),
-          launcher_,
-          {words_of(ask_), words_of(requeue_), words_of(cancel_), restarts_.value_or(0)}};
+      options.cluster = {words_of(hosts_),
+                         launcher_,
+                         {words_of(ask_), words_of(requeue_), words_of(cancel_),
+                          words_of(list_down_), restarts_.value_or(0)}};
     }
     if (handle_) {
       claim_directory(*plan, *handle_);
@@ -68,7 +69,7 @@ class LeadCommand : public Command {
 
  private:
   std::string plan_;
-  std::optional<std::string> handle_, hosts_, ask_, requeue_, cancel_;
+  std::optional<std::string> handle_, hosts_, ask_, requeue_, cancel_, list_down_;
   std::optional<int> alive_, lifeline_, restarts_;
   Words launcher_;
   bool pass_input_ = false, detach_ = false, on_every_node_ = false;

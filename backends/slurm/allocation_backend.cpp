@@ -11,6 +11,9 @@
 namespace muster {
 namespace {
 
+// Locked by the job's `muster run` alone.
+fs::path attending(const JobDirectory& directory) { return directory.path() / "attending"; }
+
 // salloc's shell may be on a login node that no compute node can reach, so the leader is the
 // step's first task, and not a child of `muster run`.
 class AllocationBackend : public Backend {
@@ -56,6 +59,7 @@ class AllocationBackend : public Backend {
     make_directories(launch.path());
     if (!plan.job.spec.checkpoint_dir.empty()) make_directories(plan.job.spec.checkpoint_dir);
     const Fd alive = try_lock(launch.alive());
+    attending_ = try_lock(attending(directory));
     const Fd log = open_for_append(launch.own_log());
 
     Words command = step_command(submission.spec, allocation, plan.id);
@@ -95,6 +99,10 @@ class AllocationBackend : public Backend {
       if (usable && (seen.state == Gone || seen.state == Queued)) return {Gone, {}, seen.ending};
       return {Unknown, formatted("It belongs to a `muster run` on {}.", job.host)};
     }
+    // Had its `muster run` outlived srun, it would have recorded an ending.
+    if (!is_locked(attending(directory)))
+      return {
+          Gone, {}, Ending{Phase::Cancelled, "Cancelled, because its `muster run` was killed."}};
     if (heartbeat) return {Gone};
     return {
         Gone,
@@ -115,6 +123,7 @@ class AllocationBackend : public Backend {
 
  private:
   SlurmQueue queue_;
+  Fd attending_;
 };
 
 }  // namespace

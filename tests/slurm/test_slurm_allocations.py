@@ -16,7 +16,9 @@ HOLDS = f'echo "$(hostname) $CUDA_VISIBLE_DEVICES $MASTER_PORT"; {until_exists("
 def inside(user: Muster) -> Iterator[Muster]:
     """The user in salloc's shell, on the login node, with a profile that names no backend."""
     user.write(".config/muster/profile.yaml", "slurm: {pollInterval: 1s}")
-    salloc = user.start_program(["salloc", *WHOLE, "sh", "-c", f"env; echo ok; {until_exists('out')}"])
+    salloc = user.start_program(
+        ["salloc", *WHOLE, "sh", "-c", f"env; echo ok; {until_exists('out')}"]
+    )
     salloc.wait_for_text(r"(?m)^ok$")
     lines = [line for line in salloc.so_far().out.split("\n") if line.startswith("SLURM_")]
     yield user.with_env(**dict(line.split("=", 1) for line in lines))

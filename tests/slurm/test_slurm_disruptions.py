@@ -37,23 +37,40 @@ def assert_resumed(cluster: Cluster, job: str, reason: str) -> Document:
     return status["attempts"][0]["verdict"]
 
 
-@pytest.mark.parametrize("node", ["node1", "node2"])
-@pytest.mark.parametrize("first_to_notice", ["muster", "slurm"])
+@pytest.mark.parametrize(
+    ("node", "first_to_notice"),
+    [
+        # The leader dies with the first node, so this waits for Slurm's own time-out.
+        pytest.param("node1", "slurm", marks=pytest.mark.slow),
+        ("node1", "administrator"),
+        ("node2", "administrator"),
+        ("node2", "muster"),
+    ],
+)
 def test_a_dead_node_is_replaced(cluster: Cluster, user: Muster, node: str, first_to_notice: str):
-    job = start(user, nodeTimeout="4s" if first_to_notice == "muster" else "20s")
+    job = start(user, nodeTimeout="6s")
     assert [rank["node"] for rank in user.status(job)["ranks"]] == ["node1", "node2"]
     cluster.script("kill-node", node)
-    if first_to_notice == "slurm":
+    if first_to_notice == "administrator":
         cluster("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=dead")
     verdict = assert_resumed(cluster, job, "NodeLost")
     assert ("first node" if node == "node1" else "node2") in verdict["message"]
     assert node not in [rank["node"] for rank in user.status(job)["ranks"]]
 
 
+def test_a_dead_node_ends_a_job_that_allows_no_disruption(cluster: Cluster, user: Muster):
+    job = start(user, maxDisruptions=0)
+    cluster.script("kill-node", "node2")
+    cluster("scontrol", "update", "NodeName=node2", "State=DOWN", "Reason=dead")
+    status = finish(user, job, 1)
+    assert (status["verdict"]["reason"], status["verdict"]["culprits"]) == ("NodeLost", [1])
+    assert cluster.ending(status) == "NODE_FAIL"
+
+
 def test_preemption_resumes_from_the_checkpoint(cluster: Cluster, user: Muster):
     jobs = [start(user, trap) for trap in TRAPS]
     cluster.preempt()
-    waiting = user.wait_for_status(jobs[0], lambda status: "is queued" in status["message"])
+    waiting = user.wait_for_status(jobs[0], lambda status: "Slurm job" in status["message"])
     assert waiting["phase"] == "Pending"
     assert "Its last launch ended: Slurm preempted the job." in waiting["message"]
     assert [rank["phase"] for rank in waiting["ranks"]] == ["Stopped"] * 2
@@ -74,7 +91,7 @@ def test_preemption_with_a_grace_time_resumes(cluster: Cluster, user: Muster, mo
 
 
 def test_a_killed_agent_is_a_lost_node(cluster: Cluster, user: Muster):
-    job = start(user, nodeTimeout="10s")
+    job = start(user, nodeTimeout="6s")
     psutil.Process(user.status(job)["ranks"][1]["pid"]).parent().send_signal(signal.SIGKILL)
     verdict = assert_resumed(cluster, job, "NodeLost")
     assert verdict["culprits"] == [1]
@@ -130,7 +147,11 @@ def test_training_goes_on_past_the_time_limit(cluster: Cluster, user: Muster):
 
 
 def test_a_suspended_job_says_so_and_goes_on(cluster: Cluster, user: Muster):
-    job = user.submit(shell="echo up; until [ -e go ]; do sleep 0.1; done", nodes=2)
+    # It shows as suspended only after more than this silence.
+    policy = {"nodeTimeout": "4s"}
+    job = user.submit(
+        shell="echo up; until [ -e go ]; do sleep 0.1; done", nodes=2, failurePolicy=policy
+    )
     user.wait_for_log(job, "] up", 2)
     number = user.status(job)["schedulerId"]
     cluster("scontrol", "suspend", number)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from harness import Document, Muster, wait_until
-from harness.scripts import on_rank, until_exists
+from harness.scripts import on_rank
 from harness.slurm import Cluster, finish, printed
 
 ON_TERM = {
@@ -69,14 +69,19 @@ def test_muster_cancel_ends_a_running_job(cluster: Cluster, user: Muster):
         assert cluster.ending(status) == "CANCELLED"
 
 
-def test_ranks_have_time_to_save_after_scancel(user: Muster):
-    saves = f"trap \"trap '' TERM; echo told; {until_exists('go')}; echo saved; exit\" TERM"
-    status = start(user, f"{saves}; echo up; while :; do sleep 600 & wait; done")
-    user.execute(["scancel", status["schedulerId"]])
-    user.wait_for_log(status["id"], "told", 2)
-    user.write("go", "")
-    finish(user, status["id"], 130)
-    assert printed(user, status["id"]).count("saved") == 2
+@pytest.mark.slurm_conf("KillWait=100")
+@pytest.mark.parametrize("cause", ["scancel", "preemption"])
+def test_ranks_have_their_whole_grace_period_to_save(cluster: Cluster, user: Muster, cause: str):
+    # Longer than survivors get after a failure, which rank 0's death looks like.
+    saves = "trap \"trap '' TERM; sleep 7; echo saved; exit\" TERM; echo up; sleep 600 & wait"
+    status = start(user, on_rank(0, ON_TERM["dies"], saves))
+    if cause == "scancel":
+        user.execute(["scancel", status["schedulerId"]])
+    else:
+        cluster.preempt()
+    user.wait_for_status(status["id"], lambda status: status["phase"] != "Running")
+    assert "saved" in printed(user, status["id"])
+    user("cancel", status["id"])
 
 
 def test_a_pending_job_can_be_cancelled_either_way(cluster: Cluster, user: Muster):

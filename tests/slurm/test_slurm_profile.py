@@ -39,7 +39,9 @@ def test_a_bad_profile_is_refused_with_its_place(muster: Muster, text: str, erro
 
 
 def test_a_sites_template_and_home(user: Muster):
-    template = (ROOT / "slurm/job.sbatch.in").read_text().replace("\nhosts=", "\nexport X=1\nhosts=")
+    template = (
+        (ROOT / "slurm/job.sbatch.in").read_text().replace("\nhosts=", "\nexport X=1\nhosts=")
+    )
     user.write("site/job.in", template)
     profile = user.write("site/profile.yaml", "home: ~/scratch/${USER}\nslurm: {template: job.in}")
     site = user.with_env(MUSTER_PROFILE=profile, MUSTER_HOME=None)

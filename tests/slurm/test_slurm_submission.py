@@ -9,7 +9,7 @@ import pytest
 from harness import BIN, ROOT, Muster, wait_until
 from harness.slurm import Cluster, finish, printed
 
-HOSTILE = "it's \"a\" #1 %j 100% $(touch pwned) `touch pwned` $HOME ${muster.plan}"
+HOSTILE = 'it\'s "a" #1 %j 100% $(touch pwned) `touch pwned` $HOME ${muster.plan}'
 SHOWS = "import json, os, sys; print(json.dumps([sys.argv[1], os.environ['TEXT'], os.getcwd()]))"
 
 

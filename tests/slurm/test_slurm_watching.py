@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from harness import Muster, Started, wait_until
 from harness.scripts import until_exists
 from harness.slurm import Cluster, finish
@@ -110,7 +111,9 @@ def test_one_squeue_serves_all_jobs_and_commands(cluster: Cluster, user: Muster)
     counted = cluster.wrap("squeue", f'echo squeue >>{calls}; exec $real "$@"')
     jobs = [counted.submit(command=["true"], slurm=HELD) for _ in range(12)]
     # As if they had been waiting for a day.
-    user.execute(["find", user.home, "-name", "receipt.json", "-exec", "touch", "-dyesterday", "{}", "+"])
+    user.execute(
+        ["find", user.home, "-name", "receipt.json", "-exec", "touch", "-dyesterday", "{}", "+"]
+    )
     cluster.profile.write_text("slurm: {pollInterval: 1h}")
     (user.home / "slurm-queue.json").unlink(missing_ok=True)
     calls.unlink(missing_ok=True)
@@ -124,6 +127,7 @@ def test_one_squeue_serves_all_jobs_and_commands(cluster: Cluster, user: Muster)
     wait_until(lambda: counted("status") and calls.read_text() == "squeue\n" * 2, "another call")
 
 
+@pytest.mark.slurm_conf("MessageTimeout=4")
 def test_an_outage_of_slurm_loses_no_job(cluster: Cluster, user: Muster):
     running = user.submit(shell=WAITS, nodes=2)
     queued = user.submit(command=["true"], slurm=HELD)

@@ -19,7 +19,7 @@ class Supervision : public testing::Test {
  protected:
   void start() {
     spec.nodes = 2;
-    leader.emplace(spec, JobStatus{}, LaunchFacts{.master = {.addr = "a", .port = 4100}}, moment());
+    leader.emplace(spec, JobStatus{}, launch, moment());
   }
   void answer_roll_call() {
     for (const int node : {0, 1}) {
@@ -73,7 +73,13 @@ class Supervision : public testing::Test {
     return (it->verdict ? name_of(it->verdict->reason) : name_of(it->phase)) + ": " + it->message;
   }
 
+  [[nodiscard]] std::string rank_phases() const {
+    const auto ranks = leader->status().ranks;
+    return name_of(ranks.at(0).phase) + " " + name_of(ranks.at(1).phase);
+  }
+
   JobSpec spec;
+  LaunchFacts launch{.master = {.addr = "a", .port = 4100}};
   std::optional<Supervisor> leader;
   std::array<NodeReport, 2> reports{{{.host = "a"}, {.host = "b"}}};
   Duration elapsed = 1h;
@@ -98,6 +104,84 @@ TEST_F(Supervision, StartsOnlyWhenEveryNodeIsReady) {
   EXPECT_EQ(leader->status().phase, Phase::Starting);
   show(1, kRunning);
   EXPECT_EQ(leader->status().phase, Phase::Running);
+}
+
+TEST_F(Supervision, RanksMeetAtAnAddressThatAllReachEachByItsOwnInterface) {
+  launch.master_choices = {"a", "10.0.0.1"};
+  reports[0].routes = {{"a", "eth0"}, {"10.0.0.1", "ib0"}};
+  reports[1].routes = {{"10.0.0.1", "ib1"}};
+  run();
+  EXPECT_EQ(leader->status().master.value().addr, "10.0.0.1");
+  EXPECT_EQ(leader->orders(0).interface, "ib0");
+  EXPECT_EQ(leader->orders(1).interface, "ib1");
+}
+
+TEST_F(Supervision, TheSchedulersWordReplacesWhatItsSignalDidToTheRanks) {
+  spec.failure_policy.max_restarts = 1;
+  run();
+  show(0, kDone);
+  show(1, kCrashed);
+  EXPECT_EQ(order(), "Stop 5s");
+  leader->interrupt({Phase::Cancelled, "Slurm's."}, moment());
+  EXPECT_EQ(order(), "Stop 30s");
+  sweep(kDone, kCrashed);
+  EXPECT_EQ(ending(), "Cancelled: Slurm's.");
+  EXPECT_EQ(rank_phases(), "Stopped Stopped");
+}
+
+TEST_F(Supervision, ARankThatFinishedLongBeforeAnInterruptionStillSucceeded) {
+  run();
+  show(0, kDone);
+  pass(10s);
+  leader->interrupt({Phase::Cancelled, "Slurm's."}, moment());
+  sweep(kDone, kCrashed);
+  EXPECT_EQ(rank_phases(), "Succeeded Stopped");
+}
+
+TEST_F(Supervision, UnderASchedulerARestartWaitsForLeave) {
+  spec.failure_policy.max_restarts = 1;
+  launch.asks_before_restart = true;
+  run();
+  sweep(kCrashed, kStopped);
+  EXPECT_TRUE(leader->awaits_leave_to_restart());
+  EXPECT_EQ(leader->status().restarts, 0);
+  leader->allow_restart();
+  pass(0s);
+  EXPECT_EQ(order(), "Run 2");
+}
+
+TEST_F(Supervision, ALimitThatIsSlurmsNeitherStopsTheJobNorForbidsARestart) {
+  spec.time_limit = 1min;
+  spec.failure_policy.max_restarts = 1;
+  launch.enforces_time_limit = false;
+  run();
+  pass(2min);
+  EXPECT_EQ(order(), "Run 1");
+  sweep(kCrashed, kStopped);
+  EXPECT_EQ(order(), "Run 2");
+}
+
+TEST_F(Supervision, ARenewalWarnsTheRanksAndAsksForAnotherLaunch) {
+  spec.time_limit = 1h;
+  launch.renewal = {.after = 55min, .grace = 4min, .signal = SIGUSR1};
+  run();
+  pass(55min - 1ms);
+  EXPECT_EQ(order(), "Run 1");
+  pass(1ms);
+  EXPECT_EQ(order(), "Stop 4m");
+  EXPECT_EQ(leader->orders(1).signal, SIGUSR1);
+  sweep(kStopped, kStopped);
+  EXPECT_EQ(leader->ending().value().phase, Phase::Pending);
+}
+
+TEST_F(Supervision, SilenceWhileSuspendedLosesNoNode) {
+  run();
+  elapsed += 1h;
+  leader->resume(moment());
+  pass(59s, {});
+  EXPECT_EQ(order(), "Run 1");
+  pass(1s, {0});
+  EXPECT_EQ(order(), "Stop 5s");
 }
 
 TEST_F(Supervision, TheRollCallHasADeadline) {

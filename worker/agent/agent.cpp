@@ -30,7 +30,8 @@ class Agent {
   void run() {
     prepare();
     for (Instant next_step = now(); !dismissed_;) {
-      const Instant give_up_at = link_.last_heard() + job_.spec.failure_policy.node_timeout;
+      const Instant give_up_at =
+          std::max(link_.last_heard(), resumed_at_) + job_.spec.failure_policy.node_timeout;
       if (now() >= give_up_at) {
         throw Error(
             Fault::Unavailable,
@@ -97,7 +98,9 @@ class Agent {
 
   void on_signal(int signal) {
     if (signal == kOrphaned) throw Error(Fault::System, "its keeper was killed");
-    if (signal == SIGCHLD) return;
+    // After `scontrol suspend`, the leader's silence proves nothing.
+    if (signal == SIGCONT) resumed_at_ = now();
+    if (signal == SIGCHLD || signal == SIGCONT) return;
     report_.signal = signal;
     link_.report(report_, true);
   }
@@ -149,7 +152,7 @@ class Agent {
   }
 
   int node_;
-  Signals signals_{SIGCHLD, SIGTERM, SIGINT, SIGHUP, kOrphaned};
+  Signals signals_{SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGCONT, kOrphaned};
   LeaderLink link_;
   const Briefing& job_;
   Gang::Place place_;
@@ -157,6 +160,7 @@ class Agent {
   NodeReport report_;
   std::optional<Setup> setup_;
   std::optional<Gang> gang_;
+  Instant resumed_at_;
   bool dismissed_ = false;
 };
 

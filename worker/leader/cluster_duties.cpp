@@ -73,7 +73,12 @@ void ClusterDuties::attend(Supervisor& supervisor, const std::optional<StopReque
   const bool must_ask = (signalled && !std::exchange(asked_about_signal_, true)) ||
                         supervisor.awaits_leave_to_restart();
   if (must_ask && !ruling_.ending) {
-    ruling_ = scheduler_.ask(supervisor.suspect(time));
+    // `muster cancel` leaves its request before it runs scancel.
+    if (!cancellation_ && path_exists(JobDirectory(plan_.dir).cancel_request()))
+      cancellation_ = {Phase::Cancelled, "Cancelled on request."};
+    auto suspect = supervisor.suspect(time);
+    if (!suspect && signalled && !cancellation_) suspect = node_given_up();
+    ruling_ = scheduler_.ask(suspect);
     if (signalled && !ruling_.answered && is_batch()) {
       // Not final, for Slurm may be about to requeue the job. Its queue will tell a controller.
       ruling_ = {
@@ -106,9 +111,25 @@ void ClusterDuties::announce(const Ending& ending) {
   if (std::exchange(announced_, text) != text) announce(text);
 }
 
+std::optional<Verdict> ClusterDuties::node_given_up() const {
+  const Words down = scheduler_.hosts_down();
+  const int ranks = plan_.job.spec.ranks_per_node;
+  for (int node = 0; node < std::ssize(cluster_.hosts); ++node) {
+    if (!contains(down, cluster_.hosts[node])) continue;
+    Verdict verdict{.reason = Reason::NodeLost,
+                    .message = formatted("Slurm lost {} (node {}).", cluster_.hosts[node], node),
+                    .hint = "`sinfo -R` says what became of it."};
+    for (int rank = 0; rank < ranks; ++rank) verdict.culprits.push_back(node * ranks + rank);
+    return verdict;
+  }
+  return std::nullopt;
+}
+
 void ClusterDuties::ask_at_the_end(const Ending& own) {
   if (ruling_.ending || std::exchange(asked_at_the_end_, true)) return;
-  ruling_ = scheduler_.ask(is_node_loss(own) ? own.verdict : std::nullopt);
+  // When Slurm gives a node up, srun kills the others' agents, which then look lost too.
+  ruling_ = scheduler_.ask(is_node_loss(own) ? std::optional(node_given_up().value_or(*own.verdict))
+                                             : std::nullopt);
 }
 
 void ClusterDuties::review(Supervisor& supervisor) {

@@ -31,6 +31,8 @@ class ClusterDuties {
 
  private:
   [[nodiscard]] bool is_batch() const { return scheduler_.can_requeue(); }
+  // Slurm does not say why it requeues a job, but does say which nodes it has given up.
+  [[nodiscard]] std::optional<Verdict> node_given_up() const;
   void ask_at_the_end(const Ending& own);
   Ending seek_another_launch(Ending disruption, const JobStatus& status);
 

@@ -14,6 +14,7 @@ namespace {
 
 constexpr Duration kTimeToLeave = 3s;
 constexpr Duration kTimeToDie = 10s;
+constexpr Duration kLateAsIfSuspended = 1s;
 
 Moment moment() { return {now(), wall_clock()}; }
 
@@ -39,7 +40,8 @@ class Leader {
     try {
       const auto early = duties_ ? take_over() : wait_for_gpus();
       if (is_final(status_.phase)) {
-        if (duties_) duties_->announce("It had already ended, and a job ends once. Submit it again.");
+        if (duties_)
+          duties_->announce("It had already ended, and a job ends once. Submit it again.");
         return exit_code_of(status_.phase);
       }
       ending = early ? *early : supervise();
@@ -69,8 +71,8 @@ class Leader {
     Inheritance inherited = inherit(plan_, options_.launch);
     status_ = std::move(inherited.status);
     if (is_final(status_.phase) || inherited.refusal) return inherited.refusal;
-    duties_->announce(formatted("Launch {}. `muster logs {}` shows what its ranks print.", options_.launch,
-                       plan_.id));
+    duties_->announce(formatted("Launch {}. `muster logs {}` shows what its ranks print.",
+                                options_.launch, plan_.id));
     if (inherited.wait > 0s) {
       status_.enter(Phase::Starting,
                     formatted("Waiting {} for any rank of the last launch to be stopped.",
@@ -145,8 +147,12 @@ class Leader {
     // In a step that Slurm started, the other nodes' agents are no children of ours.
     const bool has_strangers = duties_ && options_.cluster->launcher.empty();
 
-    for (Instant leave_by = Instant::max(); now() < leave_by;) {
+    for (Instant leave_by = Instant::max(), due = now(); now() < leave_by;) {
       const auto& request = stop_requests_.check();
+      // Slurm also sends SIGCONT before its SIGTERM, when a node's silence may be the cause.
+      if (stop_requests_.take_resumption() && now() > due + kLateAsIfSuspended)
+        supervisor.resume(moment());
+      due = stop_requests_.next_check();
       unrecorded_ |= port.deliver(supervisor, moment());
       if (duties_) {
         duties_->attend(supervisor, request, moment());

@@ -11,11 +11,17 @@ namespace {
 // Agents keep their own clock for giving a leader up, and are answered from another thread.
 constexpr Duration kPatience = 20s;
 
-std::string run(const Words& command) {
+// Slurm's SIGTERM goes to all of the job's processes, a question about it included.
+constexpr int kTriesOfAQuestion = 5;
+
+std::string run(const Words& command, int tries = 1) {
   Environment environment = current_environment();
-  // These would hide the job from squeue, and make scancel pass it by.
-  erase_matching(environment, {"SQUEUE_*", "SCANCEL_*"});
-  const Captured result = capture({.command = command, .environment = environment}, kPatience);
+  // These would hide things from squeue and sinfo, and make scancel pass it by.
+  erase_matching(environment, {"SQUEUE_*", "SCANCEL_*", "SINFO_*"});
+  Captured result;
+  do {
+    result = capture({.command = command, .environment = environment}, kPatience);
+  } while (result.status.signal != 0 && --tries > 0);
   if (result.status.ok()) return result.output;
   throw Error(Fault::Unavailable, formatted("{} {}: {}", command[0], result.status.describe(),
                                             printable(trim(result.errors))));
@@ -34,7 +40,7 @@ Ruling read_ruling(std::string_view answer, int restarts, const std::optional<Ve
   if (*parse_integer(fields[2]) > restarts) {
     const Verdict by_hand{.reason = Reason::Preempted,
                           .message = "Slurm requeued the job.",
-                          .hint = "A node failed, or someone ran `scontrol requeue`."};
+                          .hint = "Someone ran `scontrol requeue`, or a node restarted."};
     return {
         true,
         Ending::disruption(preempted ? *ended_as("PREEMPTED").verdict : suspect.value_or(by_hand)),
@@ -57,7 +63,18 @@ Ruling read_ruling(std::string_view answer, int restarts, const std::optional<Ve
 
 Ruling Scheduler::ask(const std::optional<Verdict>& suspect) const {
   try {
-    if (!commands_.ask.empty()) return read_ruling(run(commands_.ask), commands_.restarts, suspect);
+    if (!commands_.ask.empty())
+      return read_ruling(run(commands_.ask, kTriesOfAQuestion), commands_.restarts, suspect);
+  } catch (const Error& error) {
+    print_error(formatted("muster-agent: {}\n", error.what()));
+  }
+  return {};
+}
+
+Words Scheduler::hosts_down() const {
+  try {
+    if (!commands_.list_down.empty())
+      return split(trim(run(commands_.list_down, kTriesOfAQuestion)), '\n');
   } catch (const Error& error) {
     print_error(formatted("muster-agent: {}\n", error.what()));
   }

@@ -12,7 +12,8 @@ struct SchedulerCommands {
   Words ask = {};  // prints STATE|REASON|RESTARTS|PREEMPT_TIME
   Words requeue = {};
   Words cancel = {};
-  int restarts = 0;  // how often the scheduler had requeued the job when this launch began
+  Words list_down = {};  // prints those of the job's nodes that are down, one to a line
+  int restarts = 0;      // how often the scheduler had requeued the job when this launch began
 };
 
 // What the scheduler says that it is doing to the job.
@@ -32,6 +33,7 @@ class Scheduler {
 
   [[nodiscard]] bool can_requeue() const { return !commands_.requeue.empty(); }
   [[nodiscard]] Ruling ask(const std::optional<Verdict>& suspect) const;
+  [[nodiscard]] Words hosts_down() const;
   // Returns why it was refused, if it was.
   [[nodiscard]] std::optional<std::string> requeue() const;
   // So that the scheduler's record, too, says cancelled.

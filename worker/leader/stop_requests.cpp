@@ -22,7 +22,7 @@ StopRequests::StopRequests(JobDirectory job, Fd lifeline, Duration look_every)
     : job_(std::move(job)),
       directory_(open(job_.path().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)),
       lifeline_(std::move(lifeline)),
-      signals_({SIGCHLD, SIGTERM, SIGINT, SIGHUP}),
+      signals_({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGCONT}),
       look_every_(look_every) {}
 
 void StopRequests::watch(Poller& poller) {
@@ -35,7 +35,8 @@ void StopRequests::watch(Poller& poller) {
 
 const std::optional<StopRequest>& StopRequests::check() {
   for (const int signal : signals_.take()) {
-    if (signal != SIGCHLD)
+    resumed_ |= signal == SIGCONT;
+    if (signal != SIGCHLD && signal != SIGCONT)
       add({formatted("Cancelled by {} to its leader.", signal_name(signal)), false, true});
   }
   // A file, unlike a signal, reaches the leader from any machine that shares the directory. It

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "common/signals.h"
 #include "jobspec/job_directory.h"
@@ -26,6 +27,8 @@ class StopRequests {
   // The strongest so far.
   const std::optional<StopRequest>& check();
   [[nodiscard]] Instant next_check() const { return next_look_; }
+  // Whether the leader has been continued since the last call, as after `scontrol suspend`.
+  bool take_resumption() { return std::exchange(resumed_, false); }
 
  private:
   void add(StopRequest request);
@@ -38,6 +41,7 @@ class StopRequests {
   Instant next_look_ = now();
   std::optional<StopRequest> request_;
   bool looked_after_signal_ = false;
+  bool resumed_ = false;
 };
 
 }  // namespace muster

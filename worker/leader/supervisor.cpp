@@ -112,6 +112,12 @@ void Supervisor::cancel(const std::string& why, bool force, Moment time) {
   }
 }
 
+void Supervisor::resume(Moment time) {
+  for (Node& node : nodes_) {
+    if (node.heard_at) node.heard_at = time.steady;
+  }
+}
+
 void Supervisor::advance(Moment time) {
   check_nodes(time);
   if (stage_ == Stage::RollCall || stage_ == Stage::Running) check_time_limit(time);

@@ -57,6 +57,8 @@ class Supervisor {
   // The ranks that ended around the stop were ended by the scheduler, however it looked.
   void excuse_ranks() { ranks_excused_ = true; }
   void allow_restart() { restart_allowed_ = std::exchange(awaits_leave_, false); }
+  // The job was suspended, so its nodes' silence proves nothing.
+  void resume(Moment time);
   // Acts on what it has heard, and on deadlines.
   void advance(Moment time);
 
