@@ -38,11 +38,13 @@ std::string run_slurm(const Spawn& command) {
     throw Error(Fault::Usage, error.what(),
                 "run muster on a Slurm login node, or use --backend local");
   }
-  if (result.status.ok()) return result.output;
+  // When the user cannot be looked up, squeue lists nothing and exits 0, as if all jobs had gone.
+  const bool blind = program == "squeue" && trim(result.output).empty() && contains(result.errors, "Invalid user");
+  if (result.status.ok() && !blind) return result.output;
   const std::string said = complaint(program, result);
   for (const char* sign :
        {"Unable to contact", "timed out", "Zero Bytes", "onnect failure", "Communication"}) {
-    if (contains(said, sign) || result.status.signal != 0) {
+    if (contains(said, sign) || blind || result.status.signal != 0) {
       throw Error(Fault::Unavailable, formatted("Slurm did not answer {}: {}", program, said),
                   "try again when `sinfo` works");
     }

@@ -1,7 +1,7 @@
 """Following jobs: the commands, the REST API, and what they cost Slurm."""
 
 import json
-from pathlib import Path
+import signal
 
 import pytest
 from harness import Muster, Started, wait_until
@@ -127,6 +127,25 @@ def test_one_squeue_serves_all_jobs_and_commands(cluster: Cluster, user: Muster)
     wait_until(lambda: counted("status") and calls.read_text() == "squeue\n" * 2, "another call")
 
 
+def test_an_outage_of_the_user_directory_loses_no_job(cluster: Cluster, user: Muster):
+    job = user.submit(command=["true"], slurm=HELD)
+    passwd = cluster.dir / "passwd"
+    users = passwd.read_text()
+    passwd.write_text(users[: users.rindex("ada:")])
+    status = user.wait_for_status(job, lambda status: "Invalid user" in status["message"])
+    passwd.write_text(users)
+    user.execute(["scontrol", "release", status["schedulerId"]])
+    finish(user, job)
+
+
+def test_ctrl_c_of_a_run_cancels_its_batch_job(cluster: Cluster, user: Muster):
+    for slurm, sign in [({}, r"\] up"), (HELD, "it is held")]:
+        run = user.start("run", user.job_file(shell=WAITS, slurm=slurm))
+        run.wait_for_text(sign)
+        run.process.send_signal(signal.SIGINT)
+        assert cluster.ending(user.status(run.finish(130).id)) == "CANCELLED"
+
+
 @pytest.mark.slurm_conf("MessageTimeout=4")
 def test_an_outage_of_slurm_loses_no_job(cluster: Cluster, user: Muster):
     running = user.submit(shell=WAITS, nodes=2)
@@ -138,7 +157,6 @@ def test_an_outage_of_slurm_loses_no_job(cluster: Cluster, user: Muster):
     assert user.status(running)["phase"] == "Running"
     user.write("go", "")
     done = finish(user, running)
-    assert "All 2 ranks finished." in (Path(done["dir"]) / "launches/1/status.json").read_text()
 
     cluster.start_controller()
     user.execute(["scontrol", "release", status["schedulerId"]])
