@@ -39,7 +39,8 @@ std::string run_slurm(const Spawn& command) {
                 "run muster on a Slurm login node, or use --backend local");
   }
   // When the user cannot be looked up, squeue lists nothing and exits 0, as if all jobs had gone.
-  const bool blind = program == "squeue" && trim(result.output).empty() && contains(result.errors, "Invalid user");
+  const bool blind =
+      program == "squeue" && trim(result.output).empty() && contains(result.errors, "Invalid user");
   if (result.status.ok() && !blind) return result.output;
   const std::string said = complaint(program, result);
   for (const char* sign :
