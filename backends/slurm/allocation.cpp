@@ -42,6 +42,12 @@ std::optional<Allocation> Allocation::from(const Environment& environment) {
   if (!allocation.gpus_per_node && !contains(asked, ",")) {
     allocation.gpus_per_node = number(asked.substr(asked.rfind(':') + 1));
   }
+  const std::string per_task = text("SLURM_GPUS_PER_TASK");
+  const auto task_gpus = number(per_task.substr(per_task.rfind(':') + 1));
+  const auto tasks = number(text("SLURM_NTASKS_PER_NODE"));
+  allocation.gpus_are_per_task = !per_task.empty();
+  if (!allocation.gpus_per_node && task_gpus && tasks)
+    allocation.gpus_per_node = *task_gpus * *tasks;
   allocation.restarts = number(text("SLURM_RESTART_COUNT")).value_or(0);
   allocation.in_step = parse_integer(text("SLURM_STEP_ID")).value_or(kLastStep) < kLastStep;
   return allocation;
@@ -63,6 +69,9 @@ Words step_command(const JobSpec& spec, const Allocation& allocation, const std:
   // Only GPUs are worth queueing for. With --exact, Slurm gives steps side by side their own.
   if (spec.gpus_per_node() == 0) {
     words.insert(words.end(), {"--overlap", "--whole"});
+    // Or the agent, as the node's one task, would see one task's GPUs.
+    if (allocation.gpus_are_per_task && allocation.gpus_per_node)
+      words.push_back(formatted("--gpus-per-node={}", *allocation.gpus_per_node));
     return words;
   }
   // --mem=0 may use all of the job's memory, and keeps none from other steps.

@@ -16,6 +16,7 @@ struct Allocation {
   int restarts = 0;
   // Under `srun`, whose step holds resources that no other step can have to itself.
   bool in_step = false;
+  bool gpus_are_per_task = false;
 
   static std::optional<Allocation> from(const Environment& environment);
 };

@@ -71,6 +71,8 @@ class AllocationBackend : public Backend {
     // The allocation's own options, in its variables, would become the step's.
     Environment environment = clean_for_slurm(submission.environment);
     environment.erase("CUDA_VISIBLE_DEVICES");
+    if (allocation.restarts > 0)  // Scripts resume by it, and srun does not set it.
+      environment["SLURM_RESTART_COUNT"] = std::to_string(allocation.restarts);
     // SIGTERM makes srun kill its tasks outright, which is right if `muster run` is killed.
     const pid_t srun = spawn({.command = command,
                               .environment = environment,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pytest
 from harness import Muster, Started, wait_until
 from harness.scripts import until_exists
-from harness.slurm import Cluster, finish
+from harness.slurm import Cluster, finish, printed
 
 WHOLE = ["--nodes=2", "--gpus-per-node=4", "--exclusive"]
 HOLDS = f'echo "$(hostname) $CUDA_VISIBLE_DEVICES $MASTER_PORT"; {until_exists("go")}'
@@ -95,7 +95,7 @@ def test_the_end_of_the_allocation_cancels_the_run(cluster: Cluster, inside: Mus
 @pytest.mark.parametrize("how", ["sbatch", "srun"])
 def test_trials_in_the_users_own_job(cluster: Cluster, user: Muster, how: str):
     nodes = 2 if how == "sbatch" else 1
-    meet = f'touch "$MUSTER_JOB.$RANK.up"; until [ $(ls *.up | wc -l) = {2 * nodes} ]; do sleep 0.1; done'
+    meet = f"touch $$.up; until [ $(ls *.up | wc -l) = {2 * nodes} ]; do sleep 0.1; done"
     job_file = user.job_file(shell=f"{meet}; {HOLDS}", nodes=nodes, gpusPerRank=2)
     run = f"{user.program} run {job_file}"
     script = user.write("trials.sh", f"#!/bin/bash -e\n{run} >a &\n{run} >b\nwait $!\n", 0o755)
@@ -112,3 +112,16 @@ def test_trials_in_the_users_own_job(cluster: Cluster, user: Muster, how: str):
         assert one.split()[4] != other.split()[4]
     assert len(cluster.job_names()) == 1
     assert [user.status(job)["phase"] for job in user.job_ids()] == ["Succeeded"] * 2
+
+
+def test_a_run_in_a_preempted_script_says_so_and_sees_the_requeue(cluster: Cluster, user: Muster):
+    shell = 'echo "up $CUDA_VISIBLE_DEVICES"; [ "$SLURM_RESTART_COUNT" = 1 ] || exec sleep 600'
+    script = user.write("own.sh", f"#!/bin/bash\n{user.program} run {user.job_file(shell=shell)}\n")
+    per_task = ["--nodes=1", "--ntasks-per-node=4", "--gpus-per-task=1"]
+    number = user.execute(["sbatch", "--parsable", *per_task, script]).out.strip()
+    (first,) = wait_until(user.job_ids, "the run to start")
+    user.wait_for_log(first, "] up")
+    assert printed(user, first) == ["up 0,1,2,3"]
+    cluster.preempt()
+    assert cluster.ending({"schedulerId": number}) == "COMPLETED 0"
+    assert finish(user, first, 1)["verdict"]["reason"] == "Preempted"

@@ -10,6 +10,7 @@ from harness.slurm import Cluster, finish, printed
 
 # Waits in its first launch, and finishes in one that finds the checkpoint.
 RESUMES = """
+exec 2>/dev/null  # The shell may remark on a killed child.
 if [ -e "$MUSTER_CHECKPOINT_DIR/$RANK" ]; then echo resumed; exit; fi
 touch "$MUSTER_CHECKPOINT_DIR/$RANK"; {trap}; echo up; sleep 600 & wait
 """
@@ -139,8 +140,7 @@ def test_training_goes_on_past_the_time_limit(cluster: Cluster, user: Muster):
         slurm={"requeueAtTimeLimit": {"warning": "54s", "signal": "SIGUSR1"}},
     )
     status = finish(user, job)
-    lines = [line for line in printed(user, job) if line in {"up", "saved", "resumed"}]
-    assert lines == ["up", "saved", "up", "saved", "resumed", "resumed"]
+    assert printed(user, job) == ["up", "saved", "up", "saved", "resumed", "resumed"]
     assert status["attempts"][0]["verdict"]["reason"] == "TimeLimit"
     assert (status["restarts"], status["disruptions"]) == (0, 0)
     assert cluster.ending(status) == "COMPLETED 0"

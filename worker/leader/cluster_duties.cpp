@@ -141,7 +141,9 @@ Ending ClusterDuties::conclude(Ending own, const JobStatus& status) {
   ask_at_the_end(own);
   if (is_node_loss(own)) own = Ending::disruption(*own.verdict);
   Ending ending = ruling_.ending.value_or(own);
-  const bool stopped = ending.phase == Phase::Cancelled || ending.phase == Phase::Pending;
+  // In an allocation, the request may be only what `muster run` made of Slurm's SIGTERM.
+  const bool stopped =
+      ending.phase == Phase::Cancelled || (ending.phase == Phase::Pending && is_batch());
   if (cancellation_ && stopped) return *cancellation_;
   return ending.phase == Phase::Pending ? seek_another_launch(std::move(ending), status) : ending;
 }
