@@ -28,6 +28,7 @@ def assert_stopped(status: Document, message: str) -> None:
     assert (Path(status["dir"]) / "slurm.log").read_text().count(message) == 1
 
 
+@pytest.mark.slow  # Slurm's shortest limit is a minute, and it looks twice a minute.
 def test_the_time_limit_is_slurms_to_enforce(cluster: Cluster, user: Muster):
     jobs = [start(user, shell, timeLimit="1m")["id"] for shell in ON_TERM.values()]
     for job in jobs:
@@ -73,7 +74,8 @@ def test_muster_cancel_ends_a_running_job(cluster: Cluster, user: Muster):
 @pytest.mark.parametrize("cause", ["scancel", "preemption"])
 def test_ranks_have_their_whole_grace_period_to_save(cluster: Cluster, user: Muster, cause: str):
     # Longer than survivors get after a failure, which rank 0's death looks like.
-    saves = "trap \"trap '' TERM; sleep 7; echo saved; exit\" TERM; echo up; sleep 600 & wait"
+    on_term = "trap '' TERM; sleep 7; echo saved; exit"
+    saves = f'trap "{on_term}" TERM; echo up; while :; do sleep 1 & wait; done'
     status = start(user, on_rank(0, ON_TERM["dies"], saves))
     if cause == "scancel":
         user.execute(["scancel", status["schedulerId"]])

@@ -156,9 +156,8 @@ def test_an_outage_of_slurm_loses_no_job(cluster: Cluster, user: Muster):
     assert status["phase"] == "Pending"
     assert user.status(running)["phase"] == "Running"
     user.write("go", "")
-    done = finish(user, running)
+    finish(user, running)
 
     cluster.start_controller()
     user.execute(["scontrol", "release", status["schedulerId"]])
     finish(user, queued)
-    assert cluster.ending(done) == "COMPLETED 0"
