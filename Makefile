@@ -52,7 +52,7 @@ test-programs:
 	@$(if $(filter off,$(PACKAGES)),,scripts/install-test-programs.sh '$(PROGRAMS)')
 
 configure-tests:
-	@$(call packages,build venv data lint test)
+	@$(call packages,build venv data lint test slurm)
 	@scripts/install-venv.sh runtime lint test
 	@$(call configure,$(BUILD),$(OPTIONS) -DMUSTER_TESTS=on)
 
@@ -75,7 +75,7 @@ test-full: test
 	$(CTEST) '$(SANITIZED)'
 
 bench: all
-	@$(call packages,venv)
+	@$(call packages,venv slurm)
 	@scripts/install-venv.sh runtime test
 	@$(MAKE) --no-print-directory test-programs
 	.venv/bin/python bench/run.py $(ONLY)
