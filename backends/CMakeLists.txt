@@ -1,10 +1,10 @@
 muster_folder(muster_backends
   SOURCES
-    backend.cpp local/local_backend.cpp
-    slurm/allocation.cpp slurm/allocation_backend.cpp slurm/commands.cpp slurm/observation.cpp
-    slurm/pending_reasons.cpp slurm/queue.cpp slurm/script.cpp slurm/slurm_backend.cpp
-  kubernetes/api.cpp kubernetes/job_resource.cpp kubernetes/kubeconfig.cpp
+    backend.cpp kubernetes/api.cpp kubernetes/job_resource.cpp kubernetes/kubeconfig.cpp
     kubernetes/kubernetes_backend.cpp kubernetes/manifests.cpp kubernetes/pod_state.cpp
+    local/local_backend.cpp slurm/allocation.cpp slurm/allocation_backend.cpp slurm/commands.cpp
+    slurm/observation.cpp slurm/pending_reasons.cpp slurm/queue.cpp slurm/script.cpp
+    slurm/slurm_backend.cpp
   USES muster_jobspec muster_yaml muster_http_client)
 
 # The default template is built in, so that muster is whole without its source tree.

@@ -1,9 +1,8 @@
 muster_folder(muster_cli
   SOURCES
-    console.cpp direct_service.cpp job_arguments.cpp job_service.cpp
-    kubernetes_service.cpp operator.cpp remote_service.cpp views.cpp
-    cancel.cpp logs.cpp plan.cpp render.cpp run.cpp schema.cpp serve.cpp status.cpp submit.cpp
-    validate.cpp wait.cpp why.cpp
+    cancel.cpp console.cpp direct_service.cpp job_arguments.cpp job_service.cpp
+    kubernetes_service.cpp logs.cpp operator.cpp plan.cpp remote_service.cpp render.cpp run.cpp
+    schema.cpp serve.cpp status.cpp submit.cpp validate.cpp views.cpp wait.cpp why.cpp
   USES muster_controller muster_http_client)
 
 add_executable(muster main.cpp)

@@ -1,9 +1,8 @@
 muster_folder(muster_common
   SOURCES
-    codec.cpp command_line.cpp cpus.cpp interfaces.cpp
-    crypto.cpp encoding.cpp environment.cpp error.cpp fd.cpp files.cpp
-    gpus.cpp json.cpp line_joiner.cpp network.cpp problem.cpp process.cpp reflect.cpp schema.cpp signals.cpp spawn.cpp
-    text.cpp time.cpp value.cpp yaml_writer.cpp
+    codec.cpp command_line.cpp cpus.cpp crypto.cpp encoding.cpp environment.cpp error.cpp fd.cpp
+    files.cpp gpus.cpp interfaces.cpp json.cpp line_joiner.cpp network.cpp problem.cpp process.cpp
+    reflect.cpp schema.cpp signals.cpp spawn.cpp text.cpp time.cpp value.cpp yaml_writer.cpp
     http/beast_client.cpp http/message.cpp http/server.cpp http/signature.cpp
   USES Threads::Threads)
 target_include_directories(muster_common SYSTEM PUBLIC ${FMT_INCLUDE_DIR})

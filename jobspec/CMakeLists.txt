@@ -1,8 +1,8 @@
 muster_folder(muster_jobspec
   SOURCES
-    crd.cpp kubernetes_spec.cpp summary.cpp
-    job.cpp job_directory.cpp rank_environment.cpp rank_plan.cpp records.cpp spec.cpp status.cpp
-    slurm_endings.cpp slurm_spec.cpp slurm_validation.cpp substitution.cpp validation.cpp
+    crd.cpp job.cpp job_directory.cpp kubernetes_spec.cpp rank_environment.cpp rank_plan.cpp
+    records.cpp slurm_endings.cpp slurm_spec.cpp slurm_validation.cpp spec.cpp status.cpp
+    substitution.cpp summary.cpp validation.cpp
   USES muster_common)
 
 # Apart, because the static agent reads no YAML.

@@ -1,6 +1,6 @@
 muster_folder(muster_leader
   SOURCES
-    agent_port.cpp gpu_lease.cpp leader.cpp local_agents.cpp rank_status.cpp recorder.cpp
-    cluster_agents.cpp cluster_duties.cpp master_choice.cpp scheduler.cpp succession.cpp
-    local_venue.cpp pod_venue.cpp stop_requests.cpp supervisor.cpp
+    agent_port.cpp cluster_agents.cpp gpu_lease.cpp leader.cpp local_agents.cpp local_venue.cpp
+    master_choice.cpp pod_venue.cpp rank_status.cpp recorder.cpp scheduler.cpp slurm_venue.cpp
+    stop_requests.cpp succession.cpp supervisor.cpp
   USES muster_diagnosis)

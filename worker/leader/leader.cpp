@@ -1,9 +1,9 @@
 #include "worker/leader/leader.h"
 
 #include "worker/leader/agent_port.h"
-#include "worker/leader/cluster_duties.h"
 #include "worker/leader/local_venue.h"
 #include "worker/leader/pod_venue.h"
+#include "worker/leader/slurm_venue.h"
 
 namespace muster {
 namespace {
@@ -17,7 +17,7 @@ Moment moment() { return {now(), wall_clock()}; }
 std::unique_ptr<Venue> make_venue(const LaunchPlan& plan, const LeaderOptions& options,
                                   Recorder& recorder) {
   if (options.pod) return make_pod_venue(plan, options, recorder);
-  if (options.cluster) return std::make_unique<ClusterDuties>(plan, options, recorder);
+  if (options.cluster) return std::make_unique<SlurmVenue>(plan, options, recorder);
   return make_local_venue(plan, options, recorder);
 }
 

@@ -7,9 +7,9 @@ namespace muster {
 
 // What a leader does only under a scheduler: show that it lives, offer its addresses, ask why it
 // is being stopped, and ask for another launch.
-class ClusterDuties : public Venue {
+class SlurmVenue : public Venue {
  public:
-  ClusterDuties(const LaunchPlan& plan, const LeaderOptions& options, Recorder& recorder);
+  SlurmVenue(const LaunchPlan& plan, const LeaderOptions& options, Recorder& recorder);
 
   std::optional<Ending> prepare(JobStatus& status, StopRequests& stop_requests) override;
   void complete(LaunchFacts& facts) const override;

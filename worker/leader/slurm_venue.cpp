@@ -1,4 +1,4 @@
-#include "worker/leader/cluster_duties.h"
+#include "worker/leader/slurm_venue.h"
 
 #include "common/command_line.h"
 #include "common/network.h"
@@ -19,8 +19,7 @@ bool is_node_loss(const Ending& ending) {
 
 }  // namespace
 
-ClusterDuties::ClusterDuties(const LaunchPlan& plan, const LeaderOptions& options,
-                             Recorder& recorder)
+SlurmVenue::SlurmVenue(const LaunchPlan& plan, const LeaderOptions& options, Recorder& recorder)
     : plan_(plan),
       launch_(options.launch),
       cluster_(*options.cluster),
@@ -32,7 +31,7 @@ ClusterDuties::ClusterDuties(const LaunchPlan& plan, const LeaderOptions& option
   beat();
 }
 
-std::optional<Ending> ClusterDuties::prepare(JobStatus& status, StopRequests& stop_requests) {
+std::optional<Ending> SlurmVenue::prepare(JobStatus& status, StopRequests& stop_requests) {
   Inheritance inherited = inherit(plan_, launch_);
   status = std::move(inherited.status);
   if (is_final(status.phase))
@@ -54,7 +53,7 @@ std::optional<Ending> ClusterDuties::prepare(JobStatus& status, StopRequests& st
   }
 }
 
-std::unique_ptr<Agents> ClusterDuties::start_agents(const LaunchFacts& facts, int leader_port) {
+std::unique_ptr<Agents> SlurmVenue::start_agents(const LaunchFacts& facts, int leader_port) {
   publish(facts, leader_port);
   // A container cannot mount a folder that is not there yet.
   std::error_code left_to_the_agents;
@@ -63,13 +62,13 @@ std::unique_ptr<Agents> ClusterDuties::start_agents(const LaunchFacts& facts, in
   return std::make_unique<ClusterAgents>(plan_, launch_, cluster_.launcher, pass_input_);
 }
 
-void ClusterDuties::beat() {
+void SlurmVenue::beat() {
   if (now() < next_beat_) return;
   next_beat_ = now() + kHeartbeat;
   touch(directory_.heartbeat());
 }
 
-void ClusterDuties::complete(LaunchFacts& facts) const {
+void SlurmVenue::complete(LaunchFacts& facts) const {
   const JobSpec& spec = plan_.job.spec;
   facts.hosts = cluster_.hosts;
   facts.asks_before_restart = true;
@@ -88,7 +87,7 @@ void ClusterDuties::complete(LaunchFacts& facts) const {
   }
 }
 
-void ClusterDuties::publish(const LaunchFacts& facts, int port) const {
+void SlurmVenue::publish(const LaunchFacts& facts, int port) const {
   const FailurePolicy& policy = plan_.job.spec.failure_policy;
   write_record(directory_.leader_address(),
                LeaderAddress{.host = host_name(),
@@ -98,8 +97,8 @@ void ClusterDuties::publish(const LaunchFacts& facts, int port) const {
                              .patience = std::min(kLongestSearch, policy.start_timeout / 4)});
 }
 
-void ClusterDuties::attend(Supervisor& supervisor, const std::optional<StopRequest>& request,
-                           Moment time) {
+void SlurmVenue::attend(Supervisor& supervisor, const std::optional<StopRequest>& request,
+                        Moment time) {
   beat();
   if (request && !request->by_signal) cancellation_ = {Phase::Cancelled, request->why};
   const bool signalled = (request && request->by_signal) || supervisor.was_signalled();
@@ -134,17 +133,17 @@ void ClusterDuties::attend(Supervisor& supervisor, const std::optional<StopReque
     supervisor.cancel(request->why, request->force, time);
 }
 
-void ClusterDuties::announce(const std::string& text) const {
+void SlurmVenue::announce(const std::string& text) const {
   if (!cluster_.launcher.empty())
     print_error(formatted("muster: {}: {}\n", plan_.id, printable(text)));
 }
 
-void ClusterDuties::announce(const Ending& ending) {
+void SlurmVenue::announce(const Ending& ending) {
   const std::string text = ending.message + (ending.verdict ? " " + ending.verdict->hint : "");
   if (std::exchange(announced_, text) != text) announce(text);
 }
 
-std::optional<Verdict> ClusterDuties::node_given_up() const {
+std::optional<Verdict> SlurmVenue::node_given_up() const {
   const Words down = scheduler_.hosts_down();
   const int ranks = plan_.job.spec.ranks_per_node;
   for (int node = 0; node < std::ssize(cluster_.hosts); ++node) {
@@ -158,19 +157,19 @@ std::optional<Verdict> ClusterDuties::node_given_up() const {
   return std::nullopt;
 }
 
-void ClusterDuties::ask_at_the_end(const Ending& own) {
+void SlurmVenue::ask_at_the_end(const Ending& own) {
   if (ruling_.ending || std::exchange(asked_at_the_end_, true)) return;
   // When Slurm gives a node up, srun kills the others' agents, which then look lost too.
   ruling_ = scheduler_.ask(is_node_loss(own) ? std::optional(node_given_up().value_or(*own.verdict))
                                              : std::nullopt);
 }
 
-void ClusterDuties::review(Supervisor& supervisor) {
+void SlurmVenue::review(Supervisor& supervisor) {
   ask_at_the_end(*supervisor.ending());
   if (ruling_.ending) supervisor.excuse_ranks();
 }
 
-Ending ClusterDuties::conclude(Ending own, const JobStatus& status) {
+Ending SlurmVenue::conclude(Ending own, const JobStatus& status) {
   ask_at_the_end(own);
   if (is_node_loss(own)) own = Ending::disruption(*own.verdict);
   Ending ending = ruling_.ending.value_or(own);
@@ -181,7 +180,7 @@ Ending ClusterDuties::conclude(Ending own, const JobStatus& status) {
   return ending.phase == Phase::Pending ? seek_another_launch(std::move(ending), status) : ending;
 }
 
-Ending ClusterDuties::seek_another_launch(Ending disruption, const JobStatus& status) {
+Ending SlurmVenue::seek_another_launch(Ending disruption, const JobStatus& status) {
   Verdict cause = *disruption.verdict;
   if (!is_batch()) return Ending::failure(cause);
   if (ruling_.requeued) return disruption;
@@ -197,7 +196,7 @@ Ending ClusterDuties::seek_another_launch(Ending disruption, const JobStatus& st
   return Ending::failure(cause);
 }
 
-void ClusterDuties::take_leave(const Ending& ending) {
+void SlurmVenue::take_leave(const Ending& ending) {
   announce(ending);
   const bool slurm_knows = ruling_.ending && !ruling_.requeued;
   if (ending.phase == Phase::Cancelled && !slurm_knows) scheduler_.cancel();
