@@ -51,6 +51,13 @@ std::string wait_of(const Value& pod, const PodState& state) {
                        said(waiting));
     }
   }
+  // Sidecars among them keep running, so the last is the one that holds the pod up.
+  const auto& inits = status.get("initContainerStatuses").items;
+  for (auto init = inits.rbegin(); init != inits.rend(); ++init) {
+    const std::string& name = init->get("name").text;
+    if (name != kAgentInstaller && init->get("state").find("running") != nullptr)
+      return "waits for its init container " + name;
+  }
   return "is starting; `kubectl describe pod` shows any image or volume that it waits for";
 }
 
@@ -84,10 +91,8 @@ std::optional<Verdict> fault_of(const Value& pod, const PodState& state, const V
                    .message = sentence(formatted("Pod {} {}", state.name, what)),
                    .hint = hint};
   };
-  if (ended.get("reason").text == "OOMKilled") {
-    return fault(Reason::OutOfMemory, "ran out of memory, and was killed",
-                 "Raise `memoryPerRank`. What is in /dev/shm counts too.");
-  }
+  if (state.out_of_memory && state.exit_code != 0)
+    return fault(Reason::OutOfMemory, "ran out of memory, and was killed", kMemoryHint);
   if (ended.get("reason").text == "StartError" ||
       ended.get("reason").text == "ContainerCannotRun") {
     return fault(Reason::LaunchFailed, "could not start: " + said(ended),
@@ -146,6 +151,7 @@ PodState PodState::from(const Value& pod) {
   if (worker.find("terminated") != nullptr) state.worker = Worker::Ended;
   state.worker_started_at = parse_timestamp(worker.get("running").get("startedAt").text);
   state.exit_code = number_in(ended.get("exitCode"));
+  state.out_of_memory = ended.get("reason").text == "OOMKilled";
   state.last_word = ended.get("message").text;
   if (state.worker == Worker::Waiting) state.wait = wait_of(pod, state);
   state.loss = loss_of(pod, state);

@@ -7,6 +7,8 @@
 
 namespace muster {
 
+constexpr const char* kMemoryHint = "Raise `memoryPerRank`. What is in /dev/shm counts too.";
+
 // What matters of one of a job's pods. Thousands are kept, so it is small.
 struct PodState {
   enum class Worker { Waiting, Running, Ended };
@@ -29,6 +31,7 @@ struct PodState {
   Worker worker = Worker::Waiting;
   std::optional<Timestamp> worker_started_at;
   int exit_code = 0;
+  bool out_of_memory = false;  // Some process of the worker was killed for it.
   std::string last_word;  // the worker's termination message
 
   // As far as its kubelet has said.

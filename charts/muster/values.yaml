@@ -50,4 +50,7 @@ podSecurityContext:
 priorityClassName: ""
 nodeSelector: {}
 affinity: {}
-tolerations: []
+# Kubernetes' default would leave jobs without an operator for five minutes when its node dies.
+tolerations:
+  - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 10}
+  - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 10}

@@ -59,11 +59,18 @@ class Decider {
     }
     if (spec_.suspend == true && !has_ended) return suspend(view);
     if (status().phase == Phase::Suspended) status().enter(Phase::Pending, "Resumed.", time_);
-    if (!clear_earlier_launches()) return;
+    if (!clear_earlier_launches() || awaits_cause_of_kill(view)) return;
 
     const Review review = review_launch(view, time_);
     if (review.look_again) is_due(*review.look_again);
     follow(view, review.observation);
+  }
+
+  // Only the kubelet can say that it was for memory, and only once the container has ended.
+  bool awaits_cause_of_kill(const LaunchView& view) {
+    const PodState* pod = pod_of_killed_rank(view);
+    return pod != nullptr && pod->worker != Worker::Ended && scene_.heard_at &&
+           !is_due(*scene_.heard_at + kKubeletDelay);
   }
 
   void refuse(const Problems& problems) {
@@ -249,10 +256,12 @@ class Decider {
   void wind_up(Timestamp stop_at) {
     for (const PodState& pod : scene_.pods) {
       if (pod.finished && pod.launch == launch().number) continue;
-      if (pod.launch != launch().number || pod.worker == Worker::Waiting || pod.unreachable_since ||
+      // A kubelet's news lags, so a pod that seems to wait on its node may have run, and have logs.
+      const bool ends_by_itself = status().phase == Phase::Succeeded && pod.worker != Worker::Ended;
+      if (pod.launch != launch().number || pod.machine.empty() || pod.unreachable_since ||
           pod.deleted_at) {
         get_rid_of(pod);
-      } else if (!pod.has_deadline && is_due(stop_at)) {
+      } else if (!pod.has_deadline && is_due(stop_at + (ends_by_itself ? kKubeletDelay : 0s))) {
         decision_.stop.push_back(pod.name);
       }
     }

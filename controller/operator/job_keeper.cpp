@@ -107,7 +107,7 @@ bool JobKeeper::create_pods(const JobResource& job, Decision& decision) {
     if (error.fault() != Fault::Usage || error.code() == 401) throw;
     const std::string said = sentence(shorten(printable(error.what()), 1000));
     if (!is_malformed(error)) {
-      status.message = "Kubernetes refuses the job's pods for now: " + said;
+      status.enter(Phase::Pending, kRefusedForNow + said, wall_clock());
       return true;
     }
     status.end(Ending::failure({.reason = Reason::LaunchFailed,

@@ -56,6 +56,13 @@ std::optional<Ending> leaders_ending(const LaunchView& view) {
   const JobStatus& status = view.report->status;
   if (view.report->roll_call_timed_out && status.verdict)
     return ending_of_failed_start(view, *status.verdict);
+  if (const PodState* pod = pod_of_killed_rank(view); pod != nullptr && pod->out_of_memory) {
+    Verdict verdict = *status.verdict;
+    verdict.reason = Reason::OutOfMemory;
+    verdict.message += formatted(" Pod {} ran out of memory.", pod->name);
+    verdict.hint = kMemoryHint;
+    return Ending::failure(std::move(verdict));
+  }
   return Ending{status.phase, status.message, status.verdict};
 }
 
@@ -101,6 +108,9 @@ std::optional<Ending> silent_ending(const LaunchView& view) {
     const auto said = report_in(pod);
     if (pod->node > 0 && said && said->status.verdict)
       return ending_of_failed_start(view, *said->status.verdict);
+    // One that no signal killed has given up its leader, before Kubernetes gave up that node.
+    if (pod->node > 0 && pod->exit_code < 128 && view.pods[0] != nullptr)
+      return lost(*view.pods[0], formatted("no longer answers the agent in pod {}", pod->name));
     return lost(*pod, formatted("lost its {}, which exited with code {}",
                                 pod->node == 0 ? "leader" : "agent", pod->exit_code));
   }
@@ -117,6 +127,14 @@ std::optional<LaunchReport> report_in(const PodState* pod) {
     // The container runtime's own message, or a user's.
   }
   return std::nullopt;
+}
+
+const PodState* pod_of_killed_rank(const LaunchView& view) {
+  if (!view.report || view.report->status.phase != Phase::Failed) return nullptr;
+  const auto& verdict = view.report->status.verdict;
+  if (!verdict || verdict->reason != Reason::RankKilled || verdict->culprits.empty()) return nullptr;
+  const int node = verdict->culprits[0] / view.spec.ranks_per_node;
+  return node >= 0 && node < view.spec.nodes ? view.pods[node] : nullptr;
 }
 
 Review review_launch(const LaunchView& view, Timestamp time) {

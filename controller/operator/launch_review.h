@@ -30,4 +30,7 @@ Review review_launch(const LaunchView& view, Timestamp time);
 // The leader's report in a termination message.
 std::optional<LaunchReport> report_in(const PodState* pod);
 
+// If the leader has failed the job for a rank that a signal killed.
+const PodState* pod_of_killed_rank(const LaunchView& view);
+
 }  // namespace muster

@@ -93,13 +93,18 @@ void PodLogs::open_new_pods() {
   next_look_ = now() + kLookEvery;
   const Look look = look_();
   all_opened_ = look.job_is_over || !query_.follow;
+  if (look.job_is_over && !over_since_) over_since_ = now();
   for (const PodState& pod : look.pods) {
+    // A short job can end before a kubelet has said that its pod started.
+    const bool may_have_run = pod.worker == PodState::Worker::Waiting && !pod.machine.empty() &&
+                              !pod.finished && !pod.deleted_at;
+    if (may_have_run && over_since_ && now() < *over_since_ + kLongestSilence) all_opened_ = false;
     const bool wanted =
         pod.worker != PodState::Worker::Waiting && only_node_.value_or(pod.node) == pod.node;
     if (!wanted || pod.unreachable_since || !opened_.insert(pod.name).second) continue;
     Query query;
     if (query_.follow) query["follow"] = "true";
-    if (query_.tail && first) query["tailLines"] = std::to_string(*query_.tail);
+    if (query_.tail && (first || !query_.follow)) query["tailLines"] = std::to_string(*query_.tail);
     const std::lock_guard lock(shared_->mutex);
     ++shared_->readers;
     std::thread([shared = shared_, query, path = kPods.path(name_space_, pod.name) + "/log"] {

@@ -38,6 +38,7 @@ class PodLogs {
   std::function<Look()> look_;
   std::set<std::string> opened_;
   Instant next_look_;
+  std::optional<Instant> over_since_;
   bool all_opened_ = false;
 };
 

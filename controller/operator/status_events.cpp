@@ -43,6 +43,10 @@ std::vector<Event> events_between(const JobResource& before, const JobStatus& af
              "MUSTER_CHECKPOINT_DIR is an emptyDir in each pod, and is lost with it. To keep "
              "checkpoints, set `checkpointDir` to a path on a volume."});
   }
+  if (after.message.starts_with(kRefusedForNow) && !known.message.starts_with(kRefusedForNow)) {
+    events.push_back(
+        {.time = time, .type = "Warning", .reason = "FailedCreate", .message = after.message});
+  }
   if (after.verdict && !known.verdict) {
     events.push_back(event_of_verdict(*after.verdict, time));
   } else if (after.phase != known.phase) {

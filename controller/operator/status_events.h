@@ -6,6 +6,8 @@
 
 namespace muster {
 
+constexpr const char* kRefusedForNow = "Kubernetes refuses the job's pods for now: ";
+
 // What is news in `after`, for `kubectl describe`.
 std::vector<Event> events_between(const JobResource& before, const JobStatus& after,
                                   Timestamp time);

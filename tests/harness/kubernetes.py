@@ -105,6 +105,12 @@ class LocalCluster(Cluster):
         for node in sorted(self._dead_nodes):
             self.start_node(node)
 
+    def signal_container(self, pod: Document, signal: str) -> None:
+        """The first process of the pod's first container."""
+        container = pod["status"]["containerStatuses"][0]["containerID"].partition("://")[2]
+        node = pod["spec"]["nodeName"].removeprefix("node")
+        run(SCRIPT, "signal", self.folder, node, container, signal)
+
     def import_images(self) -> None:
         """Builds muster's images from the programs under test, and imports those that changed."""
         names = [name for name in ("muster", "muster-train") if (BIN / name).exists()]

@@ -42,6 +42,14 @@ class Operator:
         command = ["upgrade", "--install", "--reset-values", self.release, str(CHART), *options]
         result = self.cluster.helm(*command, code=None)
         assert result.code == 0, f"{result.err}\n{self.namespace.diagnostics()}"
+        self.wait_until_ready()
+
+    def wait_until_ready(self) -> None:
+        """Helm's own wait may end while an earlier revision's pod still leads."""
+        self.namespace.kubectl(
+            "rollout", "status", f"deployment/{self.release}", f"--timeout={PATIENCE}s"
+        )
+        self.leader()
 
     def uninstall(self) -> None:
         self.cluster.helm("uninstall", self.release, f"--namespace={self.namespace.name}")
@@ -62,6 +70,26 @@ class Operator:
             return next((name for name in names if holder.startswith(name)), None)
 
         return wait_until(look, "an operator to hold the Lease")
+
+    @contextmanager
+    def absent(self, killed: bool = False) -> Iterator[None]:
+        """One that is killed has no time to give up its Lease. That needs a LocalCluster."""
+        scale = ["scale", "deployment", self.release]
+        (pod,) = self.pods()
+        try:
+            if killed:
+                assert isinstance(self.cluster, LocalCluster)
+                # Frozen, it can neither act on SIGTERM nor be restarted by its kubelet.
+                self.cluster.signal_container(pod, "SIGSTOP")
+            self.namespace.kubectl(*scale, "--replicas=0")
+            if killed:
+                wait_until(lambda: not self.pods(), "the operator's pod to be deleted")
+                self.cluster.signal_container(pod, "SIGKILL")
+            wait_until(lambda: not self.namespace.pods(), "the operator to go")
+            yield
+        finally:
+            self.namespace.kubectl(*scale, "--replicas=1")
+            self.wait_until_ready()
 
     def log(self) -> str:
         selector = f"--selector=app.kubernetes.io/instance={self.release}"
