@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 import benchmarks
-from harness import Comparison, Setup
+from measuring import Comparison, Setup
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -25,8 +25,8 @@ def table(comparisons: list[Comparison]) -> str:
                 entry.measure,
                 f"{entry.ours:.1f} {entry.unit}",
                 entry.peer,
-                f"{entry.theirs:.1f} {entry.unit}",
-                f"{entry.ratio:.2f}x",
+                f"{entry.theirs:.1f} {entry.unit}" if entry.peer else "",
+                f"{entry.ratio:.2f}x" if entry.peer else "",
                 entry.target(),
                 {True: "yes", False: "NO", None: ""}[entry.met()],
             ]
@@ -50,6 +50,7 @@ def main() -> int:
     if not muster.exists():
         parser.error(f"{muster} does not exist; run `make bench`")
 
+    sys.path.append(str(ROOT / "tests"))  # for the clusters of its harness
     comparisons: list[Comparison] = []
     for name in chosen:
         print(f"Running {name}", file=sys.stderr)

@@ -45,12 +45,11 @@ void keep_only_the_verdict(JobStatus& status) {
   if (status.verdict) drop_detail(*status.verdict);
 }
 
-void cut_texts(JobStatus& status) {
-  status.message = shorten(status.message, 100);
-  if (!status.verdict) return;
-  Verdict& verdict = *status.verdict;
-  for (std::string* text : {&verdict.message, &verdict.location, &verdict.source, &verdict.hint}) {
-    *text = shorten(*text, 150);
+void cut_texts(std::string& message, std::optional<Verdict>& verdict, std::size_t bytes) {
+  message = shorten(message, bytes);
+  if (!verdict) return;
+  for (auto* text : {&verdict->message, &verdict->location, &verdict->source, &verdict->hint}) {
+    *text = shorten(*text, bytes);
   }
 }
 
@@ -90,11 +89,15 @@ std::string termination_message(LaunchReport report) {
       [](JobStatus& status) { keep_last_lines(status, 10); },
       [](JobStatus& status) { status.ranks.clear(); },
       [](JobStatus& status) { keep_last(status.attempts, 1); },
-      [](JobStatus& status) { keep_last_lines(status, 3); },
-      keep_only_the_verdict,
-      cut_texts};
+      [](JobStatus& status) { keep_last_lines(status, 3); }, keep_only_the_verdict};
   for (const auto& cut : cuts) {
     if (to_json(report).size() > kTerminationBytes) cut(report.status);
+  }
+  // In JSON a byte can take six, so the last limit fits whatever the texts hold.
+  for (const std::size_t bytes : {600, 150, 40}) {
+    if (to_json(report).size() <= kTerminationBytes) break;
+    cut_texts(report.status.message, report.status.verdict, bytes);
+    if (report.outlook) cut_texts(report.outlook->message, report.outlook->verdict, bytes);
   }
   return to_json(report);
 }

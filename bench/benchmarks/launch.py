@@ -3,7 +3,7 @@
 import json
 
 import psutil
-from harness import Command, Comparison, Setup, wait_for
+from measuring import Command, Comparison, Setup, wait_for
 
 RANKS = 2
 IDLE = ["sleep", "600"]

@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from harness import Command, Comparison, Setup, wait_for
+from measuring import Command, Comparison, Setup, wait_for
 
 CLUSTER = Path(__file__).resolve().parents[2] / "tests/clusters/slurm.sh"
 NODES, RANKS_PER_NODE = 2, 2

@@ -171,8 +171,18 @@ class Decider {
     status().master.reset();
   }
 
+  // The next launch counts on from these, so those that the operator was away for are kept too.
+  void catch_up_with(const JobStatus& reported) {
+    status().restarts = reported.restarts;
+    auto& known = status().attempts;
+    for (const Attempt& attempt : reported.attempts) {
+      if (!known.empty() && attempt.number <= known.back().number) continue;
+      known.push_back(attempt);
+    }
+  }
+
   void relaunch(const LaunchView& view, const Ending& ending) {
-    if (view.report) status().restarts = view.report->status.restarts;
+    if (view.report) catch_up_with(view.report->status);
     if (ending.verdict) {
       if (auto refusal = too_many_disruptions(spec_, status().disruptions + 1, *ending.verdict)) {
         ++status().disruptions;

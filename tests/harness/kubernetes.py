@@ -44,11 +44,15 @@ def has_program(name: str) -> bool:
     return shutil.which(name, path=PATH) is not None
 
 
+def can_start_cluster() -> bool:
+    return os.geteuid() == 0 and Path("/sys/fs/cgroup/memory").is_dir()
+
+
 def why_no_cluster() -> str | None:
     """None where there must be a cluster, so that a missing program is a failure there."""
     if os.environ.get("MUSTER_TEST_KUBECONFIG") or os.environ.get("MUSTER_TEST_CLUSTER_DIR"):
         return None
-    if os.geteuid() == 0 and Path("/sys/fs/cgroup/memory").is_dir():
+    if can_start_cluster():
         return None
     return "a test cluster needs root and cgroup v1, and MUSTER_TEST_KUBECONFIG names no other"
 

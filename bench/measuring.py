@@ -16,13 +16,13 @@ PATIENCE = 120
 
 @dataclass(frozen=True)
 class Comparison:
-    """A cost of muster's beside the same cost of a peer's: lower is better."""
+    """A cost of muster's beside the same cost of a peer's, if it has one: lower is better."""
 
     measure: str
     unit: str
     ours: float
-    peer: str
-    theirs: float
+    peer: str = ""
+    theirs: float = 0
     least_ratio: float | None = None
     limit: float | None = None
 
