@@ -106,6 +106,17 @@ TEST_F(Supervision, StartsOnlyWhenEveryNodeIsReady) {
   EXPECT_EQ(leader->status().phase, Phase::Running);
 }
 
+TEST_F(Supervision, AnAgentThatAnswersButNeverStartsItsRanksIsGivenUp) {
+  start();
+  answer_roll_call();
+  show(0, kRunning);
+  pass(spec.failure_policy.start_timeout - 1s);
+  EXPECT_EQ(order(), "Run 1");
+  pass(1s);
+  show(0, kStopped, true);
+  EXPECT_EQ(ending(), "NodeLost: The agent on b (node 1) did not start its ranks within 10m.");
+}
+
 TEST_F(Supervision, RanksMeetAtAnAddressThatAllReachEachByItsOwnInterface) {
   launch.master_choices = {"a", "10.0.0.1"};
   reports[0].routes = {{"a", "eth0"}, {"10.0.0.1", "ib0"}};

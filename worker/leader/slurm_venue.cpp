@@ -113,12 +113,10 @@ void SlurmVenue::attend(Supervisor& supervisor, const std::optional<StopRequest>
     ruling_ = scheduler_.ask(suspect);
     if (signalled && !ruling_.answered && is_batch()) {
       // Not final, for Slurm may be about to requeue the job. Its queue will tell a controller.
-      ruling_ = {
-          false,
-          Ending::disruption({.reason = Reason::Unknown,
-                              .message = "Slurm stopped the job, and could not be asked why.",
-                              .hint = "`sacct`, or the site's administrators, may know."}),
-          true};
+      const Verdict unknown{.reason = Reason::Unknown,
+                            .message = "Slurm stopped the job, and could not be asked why.",
+                            .hint = "`sacct`, or the site's administrators, may know."};
+      ruling_ = {false, Ending{Phase::Pending, unknown.message, unknown}, true};
     }
     if (ruling_.ending) {
       // SIGKILL follows after Slurm's KillWait, not ours, so this may be the last word.

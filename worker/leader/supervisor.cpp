@@ -208,6 +208,7 @@ void Supervisor::begin_attempt(Moment time) {
   attempt_ = status_.attempts.empty() ? 1 : status_.attempts.back().number + 1;
   status_.attempts.push_back({attempt_, launch_.number, time.wall});
   failures_.clear();
+  attempt_began_at_ = time.steady;
   ended_at_.clear();
   stage_ = Stage::Running;
   ++version_;
@@ -217,6 +218,12 @@ void Supervisor::begin_attempt(Moment time) {
 }
 
 void Supervisor::watch_ranks(Moment time) {
+  // An agent's heartbeat goes on while it hangs on a dead mount, starting its ranks.
+  const Duration timeout = spec_.failure_policy.start_timeout;
+  for (int node = 0; node < spec_.nodes && time.steady >= attempt_began_at_ + timeout; ++node) {
+    if (!is_current(nodes_[node]))
+      return lose(node, "did not start its ranks within " + format_duration(timeout), time);
+  }
   bool all_started = true, all_ended = true;
   for (const Node& node : nodes_) {
     all_started &= is_current(node);

@@ -127,7 +127,7 @@ class Supervisor {
   int attempt_ = 0;
   std::vector<EndedProcess> failures_;  // of this attempt, in the order heard
   std::map<int, Instant> ended_at_;     // of this attempt, by rank
-  Instant first_failure_at_;
+  Instant attempt_began_at_, first_failure_at_;
   std::optional<Ending> cause_;
   std::optional<Ending> cancellation_;
   Duration grace_ = 0s;
