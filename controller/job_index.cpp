@@ -11,8 +11,8 @@ namespace {
 constexpr const char* kIndexFormat = "1";
 
 const Words kSchema{
-    "CREATE TABLE jobs (id TEXT PRIMARY KEY, name TEXT, phase TEXT, backend TEXT,"
-    " submitted INTEGER, ended INTEGER, idempotency_key TEXT, document TEXT)",
+    ("CREATE TABLE jobs (id TEXT PRIMARY KEY, name TEXT, phase TEXT, backend TEXT,"
+     " submitted INTEGER, ended INTEGER, idempotency_key TEXT, document TEXT)"),
     "CREATE INDEX by_time ON jobs (submitted, id)",
     "CREATE INDEX by_name ON jobs (name, submitted, id)",
     "CREATE INDEX by_phase ON jobs (phase, submitted, id)",

@@ -13,7 +13,7 @@ const Words kEditable{"suspend", "ttlSecondsAfterFinished"};
 // so that a stored job reads as it was written.
 Value structural(Value schema, const Value& definitions) {
   if (const Value* reference = schema.find("$ref")) {
-    const Value target = definitions.get(reference->text);
+    const Value& target = definitions.get(reference->text);
     schema.erase("$ref");
     merge_defaults(schema, target);
   }
