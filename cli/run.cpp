@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <csignal>
 #include <future>
+#include <set>
 
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -91,10 +92,20 @@ class Attendant {
       console_.say(formatted("muster: attempt {}: {}\n", attempt.number,
                              printable(attempt.verdict->message)));
     }
-    for (; shown_warnings_ < status.warnings.size(); ++shown_warnings_) {
-      console_.say("muster: " + warning_text(status.warnings[shown_warnings_]));
-    }
+    for (const Verdict& warning : status.warnings) show(warning);
     if (!is_final(status.phase)) console_.show_progress(progress_line(status, wall_clock()));
+  }
+
+  // A warning is shown once, and so is its end.
+  void show(const Verdict& warning) {
+    const std::string key = formatted("{} {} {}", name_of(warning.reason), warning.location,
+                                      warning.location.empty() ? warning.message : "");
+    if (shown_warnings_.insert(key).second) console_.say("muster: " + warning_text(warning));
+    if (warning.over == true && !is_final(watch_.status().phase) &&
+        shown_warnings_.insert("over " + key).second) {
+      console_.say(formatted("muster: that is over ({}{})\n", name_of(warning.reason),
+                             warning.location.empty() ? "" : " at " + printable(warning.location)));
+    }
   }
 
   JobService& service_;
@@ -104,7 +115,7 @@ class Attendant {
   Instant quiet_until_ = now() + 1s;
   std::string shown_wait_;
   int shown_attempt_ = 0;
-  std::size_t shown_warnings_ = 0;
+  std::set<std::string> shown_warnings_;
   bool cancelling_ = false, missed_reader_ = false;
 };
 

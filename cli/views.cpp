@@ -7,6 +7,7 @@ namespace muster {
 namespace {
 
 constexpr std::size_t kMostRankRows = 32;
+constexpr std::size_t kMostPastWarnings = 3;
 
 std::string run_time(const JobStatus& status, Timestamp time) {
   return status.start_time ? approximate(status.completion_time.value_or(time) - *status.start_time)
@@ -37,11 +38,40 @@ std::string place_and_hint(const Verdict& verdict) {
   return text;
 }
 
-std::string verdict_text(const Verdict& verdict) {
-  std::string text = formatted("  {}\n{}", printable(verdict.message), place_and_hint(verdict));
-  for (const auto& evidence : verdict.evidence) {
-    text += formatted("\n  {}:\n", printable(evidence.title));
+std::string evidence_text(const std::vector<Evidence>& all) {
+  std::string text = all.empty() ? "" : "\n";
+  for (const auto& evidence : all) {
+    text += formatted("  {}{}\n", printable(evidence.title), evidence.lines.empty() ? "" : ":");
     for (const auto& line : evidence.lines) text += formatted("  | {}\n", printable(line));
+  }
+  return text;
+}
+
+std::string verdict_text(const Verdict& verdict) {
+  return formatted("  {}\n{}{}", printable(verdict.message), place_and_hint(verdict),
+                   evidence_text(verdict.evidence));
+}
+
+// Those that are over take a line each, and only the last few.
+std::string past_warnings(const JobStatus& status) {
+  Words lines;
+  for (const auto& warning : status.warnings) {
+    if (warning.over != true) continue;
+    lines.push_back(formatted(
+        "warning, now over ({}): {}{}\n", name_of(warning.reason), printable(warning.message),
+        warning.location.empty() ? "" : " At " + printable(warning.location)));
+  }
+  if (lines.size() > kMostPastWarnings) lines.erase(lines.begin(), lines.end() - kMostPastWarnings);
+  return join(lines, "");
+}
+
+// But for a stall that has become the verdict.
+std::string present_warnings(const JobStatus& status) {
+  std::string text;
+  for (const auto& warning : status.warnings) {
+    const bool is_verdict =
+        status.verdict && warning.over == false && warning.reason == status.verdict->reason;
+    if (warning.over != true && !is_verdict) text += warning_text(warning);
   }
   return text;
 }
@@ -103,7 +133,8 @@ std::string job_details(const TrainingJob& job, Timestamp time) {
   if (status.master) add("master:", formatted("{}:{}", status.master->addr, status.master->port));
   if (status.restarts > 0) add("restarts:", std::to_string(status.restarts));
   if (status.disruptions > 0) add("disruptions:", std::to_string(status.disruptions));
-  for (const auto& warning : status.warnings) add("warning:", warning.message);
+  for (const auto& warning : status.warnings)
+    add(warning.over == true ? "past warning:" : "warning:", warning.message);
   add("directory:", status.dir);
   return table(rows) + (status.ranks.empty() ? "" : "\n" + rank_table(status));
 }
@@ -134,6 +165,10 @@ std::string explanation(const JobStatus& status, Timestamp time) {
                       after, printable(status.message));
   }
 
+  // Of a job that goes on, a warning is the nearest thing to a verdict.
+  if (!is_final(status.phase)) text += present_warnings(status);
+  text += evidence_text(status.places);
+
   std::string rest;
   if (const std::string progress = step_and_metrics(status); !progress.empty())
     rest += "  " + progress + "\n";
@@ -145,9 +180,10 @@ std::string explanation(const JobStatus& status, Timestamp time) {
     if (!attempt.verdict || !recent) continue;
     rest += formatted("  attempt {}: {}\n", attempt.number, printable(attempt.verdict->message));
   }
-  if (status.verdict) rest = formatted("\n{}  logs: muster logs {}\n", rest, status.id);
-  for (const auto& warning : status.warnings) rest += warning_text(warning);
-  return text + rest;
+  if (status.verdict) rest += formatted("  logs: muster logs {}\n", status.id);
+  if (status.verdict || !status.places.empty()) text += "\n";
+  return text + rest + (is_final(status.phase) ? present_warnings(status) : "") +
+         past_warnings(status);
 }
 
 std::string warning_text(const Verdict& warning) {

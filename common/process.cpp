@@ -19,14 +19,6 @@ namespace {
 
 constexpr std::size_t kMostCaptured = 16 << 20;
 
-std::string read_proc(pid_t pid, std::string_view file) {
-  try {
-    return read_file(formatted("/proc/{}/{}", pid, file), 4096).value_or("");
-  } catch (const Error&) {
-    return {};  // hidden from us, so not ours
-  }
-}
-
 // Children by parent. A process's name may hold anything, so fields count from its last ")".
 std::multimap<pid_t, ProcessInfo> process_tree() {
   std::multimap<pid_t, ProcessInfo> tree;
@@ -63,6 +55,14 @@ std::vector<ProcessInfo> living_descendants(const std::vector<pid_t>& except = {
 }
 
 }  // namespace
+
+std::string read_proc(pid_t pid, std::string_view file) {
+  try {
+    return read_file(formatted("/proc/{}/{}", pid, file), 4096).value_or("");
+  } catch (const Error&) {
+    return {};  // hidden from us, so not ours
+  }
+}
 
 ExitStatus ExitStatus::from_wait_status(int status) {
   if (WIFSIGNALED(status)) return {.code = 0, .signal = WTERMSIG(status)};

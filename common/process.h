@@ -43,6 +43,9 @@ using OnExit = std::function<void(pid_t, ExitStatus)>;
 // nothing else waits for children.
 bool reap_children(const OnExit& on_exit = {});
 
+// The start of /proc/PID/FILE; empty if it has gone, or is hidden from us.
+std::string read_proc(pid_t pid, std::string_view file);
+
 struct ProcessInfo {
   pid_t pid = 0;
   char state = '?';  // as ps shows it

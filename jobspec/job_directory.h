@@ -31,6 +31,9 @@ class LaunchDirectory {
   [[nodiscard]] fs::path node_note(int node) const;
   [[nodiscard]] std::vector<int> nodes_with_notes() const;
 
+  // Where a node keeps the code of the probe.
+  [[nodiscard]] fs::path probe(int node) const { return path_ / formatted("probe-{}", node); }
+
   [[nodiscard]] fs::path setup_log(int node) const;
   [[nodiscard]] fs::path rank_log(int attempt, int rank) const;
   [[nodiscard]] std::vector<int> nodes_with_setup_logs() const;

@@ -124,7 +124,13 @@ Type FailurePolicy::describe() {
        field("nodeTimeout", &S::node_timeout,
              "Silence between an agent and its leader, after which each gives the other up."),
        field("gracePeriod", &S::grace_period,
-             "From SIGTERM to SIGKILL on a stop. After a failure, survivors get 5s at most.")});
+             "From SIGTERM to SIGKILL on a stop. After a failure, survivors get 5s at most."),
+       field("stallWarning", &S::stall_warning,
+             "When others have waited this long for a rank, or it is stuck on its way out, a "
+             "warning names it."),
+       field("stallTimeout", &S::stall_timeout,
+             "After such a wait, the job is ended. By default 30m, or just over the script's own "
+             "collective time-out if that is longer.")});
 }
 
 Type JobSpec::describe() {
@@ -173,6 +179,9 @@ Type JobSpec::describe() {
        field("timeLimit", &S::time_limit,
              "How long each launch may run. Queue time does not count."),
        field("failurePolicy", &S::failure_policy, "Time-outs and restarts."),
+       field("probe", &S::probe,
+             "Whether muster looks inside Python ranks, to name the line and the cause of a hang. "
+             "It does unless this is false."),
        field("slurm", &S::slurm, "For the `slurm` backend."),
        field("kubernetes", &S::kubernetes, "For the `kubernetes` backend."),
        field(

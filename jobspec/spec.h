@@ -55,6 +55,8 @@ struct FailurePolicy {
   Duration start_timeout = 10min;
   Duration node_timeout = 60s;
   Duration grace_period = 30s;
+  Duration stall_warning = 10s;
+  std::optional<Duration> stall_timeout = {};
 
   static Type describe();
 };
@@ -83,6 +85,7 @@ struct JobSpec {
   std::optional<KubernetesSpec> kubernetes;
   std::optional<bool> suspend;
   std::optional<int> ttl_seconds_after_finished;
+  std::optional<bool> probe;
 
   [[nodiscard]] int world_size() const { return nodes * ranks_per_node; }
   [[nodiscard]] bool shares_gpus() const;

@@ -133,7 +133,9 @@ Type Verdict::describe() {
        field("location", &S::location, "The innermost frame of the user's own code, if known."),
        field("source", &S::source, "The text of that line."),
        field("message", &S::message, "What happened."), field("hint", &S::hint, "What to try."),
-       field("evidence", &S::evidence, "Last output and the like.").kept_empty()});
+       field("evidence", &S::evidence, "Last output, and stacks grouped by rank.").kept_empty(),
+       field("over", &S::over,
+             "True on a warning of a stall or a straggler once the job has moved on.")});
 }
 
 Type RankStatus::describe() {
@@ -212,6 +214,9 @@ Type JobStatus::describe() {
        field("ranks", &S::ranks, "Every rank, once the nodes are known.").kept_empty(),
        field("verdict", &S::verdict, "Only on a job that failed."),
        field("warnings", &S::warnings, "One for each cause and place.").kept_empty(),
+       field("places", &S::places,
+             "Where each group of ranks is, or was when the job was stopped, unless the verdict "
+             "says."),
        field("attempts", &S::attempts, "Each start of the ranks.").kept_empty(),
        field("observedGeneration", &S::observed_generation,
              "On Kubernetes: the generation that the operator last acted on."),

@@ -65,6 +65,7 @@ struct Verdict {
   std::string message = {};
   std::string hint = {};
   std::vector<Evidence> evidence = {};
+  std::optional<bool> over = {};
 
   static Type describe();
 };
@@ -153,6 +154,7 @@ struct JobStatus {
   std::optional<std::int64_t> observed_generation;
   std::string ready;
   std::optional<LaunchState> launch;
+  std::vector<Evidence> places;
 
   // Also keeps the conditions, the times and, at the end, the ranks' phases in step.
   void enter(Phase next, std::string why, Timestamp time);

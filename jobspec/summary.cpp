@@ -38,6 +38,10 @@ void keep_last_lines(JobStatus& status, std::size_t count) {
   }
 }
 
+void keep_few_ranks(std::vector<Evidence>& all) {
+  for (auto& evidence : all) keep_first(evidence.ranks, kMostCulprits);
+}
+
 void keep_only_the_verdict(JobStatus& status) {
   status.attempts.clear();
   status.warnings.clear();
@@ -71,6 +75,9 @@ void summarise(JobStatus& status) {
     if (attempt.verdict) drop_detail(*attempt.verdict);
   }
   keep_first(status.warnings, kMostWarnings);
+  for (auto& warning : status.warnings) drop_detail(warning);
+  if (status.verdict) keep_few_ranks(status.verdict->evidence);
+  keep_few_ranks(status.places);
 }
 
 JobStatus handover(JobStatus status) {
@@ -78,6 +85,7 @@ JobStatus handover(JobStatus status) {
   status.ranks.clear();
   status.conditions.clear();
   status.message.clear();
+  status.places.clear();
   return status;
 }
 
@@ -88,8 +96,10 @@ std::string termination_message(LaunchReport report) {
   const std::vector<std::function<void(JobStatus&)>> cuts{
       [](JobStatus& status) { keep_last_lines(status, 10); },
       [](JobStatus& status) { status.ranks.clear(); },
+      [](JobStatus& status) { status.places.clear(); },
       [](JobStatus& status) { keep_last(status.attempts, 1); },
-      [](JobStatus& status) { keep_last_lines(status, 3); }, keep_only_the_verdict};
+      [](JobStatus& status) { keep_last_lines(status, 3); },
+      keep_only_the_verdict};
   for (const auto& cut : cuts) {
     if (to_json(report).size() > kTerminationBytes) cut(report.status);
   }

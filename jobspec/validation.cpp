@@ -179,6 +179,8 @@ class Validator {
     require_a_second("timeLimit", spec_.time_limit.value_or(1s));
     require_a_second("failurePolicy.startTimeout", spec_.failure_policy.start_timeout);
     require_a_second("failurePolicy.nodeTimeout", spec_.failure_policy.node_timeout);
+    require_a_second("failurePolicy.stallWarning", spec_.failure_policy.stall_warning);
+    require_a_second("failurePolicy.stallTimeout", spec_.failure_policy.stall_timeout.value_or(1s));
   }
 
   void check_choice(const std::string& field, const std::string& text, const Words& choices) {

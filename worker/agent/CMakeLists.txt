@@ -1,5 +1,18 @@
 muster_folder(muster_node
   SOURCES
-    agent.cpp gang.cpp keeper.cpp leader_link.cpp leader_search.cpp output_capture.cpp
-    rank_socket.cpp setup.cpp
+    agent.cpp black_box.cpp gang.cpp keeper.cpp leader_link.cpp leader_search.cpp lookout.cpp
+    memory_watch.cpp output_capture.cpp probe_files.cpp rank_socket.cpp setup.cpp source_lines.cpp
+    vitals.cpp
   USES muster_diagnosis)
+
+# The probe is built in, so that it is there in any image and on any node.
+set(python ${PROJECT_SOURCE_DIR}/worker/python)
+file(GLOB files CONFIGURE_DEPENDS RELATIVE ${python} ${python}/muster_probe/*.py)
+set(entries "")
+foreach(file IN ITEMS ${files} sitecustomize.py)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${python}/${file})
+  file(READ ${python}/${file} text)
+  string(APPEND entries "{\"${file}\", R\"python(${text})python\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/probe_files.inc CONTENT "@entries@" @ONLY)
+target_include_directories(muster_node PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -7,6 +7,7 @@
 #include "worker/agent/keeper.h"
 #include "worker/agent/leader_link.h"
 #include "worker/agent/leader_search.h"
+#include "worker/agent/probe_files.h"
 #include "worker/agent/setup.h"
 
 namespace muster {
@@ -79,6 +80,9 @@ class Agent {
     link_.report(report_, true);
     try {
       make_directories(job_.checkpoint_dir);
+      if (const fs::path probe = place_.launch.probe(node_);
+          job_.spec.probe != false && install_probe(probe))
+        place_.probe = probe;
       if (job_.spec.gpus_per_node() > 0) {
         const GpuPool pool = find_gpus(facts_.inherited);
         report_.gpus = pool.ids();
@@ -144,6 +148,7 @@ class Agent {
       gang_.reset();
       report_.attempt = orders.attempt.attempt;
       report_.processes.clear();
+      report_.sightings.clear();
       report_.swept = true;
       link_.report(report_, true);
     } else if (orders.want == Want::Stop && gang_) {

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "common/cpus.h"
+#include "worker/agent/probe_files.h"
 #include "worker/agent/setup.h"
 #include "worker/diagnosis/traceback.h"
 
@@ -29,7 +30,8 @@ Words name_processes(const std::vector<ProcessInfo>& processes) {
   Words names;
   for (const auto& process : processes) {
     if (names.size() < kMostNamed)
-      names.push_back(formatted("{} (pid {})", process.command, process.pid));
+      names.push_back(formatted("{} (pid {}{})", process.command, process.pid,
+                                process.state == 'D' ? ", in state D" : ""));
   }
   return names;
 }
@@ -40,7 +42,12 @@ Gang::Gang(const JobSpec& spec, const Orders& orders, NodeFacts facts, Place pla
     : attempt_(orders.attempt.attempt),
       plan_(orders.plan),
       place_(std::move(place)),
-      socket_([this](const Progress& progress) { on_progress(progress); }) {
+      has_one_rank_each_(spec.launch == LaunchMode::Rank),
+      lookout_(spec),
+      socket_([this](const Progress& progress) { on_progress(progress); },
+              {[this](pid_t pid, Fd box) { lookout_.on_probe_start(pid, std::move(box)); },
+               [this](pid_t pid, Sighting seen) { lookout_.on_sighting(pid, std::move(seen)); },
+               [this](pid_t pid) { lookout_.on_probe_end(pid); }}) {
   facts.agent_socket = socket_.address();
   facts.interface = orders.interface;
   for (const auto& rank : rank_processes(spec, orders.attempt, plan_, facts)) {
@@ -55,7 +62,8 @@ Gang::Gang(const JobSpec& spec, const Orders& orders, NodeFacts facts, Place pla
   }
 }
 
-void Gang::start(const RankProcess& rank, const JobSpec& spec, Process& process) {
+void Gang::start(RankProcess rank, const JobSpec& spec, Process& process) {
+  inject_probe(place_.probe, rank.rank, rank.environment);
   const bool in_pod = spec.backend == BackendKind::Kubernetes;
   const OutputPlace log{in_pod ? fs::path() : place_.launch.rank_log(attempt_, rank.rank),
                         formatted("[rank {}] ", rank.rank)};
@@ -103,15 +111,18 @@ void Gang::on_exit(pid_t pid, ExitStatus exit) {
                          !(stop_ && exit.signal == stop_->signal);
     report.stopped = stop_ && !crashed;
     Words lines = output->last_lines();
-    if (report.failed() || (report.stopped && find_traceback(lines, ""))) {
-      report.last_output = std::move(lines);
-    }
+    // One that has caught its error and exited 0 may have been needed.
+    if (report.failed() || find_traceback(lines, "")) report.last_output = std::move(lines);
+    report.activity = Activity::Unknown;
+    lookout_.explain(report, has_one_rank_each_);
     news_ = News::Urgent;
   }
 }
 
 void Gang::stop(Duration grace, int signal) {
   if (!stop_) {
+    socket_.drain();
+    lookout_.take_last_look();
     const bool success = std::all_of(processes_.begin(), processes_.end(), [](const Process& it) {
       return it.report.ended && !it.report.failed();
     });
@@ -142,8 +153,31 @@ std::vector<ProcessInfo> Gang::find_living() const {
   return living;
 }
 
+void Gang::look() {
+  look_at_ = now() + 1s;
+  socket_.drain();  // Or a pause of our own would pass for the probes' silence.
+  lookout_.look();
+  for (auto& [report, output] : processes_) {
+    if (report.ended || stop_) continue;
+    const Activity activity = lookout_.activity_of(*report.pid);
+    if (std::exchange(report.activity, activity) != activity)
+      news_ = std::max(news_, News::Progress);
+  }
+}
+
 Instant Gang::advance(bool has_children) {
-  if (!stop_ || swept_) return Instant::max();
+  if (swept_) return Instant::max();
+  if (now() >= look_at_) look();
+  return std::min(look_at_, advance_stop(has_children));
+}
+
+Gang::News Gang::take_news() {
+  const News seen = lookout_.take_news() ? News::Progress : News::None;
+  return std::max(std::exchange(news_, News::None), seen);
+}
+
+Instant Gang::advance_stop(bool has_children) {
+  if (!stop_) return Instant::max();
   if (has_children && now() < next_look_) return next_look_;
   const auto living = has_children ? find_living() : std::vector<ProcessInfo>{};
   const bool reaped = std::all_of(processes_.begin(), processes_.end(),
@@ -174,6 +208,7 @@ void Gang::describe(NodeReport& report) const {
   for (const auto& process : processes_) report.processes.push_back(process.report);
   report.progress.clear();
   for (const auto& [rank, progress] : progress_) report.progress.push_back(progress);
+  report.sightings = lookout_.sightings();
   report.swept = swept_;
   report.leftovers = leftovers_;
   report.unkillable = unkillable_;

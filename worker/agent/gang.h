@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "jobspec/job_directory.h"
+#include "worker/agent/lookout.h"
 #include "worker/agent/output_capture.h"
 #include "worker/agent/rank_socket.h"
 
@@ -18,6 +19,7 @@ class Gang {
     LaunchDirectory launch;
     bool rank_zero_reads_input = false;
     std::vector<pid_t> spared = {};  // what `setup` left running, which lasts for the whole launch
+    fs::path probe = {};             // empty: none
   };
 
   Gang(const JobSpec& spec, const Orders& orders, NodeFacts facts, Place place);
@@ -28,11 +30,11 @@ class Gang {
   void on_exit(pid_t pid, ExitStatus exit);
   // A later call changes only the grace period.
   void stop(Duration grace, int signal);
-  // Carries a stop further. Returns when to call it again.
+  // Looks at the processes, and carries a stop further. Returns when to call it again.
   Instant advance(bool has_children);
 
   enum class News { None, Progress, Urgent };
-  News take_news() { return std::exchange(news_, News::None); }
+  News take_news();
   void describe(NodeReport& report) const;
 
  private:
@@ -47,7 +49,9 @@ class Gang {
     std::set<pid_t> groups_told = {};
   };
 
-  void start(const RankProcess& rank, const JobSpec& spec, Process& process);
+  void start(RankProcess rank, const JobSpec& spec, Process& process);
+  void look();
+  Instant advance_stop(bool has_children);
   void on_progress(const Progress& progress);
   [[nodiscard]] std::vector<ProcessInfo> find_living() const;
   void tell_to_stop(const std::vector<ProcessInfo>& living);
@@ -55,6 +59,9 @@ class Gang {
   int attempt_;
   NodePlan plan_;
   Place place_;
+  bool has_one_rank_each_;
+  Lookout lookout_;
+  Instant look_at_ = now();
   RankSocket socket_;
   std::vector<Process> processes_;
   std::map<int, Progress> progress_;

@@ -4,23 +4,37 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <array>
+#include <cstring>
+
 #include "common/codec.h"
 #include "common/crypto.h"
 
 namespace muster {
 namespace {
 
-constexpr std::size_t kLongestMessage = 64 << 10;
+constexpr std::size_t kLongestMessage = 256 << 10;
 constexpr std::size_t kLongestMetricName = 100;
 constexpr std::size_t kMostClients = 2048;
 constexpr int kReadsInTurn = 8;
 
 // An abstract socket has no file permissions, and any user of the machine can connect to it.
-bool is_our_user(const Fd& client) {
+std::optional<pid_t> process_of_our_user(const Fd& client) {
   ucred peer{};
   socklen_t size = sizeof peer;
-  return getsockopt(client.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-         (peer.uid == geteuid() || geteuid() == 0);
+  const bool is_ours = getsockopt(client.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+                       (peer.uid == geteuid() || geteuid() == 0);
+  return is_ours ? std::optional(peer.pid) : std::nullopt;
+}
+
+std::optional<Sighting> parse_sighting(std::string_view line) {
+  try {
+    const Value message = parse_json(line);
+    if (message.get("v").text != "1") return std::nullopt;
+    return from_value<Sighting>(message.get("probe"));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace
@@ -38,8 +52,9 @@ std::optional<Progress> parse_rank_message(std::string_view line) {
   }
 }
 
-RankSocket::RankSocket(OnProgress on_progress)
+RankSocket::RankSocket(OnProgress on_progress, OnProbe on_probe)
     : on_progress_(std::move(on_progress)),
+      on_probe_(std::move(on_probe)),
       address_("@muster-" + random_name(20)),
       listener_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
   sockaddr_un name{.sun_family = AF_UNIX, .sun_path = {}};
@@ -66,26 +81,57 @@ void RankSocket::drain() {
 
 void RankSocket::accept_clients() {
   while (Fd client{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
-    if (is_our_user(client) && clients_.size() < kMostClients)
-      clients_.push_back({std::move(client)});
+    const auto pid = process_of_our_user(client);
+    if (pid && clients_.size() < kMostClients) clients_.push_back({std::move(client), *pid});
+  }
+}
+
+ReadResult RankSocket::receive(Client& client) {
+  std::array<char, 64 << 10> data;
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  iovec into{data.data(), data.size()};
+  msghdr message{.msg_iov = &into,
+                 .msg_iovlen = 1,
+                 .msg_control = control.data(),
+                 .msg_controllen = CMSG_LEN(sizeof(int))};
+  const ssize_t count = recvmsg(client.socket.get(), &message, MSG_CMSG_CLOEXEC);
+  if (count < 0 && (errno == EAGAIN || errno == EINTR)) return ReadResult::Empty;
+  if (count <= 0) return ReadResult::Closed;
+  client.unfinished.append(data.data(), count);
+  if (const cmsghdr* rights = CMSG_FIRSTHDR(&message);
+      rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {
+    int passed = -1;
+    std::memcpy(&passed, CMSG_DATA(rights), sizeof passed);
+    Fd file(passed);
+    client.is_probe = static_cast<bool>(on_probe_.start);
+    if (client.is_probe) on_probe_.start(client.pid, std::move(file));
+  }
+  return ReadResult::Data;
+}
+
+void RankSocket::take_line(const Client& client, std::string_view line) {
+  if (line.empty()) return;
+  if (!client.is_probe) {
+    if (const auto progress = parse_rank_message(line)) on_progress_(*progress);
+  } else if (auto sighting = parse_sighting(line)) {
+    on_probe_.sighting(client.pid, std::move(*sighting));
   }
 }
 
 void RankSocket::read_from(Client& client) {
   std::string& text = client.unfinished;
   for (int turn = 0; turn < kReadsInTurn && client.socket; ++turn) {
-    const ReadResult result = read_some(client.socket.get(), text);
+    const ReadResult result = receive(client);
     std::size_t start = 0;
     for (auto end = text.find('\n'); end != std::string::npos; end = text.find('\n', start)) {
-      if (const auto progress = parse_rank_message({&text[start], end - start})) {
-        on_progress_(*progress);
-      }
+      take_line(client, {&text[start], end - start});
       start = end + 1;
     }
     text.erase(0, start);
     // The rest of an overlong line then fails to parse, and the next one is read as usual.
     if (text.size() > kLongestMessage) text.clear();
     if (result == ReadResult::Closed) client.socket.close();
+    if (result == ReadResult::Closed && client.is_probe) on_probe_.end(client.pid);
     if (result == ReadResult::Empty) return;
   }
 }

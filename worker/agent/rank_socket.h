@@ -18,7 +18,13 @@ std::optional<Progress> parse_rank_message(std::string_view line);
 class RankSocket {
  public:
   using OnProgress = std::function<void(const Progress&)>;
-  explicit RankSocket(OnProgress on_progress);
+  // A probe starts by passing its black box, and then sends {"v":1,"probe":SIGHTING}.
+  struct OnProbe {
+    std::function<void(pid_t, Fd)> start;
+    std::function<void(pid_t, Sighting)> sighting;
+    std::function<void(pid_t)> end;
+  };
+  explicit RankSocket(OnProgress on_progress, OnProbe on_probe = {});
 
   [[nodiscard]] const std::string& address() const { return address_; }
   void watch(Poller& poller);
@@ -28,12 +34,17 @@ class RankSocket {
  private:
   struct Client {
     Fd socket;
+    pid_t pid = 0;
+    bool is_probe = false;
     std::string unfinished = {};
   };
   void accept_clients();
   void read_from(Client& client);
+  ReadResult receive(Client& client);
+  void take_line(const Client& client, std::string_view line);
 
   OnProgress on_progress_;
+  OnProbe on_probe_;
   std::string address_;
   Fd listener_;
   std::list<Client> clients_;

@@ -4,12 +4,13 @@
 #include <csignal>
 #include <numeric>
 
+#include "worker/diagnosis/symptoms.h"
 #include "worker/diagnosis/traceback.h"
 
 namespace muster {
 namespace {
 
-constexpr std::size_t kLinesOfEvidence = 20;
+constexpr std::size_t kLinesOfEvidence = 14;
 // How far from the end of the output a sign of a lost peer counts, where there is no traceback.
 constexpr std::size_t kLinesOfCause = 3;
 
@@ -17,28 +18,15 @@ Words last_lines(const Words& lines, std::size_t count) {
   return {lines.end() - static_cast<std::ptrdiff_t>(std::min(count, lines.size())), lines.end()};
 }
 
-bool tells_of_lost_peer(std::string_view text) {
-  if (contains(text, "Connection closed by peer") || contains(text, "remote process exited") ||
-      contains(lowercase(text), "failed to recv, got 0 bytes")) {
-    return true;
-  }
-  // These are as likely from a download, unless gloo or the store says them.
-  return (contains(text, "Connection reset by peer") || contains(text, "Broken pipe")) &&
-         (contains(text, "gloo") || contains(text, "DistNetworkError") ||
-          contains(text, "store->get"));
-}
-
-// What a process raises because muster sent it SIGTERM.
-bool tells_of_being_stopped(std::string_view exception) {
-  return contains(exception, "killed by signal: Terminated") ||
-         contains(exception, "SignalException") || contains(exception, "SIGTERMException") ||
-         exception.starts_with("KeyboardInterrupt");
-}
-
 // The traceback that ended the process. With any other code than Python's 1, a traceback is of an
 // error that was handled.
 std::optional<Traceback> fatal_traceback(const ProcessReport& process,
                                          const std::string& working_dir) {
+  if (!process.exception.empty()) {
+    if (!process.place) return Traceback{process.exception};
+    return Traceback{process.exception, location_of(*process.place, working_dir),
+                     process.place->source};
+  }
   if (process.exit_code != 1 && !process.stopped) return std::nullopt;
   // A launcher's output holds those of all its ranks, and the victims' come last.
   if (auto all = find_tracebacks_of_ranks(process.last_output, working_dir); all.size() > 1) {
@@ -60,7 +48,8 @@ std::string hint_for_signal(int signal) {
     case SIGABRT:
     case SIGILL:
     case SIGFPE:
-      return "Native code crashed. Set PYTHONFAULTHANDLER=1 in `env` to see the Python line.";
+      return "Native code crashed. Its last output may say why; else run that line under gdb, or "
+             "with CUDA_LAUNCH_BLOCKING=1.";
     default: return "muster did not send it. Look for another program or person that did.";
   }
 }
@@ -73,14 +62,18 @@ Verdict what_happened(const ProcessReport& process, const std::string& working_d
         .message = "could not be started: " + process.launch_error,
         .hint = process.launch_fix.empty() ? "Check the command." : sentence(process.launch_fix)};
   }
-  if (process.signal != 0 && !process.stopped) {
-    return {.reason = Reason::RankKilled,
-            .message = process.exit().describe(),
-            .hint = hint_for_signal(process.signal)};
+  // After an exception, a crash on the way out is beside the point.
+  if (process.signal != 0 && !process.stopped && process.exception.empty()) {
+    Verdict verdict{.reason = Reason::RankKilled,
+                    .message = process.exit().describe(),
+                    .hint = hint_for_signal(process.signal)};
+    point_at(process.place, working_dir, verdict);
+    return verdict;
   }
   Verdict verdict{.reason = Reason::RankFailed,
                   .message = process.exit().describe(),
                   .hint = "Its last output should say why."};
+  point_at(process.place, working_dir, verdict);
   if (const auto traceback = fatal_traceback(process, working_dir)) {
     verdict.message = "failed with " + traceback->exception;
     verdict.location = traceback->location;
@@ -89,28 +82,48 @@ Verdict what_happened(const ProcessReport& process, const std::string& working_d
   } else if (!process.last_output.empty()) {
     verdict.message += formatted(" after printing \"{}\"", trim(process.last_output.back()));
   } else {
-    verdict.hint = "It printed nothing. Look for where the program exits with that code.";
+    verdict.hint = process.place
+                       ? "It printed nothing. See what leads to that line."
+                       : "It printed nothing. Look for where the program exits with that code.";
   }
   return verdict;
 }
+
+}  // namespace
 
 const EndedProcess& first_culprit(const std::vector<EndedProcess>& processes) {
   const auto first = [&](const auto& matches) {
     return std::find_if(processes.begin(), processes.end(),
                         [&](const EndedProcess& process) { return matches(process.report); });
   };
-  auto found = first([](const ProcessReport& it) { return it.failed() && !looks_like_victim(it); });
+  auto found =
+      first([](const ProcessReport& it) { return it.failed() && !is_caused_by_another(it); });
   if (found != processes.end()) return *found;
   // A rank that raised can be slower to exit than its victims.
   found = first([](const ProcessReport& it) {
     const auto traceback = it.stopped ? fatal_traceback(it, "") : std::nullopt;
-    return traceback && !tells_of_being_stopped(traceback->exception) && !looks_like_victim(it);
+    return traceback && !tells_of_another(traceback->exception);
   });
+  if (found != processes.end()) return *found;
+  found = first([](const ProcessReport& it) { return it.failed() && !looks_like_victim(it); });
   if (found != processes.end()) return *found;
   return *first([](const ProcessReport& it) { return it.failed(); });
 }
 
-}  // namespace
+std::string fatal_error(const ProcessReport& process) {
+  if (const auto traceback = fatal_traceback(process, "")) return traceback->exception;
+  // An abort's cause is followed by a long native stack.
+  return join(last_lines(process.last_output, process.signal == SIGABRT ? SIZE_MAX : kLinesOfCause),
+              "\n");
+}
+
+bool is_caused_by_another(const ProcessReport& process) {
+  if (looks_like_victim(process)) return true;
+  const Words lines = split(fatal_error(process), '\n');
+  return std::any_of(lines.begin(), lines.end(), [](const std::string& line) {
+    return tells_of_timeout(line) || tells_of_wrong_size(line);
+  });
+}
 
 bool looks_like_victim(const ProcessReport& process) {
   if (const auto traceback = fatal_traceback(process, "")) {
@@ -125,10 +138,6 @@ bool looks_like_victim(const ProcessReport& process) {
       return true;
   }
   return tells_of_lost_peer(join(last_lines(process.last_output, kLinesOfCause), " "));
-}
-
-std::string name_ranks(const std::vector<int>& ranks) {
-  return (ranks.size() == 1 ? "Rank " : "Ranks ") + ranges(ranks);
 }
 
 Verdict judge_failure(const JobSpec& spec, const std::vector<EndedProcess>& processes) {

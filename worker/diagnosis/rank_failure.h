@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "worker/protocol/messages.h"
+#include "worker/diagnosis/wording.h"
 
 namespace muster {
 
@@ -16,11 +16,16 @@ struct EndedProcess {
 // Whether it failed only because a peer went away.
 bool looks_like_victim(const ProcessReport& process);
 
+// That, or because a peer was late or passed another size.
+bool is_caused_by_another(const ProcessReport& process);
+// The exception that ended it, or else its last words.
+std::string fatal_error(const ProcessReport& process);
+
 // `processes` are those of the attempt, the failed ones in the order in which the leader heard of
 // them. At least one has failed.
 Verdict judge_failure(const JobSpec& spec, const std::vector<EndedProcess>& processes);
 
-// "Rank 3", "Ranks 0-1, 4"
-std::string name_ranks(const std::vector<int>& ranks);
+// The one whose failure that verdict describes.
+const EndedProcess& first_culprit(const std::vector<EndedProcess>& processes);
 
 }  // namespace muster

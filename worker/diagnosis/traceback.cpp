@@ -4,6 +4,8 @@
 #include <map>
 #include <utility>
 
+#include "worker/diagnosis/wording.h"
+
 namespace muster {
 namespace {
 
@@ -14,18 +16,6 @@ std::string_view without_rank_prefix(std::string_view line) {
   return line.substr(std::min(end + 3, line.size()));
 }
 
-bool is_library(std::string_view path) {
-  static const Words kMarks{"/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3"};
-  const bool entry_point = contains(path, "/bin/") && !path.ends_with(".py");
-  return path.starts_with("<frozen") || entry_point ||
-         std::any_of(kMarks.begin(), kMarks.end(),
-                     [&](const std::string& mark) { return contains(path, mark); });
-}
-
-struct Frame {
-  std::string_view path, line, function;
-};
-
 //   File "train.py", line 42, in save
 std::optional<Frame> parse_frame(std::string_view text) {
   constexpr std::string_view kStart = "  File \"", kLine = "\", line ", kIn = ", in ";
@@ -34,9 +24,11 @@ std::optional<Frame> parse_frame(std::string_view text) {
   const std::string_view rest = text.substr(path_end + kLine.size());
   const auto in = rest.find(kIn);
   // faulthandler writes "line 42 in save", of a stack that is no failure.
-  if (!parse_integer(rest.substr(0, in))) return std::nullopt;
-  return Frame{text.substr(kStart.size(), path_end - kStart.size()), rest.substr(0, in),
-               in == std::string_view::npos ? "" : rest.substr(in + kIn.size())};
+  const auto line = parse_integer(rest.substr(0, in));
+  if (!line) return std::nullopt;
+  return Frame{std::string(text.substr(kStart.size(), path_end - kStart.size())),
+               static_cast<int>(*line),
+               std::string(in == std::string_view::npos ? "" : rest.substr(in + kIn.size()))};
 }
 
 // "ValueError: empty batch", "torch.OutOfMemoryError: ...", "KeyboardInterrupt"
@@ -45,14 +37,16 @@ bool names_exception(std::string_view line) {
   return !name.empty() && name.find_first_of(" []()=%|/") == std::string_view::npos;
 }
 
-std::string location_of(Frame frame, const std::string& working_dir) {
-  if (frame.path.starts_with(working_dir + "/")) frame.path.remove_prefix(working_dir.size() + 1);
-  if (frame.path.starts_with("./")) frame.path.remove_prefix(2);
-  return formatted("{}:{}{}{}", frame.path, frame.line, frame.function.empty() ? "" : " in ",
-                   frame.function);
-}
-
 }  // namespace
+
+bool is_library(std::string_view path) {
+  static const Words kMarks{"/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3",
+                            "/muster_probe/"};
+  const bool entry_point = contains(path, "/bin/") && !path.ends_with(".py");
+  return path.starts_with("<frozen") || entry_point ||
+         std::any_of(kMarks.begin(), kMarks.end(),
+                     [&](const std::string& mark) { return contains(path, mark); });
+}
 
 std::optional<Traceback> find_traceback(const Words& output, const std::string& working_dir) {
   std::optional<Traceback> best, open;
@@ -66,14 +60,15 @@ std::optional<Traceback> find_traceback(const Words& output, const std::string& 
     } else if (const auto frame = parse_frame(line)) {
       if (!open) open.emplace();
       // Generated code, such as a dataclass's <string>, is no place to look.
-      const bool generated = frame->path.starts_with('<') && !open->location.empty() &&
+      const bool generated = frame->file.starts_with('<') && !open->location.empty() &&
                              !open->location.starts_with('<');
-      if (generated || is_library(frame->path)) continue;
+      if (generated || is_library(frame->file)) continue;
       open->location = location_of(*frame, working_dir);
       open->source.clear();
+      open->place = frame;
       source_follows = true;
     } else if (is_source) {
-      open->source = trim(line);
+      open->place->source = open->source = trim(line);
     } else if (open && !line.empty() && !line.starts_with(' ')) {
       if (names_exception(line)) {
         open->exception = trim(line);

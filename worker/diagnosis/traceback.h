@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/text.h"
+#include "worker/protocol/sighting.h"
 
 namespace muster {
 
@@ -13,7 +13,11 @@ struct Traceback {
   // The innermost frame of the user's own code; empty if there is none.
   std::string location;  // "train.py:42 in save"
   std::string source;
+  std::optional<Frame> place = {};  // the same, with its whole path
 };
+
+// Whether a file is Python's own, an installed package's or the probe's.
+bool is_library(std::string_view path);
 
 // The last Python traceback in `output` that passes through the user's code, or else the last of
 // all. Paths are shown from `working_dir`.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "worker/diagnosis/scene.h"
+
 namespace muster {
 namespace {
 
@@ -36,9 +38,12 @@ void show_ranks(const JobSpec& spec, const RankPlan& plan,
       if (report == nullptr) continue;
       const std::size_t process = spec.launch == LaunchMode::Node ? 0 : index;
       if (process < report->processes.size()) show_process(report->processes[process], rank);
+      for (const Sighting& seen : report->sightings) {
+        if (seen.steps > 0 && rank_of(spec, seen) == rank.rank) rank.step = seen.steps;
+      }
       for (const auto& progress : report->progress) {
         if (progress.rank != rank.rank) continue;
-        rank.step = progress.step;
+        if (progress.step) rank.step = progress.step;
         if (first_metrics == nullptr && !progress.metrics.empty())
           first_metrics = &progress.metrics;
       }

@@ -4,8 +4,10 @@
 #include <numeric>
 
 #include "common/error.h"
+#include "worker/diagnosis/post_mortem.h"
 #include "worker/leader/master_choice.h"
 #include "worker/leader/rank_status.h"
+#include "worker/leader/warnings.h"
 
 namespace muster {
 namespace {
@@ -16,6 +18,8 @@ constexpr Duration kWaitForCulprit = 2s;
 constexpr Duration kSignalLead = kWaitForCulprit + 1s;
 constexpr Duration kLongestGraceAfterFailure = 5s;
 constexpr Duration kGraceForLeftovers = 2s;
+// A rank that is blocked in a collective cannot run its handler for SIGTERM.
+constexpr Duration kGraceAfterProof = 500ms;
 // Beyond the grace period. An agent gives up on the unkillable well within it.
 constexpr Duration kTimeToSweep = 30s;
 
@@ -58,7 +62,8 @@ void Supervisor::lose(int node, const std::string& how, Moment time) {
 
 void Supervisor::blame_node(int node, const std::string& how, Moment time) {
   // Ranks that only lost a peer are explained by it; a failure of their own came first.
-  if (stage_ == Stage::Ended || (stage_ == Stage::Stopping && (cause_ || has_true_failure())))
+  if (stage_ == Stage::Ended ||
+      (stage_ == Stage::Stopping && (cause_ || finding_ || has_true_failure())))
     return;
   fail(lost_node(node, how), grace_after_failure(), time);
 }
@@ -210,6 +215,10 @@ void Supervisor::begin_attempt(Moment time) {
   failures_.clear();
   attempt_began_at_ = time.steady;
   ended_at_.clear();
+  vigil_ = {};
+  finding_.reset();
+  status_.places.clear();
+  mark_over(status_.warnings, {});
   stage_ = Stage::Running;
   ++version_;
   if (status_.phase == Phase::Starting) {
@@ -240,15 +249,47 @@ void Supervisor::watch_ranks(Moment time) {
           time);
   }
   if (failures_.empty()) {
-    if (!all_ended) return;
+    if (!all_ended) return keep_vigil(time);
+    for (auto& warning : Vigil::last_look(scene())) warn(std::move(warning), time);
+    mark_over(status_.warnings, {});
+    status_.places.clear();
     const std::string done = spec_.world_size() == 1
                                  ? "The rank finished."
                                  : formatted("All {} ranks finished.", spec_.world_size());
     stop(Ending{Phase::Succeeded, done}, done, kGraceForLeftovers, time);
   } else if (all_ended || has_true_failure() ||
              time.steady >= first_failure_at_ + kWaitForCulprit) {
-    stop(std::nullopt, judge_failure(spec_, failures_).message, grace_after_failure(), time);
+    stop(std::nullopt, judge_attempt().message, grace_after_failure(), time);
   }
+}
+
+void Supervisor::keep_vigil(Moment time) {
+  if (time.steady < next_vigil_) return;
+  next_vigil_ = time.steady + std::clamp<Duration>(spec_.world_size() / 5 * 1ms, 100ms, 1s);
+  Vigil::Findings found = vigil_.look(scene(), time.steady);
+  status_.places = std::move(found.places);
+  mark_over(status_.warnings, found.passing);
+  for (Verdict& warning : found.passing) {
+    warning.over = false;
+    warn(std::move(warning), time);
+  }
+  for (Verdict& warning : found.lasting) warn(std::move(warning), time);
+  finding_ = found.proven ? found.proven : found.timed_out;
+  if (!finding_) return;
+  stop(std::nullopt, finding_->message,
+       std::min(grace_after_failure(), found.proven ? kGraceAfterProof : kLongestGraceAfterFailure),
+       time);
+}
+
+Verdict Supervisor::judge_attempt() const {
+  const Scene now = scene();
+  if (!finding_) return post_mortem(now, ended_processes(), vigil_.last_stall());
+  // A rank that could not answer may have given its line as it was stopped.
+  Verdict verdict = *finding_;
+  if (verdict.reason == Reason::RankStalled && verdict.location.empty() &&
+      !verdict.culprits.empty())
+    point_at(now.ranks[verdict.culprits.front()].place(), spec_.working_dir, verdict);
+  return verdict;
 }
 
 void Supervisor::finish_stopping(Moment time) {
@@ -260,7 +301,8 @@ void Supervisor::finish_stopping(Moment time) {
   const bool clean = !warn_of_remains(time);
   if (cause_) return end(*cause_);
 
-  Verdict verdict = judge_failure(spec_, ended_processes());
+  Verdict verdict = judge_attempt();
+  status_.places.clear();
   const bool nodes_willing = std::none_of(nodes_.begin(), nodes_.end(), [](const Node& node) {
     return node.lost || node.report.signal != 0;
   });
@@ -339,13 +381,8 @@ void Supervisor::enter(Phase phase, std::string message, Moment time) {
 }
 
 void Supervisor::warn(Verdict warning, Moment time) {
-  events_.push_back(Event::warning(warning, time.wall));
-  // One entry for each cause and place, however many attempts repeat it.
-  std::erase_if(status_.warnings, [&](const Verdict& known) {
-    return known.reason == warning.reason && known.location == warning.location &&
-           known.hint == warning.hint;
-  });
-  status_.warnings.push_back(std::move(warning));
+  Event event = Event::warning(warning, time.wall);
+  if (add_warning(status_.warnings, std::move(warning))) events_.push_back(std::move(event));
 }
 
 Orders Supervisor::orders(int node) const {
@@ -368,10 +405,7 @@ Orders Supervisor::orders(int node) const {
 
 JobStatus Supervisor::status() const {
   JobStatus status = status_;
-  std::vector<const NodeReport*> reports;
-  reports.reserve(nodes_.size());
-  for (const Node& node : nodes_) reports.push_back(is_current(node) ? &node.report : nullptr);
-  show_ranks(spec_, plan_, reports, status);
+  show_ranks(spec_, plan_, current_reports(), status);
   for (RankStatus& rank : status.ranks) {
     const int first_of_node = rank.rank - rank.rank % spec_.ranks_per_node;
     const auto end = ended_at_.find(spec_.launch == LaunchMode::Node ? first_of_node : rank.rank);
@@ -403,7 +437,7 @@ bool Supervisor::is_current(const Node& node) const {
 
 bool Supervisor::has_true_failure() const {
   return std::any_of(failures_.begin(), failures_.end(),
-                     [](const EndedProcess& it) { return !looks_like_victim(it.report); });
+                     [](const EndedProcess& it) { return !is_caused_by_another(it.report); });
 }
 
 bool Supervisor::is_out_of_time(Moment time) const {
@@ -420,6 +454,15 @@ std::vector<EndedProcess> Supervisor::ended_processes() const {
   }
   return processes;
 }
+
+std::vector<const NodeReport*> Supervisor::current_reports() const {
+  std::vector<const NodeReport*> reports;
+  reports.reserve(nodes_.size());
+  for (const Node& node : nodes_) reports.push_back(is_current(node) ? &node.report : nullptr);
+  return reports;
+}
+
+Scene Supervisor::scene() const { return survey(spec_, launch_.master, current_reports()); }
 
 std::vector<int> Supervisor::ranks_on(int node) const {
   std::vector<int> ranks(spec_.ranks_per_node);

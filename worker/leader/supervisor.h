@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "worker/diagnosis/rank_failure.h"
+#include "worker/diagnosis/vigil.h"
 
 namespace muster {
 
@@ -97,6 +98,7 @@ class Supervisor {
   void check_time_limit(Moment time);
   void begin_attempt(Moment time);
   void watch_ranks(Moment time);
+  void keep_vigil(Moment time);
   void check_nodes(Moment time);
   void finish_stopping(Moment time);
   // With no cause, the ranks' failures are judged once they have all ended.
@@ -113,6 +115,9 @@ class Supervisor {
   [[nodiscard]] bool has_true_failure() const;
   [[nodiscard]] bool is_out_of_time(Moment time) const;
   [[nodiscard]] std::vector<EndedProcess> ended_processes() const;
+  [[nodiscard]] std::vector<const NodeReport*> current_reports() const;
+  [[nodiscard]] Scene scene() const;
+  [[nodiscard]] Verdict judge_attempt() const;
   [[nodiscard]] std::vector<int> ranks_on(int node) const;
   [[nodiscard]] std::string name_of_node(int node) const;
   [[nodiscard]] Duration grace_after_failure() const;
@@ -128,6 +133,9 @@ class Supervisor {
   std::vector<EndedProcess> failures_;  // of this attempt, in the order heard
   std::map<int, Instant> ended_at_;     // of this attempt, by rank
   Instant attempt_began_at_, first_failure_at_;
+  Vigil vigil_;
+  Instant next_vigil_;
+  std::optional<Verdict> finding_;  // for which the ranks are stopped, though none has failed
   std::optional<Ending> cause_;
   std::optional<Ending> cancellation_;
   Duration grace_ = 0s;

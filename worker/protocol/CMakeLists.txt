@@ -1,1 +1,1 @@
-muster_folder(muster_protocol SOURCES messages.cpp USES muster_jobspec)
+muster_folder(muster_protocol SOURCES messages.cpp sighting.cpp USES muster_jobspec)

@@ -77,7 +77,10 @@ Type ProcessReport::describe() {
                    {field("rank", &S::rank), field("pid", &S::pid), field("ended", &S::ended),
                     field("exitCode", &S::exit_code), field("signal", &S::signal),
                     field("stopped", &S::stopped), field("launchError", &S::launch_error),
-                    field("launchFix", &S::launch_fix), field("lastOutput", &S::last_output)});
+                    field("launchFix", &S::launch_fix), field("lastOutput", &S::last_output),
+                    field("activity", &S::activity), field("exception", &S::exception),
+                    field("place", &S::place), field("memoryKill", &S::memory_kill),
+                    field("shmUse", &S::shm_use), field("shmFull", &S::shm_full)});
 }
 
 Type Progress::describe() {
@@ -96,7 +99,7 @@ Type NodeReport::describe() {
        field("attempt", &S::attempt), field("processes", &S::processes),
        field("progress", &S::progress), field("swept", &S::swept),
        field("leftovers", &S::leftovers), field("unkillable", &S::unkillable),
-       field("routes", &S::routes)});
+       field("routes", &S::routes), field("sightings", &S::sightings)});
 }
 
 Type Orders::describe() {

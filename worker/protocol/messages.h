@@ -15,6 +15,7 @@
 #include "common/process.h"
 #include "jobspec/rank_environment.h"
 #include "jobspec/records.h"
+#include "worker/protocol/sighting.h"
 
 namespace muster {
 
@@ -84,6 +85,15 @@ struct ProcessReport {
   std::string launch_error = {};
   std::string launch_fix = {};
   Words last_output = {};  // only where it may explain a failure
+  Activity activity = Activity::Unknown;
+
+  // Of one that has ended badly. The first two come from its probe.
+  std::string exception = {};
+  std::optional<Frame> place = {};
+
+  std::string memory_kill = {};  // the limit, if the kernel has just killed something for memory
+  std::string shm_use = {};
+  bool shm_full = false;
 
   [[nodiscard]] ExitStatus exit() const { return {exit_code, signal}; }
   // It ended badly, and nobody had told it to.
@@ -116,6 +126,7 @@ struct NodeReport {
   Words unkillable;
 
   std::vector<LeaderRoute> routes = {};
+  std::vector<Sighting> sightings = {};  // of this attempt, the oldest process first
 
   [[nodiscard]] const LeaderRoute* route_to(const std::string& address) const;
   static Type describe();

@@ -1,0 +1,74 @@
+#include "worker/agent/black_box.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/codec.h"
+
+namespace muster {
+namespace {
+
+constexpr std::size_t kSlots = 16;
+constexpr std::size_t kSlotBytes = 1024;
+constexpr std::size_t kLargestDump = 256 << 10;
+
+struct Note {
+  std::int64_t serial = 0;
+  std::string channel;
+  RankCall call;
+
+  static Type describe() {
+    return record<Note>("Note", "",
+                        {field("serial", &Note::serial), field("channel", &Note::channel),
+                         field("call", &Note::call)});
+  }
+};
+
+void add(const Note& note, Sighting& sighting) {
+  auto& channels = sighting.channels;
+  auto channel = std::find_if(channels.begin(), channels.end(),
+                              [&](const Channel& it) { return it.id == note.channel; });
+  // Without its members, a channel would be taken for the whole world's.
+  if (channel == channels.end()) {
+    sighting.complete = false;
+    if (!contains(note.channel, "/")) return;
+    channel = channels.insert(
+        channel, {.id = note.channel, .members = {sighting.join ? sighting.join->rank : 0}});
+  }
+  std::erase_if(channel->calls, [&](const RankCall& it) { return it.number == note.call.number; });
+  channel->calls.push_back(note.call);
+  channel->entered = std::max(channel->entered, note.call.number);
+}
+
+}  // namespace
+
+std::string BlackBox::read(std::size_t offset, std::size_t size) const {
+  std::string text(size, '\0');
+  const ssize_t count = pread(file_.get(), text.data(), size, static_cast<off_t>(offset));
+  text.resize(std::max<ssize_t>(count, 0));
+  return text;
+}
+
+void BlackBox::add_calls(Sighting& sighting) const {
+  std::map<std::int64_t, Note> notes;
+  for (std::size_t slot = 0; slot < kSlots; ++slot) {
+    const std::string text = read(slot * kSlotBytes, kSlotBytes);
+    if (text.empty() || text[0] == '\0') continue;
+    try {
+      const Note note = from_json<Note>(text.substr(0, text.find('\0')));
+      notes[note.serial] = note;
+    } catch (const Error&) {
+      sighting.complete = false;  // It died while it wrote this one.
+    }
+  }
+  for (const auto& [serial, note] : notes) add(note, sighting);
+}
+
+Words BlackBox::take_dump() {
+  const std::string text = read(kSlots * kSlotBytes + dump_read_, kLargestDump);
+  dump_read_ += text.size();
+  return split(text, '\n');
+}
+
+}  // namespace muster

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "common/fd.h"
+#include "worker/protocol/sighting.h"
+
+namespace muster {
+
+// On which a probe's faulthandler dumps a stack. See worker/python/muster_probe/link.py.
+constexpr int kStackSignal = 55;
+
+// The file in memory that a probe shares with its agent, and that outlives a crash.
+class BlackBox {
+ public:
+  explicit BlackBox(Fd file) : file_(std::move(file)) {}
+
+  // Adds the calls that the process made after its last message.
+  void add_calls(Sighting& sighting) const;
+  // What faulthandler has written since the last call.
+  Words take_dump();
+
+ private:
+  [[nodiscard]] std::string read(std::size_t offset, std::size_t size) const;
+
+  Fd file_;
+  std::size_t dump_read_ = 0;
+};
+
+}  // namespace muster

@@ -1,0 +1,67 @@
+#include "worker/agent/source_lines.h"
+
+#include <thread>
+
+#include "common/error.h"
+#include "common/files.h"
+
+namespace muster {
+namespace {
+
+constexpr std::size_t kMostFiles = 100;
+constexpr std::size_t kLargestFile = 512 << 10;
+constexpr std::size_t kLongestLine = 160;
+constexpr Duration kPatience = 200ms;
+
+std::shared_future<Words> read_lines(const fs::path& path) {
+  std::packaged_task<Words()> task([path] {
+    try {
+      return split(read_file(path, kLargestFile).value_or(""), '\n');
+    } catch (const Error&) {
+      return Words{};
+    }
+  });
+  auto lines = task.get_future().share();
+  std::thread(std::move(task)).detach();
+  lines.wait_for(kPatience);
+  return lines;
+}
+
+}  // namespace
+
+void SourceLines::fill(Frame& frame) {
+  if (!frame.own || frame.line < 1 || frame.file.starts_with('<')) return;
+  auto file = files_.find(frame.file);
+  if (file == files_.end()) {
+    if (files_.size() >= kMostFiles) return;
+    file = files_.emplace(frame.file, read_lines(fs::path(working_dir_) / frame.file)).first;
+  }
+  if (file->second.wait_for(0s) != std::future_status::ready) return;
+  if (const Words& lines = file->second.get(); frame.line <= std::ssize(lines))
+    frame.source = shorten(printable(trim(lines[frame.line - 1])), kLongestLine);
+}
+
+void SourceLines::fill(std::optional<Frame>& frame) {
+  if (frame) fill(*frame);
+}
+
+void SourceLines::fill(Stack& stack) {
+  for (Frame& frame : stack.frames) fill(frame);
+}
+
+void SourceLines::fill(Sighting& sighting) {
+  fill(sighting.stack);
+  fill(sighting.step_place);
+  if (sighting.join) fill(sighting.join->place);
+  if (sighting.join) fill(sighting.join->left_at);
+  if (sighting.model) fill(sighting.model->place);
+  if (sighting.pace) fill(sighting.pace->place);
+  if (sighting.raised) fill(sighting.raised->stack);
+  if (sighting.exit) fill(sighting.exit->place);
+  for (Checkup& checkup : sighting.checkups) fill(checkup.place);
+  for (Channel& channel : sighting.channels) {
+    for (RankCall& call : channel.calls) fill(call.place);
+  }
+}
+
+}  // namespace muster

@@ -1,0 +1,39 @@
+// What /proc tells of a process, with no help from it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+
+#include "worker/protocol/sighting.h"
+
+namespace muster {
+
+struct VitalSigns {
+  char state = '?';  // of the main thread, as ps shows it
+  std::int64_t cpu_ticks = 0;
+  std::int64_t io_bytes = 0;
+  long system_call = -1;  // in which the main thread sleeps
+};
+VitalSigns read_vital_signs(pid_t pid);
+
+// Judges from samples about a second apart.
+class Vitals {
+ public:
+  Activity judge(const VitalSigns& signs);
+
+ private:
+  VitalSigns last_;
+  int samples_since_io_ = 9;
+  int samples_in_d_ = 0;
+};
+
+// Whether a signal would leave the main thread's work as it is. A sleep would be cut short.
+bool can_take_signal(const VitalSigns& signs);
+bool catches_signal(pid_t pid, int signal);
+bool is_our_descendant(pid_t pid);
+// Below a shell or another wrapper, the process that does the work.
+pid_t innermost_worker(pid_t pid);
+int count_possible_ranks_below(pid_t pid);
+
+}  // namespace muster

@@ -1,0 +1,124 @@
+#include "worker/diagnosis/known_errors.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include "worker/diagnosis/rank_failure.h"
+#include "worker/diagnosis/wording.h"
+
+namespace muster {
+namespace {
+
+struct KnownError {
+  Words signs;  // any one of them
+  Reason reason;
+  const char* hint;
+};
+
+const std::vector<KnownError>& known_errors() {
+  static const std::vector<KnownError> errors{
+      {{"CUDA out of memory", "CUDA error: out of memory", "OutOfMemoryError",
+        "CUBLAS_STATUS_ALLOC_FAILED"},
+       Reason::OutOfMemory,
+       "Lower the batch size, or see with `nvidia-smi` what else is on that GPU. Do all ranks load "
+       "their checkpoint onto cuda:0?"},
+      {{"can't allocate memory", "MemoryError", "std::bad_alloc"},
+       Reason::OutOfMemory,
+       "Lower the batch size or the number of DataLoader workers, or raise `memoryPerRank`."},
+      {{"Duplicate GPU detected", "Multiple Ranks are using the same GPU"},
+       Reason::BadDevice,
+       "NCCL needs a GPU for each rank: use torch.device(os.environ[\"MUSTER_DEVICE\"]). To share "
+       "one, "
+       "set `gpusPerRank: 0.5` and use gloo."},
+      {{"invalid device ordinal", "Invalid device id", "No CUDA GPUs are available",
+        "no NVIDIA driver", "not compiled with CUDA enabled", "But your machine only has",
+        "No supported gpu backend found", "only supported with GPUs",
+        "less than the number of accelerators", "deserialize object on CUDA device",
+        "CUDA driver version is insufficient"},
+       Reason::BadDevice,
+       "A rank's GPUs are numbered from 0, whatever they are on the machine. Use "
+       "torch.device(os.environ[\"MUSTER_DEVICE\"]), and ask for GPUs with `gpusPerRank`."},
+      {{"does not match the world size", "does not match the number of tasks",
+        "does not match the `WORLD_SIZE`"},
+       Reason::WorldMismatch,
+       "Lightning's `devices` must be the job's `ranksPerNode`, and `num_nodes` its `nodes`."},
+      {{"EADDRINUSE", "server socket has failed to listen"},
+       Reason::WorldMismatch,
+       "Another program has that port. Leave MASTER_PORT as muster sets it, which is reserved."},
+      {{"DDP expects same model across all ranks", "appears not to match sizes of the same param"},
+       Reason::ReplicasDiffer,
+       "Every rank must build the same model. Does each draw its own hyperparameters?"},
+      {{"Expected to have finished reduction"},
+       Reason::RankFailed,
+       "Some parameters got no gradient in the step before. Use them all in the loss, or give DDP "
+       "find_unused_parameters=True."}};
+  return errors;
+}
+
+bool contains_any(const std::string& text, const Words& signs) {
+  return std::any_of(signs.begin(), signs.end(),
+                     [&](const auto& sign) { return contains(text, sign); });
+}
+
+bool name_memory_kill(const ProcessReport& process, const std::string& error, Verdict& verdict) {
+  const bool was_killed = process.signal == SIGKILL || process.exit_code == 128 + SIGKILL ||
+                          contains_any(error, {"signal: Killed", "SIGKILL", "exited unexpectedly"});
+  if (!was_killed || process.memory_kill.empty()) return false;
+  verdict.reason = Reason::OutOfMemory;
+  verdict.message += formatted(" It ran out of memory: {}.", process.memory_kill);
+  verdict.hint =
+      "Raise `memoryPerRank`, or lower the batch size or the number of DataLoader workers. What is "
+      "in /dev/shm counts too.";
+  return true;
+}
+
+bool name_full_shm(const ProcessReport& process, const std::string& error, Verdict& verdict) {
+  const bool is_bus_error = process.signal == SIGBUS || process.exit_code == 128 + SIGBUS;
+  const bool has_no_space =
+      contains(error, "No space left on device") &&
+      (process.shm_full || contains_any(error, {"/torch_", "shm", "shared memory"}));
+  if (!(is_bus_error && process.shm_full) && !has_no_space &&
+      !contains_any(error, {"out of shared memory", "insufficient shared memory"})) {
+    return false;
+  }
+  verdict.reason = Reason::OutOfMemory;
+  verdict.message += " /dev/shm was full" +
+                     (process.shm_use.empty() ? "." : ", and now has " + process.shm_use + ".");
+  verdict.hint =
+      "DataLoader workers pass batches through it. Lower num_workers or prefetch_factor, or make "
+      "it "
+      "larger (docker's --shm-size).";
+  return true;
+}
+
+std::string devices_of(const RankView& view) {
+  if (view.probe == nullptr || !view.probe->raised) return {};
+  const Raised& raised = *view.probe->raised;
+  return formatted(" {}CUDA_VISIBLE_DEVICES was {}.",
+                   raised.device.empty() ? "Its " : "It asked for " + raised.device + ", and its ",
+                   raised.visible);
+}
+
+}  // namespace
+
+void name_known_error(const Scene& scene, const ProcessReport& process, Verdict& verdict) {
+  const RankView& view = scene.ranks[process.rank];
+  std::string error = fatal_error(process);
+  if (view.probe != nullptr && view.probe->raised && view.probe->raised->fatal) {
+    const Raised& raised = *view.probe->raised;
+    error += "\n" + raised.text;
+    if (!raised.then.empty() && !process.exception.empty())
+      verdict.message += " " + sentence("Handling that raised " +
+                                        shorten(printable(split(raised.then, '\n').at(0)), 200));
+  }
+  if (name_memory_kill(process, error, verdict) || name_full_shm(process, error, verdict)) return;
+  for (const KnownError& known : known_errors()) {
+    if (!contains_any(error, known.signs)) continue;
+    verdict.reason = known.reason;
+    verdict.hint = known.hint;
+    if (known.reason == Reason::BadDevice) verdict.message += devices_of(view);
+    return;
+  }
+}
+
+}  // namespace muster

@@ -1,0 +1,104 @@
+#include "worker/diagnosis/places.h"
+
+#include "worker/diagnosis/fate.h"
+#include "worker/diagnosis/symptoms.h"
+#include "worker/diagnosis/wording.h"
+
+namespace muster {
+namespace {
+
+constexpr std::size_t kMostGroups = 4;
+constexpr std::size_t kMostFrames = 3;
+
+struct Place {
+  std::string state;
+  std::vector<Frame> frames = {};
+};
+
+Place place_of_ended(const RankView& view) {
+  const Sighting& probe = *view.probe;
+  if (probe.crash_signal != 0)
+    return {"killed by " + signal_name(probe.crash_signal), probe.stack.frames};
+  if (!probe.exit) return {"killed, and last seen", probe.stack.frames};
+  return {"exited", probe.exit->place ? std::vector{*probe.exit->place} : std::vector<Frame>{}};
+}
+
+Place place_of(const Waits& waits, const RankView& view) {
+  const std::string activity = describe(view.activity());
+  if (view.probe == nullptr) return {view.has_ended() ? "" : activity};
+  const Sighting& probe = *view.probe;
+  if (probe.raised && probe.raised->fatal) {
+    const std::string text = headline(*probe.raised);
+    return {tells_of_lost_peer(text) ? "lost a peer"
+            : tells_of_timeout(text) ? "timed out"
+                                     : "raised " + text.substr(0, text.find(':')),
+            probe.raised->stack.frames};
+  }
+  if (probe.gone > 0 && !probe.stopped) return place_of_ended(view);
+  const std::string within = probe.stack.doing.empty() ? "" : ", in " + probe.stack.doing;
+  if (const Wait* wait = waits.of(view.rank))
+    return {"waiting in " + wait->name() + within, probe.stack.frames};
+  if (probe.stage != ScriptStage::Running) return {"exiting", probe.stack.frames};
+  const bool is_past = probe.gone > 0 || activity.empty();
+  return {(is_past ? "last seen" : activity) + within, probe.stack.frames};
+}
+
+// The user's innermost frames. A library's is shown only if there is none of theirs.
+Words lines_of(const Place& place, const std::string& working_dir) {
+  Words lines;
+  for (const Frame& frame : place.frames) {
+    if (!frame.own && !lines.empty()) continue;
+    lines.push_back(location_of(frame, working_dir) +
+                    (frame.source.empty() ? "" : ": " + frame.source));
+  }
+  if (lines.size() > kMostFrames) lines.erase(lines.begin(), lines.end() - kMostFrames);
+  return lines;
+}
+
+Words limits_of(const Scene& scene, const RankView& view) {
+  if (view.probe != nullptr) return view.probe->limits;
+  if (view.command == nullptr || view.has_ended() || scene.spec.runtime) return {};
+  if (scene.spec.probe == false) return {"lines and collectives: `probe` is false"};
+  return {
+      "lines and collectives: no Python 3.8+ has started, or it has -I, -E, -S or its own "
+      "PYTHONPATH"};
+}
+
+}  // namespace
+
+std::vector<Evidence> places_of(const Scene& scene, const Waits& waits,
+                                const std::vector<int>& culprits, const std::vector<int>& told) {
+  const std::string& folder = scene.spec.working_dir;
+  auto groups = group_ranks(all_ranks(scene), [&](int rank) {
+    const Place place = place_of(waits, scene.ranks[rank]);
+    const bool is_told = std::binary_search(told.begin(), told.end(), rank);
+    return place.state.empty() || is_told ? "" : place.state + join(lines_of(place, folder), "\n");
+  });
+  std::stable_partition(groups.begin(), groups.end(), [&](const std::vector<int>& group) {
+    return std::binary_search(culprits.begin(), culprits.end(), group.front());
+  });
+  // The largest group is kept, since it shows what is normal.
+  std::vector<int> elsewhere;
+  while (groups.size() > kMostGroups) {
+    elsewhere.insert(elsewhere.end(), (groups.end() - 2)->begin(), (groups.end() - 2)->end());
+    groups.erase(groups.end() - 2);
+  }
+  std::vector<Evidence> places;
+  for (auto& group : groups) {
+    const Place place = place_of(waits, scene.ranks[group.front()]);
+    std::string title = name_ranks(group) + ", " + place.state;
+    places.push_back({std::move(title), std::move(group), lines_of(place, folder)});
+  }
+  std::sort(elsewhere.begin(), elsewhere.end());
+  if (!elsewhere.empty()) places.push_back({name_ranks(elsewhere) + ", elsewhere", elsewhere, {}});
+
+  const auto limited = group_ranks(
+      all_ranks(scene), [&](int rank) { return join(limits_of(scene, scene.ranks[rank]), "\n"); });
+  if (!limited.empty()) {
+    places.push_back({"What muster cannot see of " + naming(limited.back()), limited.back(),
+                      limits_of(scene, scene.ranks[limited.back().front()])});
+  }
+  return places;
+}
+
+}  // namespace muster

@@ -1,0 +1,52 @@
+// One rule for each cause. A rule is a pure function of the evidence; rules/ has a file for each.
+#pragma once
+
+#include <optional>
+
+#include "worker/diagnosis/waits.h"
+
+namespace muster {
+
+// That the job can never go on. Reports are not of one moment, so a proof counts only if it still
+// stands once each witness has spoken again.
+struct Proof {
+  Verdict verdict;
+  std::vector<int> witnesses;
+  bool awaits_others = false;  // who may yet show which side is at fault
+};
+
+std::optional<Proof> mismatched_calls(const Scene& scene, const Waits& waits);
+std::optional<Proof> circular_wait(const Scene& scene, const Waits& waits);
+std::optional<Proof> needed_rank_gone(const Scene& scene, const Waits& waits);
+std::optional<Proof> impossible_world(const Scene& scene, const Waits& waits);
+std::optional<Proof> shared_gpu(const Scene& scene, const Waits& waits);
+
+// That the job is held up, by something that may yet end.
+struct Stall {
+  Verdict verdict;
+  Duration lasted = 0s;        // against `stallWarning`
+  Duration without_hope = 0s;  // against `stallTimeout`
+};
+
+std::optional<Stall> awaited_rank(const Scene& scene, const Waits& waits);
+std::optional<Stall> odd_world(const Scene& scene, const Waits& waits);
+std::optional<Stall> stuck_exit(const Scene& scene, const Waits& waits);
+std::optional<Stall> held_process(const Scene& scene, const Waits& waits);
+std::optional<Stall> stopped_steps(const Scene& scene, const Waits& waits);
+
+// That it is wrong, or slow, without failing.
+std::optional<Verdict> differing_replicas(const Scene& scene);
+std::optional<Verdict> independent_copies(const Scene& scene);
+std::optional<Verdict> foreign_port(const Scene& scene);
+std::optional<Verdict> straggler(const Scene& scene);
+
+// Why ranks failed in a collective, or on their way into the world.
+std::optional<Verdict> hidden_exception(const Scene& scene);
+std::optional<Verdict> differing_models(const Scene& scene);
+std::optional<Verdict> mismatch_on_record(const Scene& scene);
+std::optional<Verdict> mismatch_by_place(const Scene& scene);
+std::optional<Verdict> departed_rank(const Scene& scene);
+std::optional<Verdict> doubled_ranks(const Scene& scene, bool only_living);
+std::optional<Verdict> misfit_world(const Scene& scene);
+
+}  // namespace muster

@@ -1,0 +1,63 @@
+// Ranks that are blocked on different channels, each waiting for another.
+#include "worker/diagnosis/rules.h"
+#include "worker/diagnosis/wording.h"
+
+namespace muster {
+namespace {
+
+constexpr std::size_t kMostWaitsNamed = 3;
+
+// A broadcast can end without some members, so a rank counts only if all that it lacks are caught.
+std::vector<int> caught_ranks(const Scene& scene, const Waits& waits) {
+  std::vector<bool> caught(scene.size());
+  for (int rank = 0; rank < scene.size(); ++rank) {
+    caught[rank] = waits.is_blocked(rank) && !waits.of(rank)->missing.empty() &&
+                   scene.ranks[rank].probe->complete;
+  }
+  for (bool has_changed = true; std::exchange(has_changed, false);) {
+    for (const Wait& wait : waits.all()) {
+      const auto is_caught = [&](int rank) { return caught[rank]; };
+      if (std::all_of(wait.missing.begin(), wait.missing.end(), is_caught)) continue;
+      for (const int rank : wait.waiters) {
+        has_changed |= caught[rank];
+        caught[rank] = false;
+      }
+    }
+  }
+  std::vector<int> ranks = all_ranks(scene);
+  std::erase_if(ranks, [&](int rank) { return !caught[rank]; });
+  return ranks;
+}
+
+}  // namespace
+
+std::optional<Proof> circular_wait(const Scene& scene, const Waits& waits) {
+  const std::vector<int> caught = caught_ranks(scene, waits);
+  if (caught.empty()) return std::nullopt;
+  // Those that nobody waits for only hang on to the circle.
+  std::vector<bool> is_needed(scene.size());
+  for (const Wait& wait : waits.all()) {
+    for (const int rank : wait.missing) is_needed[rank] = true;
+  }
+  const auto groups = group_ranks(caught, [&](int rank) {
+    const Wait& wait = *waits.of(rank);
+    return is_needed[rank] ? formatted("{} {}", wait.channel->id, wait.call->number) : "";
+  });
+  Words parts;
+  for (const auto& group : groups) {
+    const Wait& wait = *waits.of(group.front());
+    if (parts.size() < kMostWaitsNamed)
+      parts.push_back(describe(scene, wait) + " for " + naming(wait.missing));
+  }
+  Verdict verdict{
+      .reason = Reason::CollectiveMismatch,
+      .culprits = minority(groups),
+      .message = "The ranks wait for each other: " + join(parts, "; ") + ".",
+      .hint =
+          "Every rank must make its calls in the same order, across all of its groups, and "
+          "new_group is one. Of two ranks that exchange, one must send first, or both use isend."};
+  point_at(scene.ranks[groups.front().front()].place(), scene.spec.working_dir, verdict);
+  return Proof{verdict, caught};
+}
+
+}  // namespace muster

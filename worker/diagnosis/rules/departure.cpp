@@ -1,0 +1,144 @@
+// A rank that has gone, or has left the world, while the others still need it.
+#include "worker/diagnosis/fate.h"
+#include "worker/diagnosis/rules.h"
+#include "worker/diagnosis/wording.h"
+
+namespace muster {
+namespace {
+
+bool has_destroyed_its_world(const RankView& view) {
+  return view.member != nullptr && view.member->join->state == JoinState::Left;
+}
+
+// Under `launch: node` a process can go and its command live on.
+bool has_gone(const Scene& scene, const RankView& view) {
+  if (view.probe == nullptr) return view.has_ended();
+  const Sighting& probe = *view.probe;
+  if (probe.gone == 0 || probe.revivable) return false;
+  return view.has_ended() ||
+         (scene.spec.launch == LaunchMode::Node && (probe.elastic || &probe == view.member));
+}
+
+// Its script is over, though a thread or an exit handler keeps the process.
+bool is_dying(const RankView& view) {
+  const Sighting* probe = view.probe;
+  return probe != nullptr && probe->gone == 0 && !probe->revivable && probe->raised &&
+         probe->raised->fatal && (probe == view.member || probe->pid == view.command->pid);
+}
+
+bool will_never_join(const Scene& scene, const Wait& wait, const RankView& view) {
+  const auto has_no_children = [&](int rank) { return scene.ranks[rank].probe->children == 0; };
+  if (!std::all_of(wait.waiters.begin(), wait.waiters.end(), has_no_children)) return false;
+  if (is_dying(view)) return true;
+  if (!has_gone(scene, view)) return false;
+  const bool has_joined = std::any_of(view.processes.begin(), view.processes.end(),
+                                      [](const Sighting* it) { return it->join.has_value(); });
+  // A launcher that has run its ranks once may run them again.
+  if (!view.has_ended()) return !has_joined;
+  // One that may have been through is to blame only when nobody else is late.
+  return (view.probe != nullptr && !has_joined) ||
+         std::all_of(wait.missing.begin(), wait.missing.end(),
+                     [&](int rank) { return scene.ranks[rank].has_ended(); });
+}
+
+bool will_never_call(const Scene& scene, const Wait& wait, const RankView& view) {
+  const Join& world = *scene.ranks[wait.waiters.front()].member->join;
+  if (view.member == nullptr || !view.member->complete || wait.call->guessed) return false;
+  if (view.member->join->ordinal != world.ordinal) return false;
+  return has_gone(scene, view) || is_dying(view) ||
+         (has_destroyed_its_world(view) && view.member->gone == 0);
+}
+
+std::optional<Frame> exit_place(const RankView& view) {
+  if (view.probe == nullptr) return std::nullopt;
+  const auto& exit = view.probe->exit;
+  if (has_destroyed_its_world(view) && !(exit && exit->code)) return view.member->join->left_at;
+  return exit ? exit->place : std::nullopt;
+}
+
+std::string how_it_left(const RankView& view) {
+  if (view.probe == nullptr) return "exited with code 0";
+  const Sighting& probe = *view.probe;
+  if (probe.raised && probe.raised->fatal) return "failed with " + headline(*probe.raised);
+  if (probe.crash_signal != 0) return "died of " + signal_name(probe.crash_signal);
+  if (probe.exit && probe.exit->code) return formatted("called exit({})", *probe.exit->code);
+  if (has_destroyed_its_world(view)) return "called destroy_process_group";
+  return probe.exit || view.has_ended() ? "finished" : "died";
+}
+
+// `need` completes "... while ".
+Verdict verdict_on(const Scene& scene, const std::vector<int>& gone, const std::string& need) {
+  const RankView& first = scene.ranks[gone.front()];
+  Verdict verdict{
+      .reason = Reason::RankLeft,
+      .culprits = gone,
+      .message = formatted("{} {} while {}.", name_ranks(scene, gone), how_it_left(first), need),
+      .hint = first.member == nullptr
+                  ? "Every rank must call init_process_group, even one that has no work."
+                  : "All ranks must stop together. Does this one have fewer batches, or stop early "
+                    "on a value of its own? Even out the batches, or broadcast the decision."};
+  point_at(exit_place(first), scene.spec.working_dir, verdict);
+  if (first.probe == nullptr) return verdict;
+  const bool is_killed = first.probe->gone > 0 && !first.probe->exit && !first.has_ended();
+  if (has_failed(*first.probe) || is_dying(first) || is_killed) {
+    ProcessReport fate;
+    add_fate(*first.probe, fate);
+    verdict.reason = fate.signal != 0 || is_killed ? Reason::RankKilled : Reason::RankFailed;
+    verdict.hint = "Its launcher, or a thread of its own, kept the failure from ending the job.";
+    point_at(fate.place, scene.spec.working_dir, verdict);
+  } else if (!first.command->last_output.empty()) {
+    verdict.hint =
+        "It printed a traceback, and then exited as if all was well. Let the error through.";
+    const Words& lines = first.command->last_output;
+    verdict.evidence.push_back(
+        {"Last output of " + naming({first.rank}),
+         {first.rank},
+         {lines.end() - std::min<std::ptrdiff_t>(std::ssize(lines), 8), lines.end()}});
+  }
+  return verdict;
+}
+
+bool has_left_cleanly(const RankView& view) {
+  const Sighting* probe = view.probe;
+  if (probe == nullptr)
+    return view.has_ended() && view.command->exit().ok() && !view.command->stopped;
+  if (probe->raised || has_failed(*probe)) return false;
+  return probe->exit || has_destroyed_its_world(view);
+}
+
+}  // namespace
+
+std::optional<Proof> needed_rank_gone(const Scene& scene, const Waits& waits) {
+  for (const Wait& wait : waits.all()) {
+    std::vector<int> gone = wait.missing;
+    std::erase_if(gone, [&](int rank) {
+      const RankView& view = scene.ranks[rank];
+      return !(wait.channel != nullptr ? will_never_call : will_never_join)(scene, wait, view);
+    });
+    if (gone.empty()) continue;
+    return Proof{
+        verdict_on(scene, gone, describe(scene, wait) + verb(gone, " for it", " for them")),
+        wait.waiters};
+  }
+  return std::nullopt;
+}
+
+std::optional<Verdict> departed_rank(const Scene& scene) {
+  std::vector<int> gone, bereft;
+  for (const RankView& view : scene.ranks) {
+    const bool has_raised = view.probe != nullptr && view.probe->raised;
+    if (has_left_cleanly(view)) {
+      gone.push_back(view.rank);
+    } else if (has_raised || (view.command != nullptr && view.command->failed())) {
+      bereft.push_back(view.rank);
+    }
+  }
+  if (gone.empty() || bereft.empty()) return std::nullopt;
+  const Sighting* victim = scene.ranks[bereft.front()].probe;
+  const auto place = victim != nullptr && victim->raised ? origin(*victim->raised) : std::nullopt;
+  return verdict_on(scene, gone,
+                    formatted("{} still needed {}{}", naming(bereft), verb(gone, "it", "them"),
+                              aside(scene, place)));
+}
+
+}  // namespace muster

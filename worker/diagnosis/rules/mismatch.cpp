@@ -1,0 +1,198 @@
+// Ranks that have made different calls under one number.
+#include <set>
+
+#include "worker/diagnosis/rules.h"
+#include "worker/diagnosis/wording.h"
+
+namespace muster {
+namespace {
+
+constexpr std::size_t kMostSidesNamed = 3;
+
+struct Side {
+  const RankCall* call;
+  std::vector<int> ranks;
+};
+
+bool is_pair(const RankCall& a, const RankCall& b, const char* one, const char* other) {
+  return (a.op == one && b.op == other) || (a.op == other && b.op == one);
+}
+
+bool differ(const RankCall& a, const RankCall& b, const std::string& backend) {
+  // gloo makes reduce_scatter of all_reduce, and NCCL a barrier of one of a single number.
+  if (backend == "gloo" && is_pair(a, b, "reduce_scatter", "all_reduce")) return false;
+  if (backend == "nccl" && is_pair(a, b, "barrier", "all_reduce"))
+    return std::max(a.bytes.value_or(0), b.bytes.value_or(0)) > 4;
+  return a.op != b.op || (a.bytes && b.bytes && a.bytes != b.bytes) ||
+         (a.root && b.root && a.root != b.root);
+}
+
+// The smallest first, and of equals one that the script called itself.
+std::vector<Side> sides_of(const Scene& scene, const Channel& channel, std::int64_t number,
+                           bool with_ended) {
+  std::vector<Side> sides;
+  for (const int rank : scene.members_of(channel)) {
+    const Channel* own = scene.ranks[rank].channel(channel.id);
+    const RankCall* call = own != nullptr ? own->call(number) : nullptr;
+    if (call == nullptr || call->op.empty()) continue;
+    if (with_ended ? call->guessed : call->state == CallState::Done) continue;
+    const auto side = std::find_if(sides.begin(), sides.end(), [&](const Side& it) {
+      return !differ(*it.call, *call, channel.backend);
+    });
+    (side != sides.end() ? *side : sides.emplace_back(Side{call, {}})).ranks.push_back(rank);
+  }
+  std::stable_sort(sides.begin(), sides.end(), [](const Side& a, const Side& b) {
+    return std::pair(a.ranks.size(), !a.call->place) < std::pair(b.ranks.size(), !b.call->place);
+  });
+  return sides;
+}
+
+const Stack& last_stack(const RankView& view) {
+  const auto& raised = view.probe->raised;
+  return raised && raised->fatal ? raised->stack : view.probe->stack;
+}
+
+std::optional<Frame> place_of(const Scene& scene, const Side& side) {
+  return side.call->place ? side.call->place : last_stack(scene.ranks[side.ranks.front()]).place();
+}
+
+std::string hint_for(const std::vector<Side>& sides, bool same_op, bool same_size) {
+  const bool in_ddp =
+      std::any_of(sides.begin(), sides.end(), [](auto& it) { return !it.call->place; });
+  if (same_op && same_size) return "Every rank must name the same `src` or `dst`.";
+  if (same_op && !in_ddp) {
+    return "These tensors must have the same size on every rank. Pad them, or use "
+           "all_gather_object; if the lines differ, one rank has skipped a call.";
+  }
+  if (!sides.front().call->place) {
+    return "Every rank must make the same calls in the same order, and each backward is one. Does "
+           "this rank have more batches than the others? Even them out, or use `Join`.";
+  }
+  return "Every rank must make the same calls in the same order. Is this one under `if rank == 0`, "
+         "or does this rank have fewer batches?";
+}
+
+Verdict verdict_on(const Scene& scene, const Channel& channel, const std::vector<Side>& sides) {
+  const RankCall &first = *sides[0].call, &second = *sides[1].call;
+  const bool same_op = first.op == second.op;
+  const bool same_size = !first.bytes || !second.bytes || first.bytes == second.bytes;
+  Words parts;
+  std::vector<std::vector<int>> groups;
+  for (const Side& side : sides) {
+    groups.push_back(side.ranks);
+    if (parts.size() + 1 >= kMostSidesNamed && &side != &sides.back()) continue;
+    std::string call = side.call->op;
+    if (same_op && !same_size && side.call->bytes)
+      call += " on " + counted(*side.call->bytes, "byte");
+    if (same_op && same_size && side.call->root)
+      call += formatted(" with root {}", *side.call->root);
+    const std::string& doing = last_stack(scene.ranks[side.ranks.front()]).doing;
+    if (!side.call->place && !doing.empty()) call += " in " + doing;
+    parts.push_back(
+        formatted("{} called {}{}", naming(side.ranks), call, aside(scene, place_of(scene, side))));
+  }
+  Verdict verdict{
+      .reason = Reason::CollectiveMismatch,
+      .culprits = minority(groups),
+      .message = sentence(
+          formatted("{} while {}, as collective {}{}", parts[0],
+                    join(Words(parts.begin() + 1, parts.end()), " and "), first.number,
+                    channel.members.empty() ? "" : " of the group of " + naming(channel.members))),
+      .hint = hint_for(sides, same_op, same_size)};
+  point_at(place_of(scene, sides.front()), scene.spec.working_dir, verdict);
+  return verdict;
+}
+
+struct Candidates {
+  const Channel* channel = nullptr;
+  std::set<std::int64_t> all = {}, unfinished = {};
+  std::vector<int> stuck = {};
+};
+
+std::map<std::string, Candidates> candidates_in(const Scene& scene) {
+  std::map<std::string, Candidates> found;
+  for (const RankView& view : scene.ranks) {
+    if (view.member == nullptr) continue;
+    for (const Channel& channel : view.member->channels) {
+      if (channel.kind != ChannelKind::Group || channel.calls.empty()) continue;
+      Candidates& known = found[channel.id];
+      if (known.channel == nullptr || view.member->complete) known.channel = &channel;
+      bool is_stuck = false;
+      for (const RankCall& call : channel.calls) {
+        known.all.insert(call.number);
+        if (call.state != CallState::Done) known.unfinished.insert(call.number);
+        is_stuck |= call.state != CallState::Done && !call.guessed;
+      }
+      if (is_stuck && view.is_heard()) known.stuck.push_back(view.rank);
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+// A call that has ended counts only when every member is stuck: were the numbering ever off, a rank
+// that waits for a slow one would otherwise look the same.
+std::optional<Proof> mismatched_calls(const Scene& scene, const Waits& /*waits*/) {
+  for (const auto& [id, found] : candidates_in(scene)) {
+    const std::size_t members = scene.members_of(*found.channel).size();
+    for (const bool with_ended : {false, true}) {
+      if (with_ended && found.stuck.size() < members) break;
+      for (const std::int64_t number : with_ended ? found.all : found.unfinished) {
+        const auto sides = sides_of(scene, *found.channel, number, with_ended);
+        if (sides.size() < 2) continue;
+        std::vector<int> witnesses;
+        for (const Side& side : sides)
+          witnesses.insert(witnesses.end(), side.ranks.begin(), side.ranks.end());
+        return Proof{verdict_on(scene, *found.channel, sides), witnesses,
+                     witnesses.size() < members};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Verdict> mismatch_on_record(const Scene& scene) {
+  for (const auto& [id, found] : candidates_in(scene)) {
+    for (const std::int64_t number : found.all) {
+      const auto sides = sides_of(scene, *found.channel, number, true);
+      if (sides.size() > 1) return verdict_on(scene, *found.channel, sides);
+    }
+  }
+  return std::nullopt;
+}
+
+// gloo has said that sizes differed, but a rank that died in backward has left no record.
+std::optional<Verdict> mismatch_by_place(const Scene& scene) {
+  auto groups = group_ranks(all_ranks(scene), [&](int rank) {
+    const RankView& view = scene.ranks[rank];
+    return view.probe == nullptr ? "" : aside(scene, last_stack(view).place());
+  });
+  Verdict verdict{.reason = Reason::CollectiveMismatch,
+                  .message = "The ranks passed tensors of different sizes to one collective",
+                  .hint =
+                      "Every rank must make the same calls in the same order, on tensors of the "
+                      "same size. Is one call under `if rank == 0`?"};
+  const auto stack_of = [&](const std::vector<int>& group) -> const Stack& {
+    return last_stack(scene.ranks[group.front()]);
+  };
+  std::stable_sort(groups.begin(), groups.end(), [&](const auto& a, const auto& b) {
+    return std::pair(a.size(), stack_of(a).doing == "backward") <
+           std::pair(b.size(), stack_of(b).doing == "backward");
+  });
+  Words parts;
+  for (const auto& group : groups) {
+    const Stack& stack = stack_of(group);
+    const std::string call =
+        stack.doing == "backward" ? "backward's all_reduce" : stack.frames.back().function;
+    if (parts.size() < kMostSidesNamed)
+      parts.push_back(formatted("{} {} in {}{}", naming(group), verb(group, "was", "were"), call,
+                                aside(scene, stack.place())));
+  }
+  verdict.message += parts.empty() ? "." : ": " + join(parts, ", and ") + ".";
+  verdict.culprits = minority(groups);
+  if (!groups.empty()) point_at(stack_of(groups.front()).place(), scene.spec.working_dir, verdict);
+  return verdict;
+}
+
+}  // namespace muster

@@ -1,0 +1,95 @@
+#include "worker/diagnosis/scene.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace muster {
+namespace {
+
+bool trains(const Sighting& process) { return process.join || process.steps > 0; }
+
+void choose_processes(const JobSpec& spec, RankView& view) {
+  const auto standing = [&](const Sighting& it) {
+    return is_launcher(spec, it) ? 0 : it.gone == 0 && trains(it) ? 2 : 1;
+  };
+  for (const Sighting* process : view.processes) {
+    if (view.probe == nullptr || standing(*process) >= standing(*view.probe)) view.probe = process;
+    const auto& join = process->join;
+    if (join && join->rank == view.rank && join->size == spec.world_size()) view.member = process;
+  }
+  if (view.probe != nullptr) view.steps = std::max(view.steps, view.probe->steps);
+}
+
+}  // namespace
+
+bool RankView::is_heard() const {
+  return probe != nullptr && !has_ended() && probe->gone == 0 && !probe->silent &&
+         probe->stage != ScriptStage::Finished;
+}
+
+Activity RankView::activity() const {
+  if (probe != nullptr && probe->gone == 0) return probe->activity;
+  return command != nullptr ? command->activity : Activity::Unknown;
+}
+
+std::optional<Frame> RankView::place() const {
+  return probe != nullptr ? probe->stack.place() : std::nullopt;
+}
+
+const Channel* RankView::channel(const std::string& id) const {
+  return member != nullptr ? member->channel(id) : nullptr;
+}
+
+std::vector<int> Scene::members_of(const Channel& channel) const {
+  std::vector<int> members = channel.members;
+  if (members.empty()) {
+    members.resize(ranks.size());
+    std::iota(members.begin(), members.end(), 0);
+  }
+  std::erase_if(members, [&](int rank) { return rank < 0 || rank >= size(); });
+  return members;
+}
+
+int rank_of(const JobSpec& spec, const Sighting& process) {
+  if (spec.launch == LaunchMode::Rank) return process.slot;
+  const int claimed = process.join && process.join->rank >= 0
+                          ? process.join->rank
+                          : process.told_rank.value_or(process.told_local_rank.value_or(0));
+  return process.slot + std::max(claimed, 0) % spec.ranks_per_node;
+}
+
+bool is_launcher(const JobSpec& spec, const Sighting& process) {
+  return spec.launch == LaunchMode::Node && !trains(process) && !process.told_rank &&
+         !process.told_local_rank;
+}
+
+Scene survey(const JobSpec& spec, const Master& master,
+             const std::vector<const NodeReport*>& reports) {
+  Scene scene{spec, master, std::vector<RankView>(spec.world_size())};
+  for (int rank = 0; rank < scene.size(); ++rank) scene.ranks[rank].rank = rank;
+  for (int node = 0; node < std::ssize(reports); ++node) {
+    if (reports[node] == nullptr) continue;
+    const NodeReport& report = *reports[node];
+    const int first = node * spec.ranks_per_node;
+    const auto is_here = [&](int rank) {
+      return rank >= first && rank < first + spec.ranks_per_node;
+    };
+    for (const Sighting& process : report.sightings) {
+      if (is_here(process.slot) && is_here(rank_of(spec, process)))
+        scene.ranks[rank_of(spec, process)].processes.push_back(&process);
+    }
+    for (const Progress& progress : report.progress) {
+      if (is_here(progress.rank)) scene.ranks[progress.rank].steps = progress.step.value_or(0);
+    }
+    for (int index = 0; index < spec.ranks_per_node; ++index) {
+      RankView& view = scene.ranks[first + index];
+      view.host = report.host;
+      const int command = spec.launch == LaunchMode::Node ? 0 : index;
+      if (command < std::ssize(report.processes)) view.command = &report.processes[command];
+      choose_processes(spec, view);
+    }
+  }
+  return scene;
+}
+
+}  // namespace muster

@@ -1,0 +1,53 @@
+// The evidence on one attempt, rank by rank. It points into the nodes' reports.
+#pragma once
+
+#include <vector>
+
+#include "worker/protocol/messages.h"
+
+namespace muster {
+
+// By the leader's own clock, how long a rank has been as it is.
+struct Spell {
+  Duration still = 0s;  // with no step and no call
+  Duration held = 0s;   // stopped, or in state D
+  Duration idle = 0s;   // still, and neither computing nor seen to move data
+};
+
+struct RankView {
+  int rank = 0;
+  std::string host = {};
+  const ProcessReport* command = nullptr;  // its own, or under `launch: node` its node's
+  std::vector<const Sighting*> processes = {};
+  const Sighting* probe = nullptr;   // the process that is the rank just now
+  const Sighting* member = nullptr;  // the last that joined a world as this rank of this job
+  std::int64_t steps = 0;
+  Spell spell = {};
+
+  [[nodiscard]] bool has_ended() const { return command != nullptr && command->ended; }
+  // Whether its probe's word is fresh.
+  [[nodiscard]] bool is_heard() const;
+  [[nodiscard]] Activity activity() const;
+  [[nodiscard]] std::optional<Frame> place() const;
+  [[nodiscard]] const Channel* channel(const std::string& id) const;
+};
+
+struct Scene {
+  const JobSpec& spec;
+  Master master;
+  std::vector<RankView> ranks;
+
+  [[nodiscard]] int size() const { return static_cast<int>(ranks.size()); }
+  [[nodiscard]] std::vector<int> members_of(const Channel& channel) const;
+};
+
+// One report for each node; null for one that has not begun this attempt.
+Scene survey(const JobSpec& spec, const Master& master,
+             const std::vector<const NodeReport*>& reports);
+
+// The rank that a process on this node belongs to.
+int rank_of(const JobSpec& spec, const Sighting& process);
+// Whether it only starts the ranks, as torchrun does.
+bool is_launcher(const JobSpec& spec, const Sighting& process);
+
+}  // namespace muster

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "worker/protocol/sighting.h"
+
+namespace muster {
+
+struct StackDump {
+  int signal = 0;  // if it was fatal
+  Stack stack;
+};
+
+// The last that Python's faulthandler wrote: of the thread that got the signal if that runs Python,
+// and else of `main_thread`, or of the oldest.
+std::optional<StackDump> find_stack_dump(const Words& lines, const std::string& main_thread);
+
+}  // namespace muster

@@ -1,0 +1,159 @@
+#include "worker/diagnosis/vigil.h"
+
+#include "worker/diagnosis/places.h"
+#include "worker/diagnosis/wording.h"
+
+namespace muster {
+namespace {
+
+constexpr Duration kLongestGap = 2s;
+constexpr Duration kTimeToConfirm = 600ms;
+constexpr Duration kTimeForOthers = 1500ms;
+constexpr Duration kDefaultStallTimeout = 30min;
+// So that the script's own time-out, which it may be counting on, comes first.
+constexpr Duration kAfterOwnTimeout = 30s;
+
+std::string pulse_of(const RankView& view) {
+  if (view.probe == nullptr) return formatted("{}", view.steps);
+  return formatted("{} {} {}", view.steps, view.probe->pid, view.probe->pulse);
+}
+
+Duration stall_timeout(const Scene& scene) {
+  Duration timeout = kDefaultStallTimeout;
+  for (const RankView& view : scene.ranks) {
+    if (view.probe != nullptr) timeout = std::max(timeout, view.probe->timeout + kAfterOwnTimeout);
+  }
+  return scene.spec.failure_policy.stall_timeout.value_or(timeout);
+}
+
+// Ranks go astray because one of them has raised, or has built another model.
+Verdict deepest_cause(const Scene& scene, Verdict verdict) {
+  if (verdict.reason != Reason::CollectiveMismatch && verdict.reason != Reason::RankLeft)
+    return verdict;
+  if (auto cause = hidden_exception(scene)) return *cause;
+  return differing_models(scene).value_or(verdict);
+}
+
+void add_places(const Scene& scene, const Waits& waits, Verdict& verdict) {
+  for (auto& place : places_of(scene, waits, verdict.culprits))
+    verdict.evidence.push_back(std::move(place));
+}
+
+}  // namespace
+
+Vigil::Findings Vigil::look(Scene scene, Instant time) {
+  const Duration passed = std::min(time - looked_at_.value_or(time), kLongestGap);
+  looked_at_ = time;
+  keep_time(scene, passed);
+  const Waits waits(scene);
+  Findings findings{.proven = try_proofs(scene, waits, passed)};
+  watch_stalls(scene, waits, passed, findings);
+  if (findings.proven) add_places(scene, waits, *findings.proven);
+  findings.places =
+      places_of(scene, waits, warned_stall_ ? warned_stall_->culprits : std::vector<int>{});
+
+  // Its line and its figures wander, and the first are as good as any.
+  auto slow = straggler(scene);
+  if (!slow || !straggler_ || slow->culprits != straggler_->culprits) straggler_ = std::move(slow);
+  if (straggler_) findings.passing.push_back(*straggler_);
+  if (auto port = foreign_port(scene)) findings.lasting.push_back(std::move(*port));
+  if (auto replicas = replicas_differ_ ? std::nullopt : differing_replicas(scene)) {
+    replicas_differ_ = true;
+    findings.lasting.push_back(std::move(*replicas));
+  }
+  auto copies = independent_copies(scene);
+  alone_for_ = copies ? alone_for_ + passed : 0s;
+  if (alone_for_ >= scene.spec.failure_policy.stall_warning)
+    findings.lasting.push_back(std::move(*copies));
+  return findings;
+}
+
+std::vector<Verdict> Vigil::last_look(const Scene& scene) {
+  std::vector<Verdict> warnings;
+  for (const auto rule : {foreign_port, differing_replicas, independent_copies}) {
+    if (auto warning = rule(scene)) warnings.push_back(std::move(*warning));
+  }
+  return warnings;
+}
+
+void Vigil::keep_time(Scene& scene, Duration passed) {
+  tracks_.resize(scene.ranks.size());
+  for (RankView& view : scene.ranks) {
+    auto& [pulse, spell] = tracks_[view.rank];
+    const bool has_moved = std::exchange(pulse, pulse_of(view)) != pulse;
+    const Activity activity = view.activity();
+    const bool is_held = activity == Activity::Stopped || activity == Activity::Uninterruptible;
+    const bool is_at_work = activity == Activity::Computing || activity == Activity::InIo;
+    spell.still = has_moved ? 0s : spell.still + passed;
+    spell.held = is_held && !has_moved ? spell.held + passed : 0s;
+    spell.idle = is_at_work || has_moved ? 0s : spell.idle + passed;
+    view.spell = spell;
+  }
+}
+
+std::optional<Verdict> Vigil::try_proofs(const Scene& scene, const Waits& waits, Duration passed) {
+  std::optional<Proof> proof;
+  for (const auto rule :
+       {shared_gpu, impossible_world, mismatched_calls, needed_rank_gone, circular_wait}) {
+    if (!proof) proof = rule(scene, waits);
+  }
+  if (!proof || (trial_ && trial_->reason != proof->verdict.reason)) trial_.reset();
+  if (!proof) return std::nullopt;
+  if (trial_) trial_->age += passed;
+  if (!trial_) trial_ = Trial{proof->verdict.reason};
+
+  // Ranks that are doubled may go on training for a while; any other that moves was not stuck.
+  const bool may_move = proof->verdict.reason == Reason::WorldMismatch;
+  bool all_spoke_again = true;
+  for (const int rank : proof->witnesses) {
+    const RankView& view = scene.ranks[rank];
+    if (!view.is_heard()) continue;
+    const std::pair now(pulse_of(view), view.probe->beat);
+    auto& then = trial_->witnesses.try_emplace(rank, now).first->second;
+    if (then.first != now.first && !may_move) {
+      trial_.reset();
+      return std::nullopt;
+    }
+    all_spoke_again &= now.second != then.second;
+  }
+  const bool is_due = trial_->age >= (proof->awaits_others ? kTimeForOthers : kTimeToConfirm);
+  if (!is_due || !all_spoke_again || trial_->witnesses.empty()) return std::nullopt;
+  return deepest_cause(scene, std::move(proof->verdict));
+}
+
+void Vigil::watch_stalls(const Scene& scene, const Waits& waits, Duration passed,
+                         Findings& findings) {
+  const Duration warn_after = scene.spec.failure_policy.stall_warning,
+                 timeout = stall_timeout(scene);
+  const auto has_moved = [&](int rank) { return scene.ranks[rank].spell.still == 0s; };
+  if (last_stall_ &&
+      std::any_of(last_stall_->culprits.begin(), last_stall_->culprits.end(), has_moved))
+    last_stall_.reset();
+
+  std::optional<Verdict> due;
+  bool someone_waits = false;
+  for (const auto rule : {odd_world, awaited_rank, stuck_exit, held_process, stopped_steps}) {
+    auto stall = rule == stopped_steps && someone_waits ? std::nullopt : rule(scene, waits);
+    if (!stall) continue;
+    if (rule == awaited_rank && !stall->verdict.culprits.empty()) last_stall_ = stall->verdict;
+    someone_waits |= rule == awaited_rank;
+    if (!due && stall->lasted >= warn_after) due = stall->verdict;
+    if (findings.timed_out || stall->without_hope < timeout) continue;
+    findings.timed_out = std::move(stall->verdict);
+    findings.timed_out->message +=
+        formatted(" That lasted {}, the job's `stallTimeout`.", format_duration(timeout));
+    add_places(scene, waits, *findings.timed_out);
+  }
+
+  // A culprit that moves on from line to line is named at a new one only if it stays there too.
+  const bool is_same_stall = due && warned_stall_ && due->culprits == warned_stall_->culprits &&
+                             due->reason == warned_stall_->reason;
+  const bool stays = is_same_stall && std::exchange(next_location_, due->location) == due->location;
+  at_next_location_ = stays ? at_next_location_ + passed : 0s;
+  const bool has_new_line = is_same_stall && due->location != warned_stall_->location &&
+                            (at_next_location_ >= warn_after || warned_stall_->location.empty());
+  if (!is_same_stall || has_new_line) warned_stall_ = std::move(due);
+  if (warned_stall_) findings.passing.push_back(*warned_stall_);
+}
+
+}  // namespace muster

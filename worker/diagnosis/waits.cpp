@@ -1,0 +1,101 @@
+#include "worker/diagnosis/waits.h"
+
+#include <algorithm>
+
+namespace muster {
+namespace {
+
+// A future's wait() is C++, and leaves no sign but the user's line.
+bool is_awaited(const RankView& view, const RankCall& call) {
+  if (call.state != CallState::Pending) return call.state != CallState::Done;
+  const auto& frames = view.probe->stack.frames;
+  return !frames.empty() && contains(frames.back().source, ".wait()") &&
+         view.activity() == Activity::Idle;
+}
+
+// A backward pass that uses no CPU can only be waiting for its gradients.
+bool is_blocked_in(const RankView& view, const Channel& channel, const RankCall& call) {
+  return call.state == CallState::Blocked ||
+         (channel.backend == "gloo" && view.probe->stack.doing == "backward" && !call.place &&
+          view.activity() == Activity::Idle);
+}
+
+}  // namespace
+
+std::string Wait::name() const {
+  if (channel == nullptr) return "init_process_group";
+  if (call->op == "DDP") return "DistributedDataParallel()";
+  return call->op.empty() ? "a collective" : call->op;
+}
+
+bool is_joining(const RankView& view) {
+  return view.is_heard() && view.probe->join && view.probe->join->state == JoinState::Joining;
+}
+
+Waits::Waits(const Scene& scene) : by_rank_(scene.size()), blocked_(scene.size()) {
+  add_join(scene);
+  for (const RankView& view : scene.ranks) {
+    if (view.is_heard() && view.probe == view.member && !by_rank_[view.rank]) add_call(scene, view);
+  }
+  for (int rank = 0; rank < scene.size(); ++rank) {
+    if (by_rank_[rank]) waits_[*by_rank_[rank]].waiters.push_back(rank);
+  }
+  // They stay in their places, since ranks refer to them by index.
+  for (Wait& wait : waits_) {
+    if (wait.waiters.empty()) wait.missing.clear();
+  }
+}
+
+const Wait* Waits::of(int rank) const {
+  return by_rank_[rank] ? &waits_[*by_rank_[rank]] : nullptr;
+}
+
+void Waits::add_join(const Scene& scene) {
+  int ordinal = 0;
+  for (const RankView& view : scene.ranks) {
+    if (!is_joining(view) || view.probe->join->size != scene.size()) continue;
+    by_rank_[view.rank] = 0;
+    ordinal = std::max(ordinal, view.probe->join->ordinal);
+  }
+  if (ordinal == 0) return;
+  Wait& wait = waits_.emplace_back();
+  for (const RankView& view : scene.ranks) {
+    // With NCCL, a rank can be through before the others have come.
+    const Sighting* member = view.member;
+    const bool is_through = member != nullptr && member == view.probe && !view.has_ended() &&
+                            member->gone == 0 && member->join->state == JoinState::Joined &&
+                            member->join->ordinal >= ordinal;
+    if (!by_rank_[view.rank] && !is_through) wait.missing.push_back(view.rank);
+  }
+}
+
+std::size_t Waits::wait_for(const Scene& scene, const Channel& channel, const RankCall& call) {
+  const auto [known, is_new] = by_call_.try_emplace({channel.id, call.number}, waits_.size());
+  if (!is_new) return known->second;
+  Wait& wait = waits_.emplace_back(Wait{&channel, &call});
+  for (const int rank : scene.members_of(channel)) {
+    const Channel* theirs = scene.ranks[rank].channel(channel.id);
+    if (theirs == nullptr || theirs->entered < call.number) wait.missing.push_back(rank);
+  }
+  return known->second;
+}
+
+void Waits::add_call(const Scene& scene, const RankView& view) {
+  int best = 0;
+  for (const Channel& channel : view.probe->channels) {
+    for (const RankCall& call : channel.calls) {
+      if (!is_awaited(view, call)) continue;
+      const std::size_t wait = wait_for(scene, channel, call);
+      // The first call that someone is missing from holds up the rest.
+      const int weight = !waits_[wait].missing.empty()      ? (call.op == "DDP" ? 3 : 2)
+                         : call.guessed || call.op == "DDP" ? 0
+                                                            : 1;
+      if (weight <= best) continue;
+      best = weight;
+      by_rank_[view.rank] = wait;
+      blocked_[view.rank] = is_blocked_in(view, channel, call);
+    }
+  }
+}
+
+}  // namespace muster

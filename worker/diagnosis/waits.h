@@ -1,0 +1,43 @@
+// Who waits for whom.
+#pragma once
+
+#include <vector>
+
+#include "worker/diagnosis/scene.h"
+
+namespace muster {
+
+struct Wait {
+  const Channel* channel = nullptr;  // null for init_process_group
+  const RankCall* call = nullptr;
+  std::vector<int> waiters = {};
+  std::vector<int> missing = {};  // members that are not known to have made the call
+
+  // "init_process_group", "all_reduce"
+  [[nodiscard]] std::string name() const;
+};
+
+class Waits {
+ public:
+  explicit Waits(const Scene& scene);
+
+  [[nodiscard]] const std::vector<Wait>& all() const { return waits_; }
+  // Null if it does not wait.
+  [[nodiscard]] const Wait* of(int rank) const;
+  // Whether nothing but the end of its wait can make it do anything else.
+  [[nodiscard]] bool is_blocked(int rank) const { return blocked_[rank]; }
+
+ private:
+  void add_join(const Scene& scene);
+  void add_call(const Scene& scene, const RankView& view);
+  std::size_t wait_for(const Scene& scene, const Channel& channel, const RankCall& call);
+
+  std::vector<Wait> waits_;
+  std::map<std::pair<std::string, std::int64_t>, std::size_t> by_call_;
+  std::vector<std::optional<std::size_t>> by_rank_;
+  std::vector<bool> blocked_;
+};
+
+bool is_joining(const RankView& view);
+
+}  // namespace muster

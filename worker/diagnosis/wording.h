@@ -1,0 +1,53 @@
+// The phrases that verdicts share.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "worker/diagnosis/waits.h"
+
+namespace muster {
+
+// "Rank 3", "Ranks 0-1, 4"
+std::string name_ranks(const std::vector<int>& ranks);
+// The same with the host, in a job of several nodes, if they share one.
+std::string name_ranks(const Scene& scene, const std::vector<int>& ranks);
+// "rank 3", for the middle of a sentence.
+std::string naming(const std::vector<int>& ranks);
+// The verb for one rank or for several.
+const char* verb(const std::vector<int>& ranks, const char* one, const char* several);
+
+// "train.py:42 in save", with the path from `working_dir`.
+std::string location_of(const Frame& frame, const std::string& working_dir);
+// " (train.py:42)", or nothing.
+std::string aside(const Scene& scene, const std::optional<Frame>& frame);
+void point_at(const std::optional<Frame>& frame, const std::string& working_dir, Verdict& verdict);
+
+// "idle", "computing"; empty if unknown.
+std::string describe(Activity activity);
+// "rank 0 waits in barrier (train.py:37)"
+std::string describe(const Scene& scene, const Wait& wait);
+
+// The ranks that `key` gives the same text, the smallest group first. An empty text leaves one out.
+template <class Key>
+std::vector<std::vector<int>> group_ranks(const std::vector<int>& ranks, const Key& key) {
+  std::map<std::string, std::vector<int>> by_key;
+  for (const int rank : ranks) {
+    if (std::string text = key(rank); !text.empty()) by_key[std::move(text)].push_back(rank);
+  }
+  std::vector<std::vector<int>> groups;
+  groups.reserve(by_key.size());
+  for (auto& [text, group] : by_key) groups.push_back(std::move(group));
+  std::sort(groups.begin(), groups.end(), [](const auto& a, const auto& b) {
+    return std::pair(a.size(), a.front()) < std::pair(b.size(), b.front());
+  });
+  return groups;
+}
+
+// All but the largest of such groups, or all if none is the largest.
+std::vector<int> minority(const std::vector<std::vector<int>>& groups);
+
+std::vector<int> all_ranks(const Scene& scene);
+
+}  // namespace muster

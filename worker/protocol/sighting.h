@@ -1,0 +1,192 @@
+// What is known of one Python process: what its probe (worker/python) last said, and what its agent
+// has added. It holds no time of day, so nothing depends on clocks.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/reflect.h"
+
+namespace muster {
+
+struct Frame {
+  std::string file;
+  int line = 0;
+  std::string function = {};
+  std::string source = {};
+  bool own = true;  // the user's, and no library's
+
+  static Type describe();
+};
+
+struct Stack {
+  std::vector<Frame> frames = {};  // outermost first
+  std::string doing = {};          // "a DataLoader", "backward"
+  std::string thread = {};         // named if it keeps the process from ending
+
+  // The innermost frame of the user's own code.
+  [[nodiscard]] std::optional<Frame> place() const;
+  static Type describe();
+};
+
+// Pending: it has not ended. Waiting: the rank also waits for it, as far as can be told. Blocked:
+// the only thread that makes calls is seen in it.
+enum class CallState { Done, Pending, Waiting, Blocked };
+const Words& names_of(CallState);
+
+struct RankCall {
+  std::int64_t number = 0;  // on its channel, from 1
+  std::string op;           // empty if unknown
+  CallState state = CallState::Done;
+  std::optional<std::int64_t> bytes = {};  // only where all members must agree on them
+  std::optional<int> root = {};
+  std::optional<Frame> place = {};  // unless it was made from C++
+  bool guessed = false;             // from a counter and a stack; it may well have ended
+
+  static Type describe();
+};
+
+// A process group's collectives; one rank's sends to another; or calls such as new_group.
+enum class ChannelKind { Group, Pair, Setup };
+const Words& names_of(ChannelKind);
+
+// Every member must make the same calls on it in the same order.
+struct Channel {
+  std::string id;  // the same on all members, and another after each init_process_group
+  std::int64_t entered = 0;
+  std::vector<RankCall> calls = {};  // the latest, from a rank that stands still or has ended
+  std::vector<int> members = {};     // empty: the whole world
+  ChannelKind kind = ChannelKind::Group;
+  std::string backend = {};
+  std::string gpu = {};
+
+  [[nodiscard]] const RankCall* call(std::int64_t number) const;
+  static Type describe();
+};
+
+enum class JoinState { Joining, Joined, Failed, Left };
+const Words& names_of(JoinState);
+
+// The latest init_process_group.
+struct Join {
+  int rank = -1;
+  int size = -1;
+  JoinState state = JoinState::Joining;
+  std::string host = {};  // or a file's URL; empty if unknown
+  int port = 0;
+  int ordinal = 1;  // among this process's worlds of that size
+  std::optional<Frame> place = {};
+  std::optional<Frame> left_at = {};
+
+  static Type describe();
+};
+
+struct Raised {
+  std::string text;  // of the first exception
+  Stack stack = {};
+  bool fatal = false;     // or else a `finally` or `except` still holds it
+  std::string then = {};  // the last that its handling raised
+  std::string device = {};
+  std::string visible = {};  // CUDA_VISIBLE_DEVICES
+
+  static Type describe();
+};
+
+struct ScriptExit {
+  std::optional<int> code = {};  // unless the script just ended, or raised SystemExit itself
+  std::optional<Frame> place = {};
+
+  static Type describe();
+};
+
+// The latest that was given to DistributedDataParallel.
+struct ModelShape {
+  std::string channel;
+  int ordinal = 1;
+  std::string digest = {};
+  std::int64_t tensors = 0;
+  std::int64_t elements = 0;
+  Words shapes = {};  // the first few
+  bool built = false;
+  std::optional<Frame> place = {};
+
+  static Type describe();
+};
+
+// Of an optimizer and its DDP model, just after a step.
+struct Checkup {
+  std::string id;  // the same only where replicas must be
+  std::int64_t step = 0;
+  std::map<std::string, std::string> settings = {};
+  std::vector<double> weights = {};  // in pairs: a sum, and the sum of its terms' sizes
+  std::optional<Frame> place = {};
+
+  static Type describe();
+};
+
+struct PaceWindow {
+  int steps = 0;
+  double waited = 0;  // their mean share of waiting for peers
+
+  static Type describe();
+};
+
+struct Pace {
+  std::vector<PaceWindow> windows;
+  double step_seconds = 0;
+  std::optional<Frame> place = {};  // where it mostly is when it does not wait
+  bool in_model = false;
+
+  static Type describe();
+};
+
+enum class ScriptStage { Running, Exiting, Finished };
+const Words& names_of(ScriptStage);
+
+// From /proc.
+enum class Activity { Unknown, Computing, InIo, Idle, Stopped, Uninterruptible };
+const Words& names_of(Activity);
+
+struct Sighting {
+  int slot = 0;            // the rank of the command that it descends from
+  bool primary = true;     // the first Python with its rank's variables
+  bool elastic = false;    // started by torchrun
+  bool revivable = false;  // which may start it again
+  std::optional<int> told_rank = {}, told_local_rank = {}, told_size = {};
+  std::string main_thread = {};
+
+  std::int64_t beat = 0;   // grows with each message
+  std::int64_t pulse = 0;  // grows when it has made a step or a call
+  ScriptStage stage = ScriptStage::Running;
+  Stack stack = {};
+  std::int64_t steps = 0;
+  std::int64_t steps_alone = 0;  // from its first, with no collective between them
+  std::optional<Frame> step_place = {};
+  bool other_transport = false;  // Horovod or RPC
+  std::optional<Join> join = {};
+  Duration timeout = 0s;  // the longest that the script has asked for
+  std::vector<Channel> channels = {};
+  bool complete = true;  // whether `channels` accounts for every call
+  std::optional<ModelShape> model = {};
+  std::vector<Checkup> checkups = {};
+  std::optional<Pace> pace = {};
+  std::optional<Raised> raised = {};
+  std::optional<ScriptExit> exit = {};
+  Words limits = {};
+
+  // From the agent.
+  int pid = 0;
+  Activity activity = Activity::Unknown;
+  int children = 0;      // while it joins, those that may be about to become ranks
+  bool silent = false;   // then only `stack` and `activity` are fresh
+  int gone = 0;          // from 1, in the order in which the node's processes went
+  bool stopped = false;  // it went after it was told to
+  int crash_signal = 0;
+
+  [[nodiscard]] const Channel* channel(const std::string& id) const;
+  static Type describe();
+};
+
+}  // namespace muster

@@ -1,0 +1,26 @@
+"""Tells a rank's agent what the rank is doing. It needs Python 3.8 and its standard library only.
+
+worker/protocol/sighting.h declares what it sends, and docs/probe.md says what it touches.
+"""
+
+from __future__ import annotations
+
+import os
+
+from .exit_hooks import watch_exits
+from .probe import Probe
+from .torch_hooks import watch_torch
+
+_probe: Probe | None = None
+
+
+def start() -> None:
+    global _probe
+    if _probe or "MUSTER_AGENT" not in os.environ or "MUSTER_PROBE_SLOT" not in os.environ:
+        return
+    _probe = Probe()
+    watch_exits(_probe)
+    watch_torch(_probe)
+    os.register_at_fork(after_in_child=_probe.forget_parent)
+    if _probe.identity["primary"]:
+        _probe.wake()

@@ -1,0 +1,69 @@
+"""Keeps the probe's own errors, and its code, out of the user's way."""
+
+from __future__ import annotations
+
+import functools
+import signal
+import sys
+import traceback
+from types import CodeType, FunctionType
+from typing import Any, Callable, TypeVar
+
+Result = TypeVar("Result")
+Function = Callable[..., Any]
+
+# What the probe cannot do in this process, for `muster why`.
+limits: dict[str, str] = {}
+_stand_ins: list[CodeType] = []
+
+
+def _is_from_signal_handler(error: Exception) -> bool:
+    handlers = (signal.getsignal(number) for number in signal.valid_signals())
+    codes = {getattr(handler, "__code__", None) for handler in handlers}
+    return any(frame.f_code in codes for frame, _ in traceback.walk_tb(error.__traceback__))
+
+
+def guarded(subject: str) -> Callable[[Callable[..., Result]], Callable[..., Result | None]]:
+    """An error in the function gives None, and is noted as a limit on `subject`."""
+
+    def decorate(function: Callable[..., Result]) -> Callable[..., Result | None]:
+        def call(*args: Any) -> Result | None:
+            try:
+                return function(*args)
+            except Exception as error:
+                if _is_from_signal_handler(error):
+                    raise
+                limits.setdefault(subject, f"{type(error).__name__}: {error}"[:160])
+                return None
+
+        return call
+
+    return decorate
+
+
+def replace(owner: Any, name: str, make: Callable[[Function], Function]) -> None:
+    """Puts `make(original)` in the place of a function, if there is one."""
+    original = getattr(owner, name, None)
+    if original is None:
+        return
+    stand_in = make(original)
+    # pybind11 tells an override's call of its base by the caller's name, and else recurses.
+    stand_in.__code__ = stand_in.__code__.replace(co_name=name)
+    _stand_ins.append(stand_in.__code__)
+    setattr(owner, name, functools.wraps(original)(stand_in))
+
+
+def own_code() -> list[CodeType]:
+    """All of the probe's, so that torch.compile can be told to leave it alone."""
+    modules = [it for name, it in list(sys.modules.items()) if name.startswith(f"{__package__}.")]
+    values = [value for module in modules for value in vars(module).values()]
+    values += [member for it in values if isinstance(it, type) for member in vars(it).values()]
+    functions = [it for it in values if isinstance(it, FunctionType)]
+    for function in functions:
+        if function.__module__ == __name__:  # What `guarded` has wrapped is in its closure.
+            held = (cell.cell_contents for cell in function.__closure__ or ())
+            functions += [it for it in held if isinstance(it, FunctionType)]
+    codes = [it.__code__ for it in functions if it.__module__.startswith(f"{__package__}.")]
+    for code in codes:
+        codes += [it for it in code.co_consts if isinstance(it, CodeType)]
+    return codes + _stand_ins

@@ -1,0 +1,146 @@
+"""Stacks as plain values, which keep no frame and so none of the user's objects alive."""
+
+from __future__ import annotations
+
+import functools
+import gc
+import os
+import sys
+import traceback
+from collections import Counter
+from types import FrameType, TracebackType
+from typing import Any, Callable, Dict, Sequence, Tuple, TypeVar
+
+Json = Dict[str, Any]
+Spot = Tuple[str, int, str]  # file, line, function
+Trail = Tuple[Spot, ...]  # outermost first
+Result = TypeVar("Result")
+
+MOST_OWN_FRAMES = 5
+_PROBE = os.path.dirname(__file__) + "/"
+_STANDARD = os.path.dirname(os.__file__) + "/"
+_START = os.getcwd()
+_INSTALLED = ("/site-packages/", "/dist-packages/")
+_FRAMEWORKS = (
+    *("/torch/", "/lightning/", "/pytorch_lightning/", "/lightning_fabric/"),
+    *("/accelerate/", "/transformers/", "/deepspeed/"),
+)
+# A part of a path, a function or any, and what a thread that is there is doing.
+_DOINGS = (
+    ("/pdb.py", "", "a debugger"),
+    ("/torch/utils/data/", "", "a DataLoader"),
+    ("/torch/serialization.py", "save", "torch.save"),
+    ("/torch/serialization.py", "load", "torch.load"),
+    ("/torch/_dynamo/convert_frame.py", "_compile", "torch.compile"),
+    ("/torch/autograd/", "backward", "backward"),
+    ("<frozen importlib", "_find_and_load", "an import"),
+)
+_MODEL = ("/torch/nn/modules/module.py", "/torch/autograd/", "/torch/optim/")
+
+
+def _is_installed(file: str) -> bool:
+    return any(mark in file for mark in _INSTALLED)
+
+
+@functools.lru_cache(maxsize=4096)
+def is_own(file: str) -> bool:
+    if file in ("<string>", "<stdin>"):
+        return "-c" in sys.argv[:1] or sys.argv[:1] in ([""], ["-"])
+    is_entry_point = "/bin/" in file and not file.endswith(".py")
+    is_library = _is_installed(file) or file.startswith(("<", _PROBE, _STANDARD))
+    return not (is_library or is_entry_point or "/torchinductor_" in file)
+
+
+def _is_own_package(file: str) -> bool:
+    return _is_installed(file) and not any(mark in file for mark in _FRAMEWORKS)
+
+
+def trail_of(frame: FrameType | None) -> Trail:
+    spots = []
+    while frame is not None:
+        code = frame.f_code
+        if not code.co_filename.startswith(_PROBE):
+            spots.append((code.co_filename, frame.f_lineno or 0, code.co_name))
+        frame = frame.f_back
+    return tuple(reversed(spots))
+
+
+def trail_of_traceback(first: TracebackType | None) -> Trail:
+    codes = ((frame.f_code, line or 0) for frame, line in traceback.walk_tb(first))
+    spots = ((code.co_filename, line, code.co_name) for code, line in codes)
+    return tuple(spot for spot in spots if not spot[0].startswith(_PROBE))
+
+
+def own_part(trail: Trail) -> Trail:
+    """The user's frames. If they have installed their program, those that are no framework's."""
+    own = tuple(spot for spot in trail if is_own(spot[0]))
+    return own or tuple(spot for spot in trail if _is_own_package(spot[0]))
+
+
+def caller() -> Spot | None:
+    """The innermost frame of the user's own code in this thread."""
+    frame: FrameType | None = sys._getframe(2)
+    while frame is not None:
+        if is_own(frame.f_code.co_filename):
+            return frame.f_code.co_filename, frame.f_lineno or 0, frame.f_code.co_name
+        frame = frame.f_back
+    own = own_part(trail_of(sys._getframe()))
+    return own[-1] if own else None
+
+
+def frame_json(spot: Spot | None, own: bool = True) -> Json | None:
+    if spot is None:
+        return None
+    file = spot[0] if spot[0].startswith("<") else os.path.normpath(os.path.join(_START, spot[0]))
+    return {"file": file, "line": spot[1], "function": spot[2], "own": own}
+
+
+def _doing(trail: Trail) -> str:
+    for file, _, function in reversed(trail):
+        for part, wanted, doing in _DOINGS:
+            if part in file and wanted in ("", function):
+                return doing
+    return ""
+
+
+def stack_json(trail: Trail) -> Json:
+    """The user's innermost frames, and then the one in which the thread is."""
+    own = own_part(trail)
+    frames = [frame_json(spot) for spot in own[-MOST_OWN_FRAMES:]]
+    if trail and trail[-1] not in own:
+        frames.append(frame_json(trail[-1], own=False))
+    return {"frames": frames, "doing": _doing(trail)}
+
+
+def is_in_model(trail: Trail) -> bool:
+    return any(part in spot[0] for spot in trail for part in _MODEL)
+
+
+def is_in_backward(trail: Trail) -> bool:
+    return bool(trail) and "/torch/autograd/" in trail[-1][0] and "backward" in trail[-1][2]
+
+
+def is_in_distributed_code(trail: Trail) -> bool:
+    parts = ("/torch/distributed/", "/torch/nn/parallel/", "/torch/futures/")
+    return bool(trail) and any(part in trail[-1][0] for part in parts)
+
+
+def settled(samples: Sequence[Trail]) -> Trail:
+    """Where a thread has been of late: its usual place, or the call within which it moves."""
+    places = [own_part(trail) for trail in samples]
+    usual, count = Counter(reversed(places)).most_common(1)[0]
+    shared = tuple(os.path.commonprefix(places))
+    if 2 * count < len(samples) and shared:
+        return samples[-1][: samples[-1].index(shared[-1]) + 1]
+    return next(trail for trail in reversed(samples) if own_part(trail) == usual)
+
+
+def of_all_threads(ask: Callable[[], Result]) -> Result:
+    """Before 3.12, a collection inside sys._current_frames() can deadlock."""
+    if sys.version_info >= (3, 12) or not gc.isenabled():
+        return ask()
+    gc.disable()
+    try:
+        return ask()
+    finally:
+        gc.enable()

@@ -1,0 +1,36 @@
+"""Puts the hooks into PyTorch as the script imports it. Each part can fail by itself."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from .collective_hooks import watch_collectives
+from .import_hook import ImportHook, Patch
+from .probe import Probe
+from .safety import guarded, own_code
+from .training_hooks import watch_models, watch_optimizers
+from .world_hooks import watch_worlds
+
+
+def watch_torch(probe: Probe) -> None:
+    def on_c10d(module: Any) -> None:
+        guarded("init_process_group")(watch_worlds)(probe, module)
+        guarded("collectives")(watch_collectives)(probe, module)
+
+    @guarded("torch.compile")
+    def on_dynamo(module: Any) -> None:
+        for code in own_code():
+            module.skip_code(code)
+
+    @guarded("exits")
+    def on_any_import() -> None:
+        probe.endings.find_main_frame(sys._getframe())
+
+    patches: dict[str, Patch] = {
+        "torch.distributed.distributed_c10d": on_c10d,
+        "torch.nn.parallel.distributed": lambda it: guarded("models")(watch_models)(probe, it),
+        "torch.optim.optimizer": lambda it: guarded("steps")(watch_optimizers)(probe, it),
+        "torch._dynamo.eval_frame": on_dynamo,
+    }
+    sys.meta_path.insert(0, ImportHook(patches, on_any_import))

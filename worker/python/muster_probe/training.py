@@ -1,0 +1,152 @@
+"""Optimizer steps, and fingerprints by which replicas of a DDP model can be compared."""
+
+from __future__ import annotations
+
+import math
+import sys
+import weakref
+import zlib
+from collections import deque
+from threading import get_ident
+from typing import Any
+
+from .channels import GroupChannel
+from .groups import Groups
+from .safety import guarded
+from .stacks import Json, Spot, caller, frame_json
+
+MOST_OPTIMIZERS = 8
+SAMPLED_TENSORS = 8
+SAMPLED_ELEMENTS = 128
+LONGEST_GAP = 1024  # steps between checkups
+
+
+def _digest(value: Any) -> str:
+    return f"{zlib.crc32(repr(value).encode()):08x}"
+
+
+def shape_of_model(module: Any) -> Json:
+    """As much as DDP demands to be equal."""
+    ignored = set(getattr(module, "_ddp_params_and_buffers_to_ignore", ()))
+    named = [it for it in module.named_parameters() if it[1].requires_grad and it[0] not in ignored]
+    shapes = [f"{name} {list(parameter.shape)}" for name, parameter in named]
+    return {
+        "tensors": len(named),
+        "elements": sum(parameter.numel() for _, parameter in named),
+        "digest": _digest([(tuple(it.shape), str(it.dtype)) for _, it in named]),
+        "shapes": [shape[:100] for shape in shapes[:12]],
+    }
+
+
+def _settings_of(optimizer: Any) -> dict[str, str]:
+    settings = {"optimizer": type(optimizer).__name__}
+    groups = optimizer.param_groups
+    for index, group in enumerate(groups[:3]):
+        for name, value in group.items():
+            numbers = value if isinstance(value, tuple) else (value,)
+            if numbers and all(isinstance(it, (int, float)) for it in numbers):
+                label = name if len(groups) == 1 else f"{name} of group {index}"
+                settings[label] = ", ".join(f"{it:.9g}" for it in numbers)
+    return settings
+
+
+def _sample_of(parameters: list[Any]) -> list[float]:
+    """For some tensors, the sum of their first elements and the sum of those elements' sizes."""
+    torch = sys.modules["torch"]
+    plain = [it for it in parameters if type(it) is torch.nn.Parameter and it.is_floating_point()]
+    if any(it.is_cuda for it in plain) and torch.cuda.is_current_stream_capturing():
+        return []
+    sums = []
+    for parameter in plain[:: math.ceil(len(plain) / SAMPLED_TENSORS) or 1]:
+        if parameter.device.type in ("cpu", "cuda"):
+            values = parameter.detach().flatten()[:SAMPLED_ELEMENTS].tolist()
+            sums += [sum(values), sum(map(abs, values))]
+    return sums if all(map(math.isfinite, sums)) else []
+
+
+class _Optimizer:
+    def __init__(self, place: Spot | None) -> None:
+        self.place = place
+        self.steps = 0
+        self.model: weakref.ref[Any] | None = None
+        self.drifts_on_purpose = False
+
+
+class Training:
+    def __init__(self, groups: Groups) -> None:
+        self._groups = groups
+        self._optimizers: weakref.WeakKeyDictionary[Any, _Optimizer] = weakref.WeakKeyDictionary()
+        self._models: weakref.WeakKeyDictionary[Any, GroupChannel] = weakref.WeakKeyDictionary()
+        self._round: set[int] = set()
+        self._calls_at_first_step = 0
+        self.steps = 0
+        self.steps_alone = 0  # from the first, with no call between them
+        self.thread: int | None = None
+        self.step_place: Spot | None = None
+        self.model: Json | None = None
+        self.checkups: deque[Json] = deque(maxlen=6)
+
+    def wrapped_channels(self) -> set[str]:
+        return {self.model["channel"]} if self.model else set()
+
+    def on_model(self, model: Any, channel: GroupChannel) -> None:
+        self._models[model] = channel
+
+    def on_optimizer(self, optimizer: Any) -> None:
+        if len(self._optimizers) < MOST_OPTIMIZERS:
+            self._optimizers[optimizer] = _Optimizer(caller())
+
+    def on_step(self, optimizer: Any) -> None:
+        # Several optimizers, or one inside another, make one step between them.
+        if not self._round or id(optimizer) in self._round:
+            self._round.clear()
+            self.steps += 1
+            self.thread = get_ident()
+            if self.steps_alone == self.steps - 1:
+                self._see_if_alone()
+        self._round.add(id(optimizer))
+        known = self._optimizers.get(optimizer)
+        if known is None:
+            return
+        known.steps += 1
+        if known.steps & (known.steps - 1) == 0 or known.steps % LONGEST_GAP == 0:
+            self._check_up(optimizer, known)
+        elif known.model and not getattr(known.model(), "require_forward_param_sync", True):
+            known.drifts_on_purpose = True
+
+    def _see_if_alone(self) -> None:
+        if self.steps == 1:
+            self._calls_at_first_step = self._groups.count()
+            self.step_place = caller()
+        if self._groups.count() == self._calls_at_first_step:
+            self.steps_alone = self.steps
+
+    @guarded("replicas")
+    def _check_up(self, optimizer: Any, known: _Optimizer) -> None:
+        optimized = {id(it) for group in optimizer.param_groups for it in group["params"]}
+        for model, channel in list(self._models.items()):
+            ignored = set(model.parameters_to_ignore)
+            named = model.module.named_parameters()
+            shared = {name: it for name, it in named if id(it) in optimized and name not in ignored}
+            if shared:
+                known.model = weakref.ref(model)
+                # A step under no_sync, or a hook such as local SGD's, lets replicas drift.
+                known.drifts_on_purpose |= not model.require_forward_param_sync
+                known.drifts_on_purpose |= bool(getattr(model, "_comm_hooks", None))
+                self.checkups.append(self._checkup(optimizer, known, channel, shared))
+                return
+
+    def _checkup(
+        self, optimizer: Any, known: _Optimizer, channel: GroupChannel, shared: dict[str, Any]
+    ) -> Json:
+        channel.catch_up()
+        trained = [it for it in shared.values() if it.requires_grad]
+        # Under Join one step number comes at different times, and ZeRO gives ranks other tensors.
+        identity = (channel.id, channel.entered, known.steps, list(shared))
+        return {
+            "id": _digest(identity),
+            "step": known.steps,
+            "settings": _settings_of(optimizer),
+            "weights": [] if known.drifts_on_purpose else _sample_of(trained),
+            "place": frame_json(known.place),
+        }
