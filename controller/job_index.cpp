@@ -10,14 +10,13 @@ namespace {
 
 constexpr const char* kIndexFormat = "1";
 
-const Words kSchema{
-    ("CREATE TABLE jobs (id TEXT PRIMARY KEY, name TEXT, phase TEXT, backend TEXT,"
-     " submitted INTEGER, ended INTEGER, idempotency_key TEXT, document TEXT)"),
-    "CREATE INDEX by_time ON jobs (submitted, id)",
-    "CREATE INDEX by_name ON jobs (name, submitted, id)",
-    "CREATE INDEX by_phase ON jobs (phase, submitted, id)",
-    "CREATE INDEX by_key ON jobs (idempotency_key)",
-    "CREATE TABLE labels (id TEXT, key TEXT, value TEXT, PRIMARY KEY (id, key))"};
+const Words kSchema{("CREATE TABLE jobs (id TEXT PRIMARY KEY, name TEXT, phase TEXT, backend TEXT,"
+                     " submitted INTEGER, ended INTEGER, idempotency_key TEXT, document TEXT)"),
+                    "CREATE INDEX by_time ON jobs (submitted, id)",
+                    "CREATE INDEX by_name ON jobs (name, submitted, id)",
+                    "CREATE INDEX by_phase ON jobs (phase, submitted, id)",
+                    "CREATE INDEX by_key ON jobs (idempotency_key)",
+                    "CREATE TABLE labels (id TEXT, key TEXT, value TEXT, PRIMARY KEY (id, key))"};
 
 fs::path index_path(const Controller& controller) {
   return controller.store().home() / "index.sqlite";

@@ -10,7 +10,8 @@ std::string id_of_resource(const Value& resource) {
   const Value& metadata = resource.get("metadata");
   const std::string suffix = "-" + sha256(metadata.get("uid").text).substr(0, 6);
   // Labels can be edited, and a job whose id changed would lose its pods.
-  if (const std::string& id = resource.get("status").get("id").text; id.ends_with(suffix)) return id;
+  if (const std::string& id = resource.get("status").get("id").text; id.ends_with(suffix))
+    return id;
   const std::string& own_name = metadata.get("labels").get(kNameLabel).text;
   return job_name_from(own_name.empty() ? metadata.get("name").text : own_name) + suffix;
 }

@@ -32,7 +32,7 @@ struct PodState {
   std::optional<Timestamp> worker_started_at;
   int exit_code = 0;
   bool out_of_memory = false;  // Some process of the worker was killed for it.
-  std::string last_word;  // the worker's termination message
+  std::string last_word;       // the worker's termination message
 
   // As far as its kubelet has said.
   [[nodiscard]] bool may_have_ranks() const {

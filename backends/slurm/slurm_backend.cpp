@@ -105,7 +105,7 @@ class SlurmBackend : public Backend {
     const Timestamp changed_at =
         std::max(known_at, modified_at(directory.cancel_request()).value_or(known_at));
     Observation too_soon{heartbeat ? Active : Queued,
-                               formatted("Submitted as Slurm job {}.", receipt->handle)};
+                         formatted("Submitted as Slurm job {}.", receipt->handle)};
     if (wall_clock() - known_at < 500ms) return too_soon;
     const QueueSnapshot snapshot = queue_.look(changed_at);
     if (!snapshot.error.empty()) return {Unknown, sentence(snapshot.error)};

@@ -132,7 +132,8 @@ std::optional<LaunchReport> report_in(const PodState* pod) {
 const PodState* pod_of_killed_rank(const LaunchView& view) {
   if (!view.report || view.report->status.phase != Phase::Failed) return nullptr;
   const auto& verdict = view.report->status.verdict;
-  if (!verdict || verdict->reason != Reason::RankKilled || verdict->culprits.empty()) return nullptr;
+  if (!verdict || verdict->reason != Reason::RankKilled || verdict->culprits.empty())
+    return nullptr;
   const int node = verdict->culprits[0] / view.spec.ranks_per_node;
   return node >= 0 && node < view.spec.nodes ? view.pods[node] : nullptr;
 }

@@ -128,7 +128,9 @@ def test_an_upgrade_and_a_failover_leave_a_running_job_alone(
         wait_until(lambda: first not in names_of(operator.pods()), "the old operator to go")
         second = operator.leader()
         (standby,) = set(names_of(operator.pods())) - {second}
-        assert "\nmuster_operator_leading 0" in operator.request("GET", "/metrics", pod=standby).text
+        assert (
+            "\nmuster_operator_leading 0" in operator.request("GET", "/metrics", pod=standby).text
+        )
         operator.namespace.kubectl("delete", "pod", second)
         assert operator.leader() != second
         assert namespace.status(job)["ranks"] == ranks
