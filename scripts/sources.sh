@@ -11,6 +11,7 @@ git ls-files --cached --others --exclude-standard --deduplicate -z -- "$@" |
     [[ -f $file ]] || continue
     case $language:$file in
       cpp:*.cpp | cpp:*.h | python:*.py | shell:*.sh) echo "$file" ;;
+      shell:*.in) ;; # A template is no script until it is filled in.
       shell:*) if grep -qE '^#!.*[/ ](ba)?sh\b' <(head -n 1 "$file"); then echo "$file"; fi ;;
     esac
   done
