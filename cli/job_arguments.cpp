@@ -68,7 +68,7 @@ Option ReportChoice::option() {
 }
 
 std::string ReportChoice::url() const {
-  const std::string url = url_.value_or(site_profile().report_to);
+  std::string url = url_.value_or(site_profile().report_to);
   if (!url.empty() && Url::parse(url).scheme != "http") {
     throw Error(Fault::Usage, formatted("a leader cannot report to {}", url),
                 "use an http:// URL; reports are signed");

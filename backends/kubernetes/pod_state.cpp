@@ -1,5 +1,7 @@
 #include "backends/kubernetes/pod_state.h"
 
+#include <ranges>
+
 #include "backends/kubernetes/manifests.h"
 
 namespace muster {
@@ -52,10 +54,9 @@ std::string wait_of(const Value& pod, const PodState& state) {
     }
   }
   // Sidecars among them keep running, so the last is the one that holds the pod up.
-  const auto& inits = status.get("initContainerStatuses").items;
-  for (auto init = inits.rbegin(); init != inits.rend(); ++init) {
-    const std::string& name = init->get("name").text;
-    if (name != kAgentInstaller && init->get("state").find("running") != nullptr)
+  for (const Value& init : std::views::reverse(status.get("initContainerStatuses").items)) {
+    const std::string& name = init.get("name").text;
+    if (name != kAgentInstaller && init.get("state").find("running") != nullptr)
       return "waits for its init container " + name;
   }
   return "is starting; `kubectl describe pod` shows any image or volume that it waits for";

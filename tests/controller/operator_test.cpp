@@ -1,6 +1,7 @@
 // What the operator decides, and the queue and cache that feed it.
 #include <gmock/gmock.h>
 
+#include <ranges>
 #include <thread>
 
 #include "backends/kubernetes/manifests.h"
@@ -23,8 +24,7 @@ constexpr Duration kTrouble = 10min;
 
 Value layered(const Words& layers) {
   Value merged = Value::map();
-  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer)
-    merge_defaults(merged, parse_json(*layer));
+  for (const auto& layer : std::views::reverse(layers)) merge_defaults(merged, parse_json(layer));
   return merged;
 }
 

@@ -100,7 +100,7 @@ void Gang::on_exit(pid_t pid, ExitStatus exit) {
     report.signal = exit.signal;
     // One that was already on its way out is not excused by our SIGTERM, if a crash ended it.
     const bool crashed = exit.signal != 0 && exit.signal != SIGTERM && exit.signal != SIGKILL &&
-                         !(stop_ && exit.signal == stop_->signal);
+                         (!stop_ || exit.signal != stop_->signal);
     report.stopped = stop_ && !crashed;
     Words lines = output->last_lines();
     if (report.failed() || (report.stopped && find_traceback(lines, ""))) {
