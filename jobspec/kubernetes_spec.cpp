@@ -41,7 +41,8 @@ void check_template(const KubernetesSpec& kubernetes, Problems& problems) {
   }
   if (kubernetes.worker().find("command") != nullptr ||
       kubernetes.worker().find("args") != nullptr) {
-    refuse(".spec.containers", "the `worker` container runs muster's agent",
+    refuse(".spec.containers",
+           "the `worker` container runs muster's agent, so it may not have `command` or `args`",
            "put its command in `spec.command`");
   }
 }
