@@ -8,6 +8,7 @@ spec:
   backend: kubernetes
   nodes: 2
   ranksPerNode: 1
+  cpusPerRank: 1  # Without it, each pod starts a thread for every core of its machine.
   runtime:
     model: mlp
     data: /usr/share/datasets/fashion-mnist
