@@ -14,7 +14,7 @@ from harness.kubernetes_namespace import (
     uids_of,
 )
 from harness.kubernetes_operator import Operator
-from harness.waiting import wait_until
+from harness.waiting import PATIENCE, wait_until
 
 
 def expect_completion(namespace: Namespace, job: str, disruptions: int) -> Document:
@@ -46,6 +46,7 @@ def test_an_evicted_or_deleted_pod_replaces_the_gang(namespace: Namespace):
         namespace.wait_for_event(job, verdict["message"])
 
 
+@pytest.mark.slow
 def test_too_many_disruptions_fail_the_job(namespace: Namespace):
     job = namespace.apply_shell_job("job", "sleep 3600", failurePolicy={"maxDisruptions": 1})
     first = namespace.wait_for_ranks(job, 1)["id"]
@@ -76,6 +77,8 @@ def test_a_dead_node(
             namespace.admit(pod, doomed if index == lost else spared)
     for job in lost_pods:
         namespace.wait_for_ranks(job, 2)
+    # Kubernetes marks a dead node's pods only if they were ready. Others take a minute longer.
+    namespace.kubectl("wait", "--for=condition=Ready", "pods", "--all", f"--timeout={PATIENCE}s")
     local_cluster.kill_node(doomed)
     for job in lost_pods:
         for pod in names_of(namespace.wait_for_pods(job, 2, launch=2)):

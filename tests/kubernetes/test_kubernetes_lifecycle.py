@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from harness import Muster
 from harness.kubernetes_namespace import (
     GATED,
@@ -27,6 +28,7 @@ def test_a_failed_rank_restarts_in_the_same_pods(namespace: Namespace):
     namespace.wait_for_event(job, "RankFailed")
 
 
+@pytest.mark.slow
 def test_waits_for_the_scheduler_and_for_an_image(namespace: Namespace):
     missing = {"image": "localhost/missing:1"}
     namespace.apply_shell_job("nowhere", "true", nodes=2, pod={"nodeSelector": {"pool": "none"}})
@@ -44,6 +46,7 @@ def test_waits_for_the_scheduler_and_for_an_image(namespace: Namespace):
     namespace.wait_until_pods_stop("gives-up")
 
 
+@pytest.mark.slow
 def test_a_half_placed_gang_is_queued_again_for_nothing(namespace: Namespace):
     policy = {"startTimeout": "3s", "maxDisruptions": 0}
     job = namespace.apply_shell_job("job", "true", nodes=2, pod=GATED, failurePolicy=policy)

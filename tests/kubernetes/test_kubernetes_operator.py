@@ -76,6 +76,7 @@ def test_only_the_current_launch_may_report(operator: Operator, namespace: Names
     namespace.wait_for_condition(job, "Complete")
 
 
+@pytest.mark.slow
 def test_a_confined_operator(cluster: Cluster, operator: Operator, namespace: Namespace):
     outside = Namespace.create(cluster)
     try:
@@ -96,6 +97,7 @@ def test_a_confined_operator(cluster: Cluster, operator: Operator, namespace: Na
 
 
 @pytest.mark.usefixtures("local_cluster")
+@pytest.mark.slow
 def test_an_operator_outside_the_cluster(muster: Muster, operator: Operator, namespace: Namespace):
     with operator.absent():
         running = muster.start("operator", "--namespace", namespace.name, "--listen", "127.0.0.1:0")

@@ -99,6 +99,7 @@ def test_a_killed_agent_is_a_lost_node(cluster: Cluster, user: Muster):
     assert "node2" in verdict["message"] and "SIGKILL" in verdict["message"]
 
 
+@pytest.mark.slow
 def test_max_disruptions_ends_the_job(cluster: Cluster, user: Muster):
     never, once = (
         user.submit(shell="echo up; sleep 600", failurePolicy={"maxDisruptions": allowed})

@@ -147,6 +147,7 @@ def test_ctrl_c_of_a_run_cancels_its_batch_job(cluster: Cluster, user: Muster):
 
 
 @pytest.mark.slurm_conf("MessageTimeout=4")
+@pytest.mark.slow
 def test_an_outage_of_slurm_loses_no_job(cluster: Cluster, user: Muster):
     running = user.submit(shell=WAITS, nodes=2)
     queued = user.submit(command=["true"], slurm=HELD)
