@@ -1,6 +1,7 @@
 // What the operator decides, and the queue and cache that feed it.
 #include <gmock/gmock.h>
 
+#include <ranges>
 #include <thread>
 
 #include "backends/kubernetes/manifests.h"
@@ -23,8 +24,7 @@ constexpr Duration kTrouble = 10min;
 
 Value layered(const Words& layers) {
   Value merged = Value::map();
-  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer)
-    merge_defaults(merged, parse_json(*layer));
+  for (const auto& layer : std::views::reverse(layers)) merge_defaults(merged, parse_json(layer));
   return merged;
 }
 
@@ -260,10 +260,16 @@ TEST(Decide, StartsAJobAndExplainsItsWaits) {
          {.name = "never pulled",
           .job = {kLaunched},
           .pods = {kPullFails, kPullFails},
-          .actions = "remove 1-0, remove 1-1",
           .outcome = "Failed, LaunchFailed",
           .message = "cannot pull the image",
-          .look_again = kTrouble + 105s},
+          .look_again = kTrouble + 3s},
+         {.name = "never pulled, and then stopped",
+          .job = {kLaunched,
+                  R"({"status": {"phase": "Failed", "completionTime": "2025-01-01T12:10:00Z"}})"},
+          .pods = {kPullFails, kPullFails},
+          .time = kTrouble + 3s,
+          .actions = "stop 1-0, stop 1-1",
+          .outcome = "Failed"},
          {.name = "partly placed",
           .job = {kLaunched},
           .pods = {kRunning, kUnschedulable},
