@@ -67,9 +67,9 @@ test: test-programs lint
 	$(CTEST) '$(BUILD)'
 	$(PYTEST) -m 'not slow'
 
-# pytest exits with 5 when no test is selected.
 test-full: test
-	$(PYTEST) -m slow || [ $$? -eq 5 ]
+	@$(if $(filter off,$(PACKAGES)),,scripts/install-conda-packages.sh '$(PROGRAMS)' old-pytorch)
+	$(PYTEST) -m slow
 	@$(call configure,$(SANITIZED),$(SANITIZED_OPTIONS))
 	cmake --build '$(SANITIZED)' -j $(JOBS) --target unit-tests
 	$(CTEST) '$(SANITIZED)'

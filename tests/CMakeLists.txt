@@ -30,6 +30,8 @@ endfunction()
 muster_test_folder(common muster_common muster_yaml muster_http_client)
 muster_test_folder(jobspec muster_jobspec muster_jobfile)
 muster_test_folder(worker muster_leader muster_node muster_diagnosis)
+set_source_files_properties(worker/recorded_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS RECORDED_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/worker/recorded")
 muster_test_folder(controller muster_controller)
 set_source_files_properties(controller/slurm_test.cpp PROPERTIES
   COMPILE_DEFINITIONS GOLDEN_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/controller/golden")

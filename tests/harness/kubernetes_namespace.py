@@ -39,6 +39,14 @@ def host_python(*writable: Path) -> Document:
     return {"image": BASE_IMAGE, "podTemplate": template}
 
 
+def on_separate_nodes(kubernetes: Document) -> Document:
+    others = {"matchLabels": {"app.kubernetes.io/managed-by": "muster"}}
+    term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": others}
+    apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    kubernetes["podTemplate"]["spec"]["affinity"] = apart
+    return kubernetes
+
+
 def condition_of(status: Document, kind: str) -> Document:
     """Empty if there is none of that type."""
     return next((each for each in status.get("conditions", []) if each["type"] == kind), {})

@@ -4,20 +4,12 @@ import re
 
 import pytest
 import yaml
-from harness.kubernetes_namespace import Namespace, host_python
-from harness.muster import BIN, ROOT, Document
+from harness.kubernetes_namespace import Namespace, host_python, on_separate_nodes
+from harness.muster import BIN, ROOT
 
 pytestmark = pytest.mark.usefixtures("local_cluster")
 
 TRAINING_PATIENCE = 500
-
-
-def on_separate_nodes(kubernetes: Document) -> Document:
-    others = {"matchLabels": {"app.kubernetes.io/managed-by": "muster"}}
-    term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": others}
-    apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
-    kubernetes["podTemplate"]["spec"]["affinity"] = apart
-    return kubernetes
 
 
 def nodes_of(namespace: Namespace, job: str) -> set[str]:

@@ -107,6 +107,7 @@ class Leader {
   void record_progress(Supervisor& supervisor) {
     const std::vector<Event> events = supervisor.take_events();
     for (const Event& event : events) recorder_.record(event);
+    if (const auto evidence = supervisor.take_evidence()) recorder_.record(*evidence);
     unrecorded_ |= orders_seen_ != supervisor.orders_version();
     orders_seen_ = supervisor.orders_version();
     if (events.empty() && (!unrecorded_ || now() < next_record_)) return;

@@ -84,6 +84,16 @@ void Recorder::record(const Event& event) {
   }
 }
 
+void Recorder::record(const AttemptEvidence& evidence) {
+  try {
+    const fs::path folder = directory_.rank_log(evidence.attempt, 0).parent_path();
+    make_directories(folder);
+    write_record(folder / "evidence.json", evidence);
+  } catch (const Error& error) {
+    print_error("muster-agent: " + explain(error) + "\n");
+  }
+}
+
 void Recorder::foresee(const Ending& ending) {
   report_.outlook = ending;
   write(JobStatus(report_.status), Sync::Yes);

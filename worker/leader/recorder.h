@@ -4,6 +4,7 @@
 #include <string>
 
 #include "jobspec/job_directory.h"
+#include "worker/protocol/messages.h"
 
 namespace muster {
 
@@ -17,6 +18,7 @@ class Recorder {
   // Does nothing if the status has not changed.
   void record(const JobStatus& status);
   void record(const Event& event);
+  void record(const AttemptEvidence& evidence);
   // Notes how the launch is ending, in case the leader is killed before it has.
   void foresee(const Ending& ending);
   // Changes what goes with the status from its next writing on.

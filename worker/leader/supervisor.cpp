@@ -276,9 +276,15 @@ void Supervisor::keep_vigil(Moment time) {
   for (Verdict& warning : found.lasting) warn(std::move(warning), time);
   finding_ = found.proven ? found.proven : found.timed_out;
   if (!finding_) return;
+  keep_evidence();
   stop(std::nullopt, finding_->message,
        std::min(grace_after_failure(), found.proven ? kGraceAfterProof : kLongestGraceAfterFailure),
        time);
+}
+
+void Supervisor::keep_evidence() {
+  evidence_ = {.attempt = attempt_, .master = launch_.master};
+  for (const Node& node : nodes_) evidence_->nodes.push_back(node.report);
 }
 
 Verdict Supervisor::judge_attempt() const {
@@ -302,6 +308,7 @@ void Supervisor::finish_stopping(Moment time) {
   if (cause_) return end(*cause_);
 
   Verdict verdict = judge_attempt();
+  if (!finding_ && !awaits_leave_) keep_evidence();
   status_.places.clear();
   const bool nodes_willing = std::none_of(nodes_.begin(), nodes_.end(), [](const Node& node) {
     return node.lost || node.report.signal != 0;

@@ -83,6 +83,7 @@ class Supervisor {
   [[nodiscard]] bool awaits_leave_to_restart() const { return awaits_leave_; }
   // The verdict on a node that has missed its reports, though not yet for `nodeTimeout`.
   [[nodiscard]] std::optional<Verdict> suspect(Moment time) const;
+  std::optional<AttemptEvidence> take_evidence() { return std::exchange(evidence_, {}); }
   std::vector<Event> take_events() { return std::exchange(events_, {}); }
 
  private:
@@ -99,6 +100,7 @@ class Supervisor {
   void begin_attempt(Moment time);
   void watch_ranks(Moment time);
   void keep_vigil(Moment time);
+  void keep_evidence();
   void check_nodes(Moment time);
   void finish_stopping(Moment time);
   // With no cause, the ranks' failures are judged once they have all ended.
@@ -134,6 +136,7 @@ class Supervisor {
   std::map<int, Instant> ended_at_;     // of this attempt, by rank
   Instant attempt_began_at_, first_failure_at_;
   Vigil vigil_;
+  std::optional<AttemptEvidence> evidence_;
   Instant next_vigil_;
   std::optional<Verdict> finding_;  // for which the ranks are stopped, though none has failed
   std::optional<Ending> cause_;

@@ -102,6 +102,13 @@ Type NodeReport::describe() {
        field("routes", &S::routes), field("sightings", &S::sightings)});
 }
 
+Type AttemptEvidence::describe() {
+  using S = AttemptEvidence;
+  return record<S>("AttemptEvidence", "",
+                   {field("format", &S::format), field("attempt", &S::attempt),
+                    field("master", &S::master), field("nodes", &S::nodes)});
+}
+
 Type Orders::describe() {
   using S = Orders;
   return record<S>(

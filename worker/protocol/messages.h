@@ -132,6 +132,16 @@ struct NodeReport {
   static Type describe();
 };
 
+// What the verdict on an attempt was judged from, as it is kept beside the attempt's logs.
+struct AttemptEvidence {
+  int format = kFormat;
+  int attempt = 0;
+  Master master;
+  std::vector<NodeReport> nodes = {};
+
+  static Type describe();
+};
+
 enum class Want { Wait, Run, Stop, Leave };
 const Words& names_of(Want);
 

@@ -8,6 +8,7 @@ namespace {
 
 // A pause counts as a stop only if it is this many times a usual step.
 constexpr double kStepsInAPause = 5;
+constexpr Duration kUsualExit = 3s;
 
 bool is_held(const RankView& view) {
   return view.activity() == Activity::Stopped || view.activity() == Activity::Uninterruptible;
@@ -149,9 +150,7 @@ std::optional<Stall> stuck_exit(const Scene& scene, const Waits& waits) {
   const auto ranks = ranks_that(scene, [&](const RankView& view) {
     return view.probe != nullptr && view.probe->gone == 0 && waits.of(view.rank) == nullptr &&
            view.probe->stage != ScriptStage::Running && !is_launcher(scene.spec, *view.probe) &&
-           view.spell.still >= std::min(scene.spec.failure_policy.stall_warning,
-                                        scene.spec.failure_policy.stall_timeout.value_or(1h)) /
-                                   2;
+           view.spell.still >= kUsualExit;
   });
   if (ranks.empty()) return std::nullopt;
   const std::string& thread = scene.ranks[ranks.front()].probe->stack.thread;

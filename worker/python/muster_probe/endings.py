@@ -111,10 +111,12 @@ class Endings:
             place = frame_json(own[-1] if own else None)
             self.exit, self._exit_step = {"code": number & 255, "place": place}, steps
         error = sys.exc_info()[1]
-        if number != 0 and isinstance(error, Exception):
-            if own_part(trail_of_traceback(error.__traceback__)):
-                self.raised = self._describe(error, is_fatal=False)
-                self.exit["handling"] = self.raised
+        if (
+            number
+            and isinstance(error, Exception)
+            and own_part(trail_of_traceback(error.__traceback__))
+        ):
+            self.exit["handling"] = self.raised = self._describe(error, is_fatal=False)
 
     def forget_caught_exit(self, steps: int) -> None:
         if steps > self._exit_step:

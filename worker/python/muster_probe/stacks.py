@@ -8,6 +8,7 @@ import os
 import sys
 import traceback
 from collections import Counter
+from itertools import takewhile
 from types import FrameType, TracebackType
 from typing import Any, Callable, Dict, Sequence, Tuple, TypeVar
 
@@ -129,7 +130,7 @@ def settled(samples: Sequence[Trail]) -> Trail:
     """Where a thread has been of late: its usual place, or the call within which it moves."""
     places = [own_part(trail) for trail in samples]
     usual, count = Counter(reversed(places)).most_common(1)[0]
-    shared = tuple(os.path.commonprefix(places))
+    shared = [spots[0] for spots in takewhile(lambda it: len(set(it)) == 1, zip(*places))]
     if 2 * count < len(samples) and shared:
         return samples[-1][: samples[-1].index(shared[-1]) + 1]
     return next(trail for trail in reversed(samples) if own_part(trail) == usual)

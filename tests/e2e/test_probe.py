@@ -1,0 +1,227 @@
+"""The probe leaves a script as it was, and `why` shows what it sees."""
+
+import json
+from pathlib import Path
+
+import pytest
+from harness import Muster
+
+PYTHON = ["python", "train.py"]
+QUICK = {"stallWarning": "1s"}
+WORLD = """import os, time, torch, torch.distributed as dist
+dist.init_process_group("gloo")
+rank = dist.get_rank()
+def hold(name):
+    while not os.path.exists(name): time.sleep(0.02)
+"""
+SURROUNDINGS = """import json, os, signal, sys, threading
+handlers = [repr(signal.getsignal(number)) for number in sorted(signal.valid_signals())]
+mask = sorted(signal.pthread_sigmask(signal.SIG_BLOCK, []))
+print(json.dumps([sys.path, sys.argv, threading.active_count(), handlers, mask, os.getcwd()]))
+"""
+TRAINS = """import hashlib, torch, torch.distributed as dist
+dist.init_process_group("gloo")
+torch.manual_seed(dist.get_rank())
+layers = torch.nn.Linear(8, 32), torch.nn.Dropout(), torch.nn.Linear(32, 1)
+model = torch.nn.parallel.DistributedDataParallel(torch.nn.Sequential(*layers))
+optimizer = torch.optim.AdamW(model.parameters())
+for _ in range(70):
+    optimizer.zero_grad()
+    loss = model(torch.randn(4, 8)).pow(2).mean()
+    loss.backward()
+    optimizer.step()
+    dist.all_reduce(loss.detach())
+state = [*model.parameters(), torch.get_rng_state()]
+print(hashlib.sha256(b"".join(it.detach().numpy().tobytes() for it in state)).hexdigest())
+dist.destroy_process_group()
+"""
+COMPILES = """import torch, torch.distributed as dist
+from torch._dynamo.utils import counters
+dist.init_process_group("gloo")
+model = torch.nn.Linear(8, 1)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+@torch.compile(backend="eager", fullgraph=True)
+def average(value):
+    dist.all_reduce(value)
+    return value / 2
+@torch.compile(backend="eager")
+def step():
+    model(torch.ones(8)).sum().backward()
+    optimizer.step()
+    dist.barrier()
+for _ in range(4):
+    step()
+    result = average(torch.ones(1))
+print("graphs", counters["stats"]["unique_graphs"], result.item())
+dist.destroy_process_group()
+"""
+
+
+def with_and_without(muster: Muster, script: str, **spec) -> list[str]:
+    muster.write("train.py", script)
+    results = [muster.run(command=PYTHON, probe=probe, **spec) for probe in (True, False)]
+    assert results[0].lines_of(0)
+    return [sorted(result.out.splitlines()) for result in results]
+
+
+def wait_for_why(muster: Muster, job: str, text: str) -> str:
+    muster.wait_for_status(job, lambda _: text in muster("why", job).out)
+    return muster("why", job).out
+
+
+def test_a_script_finds_its_surroundings_as_they_were(muster: Muster):
+    on, off = with_and_without(muster, SURROUNDINGS, env={"PYTHONPATH": "/a:/b"})
+    assert on == off
+
+
+def test_weights_and_random_state_are_bit_identical(muster: Muster):
+    on, off = with_and_without(muster, TRAINS, ranksPerNode=2)
+    assert on == off
+    assert [muster.status(job).get("step") for job in muster.job_ids()] in ([70, None], [None, 70])
+
+
+def test_torch_compile_makes_the_same_graphs(muster: Muster):
+    on, off = with_and_without(muster, COMPILES, ranksPerNode=2)
+    assert [line for line in on if "graphs" in line] == [line for line in off if "graphs" in line]
+    assert not [line for line in on if "muster_probe" in line]
+
+
+def test_the_users_own_sitecustomize_still_runs(muster: Muster):
+    muster.write("site/sitecustomize.py", "WHOSE = 'theirs'\n")
+    muster.write("train.py", "import sitecustomize\nprint(sitecustomize.WHOSE)\nexit(3)\n")
+    result = muster.run(command=PYTHON, env={"PYTHONPATH": "site"}, code=1)
+    assert result.lines_of(0) == ["theirs"]
+    assert muster.status(result.id)["verdict"]["location"] == "train.py:3 in <module>"
+
+
+def test_a_script_that_reuses_every_descriptor_gets_nothing_of_ours(muster: Muster):
+    script = """import os, socket
+os.closerange(3, 100)
+pairs = [socket.socketpair() for _ in range(10)]
+if os.fork() == 0:
+    os._exit(0)
+os.wait()
+import muster_probe
+muster_probe._probe.report()
+for pair in pairs:
+    for end in pair:
+        end.setblocking(False)
+        try:
+            print("got", end.recv(9))
+        except BlockingIOError:
+            pass
+print("done")
+"""
+    muster.write("train.py", script)
+    assert muster.run(command=PYTHON).lines_of(0) == ["done"]
+
+
+def test_a_python_subclass_of_work_can_call_its_base(muster: Muster):
+    script = """import datetime, torch.distributed as dist
+class Never(dist.Work):
+    pass
+try:
+    Never().wait(datetime.timedelta(milliseconds=1))
+except RuntimeError as error:
+    print(type(error).__name__)
+"""
+    on, off = with_and_without(muster, script)
+    assert on == off
+
+
+def test_a_stall_is_shown_once_for_its_place_and_marked_over(muster: Muster):
+    script = """for name in ("first", "second"):
+    if rank == 1:
+        hold(name)
+    dist.barrier()
+    print("passed", name)
+    seen = torch.zeros(1)
+    while not seen:
+        seen[0] = os.path.exists(name + "-seen")
+        dist.broadcast(seen, 0)
+        time.sleep(0.05)
+"""
+    muster.write("train.py", WORLD + script)
+    started = muster.start(
+        "run", muster.job_file(command=PYTHON, ranksPerNode=2, failurePolicy=QUICK)
+    )
+    job = started.id
+
+    def states(status):
+        return [
+            it["over"] for it in status["warnings"] if it.get("location") == "train.py:5 in hold"
+        ]
+
+    for name in ("first", "second"):
+        muster.wait_for_status(job, lambda status: states(status) == [False])
+        why = wait_for_why(muster, job, "Rank 0, waiting in barrier")
+        assert "while rank 0 waits in barrier (train.py:9) for it" in why
+        assert "| train.py:8 in <module>: hold(name)" in why
+        muster.write(name, "")
+        muster.wait_for_status(job, lambda status: states(status) == [True])
+        started.wait_for_text("that is over")
+        muster.write(f"{name}-seen", "")
+    assert started.finish().err.count("  at train.py:5 in hold\n") == 1
+    assert "warning, now over (RankStalled)" in muster("why", job).out
+
+
+def test_a_cancelled_job_keeps_where_its_ranks_were(muster: Muster):
+    muster.write("train.py", "import time\ntime.sleep(600)\n")
+    job = muster.submit(shell="python train.py; true", ranksPerNode=3)
+    wait_for_why(muster, job, "Ranks 0-2, idle")
+    muster("cancel", job)
+    assert "| train.py:2 in <module>: time.sleep(600)" in muster("why", job).out
+
+
+def test_a_verdict_fits_a_screen_with_one_traceback_and_spends_a_restart(muster: Muster):
+    script = """if rank == 2 and os.environ["TORCHELASTIC_RESTART_COUNT"] == "0":
+    dist.barrier()
+assert rank != 3 or dist.all_reduce(torch.ones(1)), "bad batch"
+dist.all_reduce(torch.ones(1))
+dist.all_reduce(torch.ones(1))
+"""
+    muster.write("train.py", WORLD + script)
+    result = muster.run(command=PYTHON, ranksPerNode=4, failurePolicy={"maxRestarts": 1}, code=1)
+    status, why = muster.status(result.id), muster("why", result.id).out
+    first = status["attempts"][0]["verdict"]
+    assert (first["reason"], first["culprits"]) == ("CollectiveMismatch", [2])
+    assert status["verdict"]["culprits"] == [3]
+    assert why.count("Traceback") == 1
+    assert len(why.splitlines()) <= 30
+    assert why in result.err
+    evidence = Path(status["dir"], "launches/1/attempt-1/evidence.json")
+    assert json.loads(evidence.read_text())["format"] == 1
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        ({"command": PYTHON, "probe": False}, "`probe` is false"),
+        ({"command": ["python", "-I", "train.py"]}, "-I, -E, -S"),
+    ],
+)
+def test_with_no_probe_a_stopped_rank_is_still_named(muster: Muster, spec, cause):
+    script = (
+        "import os, signal\nif os.environ['RANK'] == '1': signal.raise_signal(signal.SIGSTOP)\n"
+    )
+    muster.write("train.py", script + "signal.pause()\n")
+    job = muster.submit(ranksPerNode=2, failurePolicy=QUICK, **spec)
+    why = wait_for_why(muster, job, "warning (RankStalled): Rank 1 is stopped")
+    assert cause in why
+    muster("cancel", job)
+
+
+def test_why_says_what_a_pytorch_without_a_private_call_hides(muster: Muster):
+    script = """import torch._C._distributed_c10d as private
+del private._dump_fr_trace_json
+dist.barrier()
+print("past")
+hold("go")
+"""
+    muster.write("train.py", WORLD + script)
+    job = muster.submit(command=PYTHON, ranksPerNode=2)
+    assert "collectives made from C++" in wait_for_why(
+        muster, job, "What muster cannot see of ranks"
+    )
+    muster.write("go", "")
+    muster("wait", job)

@@ -1,0 +1,61 @@
+// The rules, on the evidence.json of real jobs. Each file is named after its case in tests/drill.
+#include <gtest/gtest.h>
+
+#include "common/codec.h"
+#include "common/files.h"
+#include "worker/diagnosis/post_mortem.h"
+#include "worker/diagnosis/vigil.h"
+
+namespace muster {
+namespace {
+
+Verdict replay(const std::string& name) {
+  auto evidence =
+      from_json<AttemptEvidence>(read_file(fs::path(RECORDED_FOLDER) / (name + ".json")).value());
+  NodeReport& report = evidence.nodes.at(0);
+  JobSpec spec;
+  spec.ranks_per_node = static_cast<int>(report.processes.size());
+  spec.working_dir = "/work";
+  spec.failure_policy.stall_timeout = 16s;
+  std::vector<EndedProcess> failures;
+  for (const ProcessReport& process : report.processes) {
+    if (process.failed()) failures.push_back({report.host, process});
+  }
+  if (!failures.empty()) return post_mortem(survey(spec, evidence.master, {&report}), failures, {});
+  Vigil vigil;
+  for (Instant time; time < Instant(20s); time += 250ms) {
+    for (Sighting& process : report.sightings) ++process.beat;
+    const auto found = vigil.look(survey(spec, evidence.master, {&report}), time);
+    if (found.proven || found.timed_out) return found.proven ? *found.proven : *found.timed_out;
+  }
+  return {};
+}
+
+TEST(Recorded, EachGivesItsVerdict) {
+  const struct {
+    const char* name;
+    const char* want;
+  } rows[] = {
+      {"barrier-on-rank-zero-only", "CollectiveMismatch [0] dist.barrier()"},
+      {"all-gather-different-shapes",
+       "CollectiveMismatch [2] dist.all_gather(gathered, predictions)"},
+      {"exception-hidden-by-barrier-in-finally",
+       "RankFailed [1] raise ValueError(\"empty batch\")"},
+      {"exception-then-slow-cleanup",
+       "RankFailed [2] raise ValueError(\"corrupt sample in shard 2\")"},
+      {"exit-zero-before-init", "RankLeft [1] sys.exit(0)"},
+      {"mp-spawn-under-launcher", "WorldMismatch [0-1] mp.spawn(worker, args=(2,), nprocs=2)"},
+      {"optuna-different-model-per-rank", "ReplicasDiffer [0-1] model = DDP(net)"},
+      {"dataloader-worker-deadlock", "RankStalled [1] for batch in batches:"},
+      {"thread-blocks-exit", "RankStalled [0] print(lines.get(), flush=True)"}};
+  for (const auto& [name, want] : rows) {
+    const Verdict verdict = replay(name);
+    EXPECT_EQ(
+        formatted("{} [{}] {}", name_of(verdict.reason), ranges(verdict.culprits), verdict.source),
+        want)
+        << name;
+  }
+}
+
+}  // namespace
+}  // namespace muster
