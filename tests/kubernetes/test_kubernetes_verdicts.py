@@ -11,7 +11,9 @@ pytestmark = pytest.mark.usefixtures("local_cluster")
 def test_a_fault_gets_its_verdict(muster: Muster, namespace: Namespace, fault: str):
     folder = muster.write("code/train.py", faults.SCRIPT).parent
     kubernetes = on_separate_nodes(host_python(folder))
-    job = namespace.apply_job(workingDir=str(folder), kubernetes=kubernetes, **faults.spec_with(fault))
+    job = namespace.apply_job(
+        workingDir=str(folder), kubernetes=kubernetes, **faults.spec_with(fault)
+    )
     verdict = namespace.wait_for_condition(job, "Failed")["verdict"]
     assert {pod["spec"]["nodeName"] for pod in namespace.pods_of(job)} == {"node1", "node2"}
     faults.check(fault, verdict, muster("why", job, "--backend", "kubernetes").out)

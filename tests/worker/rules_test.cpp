@@ -28,6 +28,7 @@ class Job {
           {.slot = rank,
            .told_size = size,
            .stack = {{line(10)}},
+           .lone = true,
            .steps = 50,
            .join = Join{rank, size, JoinState::Joined, "a", 4100},
            .channels =
@@ -167,8 +168,7 @@ TEST(Rules, DifferentCalls) {
           },
           "ends RankFailed [2] train.py:15"},
          {"NCCL's barrier is an all_reduce of one number",
-          [](Job& job) { one_goes_astray(job, called("barrier"), called("all_reduce", 4)); },
-          "nothing", "times out RankStalled [2] train.py:30"},
+          [](Job& job) { one_goes_astray(job, called("barrier"), called("all_reduce", 4)); }, "nothing", "times out RankStalled [] train.py:30"},
          {"all_to_all has no size to agree on",
           [](Job& job) { job.enqueue_but(-1, {called("all_to_all")}); }, "nothing",
           "times out RankStalled [] train.py:30"},
@@ -183,6 +183,8 @@ TEST(Rules, DifferentCalls) {
 TEST(Rules, Circles) {
   check({{"both blocked", [](Job& job) { cross(job, "gloo", Blocked); },
           "ends CollectiveMismatch [0-1] train.py:30"},
+         {"another thread may yet make the call",
+          [](Job& job) { cross(job, "gloo", Blocked), job[1].lone = false; }, "nothing"},
          {"asynchronous", [](Job& job) { cross(job, "gloo", Pending); }, "nothing",
           "warns RankStalled [0-3] train.py:30"},
          {"on NCCL's streams", [](Job& job) { cross(job, "nccl", Waiting); }, "nothing",
@@ -224,7 +226,7 @@ TEST(Rules, RanksThatHaveGone) {
             job.enqueue_but(1, {kGradients}),
                 job[1].raised = Raised{"OSError: x", {{line(15)}}, true};
           },
-          "ends RankFailed [1] train.py:15"}});
+          "nothing", "ends RankFailed [1] train.py:15"}});
 }
 
 TEST(Rules, WorldsAndDevices) {

@@ -65,10 +65,13 @@ void BlackBox::add_calls(Sighting& sighting) const {
   for (const auto& [serial, note] : notes) add(note, sighting);
 }
 
-Words BlackBox::take_dump() {
+Words BlackBox::dump() const {
+  return split(read(kSlots * kSlotBytes + dump_read_, kLargestDump), '\n');
+}
+
+void BlackBox::forget_dump() {
   const std::string text = read(kSlots * kSlotBytes + dump_read_, kLargestDump);
-  dump_read_ += text.size();
-  return split(text, '\n');
+  if (!contains(text, "Fatal Python error")) dump_read_ += text.size();
 }
 
 }  // namespace muster

@@ -15,8 +15,10 @@ class BlackBox {
 
   // Adds the calls that the process made after its last message.
   void add_calls(Sighting& sighting) const;
-  // What faulthandler has written since the last call.
-  Words take_dump();
+  // What faulthandler has written, and is not forgotten.
+  [[nodiscard]] Words dump() const;
+  // But for that of a crash.
+  void forget_dump();
 
  private:
   [[nodiscard]] std::string read(std::size_t offset, std::size_t size) const;

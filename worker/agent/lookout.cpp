@@ -18,10 +18,6 @@ constexpr std::size_t kMostWatched = 512;
 constexpr std::ptrdiff_t kMostGoneOfASlot = 32;
 constexpr Duration kTimeToDump = 100ms;
 
-bool ask_for_stack(pid_t pid) {
-  return catches_signal(pid, kStackSignal) && syscall(SYS_tgkill, pid, pid, kStackSignal) == 0;
-}
-
 }  // namespace
 
 Lookout::Watched* Lookout::find_living(pid_t pid) {
@@ -44,6 +40,7 @@ void Lookout::on_sighting(pid_t pid, Sighting sighting) {
   sources_.fill(sighting);
   std::optional<Sighting>& known = process->sighting;
   process->looks_in_silence = 0;
+  if (known && known->silent) process->box.forget_dump();
   has_news_ = true;
   if (is_stopping_ && known) {
     known->steps = sighting.steps;
@@ -86,14 +83,23 @@ void Lookout::forget_the_oldest_gone(int slot) {
     watched_.erase(std::find_if(watched_.begin(), watched_.end(), is_gone));
 }
 
-void Lookout::read_dump(Watched& process) {
+bool Lookout::ask_for_stack(Watched& process) {
+  process.box.forget_dump();
+  return catches_signal(process.pid, kStackSignal) &&
+         syscall(SYS_tgkill, process.pid, process.pid, kStackSignal) == 0;
+}
+
+bool Lookout::read_dump(Watched& process) {
   Sighting& sighting = *process.sighting;
-  auto dump = find_stack_dump(process.box.take_dump(), sighting.main_thread);
-  if (!dump) return;
+  auto dump = find_stack_dump(process.box.dump(), sighting.main_thread);
+  if (!dump) return false;
+
   sighting.crash_signal = dump->signal;
-  sighting.stack = std::move(dump->stack);
+  const bool has_place = dump->stack.place().has_value();
+  if (dump->signal != 0 || has_place) sighting.stack = std::move(dump->stack);
   sources_.fill(sighting.stack);
   has_news_ = true;
+  return has_place;
 }
 
 void Lookout::explain(ProcessReport& process, bool is_one_rank) {
@@ -137,7 +143,7 @@ void Lookout::look_at(Watched& process) {
     process.box.add_calls(sighting);
   }
   read_dump(process);
-  if (silence % kLooksBetweenDumps == 0 && can_take_signal(signs)) ask_for_stack(process.pid);
+  if (silence % kLooksBetweenDumps == 0 && can_take_signal(signs)) ask_for_stack(process);
 }
 
 Activity Lookout::activity_of(pid_t command) {
@@ -146,16 +152,18 @@ Activity Lookout::activity_of(pid_t command) {
 
 void Lookout::take_last_look() {
   if (std::exchange(is_stopping_, true)) return;
-  std::vector<Watched*> asked;
+  std::list<Watched*> asked;
   for (Watched& process : watched_) {
     const auto& seen = process.sighting;
-    if (process.is_gone || !seen || !seen->silent || !seen->stack.frames.empty()) continue;
-    if (!ask_for_stack(process.pid)) continue;
-    kill(process.pid, SIGCONT);
+    if (process.is_gone || !seen || seen->stage != ScriptStage::Running) continue;
+    if (!ask_for_stack(process)) continue;
+    if (seen->activity == Activity::Stopped) kill(process.pid, SIGCONT);
     asked.push_back(&process);
   }
-  if (!asked.empty()) sleep_for(kTimeToDump);
-  for (Watched* process : asked) read_dump(*process);
+  for (const Instant deadline = now() + kTimeToDump; !asked.empty() && now() < deadline;) {
+    sleep_for(5ms);
+    asked.remove_if([this](Watched* process) { return read_dump(*process); });
+  }
 }
 
 std::vector<Sighting> Lookout::sightings() const {

@@ -42,7 +42,9 @@ class Lookout {
   };
   Watched* find_living(pid_t pid);
   void look_at(Watched& process);
-  void read_dump(Watched& process);
+  static bool ask_for_stack(Watched& process);
+  // Whether there is one that shows the user's code.
+  bool read_dump(Watched& process);
   void forget_the_oldest_gone(int slot);
 
   SourceLines sources_;

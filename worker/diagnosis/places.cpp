@@ -37,7 +37,9 @@ Place place_of(const Waits& waits, const RankView& view) {
   if (probe.gone > 0 && !probe.stopped) return place_of_ended(view);
   const std::string within = probe.stack.doing.empty() ? "" : ", in " + probe.stack.doing;
   if (const Wait* wait = waits.of(view.rank))
-    return {"waiting in " + wait->name() + within, probe.stack.frames};
+    return {"waiting in " + wait->name() + replace_all(within, ", in", " during"),
+            probe.stack.frames};
+  if (is_joining(view)) return {"waiting in init_process_group", probe.stack.frames};
   if (probe.stage != ScriptStage::Running) return {"exiting", probe.stack.frames};
   const bool is_past = probe.gone > 0 || activity.empty();
   return {(is_past ? "last seen" : activity) + within, probe.stack.frames};

@@ -19,6 +19,25 @@ int signal_named_in(const Words& output) {
   return SIGKILL;
 }
 
+EndedProcess failure_of(const RankView& view) {
+  const Sighting& probe = *view.probe;
+  ProcessReport report = *view.command;
+  const bool is_killed = probe.gone > 0 && !probe.exit;
+  if (!is_killed) report.signal = 0;
+  if (is_killed && probe.pid != report.pid) report.signal = signal_named_in(report.last_output);
+  report.rank = view.rank;
+  report.ended = true;
+  report.stopped = false;
+  report.place.reset();
+  report.exit_code = is_killed ? 0 : probe.exit ? probe.exit->code.value_or(1) : 1;
+  if (probe.raised && probe.raised->fatal) report.exit_code = 1;
+  add_fate(probe, report);
+  // A launcher's output has its own traceback, and those of all its ranks.
+  const bool needs_output = report.exception.empty() && (probe.crash_signal != 0 || !is_killed);
+  if (probe.pid != report.pid && !needs_output) report.last_output.clear();
+  return {view.host, std::move(report)};
+}
+
 // The failures of the ranks that launchers started, in the order in which they went on each node.
 std::vector<EndedProcess> failures_within(const Scene& scene) {
   std::vector<const RankView*> gone;
@@ -37,17 +56,7 @@ std::vector<EndedProcess> failures_within(const Scene& scene) {
     const bool is_first = earlier_on_node[probe.slot]++ == 0;
     // A launcher kills the rest when one fails.
     if (!has_failed(probe) && (!is_first || probe.stopped || !view->command->failed())) continue;
-    ProcessReport report = *view->command;
-    report.rank = view->rank;
-    report.ended = true;
-    report.stopped = false;
-    report.place.reset();
-    report.exit_code = probe.exit ? probe.exit->code.value_or(1) : 0;
-    if (!has_failed(probe) && probe.pid != report.pid)
-      report.signal = signal_named_in(report.last_output);
-    if (has_failed(probe)) report.signal = 0;
-    add_fate(probe, report);
-    failures.push_back({view->host, std::move(report)});
+    failures.push_back(failure_of(*view));
   }
   return failures;
 }
@@ -75,25 +84,10 @@ std::optional<Verdict> cause_among_ranks(const Scene& scene, const ProcessReport
   return found ? found : departed_rank(scene);
 }
 
-}  // namespace
-
-Verdict post_mortem(const Scene& scene, const std::vector<EndedProcess>& processes,
-                    const std::optional<Verdict>& stall) {
+Verdict judge(const Scene& scene, LaunchMode of_each, const std::vector<EndedProcess>& failures,
+              const std::optional<Verdict>& stall) {
   JobSpec spec = scene.spec;
-  std::vector<EndedProcess> failures;
-  if (spec.launch == LaunchMode::Node) failures = failures_within(scene);
-  // A launcher that fails for a reason of its own leaves only victims among the ranks.
-  const ProcessReport& command = first_culprit(processes).report;
-  const bool has_ranks =
-      std::any_of(scene.ranks.begin(), scene.ranks.end(), [&](const RankView& it) {
-        return it.command != nullptr && it.command->rank == command.rank && it.probe != nullptr &&
-               !is_launcher(spec, *it.probe);
-      });
-  if (failures.empty() || !has_ranks) {
-    failures = processes;
-  } else {
-    spec.launch = LaunchMode::Rank;
-  }
+  spec.launch = of_each;
   const ProcessReport& culprit = first_culprit(failures).report;
   Verdict verdict = judge_failure(spec, failures);
   if (verdict.reason == Reason::LaunchFailed) return verdict;
@@ -103,7 +97,7 @@ Verdict post_mortem(const Scene& scene, const std::vector<EndedProcess>& process
     verdict = std::move(*cause);
   } else {
     name_known_error(scene, culprit, verdict);
-    told = verdict.culprits;
+    if (!verdict.evidence.empty()) told = verdict.culprits;
   }
   const auto has_probe = [](const RankView& view) { return view.probe != nullptr; };
   if (std::any_of(scene.ranks.begin(), scene.ranks.end(), has_probe)) {
@@ -111,6 +105,27 @@ Verdict post_mortem(const Scene& scene, const std::vector<EndedProcess>& process
       verdict.evidence.push_back(std::move(place));
   }
   return verdict;
+}
+
+}  // namespace
+
+Verdict post_mortem(const Scene& scene, const std::vector<EndedProcess>& processes,
+                    const std::optional<Verdict>& stall) {
+  if (scene.spec.launch == LaunchMode::Rank)
+    return judge(scene, LaunchMode::Rank, processes, stall);
+  // A launcher that fails before it has started its ranks leaves only victims among the others.
+  const int first = first_culprit(processes).report.rank;
+  const auto own = scene.ranks.begin() + first;
+  const bool has_ranks = std::any_of(own, own + scene.spec.ranks_per_node, [&](const RankView& it) {
+    return it.probe != nullptr && !is_launcher(scene.spec, *it.probe);
+  });
+  const auto failures = has_ranks ? failures_within(scene) : std::vector<EndedProcess>{};
+  return failures.empty() ? judge(scene, LaunchMode::Node, processes, stall)
+                          : judge(scene, LaunchMode::Rank, failures, stall);
+}
+
+Verdict post_mortem(const Scene& scene, int rank) {
+  return judge(scene, LaunchMode::Rank, {failure_of(scene.ranks[rank])}, std::nullopt);
 }
 
 }  // namespace muster

@@ -10,4 +10,7 @@ namespace muster {
 Verdict post_mortem(const Scene& scene, const std::vector<EndedProcess>& processes,
                     const std::optional<Verdict>& stall);
 
+// The same for a rank that has failed, though a launcher, a wrapper or a thread has hidden that.
+Verdict post_mortem(const Scene& scene, int rank);
+
 }  // namespace muster

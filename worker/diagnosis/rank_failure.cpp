@@ -78,7 +78,9 @@ Verdict what_happened(const ProcessReport& process, const std::string& working_d
     verdict.message = "failed with " + traceback->exception;
     verdict.location = traceback->location;
     verdict.source = traceback->source;
-    verdict.hint = "The traceback in its last output shows how it got there.";
+    verdict.hint = process.last_output.empty()
+                       ? "`muster logs` has the whole traceback."
+                       : "The traceback in its last output shows how it got there.";
   } else if (!process.last_output.empty()) {
     verdict.message += formatted(" after printing \"{}\"", trim(process.last_output.back()));
   } else {
@@ -151,7 +153,7 @@ Verdict judge_failure(const JobSpec& spec, const std::vector<EndedProcess>& proc
   bool one_host = true;
   for (const auto& process : processes) {
     if (&process != &culprit) {
-      if (!process.report.failed()) continue;
+      if (!process.report.failed() && process.report.exception.empty()) continue;
       const Verdict own = what_happened(process.report, spec.working_dir);
       if (own.message != verdict.message || own.location != verdict.location) continue;
     }

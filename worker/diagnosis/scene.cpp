@@ -10,7 +10,9 @@ bool trains(const Sighting& process) { return process.join || process.steps > 0;
 
 void choose_processes(const JobSpec& spec, RankView& view) {
   const auto standing = [&](const Sighting& it) {
-    return is_launcher(spec, it) ? 0 : it.gone == 0 && trains(it) ? 2 : 1;
+    if (trains(it)) return it.gone == 0 ? 3 : 2;
+    const bool is_past_helper = it.gone > 0 && !it.primary && spec.launch == LaunchMode::Rank;
+    return is_launcher(spec, it) || is_past_helper ? 0 : 2;
   };
   for (const Sighting* process : view.processes) {
     if (view.probe == nullptr || standing(*process) >= standing(*view.probe)) view.probe = process;

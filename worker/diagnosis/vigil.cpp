@@ -1,7 +1,7 @@
 #include "worker/diagnosis/vigil.h"
 
 #include "worker/diagnosis/places.h"
-#include "worker/diagnosis/wording.h"
+#include "worker/diagnosis/post_mortem.h"
 
 namespace muster {
 namespace {
@@ -26,17 +26,18 @@ Duration stall_timeout(const Scene& scene) {
   return scene.spec.failure_policy.stall_timeout.value_or(timeout);
 }
 
-// Ranks go astray because one of them has raised, or has built another model.
-Verdict deepest_cause(const Scene& scene, Verdict verdict) {
-  if (verdict.reason != Reason::CollectiveMismatch && verdict.reason != Reason::RankLeft)
-    return verdict;
-  if (auto cause = hidden_exception(scene)) return *cause;
-  return differing_models(scene).value_or(verdict);
-}
-
 void add_places(const Scene& scene, const Waits& waits, Verdict& verdict) {
   for (auto& place : places_of(scene, waits, verdict.culprits))
     verdict.evidence.push_back(std::move(place));
+}
+
+// Ranks go astray because one of them has raised, or has built another model.
+Verdict deepest_cause(const Scene& scene, const Waits& waits, Verdict verdict) {
+  if (verdict.reason == Reason::RankFailed) return post_mortem(scene, verdict.culprits.front());
+  if (verdict.reason == Reason::CollectiveMismatch || verdict.reason == Reason::RankLeft)
+    verdict = hidden_exception(scene).value_or(differing_models(scene).value_or(verdict));
+  add_places(scene, waits, verdict);
+  return verdict;
 }
 
 }  // namespace
@@ -48,7 +49,7 @@ Vigil::Findings Vigil::look(Scene scene, Instant time) {
   const Waits waits(scene);
   Findings findings{.proven = try_proofs(scene, waits, passed)};
   watch_stalls(scene, waits, passed, findings);
-  if (findings.proven) add_places(scene, waits, *findings.proven);
+
   findings.places =
       places_of(scene, waits, warned_stall_ ? warned_stall_->culprits : std::vector<int>{});
 
@@ -118,7 +119,7 @@ std::optional<Verdict> Vigil::try_proofs(const Scene& scene, const Waits& waits,
   }
   const bool is_due = trial_->age >= (proof->awaits_others ? kTimeForOthers : kTimeToConfirm);
   if (!is_due || !all_spoke_again || trial_->witnesses.empty()) return std::nullopt;
-  return deepest_cause(scene, std::move(proof->verdict));
+  return deepest_cause(scene, waits, std::move(proof->verdict));
 }
 
 void Vigil::watch_stalls(const Scene& scene, const Waits& waits, Duration passed,
@@ -142,6 +143,7 @@ void Vigil::watch_stalls(const Scene& scene, const Waits& waits, Duration passed
     findings.timed_out = std::move(stall->verdict);
     findings.timed_out->message +=
         formatted(" That lasted {}, the job's `stallTimeout`.", format_duration(timeout));
+    findings.timed_out->hint += " If it only needed longer, raise `failurePolicy.stallTimeout`.";
     add_places(scene, waits, *findings.timed_out);
   }
 

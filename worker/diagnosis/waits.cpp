@@ -70,7 +70,8 @@ void Waits::add_join(const Scene& scene) {
 }
 
 std::size_t Waits::wait_for(const Scene& scene, const Channel& channel, const RankCall& call) {
-  const auto [known, is_new] = by_call_.try_emplace({channel.id, call.number}, waits_.size());
+  const auto [known, is_new] =
+      by_call_.try_emplace({channel.id, call.number, call.op}, waits_.size());
   if (!is_new) return known->second;
   Wait& wait = waits_.emplace_back(Wait{&channel, &call});
   for (const int rank : scene.members_of(channel)) {
@@ -93,7 +94,7 @@ void Waits::add_call(const Scene& scene, const RankView& view) {
       if (weight <= best) continue;
       best = weight;
       by_rank_[view.rank] = wait;
-      blocked_[view.rank] = is_blocked_in(view, channel, call);
+      blocked_[view.rank] = view.probe->lone && is_blocked_in(view, channel, call);
     }
   }
 }

@@ -1,6 +1,7 @@
 // Who waits for whom.
 #pragma once
 
+#include <tuple>
 #include <vector>
 
 #include "worker/diagnosis/scene.h"
@@ -33,7 +34,7 @@ class Waits {
   std::size_t wait_for(const Scene& scene, const Channel& channel, const RankCall& call);
 
   std::vector<Wait> waits_;
-  std::map<std::pair<std::string, std::int64_t>, std::size_t> by_call_;
+  std::map<std::tuple<std::string, std::int64_t, std::string>, std::size_t> by_call_;
   std::vector<std::optional<std::size_t>> by_rank_;
   std::vector<bool> blocked_;
 };

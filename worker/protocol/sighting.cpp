@@ -144,6 +144,7 @@ Type Sighting::describe() {
                     field("stage", &S::stage),
                     field("stack", &S::stack),
                     field("steps", &S::steps),
+                    field("lone", &S::lone),
                     field("stepsAlone", &S::steps_alone),
                     field("stepPlace", &S::step_place),
                     field("otherTransport", &S::other_transport),

@@ -32,7 +32,7 @@ struct Stack {
 };
 
 // Pending: it has not ended. Waiting: the rank also waits for it, as far as can be told. Blocked:
-// the only thread that makes calls is seen in it.
+// the thread that trains is seen in it.
 enum class CallState { Done, Pending, Waiting, Blocked };
 const Words& names_of(CallState);
 
@@ -161,6 +161,7 @@ struct Sighting {
   std::int64_t pulse = 0;  // grows when it has made a step or a call
   ScriptStage stage = ScriptStage::Running;
   Stack stack = {};
+  bool lone = false;  // no other thread could make a collective call
   std::int64_t steps = 0;
   std::int64_t steps_alone = 0;  // from its first, with no collective between them
   std::optional<Frame> step_place = {};

@@ -191,6 +191,17 @@ spec:
                       type: string
                       pattern: "^(0|([0-9.]+ ?(ms|s|m|h|d) ?)+|([0-9]+-)?[0-9]+:[0-9]+:[0-9]+)$"
                       description: "From SIGTERM to SIGKILL on a stop. After a failure, survivors get 5s at most."
+                    stallWarning:
+                      type: string
+                      pattern: "^(0|([0-9.]+ ?(ms|s|m|h|d) ?)+|([0-9]+-)?[0-9]+:[0-9]+:[0-9]+)$"
+                      description: "When others have waited this long for a rank, or it is stuck on its way out, a warning names it."
+                    stallTimeout:
+                      type: string
+                      pattern: "^(0|([0-9.]+ ?(ms|s|m|h|d) ?)+|([0-9]+-)?[0-9]+:[0-9]+:[0-9]+)$"
+                      description: "After such a wait, the job is ended. By default 30m, or just over the script's own collective time-out if that is longer."
+                probe:
+                  type: boolean
+                  description: "Whether muster looks inside Python ranks, to name the line and the cause of a hang. It does unless this is false."
                 slurm:
                   description: "For the `slurm` backend."
                   type: object
@@ -377,6 +388,9 @@ spec:
                 - rule: "has(self.failurePolicy) == has(oldSelf.failurePolicy) && (!has(self.failurePolicy) || self.failurePolicy == oldSelf.failurePolicy)"
                   message: "failurePolicy cannot change once the job exists; delete the job and apply it again"
                   fieldPath: ".failurePolicy"
+                - rule: "has(self.probe) == has(oldSelf.probe) && (!has(self.probe) || self.probe == oldSelf.probe)"
+                  message: "probe cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".probe"
                 - rule: "has(self.slurm) == has(oldSelf.slurm) && (!has(self.slurm) || self.slurm == oldSelf.slurm)"
                   message: "slurm cannot change once the job exists; delete the job and apply it again"
                   fieldPath: ".slurm"
@@ -586,7 +600,10 @@ spec:
                             items:
                               type: string
                             description: "Its text."
-                      description: "Last output and the like."
+                      description: "Last output, and stacks grouped by rank."
+                    over:
+                      type: boolean
+                      description: "True on a warning of a stall or a straggler once the job has moved on."
                   required:
                     - reason
                 warnings:
@@ -652,10 +669,33 @@ spec:
                               items:
                                 type: string
                               description: "Its text."
-                        description: "Last output and the like."
+                        description: "Last output, and stacks grouped by rank."
+                      over:
+                        type: boolean
+                        description: "True on a warning of a stall or a straggler once the job has moved on."
                     required:
                       - reason
                   description: "One for each cause and place."
+                places:
+                  type: array
+                  items:
+                    type: object
+                    description: "Something that a verdict rests on."
+                    properties:
+                      title:
+                        type: string
+                        description: "What it is."
+                      ranks:
+                        type: array
+                        items:
+                          type: integer
+                        description: "Whose it is."
+                      lines:
+                        type: array
+                        items:
+                          type: string
+                        description: "Its text."
+                  description: "Where each group of ranks is, or was when the job was stopped, unless the verdict says."
                 attempts:
                   type: array
                   items:
@@ -737,7 +777,10 @@ spec:
                                   items:
                                     type: string
                                   description: "Its text."
-                            description: "Last output and the like."
+                            description: "Last output, and stacks grouped by rank."
+                          over:
+                            type: boolean
+                            description: "True on a warning of a stall or a straggler once the job has moved on."
                         required:
                           - reason
                     required:

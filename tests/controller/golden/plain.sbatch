@@ -17,5 +17,5 @@ exec /opt/muster/muster-agent lead --plan /dev/stdin \
   --list-down "sinfo --noheader --Node --states=down --format=%N --nodes=$SLURM_JOB_NODELIST" \
   -- srun --ntasks=1 --cpus-per-task=1 --whole --cpu-bind=none \
   --export=ALL --mpi=none --kill-on-bad-exit=0 --wait=0 <<'MUSTER_PLAN'
-{"format":1,"id":"plain-k3f9a","dir":"/scratch/muster/jobs/plain-k3f9a","job":{"apiVersion":"muster.dev/v1","kind":"TrainingJob","metadata":{"name":"plain"},"spec":{"command":["python","train.py"],"backend":"slurm","nodes":1,"ranksPerNode":1,"launch":"rank","gpuVisibility":"node","workingDir":"/home/ada","failurePolicy":{"maxRestarts":0,"maxDisruptions":10,"startTimeout":"10m","nodeTimeout":"1m","gracePeriod":"30s"}}}}
+{"format":1,"id":"plain-k3f9a","dir":"/scratch/muster/jobs/plain-k3f9a","job":{"apiVersion":"muster.dev/v1","kind":"TrainingJob","metadata":{"name":"plain"},"spec":{"command":["python","train.py"],"backend":"slurm","nodes":1,"ranksPerNode":1,"launch":"rank","gpuVisibility":"node","workingDir":"/home/ada","failurePolicy":{"maxRestarts":0,"maxDisruptions":10,"startTimeout":"10m","nodeTimeout":"1m","gracePeriod":"30s","stallWarning":"10s"}}}}
 MUSTER_PLAN

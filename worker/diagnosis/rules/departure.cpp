@@ -6,6 +6,9 @@
 namespace muster {
 namespace {
 
+// For exit handlers, such as one that uploads the logs of the failure.
+constexpr Duration kTimeToExit = 5s;
+
 bool has_destroyed_its_world(const RankView& view) {
   return view.member != nullptr && view.member->join->state == JoinState::Left;
 }
@@ -23,7 +26,8 @@ bool has_gone(const Scene& scene, const RankView& view) {
 bool is_dying(const RankView& view) {
   const Sighting* probe = view.probe;
   return probe != nullptr && probe->gone == 0 && !probe->revivable && probe->raised &&
-         probe->raised->fatal && (probe == view.member || probe->pid == view.command->pid);
+         probe->raised->fatal && view.spell.still >= kTimeToExit &&
+         (probe == view.member || probe->pid == view.command->pid);
 }
 
 bool will_never_join(const Scene& scene, const Wait& wait, const RankView& view) {
@@ -59,11 +63,10 @@ std::optional<Frame> exit_place(const RankView& view) {
 std::string how_it_left(const RankView& view) {
   if (view.probe == nullptr) return "exited with code 0";
   const Sighting& probe = *view.probe;
-  if (probe.raised && probe.raised->fatal) return "failed with " + headline(*probe.raised);
-  if (probe.crash_signal != 0) return "died of " + signal_name(probe.crash_signal);
+
   if (probe.exit && probe.exit->code) return formatted("called exit({})", *probe.exit->code);
   if (has_destroyed_its_world(view)) return "called destroy_process_group";
-  return probe.exit || view.has_ended() ? "finished" : "died";
+  return "finished";
 }
 
 // `need` completes "... while ".
@@ -81,11 +84,7 @@ Verdict verdict_on(const Scene& scene, const std::vector<int>& gone, const std::
   if (first.probe == nullptr) return verdict;
   const bool is_killed = first.probe->gone > 0 && !first.probe->exit && !first.has_ended();
   if (has_failed(*first.probe) || is_dying(first) || is_killed) {
-    ProcessReport fate;
-    add_fate(*first.probe, fate);
-    verdict.reason = fate.signal != 0 || is_killed ? Reason::RankKilled : Reason::RankFailed;
-    verdict.hint = "Its launcher, or a thread of its own, kept the failure from ending the job.";
-    point_at(fate.place, scene.spec.working_dir, verdict);
+    verdict.reason = Reason::RankFailed;  // The rest is for a post-mortem to say.
   } else if (!first.command->last_output.empty()) {
     verdict.hint =
         "It printed a traceback, and then exited as if all was well. Let the error through.";

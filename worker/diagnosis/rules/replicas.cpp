@@ -64,7 +64,7 @@ std::optional<Verdict> compare_weights(const Checkups& checkups) {
       .message = formatted("By step {}, the weights of {} differ from those of {}.",
                            kinds.front()->step, naming(groups.front()), naming(groups.back())),
       .hint =
-          "RankCall the DDP wrapper and not its `.module`, load checkpoints on every rank, and "
+          "Call the DDP wrapper and not its `.module`, load checkpoints on every rank, and "
           "change weights or gradients only in the same way everywhere."};
 }
 

@@ -44,7 +44,7 @@ std::string hint_for(const RankView& view) {
   if (view.activity() == Activity::InIo)
     return "If it is not just slow storage, see whether that file, mount or server answers.";
   if (view.activity() == Activity::Computing)
-    return "If it is an evaluation or a checkpoint, all is well. Else look for a loop with no end.";
+    return "An evaluation can take this long. If it is none, look for a loop with no end.";
   return "It sleeps, or waits for a lock, a queue or a process. See what should wake it.";
 }
 
@@ -159,7 +159,7 @@ std::optional<Stall> stuck_exit(const Scene& scene, const Waits& waits) {
       thread.empty() ? ": its script has ended, and the process has not"
                      : formatted(": its script has ended, and the thread {} has not", thread));
   verdict.hint = thread.empty()
-                     ? "An exit handler, a child process or a destructor has not ended. RankCall "
+                     ? "An exit handler, a child process or a destructor has not ended. Call "
                        "destroy_process_group, and stop what the script has started."
                      : "Python waits for every thread that is no daemon. Tell this one to "
                        "stop, or start it with daemon=True.";

@@ -6,7 +6,7 @@ namespace muster {
 namespace {
 
 constexpr const char* kUseEnvironment =
-    "RankCall init_process_group(backend) with no rank, world_size or init_method, and leave RANK, "
+    "Call init_process_group(backend) with no rank, world_size or init_method, and leave RANK, "
     "WORLD_SIZE, MASTER_ADDR and MASTER_PORT as muster sets them.";
 // Fewer steps than this between collectives may be accumulation, or local SGD.
 constexpr std::int64_t kStepsToBeAlone = 100;
@@ -170,10 +170,14 @@ std::optional<Proof> impossible_world(const Scene& scene, const Waits& /*waits*/
 }
 
 std::optional<Stall> odd_world(const Scene& scene, const Waits& /*waits*/) {
-  const auto verdict = misfit_world(scene);
+  auto verdict = misfit_world(scene);
   if (!verdict) return std::nullopt;
   Duration lasted = 0s;
   for (const int rank : verdict->culprits) {
+    // A script that starts more ranks may be right about its world, and they only slow.
+    const Sighting& probe = *scene.ranks[rank].probe;
+    const bool starts_more = probe.children > 0 || !probe.primary;
+    if (starts_more && probe.join->size > scene.size()) verdict->reason = Reason::RankStalled;
     if (is_joining(scene.ranks[rank])) lasted = std::max(lasted, scene.ranks[rank].spell.still);
   }
   return lasted > 0s ? std::optional(Stall{*verdict, lasted, lasted}) : std::nullopt;
@@ -218,7 +222,7 @@ std::optional<Verdict> independent_copies(const Scene& scene) {
                          has_world ? "they step their optimizers, and exchange nothing"
                                    : "none has joined the others through init_process_group"),
                has_world ? "Wrap the model in DistributedDataParallel."
-                         : "RankCall init_process_group and wrap the model in "
+                         : "Call init_process_group and wrap the model in "
                            "DistributedDataParallel. On the CPU, "
                            "give Lightning strategy=\"ddp\" and `devices`, and accelerate "
                            "ACCELERATE_USE_CPU=true.");

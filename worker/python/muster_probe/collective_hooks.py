@@ -5,12 +5,14 @@ The functions of torch.distributed stay as they are, since torch.compile knows t
 
 from __future__ import annotations
 
+from functools import partial
 from threading import get_ident
-from typing import Any, Callable
+from typing import Any, Dict, Optional, Tuple
 
 from .channels import Call, GroupChannel
+from .groups import Group
 from .probe import Probe
-from .safety import Function, guarded, replace
+from .safety import Invocation, watch
 
 _METHODS = {
     "all_reduce": ("allreduce", "allreduce_coalesced"),
@@ -23,40 +25,32 @@ _METHODS = {
 _UNEVEN = ("send", "recv", "recv_anysource", "monitored_barrier")
 _BATCHES = ("_start_coalescing", "_end_coalescing")
 
+_UnevenState = Tuple[Dict[GroupChannel, Optional[int]], Optional[Call]]
+
 
 class _Hooks:
     def __init__(self, probe: Probe) -> None:
         self._probe = probe
 
-    @guarded("collectives")
-    def begin(self, process_group: Any, op: str, arguments: Any) -> Call | None:
+    def begin(self, op: str, invocation: Invocation) -> Call | None:
         if not self._probe.is_awake:
             return None
         self._probe.see_exception()
-        return self._probe.groups.begin_collective(process_group, op, arguments)
+        arguments = invocation.args[1:] or tuple(invocation.kwargs.values())
+        return self._probe.groups.begin_collective(invocation.args[0], op, arguments)
 
-    @guarded("collectives")
-    def end(self, call: Call | None, work: Any) -> None:
-        if call is not None:
-            self._probe.groups.end(call, work)
+    def end(self, invocation: Invocation, call: Call) -> None:
+        self._probe.groups.end(call, invocation.result)
 
-    @guarded("collectives")
-    def counts(self, process_group: Any) -> dict[GroupChannel, int | None]:
-        group = self._probe.groups.adopt(process_group)
-        return {it: it.counter() for it in set(group.by_device.values())} if group else {}
-
-    @guarded("collectives")
-    def skip(self, counts: dict[GroupChannel, int | None] | None) -> None:
-        for channel, before in (counts or {}).items():
-            if before is not None:
-                channel.skip(before)
-
-    @guarded("collectives")
-    def begin_uneven(self, process_group: Any, op: str, arguments: Any) -> Call | None:
-        groups = self._probe.groups
-        group = groups.adopt(process_group)
-        if group is None or not group.by_device or op in _BATCHES:
+    def begin_uneven(self, op: str, invocation: Invocation) -> _UnevenState | None:
+        group = self._probe.groups.adopt(invocation.args[0])
+        if group is None or not group.by_device:
             return None
+        counts = {channel: channel.counter() for channel in set(group.by_device.values())}
+        return counts, None if op in _BATCHES else self._own_call(group, op, invocation.args[1:])
+
+    def _own_call(self, group: Group, op: str, arguments: Any) -> Call | None:
+        groups = self._probe.groups
         self._probe.see_exception()
         if op == "monitored_barrier":
             return groups.begin_other(f"{group.name} {op}", "Setup", op, group.ranks, "gloo")
@@ -66,58 +60,27 @@ class _Hooks:
         channel = group.channel_for(arguments[0][0].device)
         return groups.begin_transfer(group, channel.backend if channel else "", op, arguments[1])
 
-    def collective(self, op: str) -> Callable[[Function], Function]:
-        hooks = self
+    def end_uneven(self, invocation: Invocation, state: _UnevenState) -> None:
+        counts, call = state
+        for channel, before in counts.items():
+            if before is not None:
+                channel.skip(before)
+        if call is not None:
+            self.end(invocation, call)
 
-        def make(original: Function) -> Function:
-            def method(self: Any, *args: Any, **kwargs: Any) -> Any:
-                call, work = hooks.begin(self, op, args or tuple(kwargs.values())), None
-                try:
-                    work = original(self, *args, **kwargs)
-                    return work
-                finally:
-                    hooks.end(call, work)
+    def begin_wait(self, invocation: Invocation) -> int:
+        self._probe.groups.awaited[get_ident()] = invocation.args[0]
+        return get_ident()
 
-            return method
-
-        return make
-
-    def uneven(self, op: str) -> Callable[[Function], Function]:
-        hooks = self
-
-        def make(original: Function) -> Function:
-            def method(self: Any, *args: Any, **kwargs: Any) -> Any:
-                counts, call, work = hooks.counts(self), hooks.begin_uneven(self, op, args), None
-                try:
-                    work = original(self, *args, **kwargs)
-                    return work
-                finally:
-                    hooks.skip(counts)
-                    hooks.end(call, work)
-
-            return method
-
-        return make
-
-    def wait(self, original: Function) -> Function:
-        probe = self._probe
-
-        def method(self: Any, *args: Any, **kwargs: Any) -> Any:
-            awaited, thread = probe.groups.awaited, get_ident()
-            try:
-                awaited[thread] = self
-                return original(self, *args, **kwargs)
-            finally:
-                awaited.pop(thread, None)
-
-        return method
+    def end_wait(self, _: Invocation, thread: int) -> None:
+        self._probe.groups.awaited.pop(thread, None)
 
 
 def watch_collectives(probe: Probe, c10d: Any) -> None:
-    hooks = _Hooks(probe)
+    hooks, group = _Hooks(probe), c10d.ProcessGroup
     for op, names in _METHODS.items():
         for name in names:
-            replace(c10d.ProcessGroup, name, hooks.collective(op))
+            watch(group, name, "collectives", partial(hooks.begin, op), hooks.end)
     for name in (*_UNEVEN, *_BATCHES):
-        replace(c10d.ProcessGroup, name, hooks.uneven(name))
-    replace(c10d.Work, "wait", hooks.wait)
+        watch(group, name, "collectives", partial(hooks.begin_uneven, name), hooks.end_uneven)
+    watch(c10d.Work, "wait", "collectives", hooks.begin_wait, hooks.end_wait)

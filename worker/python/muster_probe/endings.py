@@ -12,6 +12,7 @@ from .stacks import Json, frame_json, own_part, stack_json, trail_of, trail_of_t
 
 LONGEST_TEXT = 4000
 MOST_CALLS_IN_CLEANUP = 8
+_DEVICE_WORDS = ("device", "CUDA", "GPU")
 Key = Tuple[int, type, int]
 
 
@@ -70,7 +71,9 @@ class Endings:
             "then": "" if first is last else _text_of(last)[:500],
             "stack": stack_json(trail_of_traceback(first.__traceback__)),
             "fatal": is_fatal,
-            "device": _device_asked_in(first) if "device" in text else "",
+            "device": _device_asked_in(first)
+            if any(word in text for word in _DEVICE_WORDS)
+            else "",
             "visible": os.environ.get("CUDA_VISIBLE_DEVICES", "unset") or "empty",
         }
 

@@ -6,30 +6,25 @@ import _sitebuiltins
 import os
 import sys
 from threading import get_ident
-from typing import Any
 
 from .probe import Probe
-from .safety import Function, guarded, replace
+from .safety import Invocation, watch
 
 
 def watch_exits(probe: Probe) -> None:
-    @guarded("exits")
-    def see(code: object, ends_process: bool) -> None:
-        if probe.is_awake and (ends_process or get_ident() == probe.main_thread):
-            probe.endings.see_exit(code, probe.training.steps)
-            if ends_process:
-                probe.finish()
+    def see(call: Invocation, code_at: int) -> None:
+        code = next(iter((*call.args[code_at:], *call.kwargs.values())), None)
+        probe.endings.see_exit(code, probe.training.steps)
 
-    def noting(code_at: int, ends_process: bool) -> Function:
-        def make(original: Function) -> Function:
-            def exit(*args: Any, **kwargs: Any) -> Any:
-                see(next(iter((*args[code_at:], *kwargs.values())), None), ends_process)
-                return original(*args, **kwargs)
+    def before_exit(call: Invocation, code_at: int = 0) -> None:
+        if probe.is_awake and get_ident() == probe.main_thread:
+            see(call, code_at)
 
-            return exit
+    def before_hard_exit(call: Invocation) -> None:
+        if probe.is_awake:
+            see(call, 0)
+            probe.finish()
 
-        return make
-
-    replace(sys, "exit", noting(0, ends_process=False))
-    replace(_sitebuiltins.Quitter, "__call__", noting(1, ends_process=False))
-    replace(os, "_exit", noting(0, ends_process=True))
+    watch(sys, "exit", "exits", before_exit)
+    watch(_sitebuiltins.Quitter, "__call__", "exits", lambda call: before_exit(call, 1))
+    watch(os, "_exit", "exits", before_hard_exit)

@@ -80,7 +80,7 @@ class Groups:
         self.channels: dict[str, Channel] = {}
         self.is_complete = True  # whether `channels` has all that were used
         self.serial = 0
-        self.callers: set[int] = set()
+
         self.inside: dict[int, Call] = {}  # by thread
         self.awaited: dict[int, Any] = {}  # the Work that a thread waits for
 
@@ -144,9 +144,7 @@ class Groups:
         return sum(channel.entered for channel in list(self.channels.values()))
 
     def _begin(self, call: Call) -> Call:
-        thread = get_ident()
-        self.callers.add(thread)
-        self.inside[thread] = call
+        self.inside[get_ident()] = call
         self.serial += 1
         self._note(self.serial, call.text(self.serial))
         return call

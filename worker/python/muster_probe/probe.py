@@ -53,6 +53,7 @@ class Probe:
         self._moves = self._beats = self._still_ticks = 0
         self._samples: deque[Trail] = deque(maxlen=8)
         self._thread_name = ""
+        self._is_lone = False
         self._last_calls: list[Json] | None = None
 
     @guarded("forked processes")
@@ -112,6 +113,7 @@ class Probe:
             return
         try:
             self._stage = "Finished"
+            self._moves += 1
             self.endings.finish()
             if self._last_calls is None:
                 self.keep_calls()
@@ -151,6 +153,11 @@ class Probe:
             self._stage = "Exiting"
             self.endings.see_uncaught()
         thread = self._focus(frames)
+        self._is_lone = self._still_ticks > 0 and all(
+            stacks.is_bystander(stacks.trail_of(frame))
+            for it, frame in frames.items()
+            if it != thread
+        )
         return thread, stacks.trail_of(frames.get(thread))
 
     def _feel_pulse(self, backends: set[str]) -> None:
@@ -228,6 +235,7 @@ class Probe:
                 "mainThread": f"0x{self.main_thread:016x}",
                 "stack": {**stacks.stack_json(trail), "thread": self._thread_name},
                 "steps": training.steps,
+                "lone": self._is_lone,
                 "stepsAlone": training.steps_alone,
                 "stepPlace": stacks.frame_json(training.step_place),
                 "join": self.join,

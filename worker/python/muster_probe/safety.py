@@ -15,6 +15,7 @@ Function = Callable[..., Any]
 # What the probe cannot do in this process, for `muster why`.
 limits: dict[str, str] = {}
 _stand_ins: list[CodeType] = []
+_ABSENT = object()
 
 
 def _is_from_signal_handler(error: Exception) -> bool:
@@ -41,13 +42,56 @@ def guarded(subject: str) -> Callable[[Callable[..., Result]], Callable[..., Res
     return decorate
 
 
-def replace(owner: Any, name: str, make: Callable[[Function], Function]) -> None:
-    """Puts `make(original)` in the place of a function, if there is one."""
+class Invocation:
+    """One call of a function that the probe watches. `args` starts with a method's own object."""
+
+    __slots__ = ("args", "has_returned", "kwargs", "original", "result")
+
+    def __init__(self, original: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self.original, self.args, self.kwargs = original, args, kwargs
+        self.has_returned = False
+        self.result: Any = None
+
+    def arguments(self) -> dict[str, Any]:
+        """By name; empty if the function is going to refuse them."""
+        import inspect  # PyTorch has imported it by now.
+
+        try:
+            return dict(inspect.signature(self.original).bind(*self.args, **self.kwargs).arguments)
+        except TypeError:
+            return {}
+
+
+def watch(
+    owner: Any,
+    name: str,
+    subject: str,
+    before: Callable[[Invocation], Any],
+    after: Callable[[Invocation, Any], object] | None = None,
+) -> None:
+    """Wraps a function, if there is one. `after` gets what `before` gave, unless that is None."""
     original = getattr(owner, name, None)
     if original is None:
         return
-    stand_in = make(original)
-    # pybind11 tells an override's call of its base by the caller's name, and else recurses.
+    begin, end = guarded(subject)(before), after and guarded(subject)(after)
+
+    def stand_in(self: Any = _ABSENT, /, *rest: Any, **kwargs: Any) -> Any:
+        call = Invocation(original, rest if self is _ABSENT else (self, *rest), kwargs)
+        state = begin(call)
+        try:
+            call.result = original(*call.args, **kwargs)
+            call.has_returned = True
+            return call.result
+        except BaseException as error:
+            # From Python 3.11, this keeps our frame out of the user's traceback.
+            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            raise
+        finally:
+            if end and state is not None:
+                end(call, state)
+
+    # pybind11 knows an override's call of its base by the caller's name and first argument, and
+    # would otherwise recurse.
     stand_in.__code__ = stand_in.__code__.replace(co_name=name)
     _stand_ins.append(stand_in.__code__)
     setattr(owner, name, functools.wraps(original)(stand_in))

@@ -36,6 +36,16 @@ _DOINGS = (
     ("/torch/autograd/", "backward", "backward"),
     ("<frozen importlib", "_find_and_load", "an import"),
 )
+# Threads that are known to make no collective call.
+_BYSTANDERS = (
+    *("/tqdm/", "/rich/", "/wandb/", "/sentry_sdk/", "/tensorboard/", "/tensorboardX/"),
+    *(
+        "/torch/utils/data/",
+        "/multiprocessing/",
+        "/torch/_inductor/",
+        "/concurrent/futures/process",
+    ),
+)
 _MODEL = ("/torch/nn/modules/module.py", "/torch/autograd/", "/torch/optim/")
 
 
@@ -124,6 +134,12 @@ def is_in_backward(trail: Trail) -> bool:
 def is_in_distributed_code(trail: Trail) -> bool:
     parts = ("/torch/distributed/", "/torch/nn/parallel/", "/torch/futures/")
     return bool(trail) and any(part in trail[-1][0] for part in parts)
+
+
+def is_bystander(trail: Trail) -> bool:
+    is_idle_in_pool = bool(trail) and trail[-1][0].endswith("/concurrent/futures/thread.py")
+    is_known = any(part in spot[0] for spot in trail for part in _BYSTANDERS)
+    return is_idle_in_pool or (is_known and not any(is_own(spot[0]) for spot in trail))
 
 
 def settled(samples: Sequence[Trail]) -> Trail:

@@ -42,9 +42,7 @@ class Survey:
             threads += [it for it, held in self._groups.awaited.copy().items() if held is work]
         if not threads:
             return None
-        # Only then can nothing else in this process make the call that a peer waits for.
-        is_alone = self._groups.callers == {self._thread} and threads == [self._thread]
-        is_certain = is_alone and call.channel.backend != "nccl" and call.op != "DDP"
+        is_certain = self._thread in threads and call.channel.backend != "nccl" and call.op != "DDP"
         return "Blocked" if is_certain else "Waiting"
 
     def _calls_on(self, channel: Channel) -> list[Json]:

@@ -8,7 +8,7 @@ from typing import Any
 from .collective_hooks import watch_collectives
 from .import_hook import ImportHook, Patch
 from .probe import Probe
-from .safety import guarded, own_code
+from .safety import Invocation, guarded, own_code, watch
 from .training_hooks import watch_models, watch_optimizers
 from .world_hooks import watch_worlds
 
@@ -17,6 +17,15 @@ def watch_torch(probe: Probe) -> None:
     def on_c10d(module: Any) -> None:
         guarded("init_process_group")(watch_worlds)(probe, module)
         guarded("collectives")(watch_collectives)(probe, module)
+
+    def on_spawned(invocation: Invocation) -> None:
+        """mp.spawn's children are ranks from their start, though no variable says so."""
+        probe.identity = {
+            **probe.identity,
+            "toldRank": None,
+            "toldLocalRank": int(invocation.args[1]),
+        }
+        probe.wake()
 
     @guarded("torch.compile")
     def on_dynamo(module: Any) -> None:
@@ -31,6 +40,7 @@ def watch_torch(probe: Probe) -> None:
         "torch.distributed.distributed_c10d": on_c10d,
         "torch.nn.parallel.distributed": lambda it: guarded("models")(watch_models)(probe, it),
         "torch.optim.optimizer": lambda it: guarded("steps")(watch_optimizers)(probe, it),
+        "torch.multiprocessing.spawn": lambda it: watch(it, "_wrap", "mp.spawn", on_spawned),
         "torch._dynamo.eval_frame": on_dynamo,
     }
     sys.meta_path.insert(0, ImportHook(patches, on_any_import))

@@ -8,16 +8,14 @@ from typing import Any
 from .channels import Call
 from .groups import gpu_of
 from .probe import Probe
-from .safety import Function, guarded, replace
+from .safety import Invocation, guarded, watch
 from .stacks import frame_json
 from .training import shape_of_model
-from .world_hooks import named_arguments
 
 
 def watch_models(probe: Probe, module: Any) -> None:
-    @guarded("models")
-    def before(original: Function, args: Any, kwargs: Any) -> Call | None:
-        arguments = named_arguments(original, args, kwargs)
+    def before(invocation: Invocation) -> Call | None:
+        arguments = invocation.arguments()
         process_group = arguments.get("process_group") or module.dist.group.WORLD
         if process_group is None or arguments.get("device_mesh") is not None:
             return None
@@ -32,30 +30,17 @@ def watch_models(probe: Probe, module: Any) -> None:
         call = probe.groups.begin_other(f"{group.name} DDP", "Setup", "DDP", group.ranks, "")
         where = {"channel": channel.id, "ordinal": call.number, "place": frame_json(call.place)}
         probe.training.model = {**shape, **where}
-        probe.training.on_model(args[0], channel)
+        probe.training.on_model(invocation.args[0], channel)
         probe.report()
         return call
 
-    @guarded("models")
-    def after(call: Call | None, is_built: bool) -> None:
-        if call is not None and probe.training.model:
-            probe.groups.end(call, None)
-            if is_built:
-                probe.training.model = {**probe.training.model, "built": True, "shapes": []}
-                probe.report()
+    def after(invocation: Invocation, call: Call) -> None:
+        probe.groups.end(call, None)
+        if invocation.has_returned and probe.training.model:
+            probe.training.model = {**probe.training.model, "built": True, "shapes": []}
+            probe.report()
 
-    def make(original: Function) -> Function:
-        def construct(*args: Any, **kwargs: Any) -> None:
-            call, is_built = before(original, args, kwargs), False
-            try:
-                original(*args, **kwargs)
-                is_built = True
-            finally:
-                after(call, is_built)
-
-        return construct
-
-    replace(module.DistributedDataParallel, "__init__", make)
+    watch(module.DistributedDataParallel, "__init__", "models", before, after)
 
 
 def watch_optimizers(probe: Probe, module: Any) -> None:
@@ -77,13 +62,9 @@ def watch_optimizers(probe: Probe, module: Any) -> None:
         if not is_compiling():
             on_step(optimizer)
 
-    def make(original: Function) -> Function:
-        def construct(self: Any, *args: Any, **kwargs: Any) -> None:
-            original(self, *args, **kwargs)
-            if not is_compiling():
-                guarded("replicas")(probe.training.on_optimizer)(self)
-
-        return construct
+    def on_new(invocation: Invocation) -> None:
+        if not is_compiling():
+            probe.training.on_optimizer(invocation.args[0])
 
     module.register_optimizer_step_post_hook(hook)
-    replace(module.Optimizer, "__init__", make)
+    watch(module.Optimizer, "__init__", "replicas", on_new)
