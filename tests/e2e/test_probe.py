@@ -220,8 +220,6 @@ hold("go")
 """
     muster.write("train.py", WORLD + script)
     job = muster.submit(command=PYTHON, ranksPerNode=2)
-    assert "collectives made from C++" in wait_for_why(
-        muster, job, "What muster cannot see of ranks"
-    )
+    assert "What muster cannot see of" in wait_for_why(muster, job, "collectives made from C++")
     muster.write("go", "")
     muster("wait", job)

@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::size_t kMostGroups = 4;
 constexpr std::size_t kMostFrames = 3;
+constexpr Duration kTimeToStartPython = 2s;
 
 struct Place {
   std::string state;
@@ -61,6 +62,7 @@ Words limits_of(const Scene& scene, const RankView& view) {
   if (view.probe != nullptr) return view.probe->limits;
   if (view.command == nullptr || view.has_ended() || scene.spec.runtime) return {};
   if (scene.spec.probe == false) return {"lines and collectives: `probe` is false"};
+  if (view.spell.still < kTimeToStartPython) return {};
   return {
       "lines and collectives: no Python 3.8+ has started, or it has -I, -E, -S or its own "
       "PYTHONPATH"};
