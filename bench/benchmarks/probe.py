@@ -32,7 +32,7 @@ dist.destroy_process_group()
 
 def run(setup: Setup) -> list[Comparison]:
     (setup.folder / "train.py").write_text(SCRIPT)
-    weights = set()
+    weights: set[str] = set()
 
     def microseconds(probe: str) -> float:
         options = ["-n", "2", "--set", f"probe={probe}"]

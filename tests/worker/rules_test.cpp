@@ -127,6 +127,14 @@ void set_waiting_shares(Job& job, int steps, double own, double others) {
     job[rank].pace = Pace{{{steps, rank == 1 ? own : others}}, 0.5, line(12)};
 }
 
+void never_stepped(Job& job, Activity activity) {
+  for (Sighting& process : job.report.sightings) {
+    process.steps = 0;
+    process.join.reset();
+    process.activity = activity;
+  }
+}
+
 void start_on_one_gpu(Job& job) {
   for (int rank = 0; rank < 4; ++rank) job[rank].channels[0].entered = 0;
   job[3].channels[0].gpu = "2";
@@ -272,6 +280,10 @@ TEST(Rules, Stalls) {
           [](Job& job) { job.enqueue_but(3, {kGradients}), job[0].timeout = 2h; }, "nothing",
           "warns RankStalled [3] train.py:10"},
          {"nobody waits", [](Job&) {}, "nothing", "warns RankStalled [0-3] train.py:10"},
+         {"idle before the first step", [](Job& job) { never_stepped(job, Activity::Idle); },
+          "nothing", "warns RankStalled [0-3] train.py:10"},
+         {"at work in a script that may never train",
+          [](Job& job) { never_stepped(job, Activity::Computing); }, "nothing", "nothing"},
          {"steps that always take long", [](Job& job) { job[0].pace = Pace{.step_seconds = 3600}; },
           "nothing", "nothing"}});
 }
@@ -287,6 +299,11 @@ TEST(Rules, WrongWithoutFailing) {
          {"a mild one, seen for long", [](Job& job) { set_waiting_shares(job, 240, 0.1, 0.45); },
           "warns Straggler [1] train.py:12"},
          {"the same gap in few samples", [](Job& job) { set_waiting_shares(job, 24, 0.1, 0.45); },
+          "nothing"},
+         {"steps of a millisecond",
+          [](Job& job) {
+            set_waiting_shares(job, 240, 0.02, 0.95), job[1].pace->step_seconds = 0.001;
+          },
           "nothing"},
          {"a pipeline's first stage",
           [](Job& job) {

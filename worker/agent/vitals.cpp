@@ -72,7 +72,7 @@ Activity Vitals::judge(const VitalSigns& signs) {
   if (samples_in_d_ >= 3) return Activity::Uninterruptible;
   if (ticks >= kBusyTicks || (signs.state == 'R' && before.state == 'R'))
     return Activity::Computing;
-  if (signs.state == 'D' || samples_since_io_ < 3 || is_io(signs.system_call))
+  if (signs.state == 'D' || samples_since_io_ < 2 || is_io(signs.system_call))
     return Activity::InIo;
   return Activity::Idle;
 }

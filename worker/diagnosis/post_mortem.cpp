@@ -65,9 +65,11 @@ std::optional<Verdict> cause_among_ranks(const Scene& scene, const ProcessReport
                                          const std::optional<Verdict>& stall) {
   const std::string error = fatal_error(culprit);
   const bool is_collateral = is_caused_by_another(culprit);
-  const Sighting* probe = scene.ranks[culprit.rank].probe;
-  const bool in_init = probe != nullptr && probe->join && probe->join->state == JoinState::Failed;
-  const bool in_ddp = probe != nullptr && probe->model && !probe->model->built;
+  bool in_init = false, in_ddp = false;
+  for (const Sighting* process : scene.ranks[culprit.rank].processes) {
+    in_init |= process->join && process->join->state == JoinState::Failed;
+    in_ddp |= process->model && !process->model->built;
+  }
   std::optional<Verdict> found;
   if (is_collateral || in_init) found = doubled_ranks(scene, false);
   if (!found && (is_collateral || in_ddp)) found = differing_models(scene);

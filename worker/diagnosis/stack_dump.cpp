@@ -40,7 +40,11 @@ std::optional<Frame> parse_frame(std::string_view text) {
 // As the probe would give it.
 Stack stack_of(const std::vector<Frame>& innermost_first) {
   Stack stack;
+  const bool has_own_file =
+      std::any_of(innermost_first.begin(), innermost_first.end(),
+                  [](const Frame& it) { return it.own && !it.file.starts_with('<'); });
   for (const Frame& frame : innermost_first) {
+    if (has_own_file && frame.file.starts_with('<')) continue;
     const bool is_innermost = &frame == &innermost_first.front();
     if ((frame.own || is_innermost) && stack.frames.size() <= kMostOwnFrames)
       stack.frames.insert(stack.frames.begin(), frame);

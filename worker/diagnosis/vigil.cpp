@@ -71,7 +71,7 @@ Vigil::Findings Vigil::look(Scene scene, Instant time) {
 
 std::vector<Verdict> Vigil::last_look(const Scene& scene) {
   std::vector<Verdict> warnings;
-  for (const auto rule : {foreign_port, differing_replicas, independent_copies}) {
+  for (const auto rule : {foreign_port, differing_replicas, independent_copies, straggler}) {
     if (auto warning = rule(scene)) warnings.push_back(std::move(*warning));
   }
   return warnings;

@@ -9,6 +9,10 @@
 
 namespace muster {
 
+constexpr const char* kUseEnvironment =
+    "Call init_process_group(backend) with no rank, world_size or init_method, and leave RANK, "
+    "WORLD_SIZE, MASTER_ADDR and MASTER_PORT as muster sets them.";
+
 // "Rank 3", "Ranks 0-1, 4"
 std::string name_ranks(const std::vector<int>& ranks);
 // The same with the host, in a job of several nodes, if they share one.

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "common/error.h"
-#include "worker/diagnosis/post_mortem.h"
 #include "worker/leader/master_choice.h"
 #include "worker/leader/rank_status.h"
 #include "worker/leader/warnings.h"
@@ -18,8 +17,6 @@ constexpr Duration kWaitForCulprit = 2s;
 constexpr Duration kSignalLead = kWaitForCulprit + 1s;
 constexpr Duration kLongestGraceAfterFailure = 5s;
 constexpr Duration kGraceForLeftovers = 2s;
-// A rank that is blocked in a collective cannot run its handler for SIGTERM.
-constexpr Duration kGraceAfterProof = 500ms;
 // Beyond the grace period. An agent gives up on the unkillable well within it.
 constexpr Duration kTimeToSweep = 30s;
 
@@ -263,41 +260,6 @@ void Supervisor::watch_ranks(Moment time) {
   }
 }
 
-void Supervisor::keep_vigil(Moment time) {
-  if (time.steady < next_vigil_) return;
-  next_vigil_ = time.steady + std::clamp<Duration>(spec_.world_size() / 5 * 1ms, 100ms, 1s);
-  Vigil::Findings found = vigil_.look(scene(), time.steady);
-  status_.places = std::move(found.places);
-  mark_over(status_.warnings, found.passing);
-  for (Verdict& warning : found.passing) {
-    warning.over = false;
-    warn(std::move(warning), time);
-  }
-  for (Verdict& warning : found.lasting) warn(std::move(warning), time);
-  finding_ = found.proven ? found.proven : found.timed_out;
-  if (!finding_) return;
-  keep_evidence();
-  stop(std::nullopt, finding_->message,
-       std::min(grace_after_failure(), found.proven ? kGraceAfterProof : kLongestGraceAfterFailure),
-       time);
-}
-
-void Supervisor::keep_evidence() {
-  evidence_ = {.attempt = attempt_, .master = launch_.master};
-  for (const Node& node : nodes_) evidence_->nodes.push_back(node.report);
-}
-
-Verdict Supervisor::judge_attempt() const {
-  const Scene now = scene();
-  if (!finding_) return post_mortem(now, ended_processes(), vigil_.last_stall());
-  // A rank that could not answer may have given its line as it was stopped.
-  Verdict verdict = *finding_;
-  if (verdict.reason == Reason::RankStalled && verdict.location.empty() &&
-      !verdict.culprits.empty())
-    point_at(now.ranks[verdict.culprits.front()].place(), spec_.working_dir, verdict);
-  return verdict;
-}
-
 void Supervisor::finish_stopping(Moment time) {
   for (int node = 0; node < spec_.nodes; ++node) {
     if (nodes_[node].lost || (is_current(nodes_[node]) && nodes_[node].report.swept)) continue;
@@ -332,32 +294,6 @@ void Supervisor::finish_stopping(Moment time) {
   begin_attempt(time);
 }
 
-// Returns whether anything is still alive.
-bool Supervisor::warn_of_remains(Moment time) {
-  Words killed, alive;
-  for (const Node& node : nodes_) {
-    if (!is_current(node)) continue;
-    const std::string where = spec_.nodes > 1 ? " on " + node.report.host : "";
-    for (const auto& name : node.report.leftovers) killed.push_back(name + where);
-    for (const auto& name : node.report.unkillable) alive.push_back(name + where);
-  }
-  if (!killed.empty()) {
-    warn({.reason = Reason::Leftovers,
-          .message = sentence("muster ended what the ranks left running: " +
-                              shorten(join(killed, ", "), 600)),
-          .hint = "Have the script wait for the processes that it starts."},
-         time);
-  }
-  if (!alive.empty()) {
-    warn({.reason = Reason::Leftovers,
-          .message = sentence("SIGKILL did not end " + shorten(join(alive, ", "), 600)),
-          .hint = "A process that waits on a dead mount or a driver cannot be killed until that "
-                  "returns, and neither can another user's."},
-         time);
-  }
-  return !alive.empty();
-}
-
 void Supervisor::stop(std::optional<Ending> cause, const std::string& message, Duration grace,
                       Moment time) {
   if (stage_ == Stage::RollCall) return end(*cause);
@@ -385,11 +321,6 @@ void Supervisor::end(Ending ending) {
 void Supervisor::enter(Phase phase, std::string message, Moment time) {
   status_.enter(phase, std::move(message), time.wall);
   events_.push_back(Event::of_phase(status_, time.wall));
-}
-
-void Supervisor::warn(Verdict warning, Moment time) {
-  Event event = Event::warning(warning, time.wall);
-  if (add_warning(status_.warnings, std::move(warning))) events_.push_back(std::move(event));
 }
 
 Orders Supervisor::orders(int node) const {
@@ -442,24 +373,9 @@ bool Supervisor::is_current(const Node& node) const {
   return attempt_ > 0 && node.report.attempt == attempt_;
 }
 
-bool Supervisor::has_true_failure() const {
-  return std::any_of(failures_.begin(), failures_.end(),
-                     [](const EndedProcess& it) { return !is_caused_by_another(it.report); });
-}
-
 bool Supervisor::is_out_of_time(Moment time) const {
   return launch_.enforces_time_limit && spec_.time_limit && limit_from_ &&
          time.steady >= *limit_from_ + *spec_.time_limit;
-}
-
-std::vector<EndedProcess> Supervisor::ended_processes() const {
-  std::vector<EndedProcess> processes = failures_;
-  for (const Node& node : nodes_) {
-    for (const auto& process : node.report.processes) {
-      if (is_current(node) && process.stopped) processes.push_back({node.report.host, process});
-    }
-  }
-  return processes;
 }
 
 std::vector<const NodeReport*> Supervisor::current_reports() const {
@@ -468,8 +384,6 @@ std::vector<const NodeReport*> Supervisor::current_reports() const {
   for (const Node& node : nodes_) reports.push_back(is_current(node) ? &node.report : nullptr);
   return reports;
 }
-
-Scene Supervisor::scene() const { return survey(spec_, launch_.master, current_reports()); }
 
 std::vector<int> Supervisor::ranks_on(int node) const {
   std::vector<int> ranks(spec_.ranks_per_node);

@@ -16,6 +16,10 @@ const RankCall* Channel::call(std::int64_t number) const {
   return nullptr;
 }
 
+bool Join::is_on_loopback() const {
+  return host == "localhost" || host == "::1" || host.starts_with("127.");
+}
+
 const Channel* Sighting::channel(const std::string& id) const {
   for (const Channel& known : channels) {
     if (known.id == id) return &known;

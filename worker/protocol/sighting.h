@@ -80,6 +80,7 @@ struct Join {
   std::optional<Frame> place = {};
   std::optional<Frame> left_at = {};
 
+  [[nodiscard]] bool is_on_loopback() const;
   static Type describe();
 };
 

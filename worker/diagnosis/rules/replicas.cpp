@@ -84,7 +84,8 @@ std::optional<Verdict> differing_replicas(const Scene& scene) {
       const Channel* channel =
           first.member->model ? first.channel(first.member->model->channel) : nullptr;
       // The majority is known only once all have been heard.
-      if (channel != nullptr && checkups.size() < scene.members_of(*channel).size()) continue;
+      if (checkups.size() < scene.members_of(channel != nullptr ? *channel : Channel{}).size())
+        continue;
       auto verdict = compare(checkups);
       if (!verdict) continue;
       point_at(checkups.at(verdict->culprits.front())->place, scene.spec.working_dir, *verdict);

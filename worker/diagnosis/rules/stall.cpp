@@ -83,6 +83,17 @@ std::vector<int> ranks_that(const Scene& scene, const Test& test) {
   return ranks;
 }
 
+// Before its first step a script has much to do, so time at work counts for less, and for nothing
+// unless it has joined a world.
+Duration pause_of(const RankView& view) {
+  const Sighting* probe = view.probe;
+  if (view.steps == 0) return std::max(view.spell.idle, probe->join ? view.spell.still / 6 : 0s);
+  const double usual = probe != nullptr && probe->pace ? probe->pace->step_seconds : 0;
+  const bool is_usual =
+      std::chrono::duration<double>(view.spell.still).count() < kStepsInAPause * usual;
+  return is_usual ? 0s : view.spell.still;
+}
+
 // Everybody has come, or they wait for each other in a way that proves nothing.
 Stall stall_of_all(const Scene& scene, const Waits& waits, const Wait& wait) {
   const auto waiters =
@@ -175,25 +186,19 @@ std::optional<Stall> held_process(const Scene& scene, const Waits& /*waits*/) {
 }
 
 std::optional<Stall> stopped_steps(const Scene& scene, const Waits& /*waits*/) {
-  Duration shortest = Duration::max();
-  const auto ranks = ranks_that(scene, [](const RankView& view) {
+  const auto ranks = ranks_that(scene, [&](const RankView& view) {
     const Sighting* probe = view.probe;
-    const bool is_done =
-        probe != nullptr && (probe->gone > 0 || probe->stage != ScriptStage::Running ||
-                             (probe->join && probe->join->state == JoinState::Left));
-    return view.steps > 0 && !view.has_ended() && !is_done;
+    if (view.has_ended() || probe == nullptr) return !view.has_ended() && view.steps > 0;
+    return probe->gone == 0 && probe->stage == ScriptStage::Running &&
+           !is_launcher(scene.spec, *probe) &&
+           !(probe->join && probe->join->state == JoinState::Left);
   });
-  for (const int rank : ranks) {
-    const RankView& view = scene.ranks[rank];
-    const double usual =
-        view.probe != nullptr && view.probe->pace ? view.probe->pace->step_seconds : 0;
-    if (std::chrono::duration<double>(view.spell.still).count() < kStepsInAPause * usual)
-      return std::nullopt;
-    shortest = std::min(shortest, view.spell.still);
-  }
   if (ranks.empty()) return std::nullopt;
-  const std::string rest = formatted(", and {} made no step since step {}",
-                                     verb(ranks, "has", "have"), scene.ranks[ranks.front()].steps);
+  Duration shortest = Duration::max();
+  for (const int rank : ranks) shortest = std::min(shortest, pause_of(scene.ranks[rank]));
+  const std::int64_t steps = scene.ranks[ranks.front()].steps;
+  const std::string rest = formatted(", and {} made no step {}", verb(ranks, "has", "have"),
+                                     steps > 0 ? formatted("since step {}", steps) : "yet");
   return Stall{stalled(scene, ranks, rest), shortest};
 }
 

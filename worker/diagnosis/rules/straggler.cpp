@@ -7,10 +7,12 @@
 namespace muster {
 namespace {
 
-constexpr int kFewestSteps = 20;
+constexpr int kFewestSteps = 12;
+// Less than this in each step is the noise of scheduling.
+constexpr double kFewestSecondsLost = 0.01;
 constexpr double kSmallestGap = 0.3;
 // The shares come from samples, and are tested many times a second for days.
-constexpr double kStandardErrors = 5.5;
+constexpr double kStandardErrors = 5;
 
 // Ranks are comparable if they hold one DDP model, or if all do everything together.
 std::string team_of(const RankView& view) {
@@ -41,6 +43,8 @@ std::optional<Verdict> judge(const Scene& scene, std::vector<int> team, std::siz
   const PaceWindow usual = window_of(team[team.size() / 2]);
   const Pace& slowest = pace_of(team.front());
   if (!is_clearly_less(window_of(team.front()), usual)) return std::nullopt;
+  if ((usual.waited - window_of(team.front()).waited) * slowest.step_seconds < kFewestSecondsLost)
+    return std::nullopt;
   // Others that are about as slow are named with it, so that noise does not pick among them.
   const double middle = (window_of(team.front()).waited + usual.waited) / 2;
   std::erase_if(team, [&](int rank) { return window_of(rank).waited >= middle; });

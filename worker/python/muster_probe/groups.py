@@ -80,6 +80,7 @@ class Groups:
         self.channels: dict[str, Channel] = {}
         self.is_complete = True  # whether `channels` has all that were used
         self.serial = 0
+        self.bytes_reduced = 0  # by all_reduce from Python, over the whole world
 
         self.inside: dict[int, Call] = {}  # by thread
         self.awaited: dict[int, Any] = {}  # the Work that a thread waits for
@@ -160,6 +161,8 @@ class Groups:
         call = channel.enter(op, caller())
         if len(arguments) > _SIZED_BY.get(op, len(arguments)):
             call.bytes = _bytes_in(arguments[_SIZED_BY[op]])
+        if op == "all_reduce" and not channel.members:
+            self.bytes_reduced += call.bytes or 0
         call.root = getattr(arguments[-1], "rootRank", None) if arguments else None
         if call.root is not None and group and 0 <= call.root < len(group.ranks):
             call.root = group.ranks[call.root]

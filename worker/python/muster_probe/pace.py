@@ -20,6 +20,9 @@ class Pace:
         self._seconds: deque[float] = deque(maxlen=9)
         self._busy: deque[tuple[Spot, bool]] = deque(maxlen=48)
 
+    def wants_more(self) -> bool:
+        return len(self._shares) < max(WINDOWS)
+
     def sample(self, step: int, is_waiting: bool, trail: Trail) -> None:
         if step != self._step:
             now = time.monotonic()

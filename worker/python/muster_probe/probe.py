@@ -50,7 +50,7 @@ class Probe:
         self._lock = threading.RLock()
         self._stage = "Running"
         self._pulse: tuple[object, ...] = ()
-        self._moves = self._beats = self._still_ticks = 0
+        self._ticks = self._moves = self._beats = self._still_ticks = 0
         self._samples: deque[Trail] = deque(maxlen=8)
         self._thread_name = ""
         self._is_lone = False
@@ -123,13 +123,16 @@ class Probe:
 
     def _watch(self) -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-        sleep, tick = time.sleep, 0
+        sleep = time.sleep  # as it is before the script can patch it
         while self._stage != "Finished":
-            sleep(TICKS[tick % len(TICKS)])
-            tick += 1
-            with self._lock:
-                if self._stage != "Finished":
-                    self._look(tick)
+            pause = TICKS[self._ticks % len(TICKS)]
+            # Until it has enough of them, the pace is sampled twice as often.
+            is_eager = self.training.steps > 0 and self._still_ticks < 8 and self._pace.wants_more()
+            for look in (self._sample, self._look) if is_eager else (self._look,):
+                sleep(pause / 2 if is_eager else pause)
+                with self._lock:
+                    if self._stage != "Finished":
+                        look()
 
     def _focus(self, frames: dict[int, FrameType]) -> int:
         """The thread that trains, or that keeps the process from ending."""
@@ -160,9 +163,13 @@ class Probe:
         )
         return thread, stacks.trail_of(frames.get(thread))
 
-    def _feel_pulse(self, backends: set[str]) -> None:
+    def _is_recorded(self, backend: str) -> bool:
+        is_used = any(channel.backend == backend for channel in self.groups.numbered())
+        return is_used and flight_recorder.exists_for(backend)
+
+    def _feel_pulse(self) -> None:
         # A GPU works through its queue while Python waits.
-        on_gpu = flight_recorder.counters("nccl") if "nccl" in backends else None
+        on_gpu = flight_recorder.counters("nccl") if self._is_recorded("nccl") else None
         pulse = (self.training.steps, self.groups.count(), on_gpu, self._stage)
         self._still_ticks = self._still_ticks + 1 if pulse == self._pulse else 0
         if self._still_ticks == 0:
@@ -170,23 +177,27 @@ class Probe:
             self._moves += 1
             self._samples.clear()
 
-    def _is_waiting(self, thread: int, trail: Trail, recorded: set[str]) -> bool:
+    def _is_waiting(self, thread: int, trail: Trail) -> bool:
         if thread in self.groups.inside or thread in self.groups.awaited:
             return True
-        if "nccl" in recorded:
+        if self._is_recorded("nccl"):
             return flight_recorder.may_have_unfinished("nccl")
         if not self.groups.channels or not stacks.is_in_backward(trail):
             return False
-        return "gloo" not in recorded or flight_recorder.may_have_unfinished("gloo")
+        return not self._is_recorded("gloo") or flight_recorder.may_have_unfinished("gloo")
 
     @guarded("stacks")
-    def _look(self, tick: int) -> None:
+    def _sample(self) -> None:
+        thread, trail = self._trail()
+        self._pace.sample(self.training.steps, self._is_waiting(thread, trail), trail)
+
+    @guarded("stacks")
+    def _look(self) -> None:
+        self._ticks += 1
         was_still = self._still_ticks >= TICKS_UNTIL_STILL
         thread, trail = self._trail()
-        backends = {channel.backend for channel in self.groups.numbered()}
-        recorded = set(filter(flight_recorder.exists_for, backends))
-        self._feel_pulse(recorded)
-        is_waiting = self._is_waiting(thread, trail, recorded)
+        self._feel_pulse()
+        is_waiting = self._is_waiting(thread, trail)
         self._pace.sample(self.training.steps, is_waiting, trail)
         self._samples.append(trail)
         self.endings.forget_caught_exit(self.training.steps)
@@ -195,7 +206,7 @@ class Probe:
                 self._see_exception_of(thread)
                 place = trail if is_waiting else stacks.settled(self._samples)
                 self._send(place, self._survey_still(thread, trail))
-        elif was_still or tick % TICKS_BETWEEN_REPORTS == 1:
+        elif was_still or self._ticks % TICKS_BETWEEN_REPORTS == 1:
             self._see_exception_of(thread)
             self._send(trail)
 

@@ -9,8 +9,9 @@ import sys
 import traceback
 from collections import Counter
 from itertools import takewhile
+from operator import methodcaller
 from types import FrameType, TracebackType
-from typing import Any, Callable, Dict, Sequence, Tuple, TypeVar
+from typing import Any, Callable, Dict, Sequence, Tuple, TypeVar, cast
 
 Json = Dict[str, Any]
 Spot = Tuple[str, int, str]  # file, line, function
@@ -21,6 +22,7 @@ MOST_OWN_FRAMES = 5
 _PROBE = os.path.dirname(__file__) + "/"
 _STANDARD = os.path.dirname(os.__file__) + "/"
 _START = os.getcwd()
+_HAS_NO_FILE = sys.argv[0] in ("-c", "-", "") and "--multiprocessing-fork" not in sys.argv
 _INSTALLED = ("/site-packages/", "/dist-packages/")
 _FRAMEWORKS = (
     *("/torch/", "/lightning/", "/pytorch_lightning/", "/lightning_fabric/"),
@@ -56,7 +58,7 @@ def _is_installed(file: str) -> bool:
 @functools.lru_cache(maxsize=4096)
 def is_own(file: str) -> bool:
     if file in ("<string>", "<stdin>"):
-        return "-c" in sys.argv[:1] or sys.argv[:1] in ([""], ["-"])
+        return _HAS_NO_FILE
     is_entry_point = "/bin/" in file and not file.endswith(".py")
     is_library = _is_installed(file) or file.startswith(("<", _PROBE, _STANDARD))
     return not (is_library or is_entry_point or "/torchinductor_" in file)
@@ -156,8 +158,9 @@ def of_all_threads(ask: Callable[[], Result]) -> Result:
     """Before 3.12, a collection inside sys._current_frames() can deadlock."""
     if sys.version_info >= (3, 12) or not gc.isenabled():
         return ask()
-    gc.disable()
-    try:
-        return ask()
-    finally:
-        gc.enable()
+    # In one stretch of C, so that no other thread can run, or fork, while the collector is off.
+    steps = (gc.isenabled, gc.disable, ask, gc.enable)
+    was_enabled, _, answer, _ = list(map(methodcaller("__call__"), steps))
+    if not was_enabled:
+        gc.disable()
+    return cast(Result, answer)

@@ -71,6 +71,10 @@ class _Optimizer:
         self.model: weakref.ref[Any] | None = None
         self.drifts_on_purpose = False
 
+    def checkup(self, name: str, optimizer: Any, weights: list[float]) -> Json:
+        found = {"settings": _settings_of(optimizer), "weights": weights}
+        return {"id": name, "step": self.steps, "place": frame_json(self.place), **found}
+
 
 class Training:
     def __init__(self, groups: Groups) -> None:
@@ -135,6 +139,16 @@ class Training:
                 known.drifts_on_purpose |= bool(getattr(model, "_comm_hooks", None))
                 self.checkups.append(self._checkup(optimizer, known, channel, shared))
                 return
+        self._check_up_without_ddp(optimizer, known)
+
+    def _check_up_without_ddp(self, optimizer: Any, known: _Optimizer) -> None:
+        """A script that averages its own gradients. Tensor parallelism can look the same, so only
+        the settings are compared."""
+        parameters = [it for group in optimizer.param_groups for it in group["params"]]
+        size = sum(it.numel() * it.element_size() for it in parameters)
+        if not self.model and self._groups.bytes_reduced >= known.steps * size > 0:
+            identity = (self._groups.count(), known.steps, [tuple(it.shape) for it in parameters])
+            self.checkups.append(known.checkup(_digest(identity), optimizer, []))
 
     def _checkup(
         self, optimizer: Any, known: _Optimizer, channel: GroupChannel, shared: dict[str, Any]
@@ -143,10 +157,5 @@ class Training:
         trained = [it for it in shared.values() if it.requires_grad]
         # Under Join one step number comes at different times, and ZeRO gives ranks other tensors.
         identity = (channel.id, channel.entered, known.steps, list(shared))
-        return {
-            "id": _digest(identity),
-            "step": known.steps,
-            "settings": _settings_of(optimizer),
-            "weights": [] if known.drifts_on_purpose else _sample_of(trained),
-            "place": frame_json(known.place),
-        }
+        weights = [] if known.drifts_on_purpose else _sample_of(trained)
+        return known.checkup(_digest(identity), optimizer, weights)

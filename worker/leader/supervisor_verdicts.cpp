@@ -1,0 +1,99 @@
+// The part of the Supervisor that turns evidence into verdicts and warnings.
+#include <algorithm>
+
+#include "worker/diagnosis/post_mortem.h"
+#include "worker/leader/supervisor.h"
+#include "worker/leader/warnings.h"
+
+namespace muster {
+namespace {
+
+// A rank that is blocked in a collective cannot run its handler for SIGTERM.
+constexpr Duration kGraceAfterProof = 500ms;
+
+}  // namespace
+
+void Supervisor::keep_vigil(Moment time) {
+  if (time.steady < next_vigil_) return;
+  next_vigil_ = time.steady + std::clamp<Duration>(spec_.world_size() / 5 * 1ms, 100ms, 1s);
+  Vigil::Findings found = vigil_.look(scene(), time.steady);
+  status_.places = std::move(found.places);
+  mark_over(status_.warnings, found.passing);
+  for (Verdict& warning : found.passing) {
+    warning.over = false;
+    warn(std::move(warning), time);
+  }
+  for (Verdict& warning : found.lasting) warn(std::move(warning), time);
+  finding_ = found.proven ? found.proven : found.timed_out;
+  if (!finding_) return;
+  keep_evidence();
+  const Duration grace = grace_after_failure();
+  stop(std::nullopt, finding_->message, found.proven ? std::min(grace, kGraceAfterProof) : grace,
+       time);
+}
+
+void Supervisor::keep_evidence() {
+  evidence_ = {.attempt = attempt_, .master = launch_.master};
+  for (const Node& node : nodes_) evidence_->nodes.push_back(node.report);
+}
+
+Verdict Supervisor::judge_attempt() const {
+  const Scene now = scene();
+  if (!finding_) return post_mortem(now, ended_processes(), vigil_.last_stall());
+  // A rank that could not answer may have given its line as it was stopped.
+  Verdict verdict = *finding_;
+  if (verdict.reason == Reason::RankStalled && verdict.location.empty() &&
+      !verdict.culprits.empty())
+    point_at(now.ranks[verdict.culprits.front()].place(), spec_.working_dir, verdict);
+  return verdict;
+}
+
+// Returns whether anything is still alive.
+bool Supervisor::warn_of_remains(Moment time) {
+  Words killed, alive;
+  for (const Node& node : nodes_) {
+    if (!is_current(node)) continue;
+    const std::string where = spec_.nodes > 1 ? " on " + node.report.host : "";
+    for (const auto& name : node.report.leftovers) killed.push_back(name + where);
+    for (const auto& name : node.report.unkillable) alive.push_back(name + where);
+  }
+  if (!killed.empty()) {
+    warn({.reason = Reason::Leftovers,
+          .message = sentence("muster ended what the ranks left running: " +
+                              shorten(join(killed, ", "), 600)),
+          .hint = "Have the script wait for the processes that it starts."},
+         time);
+  }
+  if (!alive.empty()) {
+    warn({.reason = Reason::Leftovers,
+          .message = sentence("SIGKILL did not end " + shorten(join(alive, ", "), 600)),
+          .hint = "A process that waits on a dead mount or a driver cannot be killed until that "
+                  "returns, and neither can another user's."},
+         time);
+  }
+  return !alive.empty();
+}
+
+void Supervisor::warn(Verdict warning, Moment time) {
+  Event event = Event::warning(warning, time.wall);
+  if (add_warning(status_.warnings, std::move(warning))) events_.push_back(std::move(event));
+}
+
+bool Supervisor::has_true_failure() const {
+  return std::any_of(failures_.begin(), failures_.end(),
+                     [](const EndedProcess& it) { return !is_caused_by_another(it.report); });
+}
+
+std::vector<EndedProcess> Supervisor::ended_processes() const {
+  std::vector<EndedProcess> processes = failures_;
+  for (const Node& node : nodes_) {
+    for (const auto& process : node.report.processes) {
+      if (is_current(node) && process.stopped) processes.push_back({node.report.host, process});
+    }
+  }
+  return processes;
+}
+
+Scene Supervisor::scene() const { return survey(spec_, launch_.master, current_reports()); }
+
+}  // namespace muster
