@@ -1,12 +1,12 @@
 #include "worker/protocol/sighting.h"
 
+#include <algorithm>
+
 namespace muster {
 
 std::optional<Frame> Stack::place() const {
-  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-    if (frame->own) return *frame;
-  }
-  return std::nullopt;
+  const auto own = std::find_if(frames.rbegin(), frames.rend(), [](const Frame& it) { return it.own; });
+ return own != frames.rend() ? std::optional(*own) : std::nullopt;
 }
 
 const RankCall* Channel::call(std::int64_t number) const {
