@@ -116,14 +116,70 @@ print("done")
     assert muster.run(command=PYTHON).lines_of(0) == ["done"]
 
 
-def test_a_python_subclass_of_work_can_call_its_base(muster: Muster):
-    script = """import datetime, torch.distributed as dist
+def test_python_subclasses_of_torchs_classes_can_call_their_base(muster: Muster):
+    script = """import datetime, torch, torch.distributed as dist
 class Never(dist.Work):
     pass
-try:
-    Never().wait(datetime.timedelta(milliseconds=1))
-except RuntimeError as error:
-    print(type(error).__name__)
+class Empty(dist.ProcessGroup):
+    pass
+one = torch.ones(1)
+for call in (
+    lambda: Never().wait(datetime.timedelta(milliseconds=1)),
+    lambda: Empty(0, 1).alltoall_base(one, one, [], []),
+    lambda: Empty(0, 1)._allgather_base(one, one),
+):
+    try:
+        call()
+    except RuntimeError as error:
+        print(type(error).__name__)
+"""
+    on, off = with_and_without(muster, script)
+    assert on == off
+
+
+def test_an_exception_from_a_signal_handler_is_never_swallowed(muster: Muster):
+    script = """import functools, signal
+def expire(what, *_):
+    raise TimeoutError(what)
+signal.signal(signal.SIGALRM, functools.partial(expire, "too slow"))
+caught = 0
+for _ in range(100):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.002)
+        while signal.getitimer(signal.ITIMER_REAL)[0] > 0:
+            dist.all_reduce(torch.ones(1))
+        time.sleep(0.1)
+    except TimeoutError:
+        caught += 1
+print(caught)
+"""
+    muster.write("train.py", WORLD + script)
+    assert muster.run(command=PYTHON).lines_of(0) == ["100"]
+
+
+def test_a_handled_out_of_memory_error_frees_what_it_should(muster: Muster):
+    script = """import weakref
+def train():
+    batch, device = torch.ones(4), "cuda:0"
+    held = weakref.ref(batch)
+    try:
+        raise RuntimeError("CUDA out of memory")
+    except RuntimeError:
+        dist.barrier()
+    del batch
+    print(held())
+train()
+"""
+    muster.write("train.py", WORLD + script)
+    assert muster.run(command=PYTHON).lines_of(0) == ["None"]
+
+
+def test_the_exit_functions_still_act_as_builtins(muster: Muster):
+    script = """import os, pickle, sys
+print([pickle.loads(pickle.dumps(it)) is it for it in (os._exit, sys.exit)], sys.exit.__name__)
+class Tool:
+    leave = sys.exit
+Tool().leave(0)
 """
     on, off = with_and_without(muster, script)
     assert on == off

@@ -132,7 +132,10 @@ void Lookout::look() {
 
 void Lookout::look_at(Watched& process) {
   Sighting& sighting = *process.sighting;
-  const VitalSigns signs = read_vital_signs(process.pid);
+  // On its way out, it may be waiting for a child that is still at work.
+  const VitalSigns signs = sighting.stage == ScriptStage::Running
+                               ? read_vital_signs(process.pid)
+                               : read_vital_signs_of_family(process.pid);
   const Activity activity = process.vitals.judge(signs);
   has_news_ |= std::exchange(sighting.activity, activity) != activity;
   const int silence = ++process.looks_in_silence - kLooksUntilSilent;

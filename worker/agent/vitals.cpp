@@ -60,6 +60,16 @@ VitalSigns read_vital_signs(pid_t pid) {
           .system_call = parse_integer(call.substr(0, call.find(' '))).value_or(-1)};
 }
 
+VitalSigns read_vital_signs_of_family(pid_t pid) {
+  VitalSigns signs = read_vital_signs(pid);
+  for (const pid_t child : children_of(pid)) {
+    const VitalSigns below = read_vital_signs_of_family(child);
+    signs.cpu_ticks += below.cpu_ticks;
+    signs.io_bytes += below.io_bytes;
+  }
+  return signs;
+}
+
 Activity Vitals::judge(const VitalSigns& signs) {
   const VitalSigns before = std::exchange(last_, signs);
   if (signs.state == '?' || signs.state == 'Z' || before.state == '?') return Activity::Unknown;

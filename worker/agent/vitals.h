@@ -16,6 +16,8 @@ struct VitalSigns {
   long system_call = -1;  // in which the main thread sleeps
 };
 VitalSigns read_vital_signs(pid_t pid);
+// With the CPU time and the I/O of its descendants added.
+VitalSigns read_vital_signs_of_family(pid_t pid);
 
 // Judges from samples about a second apart.
 class Vitals {

@@ -29,7 +29,7 @@ EndedProcess failure_of(const RankView& view) {
   report.ended = true;
   report.stopped = false;
   report.place.reset();
-  report.exit_code = is_killed ? 0 : probe.exit ? probe.exit->code.value_or(1) : 1;
+  if (!is_killed) report.exit_code = probe.exit ? probe.exit->code.value_or(1) : 1;
   if (probe.raised && probe.raised->fatal) report.exit_code = 1;
   add_fate(probe, report);
   // A launcher's output has its own traceback, and those of all its ranks.

@@ -109,7 +109,8 @@ const EndedProcess& first_culprit(const std::vector<EndedProcess>& processes) {
   if (found != processes.end()) return *found;
   found = first([](const ProcessReport& it) { return it.failed() && !looks_like_victim(it); });
   if (found != processes.end()) return *found;
-  return *first([](const ProcessReport& it) { return it.failed(); });
+  found = first([](const ProcessReport& it) { return it.failed(); });
+  return found != processes.end() ? *found : processes.front();
 }
 
 std::string fatal_error(const ProcessReport& process) {

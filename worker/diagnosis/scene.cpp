@@ -2,24 +2,54 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 namespace muster {
 namespace {
 
 bool trains(const Sighting& process) { return process.join || process.steps > 0; }
 
-void choose_processes(const JobSpec& spec, RankView& view) {
+// A helper, such as a checkpoint writer, may join a second world as the same rank.
+const Sighting* choose_member(const Scene& scene, const RankView& view) {
   const auto standing = [&](const Sighting& it) {
-    if (trains(it)) return it.gone == 0 ? 3 : 2;
-    const bool is_past_helper = it.gone > 0 && !it.primary && spec.launch == LaunchMode::Rank;
-    return is_launcher(spec, it) || is_past_helper ? 0 : 2;
+    return std::tuple(it.gone == 0, it.join->port == scene.master.port, it.primary);
+  };
+  const Sighting* member = nullptr;
+  int living = 0;
+  for (const Sighting* process : view.processes) {
+    const auto& join = process->join;
+    if (!join || join->rank != view.rank || join->size != scene.size()) continue;
+    living += process->gone == 0 ? 1 : 0;
+    if (member == nullptr || standing(*process) >= standing(*member)) member = process;
+  }
+  const bool is_in_doubt =
+      living > 1 && !member->primary && member->join->port != scene.master.port;
+  return is_in_doubt ? nullptr : member;
+}
+
+void choose_processes(const Scene& scene, RankView& view) {
+  view.member = choose_member(scene, view);
+  const auto standing = [&](const Sighting& it) {
+    if (trains(it)) return it.gone > 0 ? 1 : &it == view.member ? 3 : 2;
+    const bool is_past_helper = it.gone > 0 && !it.primary && scene.spec.launch == LaunchMode::Rank;
+    return is_launcher(scene.spec, it) || is_past_helper ? 0 : 1;
   };
   for (const Sighting* process : view.processes) {
     if (view.probe == nullptr || standing(*process) >= standing(*view.probe)) view.probe = process;
-    const auto& join = process->join;
-    if (join && join->rank == view.rank && join->size == spec.world_size()) view.member = process;
   }
   if (view.probe != nullptr) view.steps = std::max(view.steps, view.probe->steps);
+}
+
+// Calls can be compared only between processes that met on one store.
+void drop_members_of_several_worlds(Scene& scene) {
+  std::map<int, std::string> store_of_ordinal;
+  for (const RankView& view : scene.ranks) {
+    if (view.member == nullptr) continue;
+    const Join& join = *view.member->join;
+    const std::string store = join.port != 0 ? std::to_string(join.port) : join.host;
+    if (store_of_ordinal.try_emplace(join.ordinal, store).first->second == store) continue;
+    for (RankView& each : scene.ranks) each.member = nullptr;
+  }
 }
 
 }  // namespace
@@ -88,9 +118,10 @@ Scene survey(const JobSpec& spec, const Master& master,
       view.host = report.host;
       const int command = spec.launch == LaunchMode::Node ? 0 : index;
       if (command < std::ssize(report.processes)) view.command = &report.processes[command];
-      choose_processes(spec, view);
+      choose_processes(scene, view);
     }
   }
+  drop_members_of_several_worlds(scene);
   return scene;
 }
 

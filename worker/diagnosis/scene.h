@@ -20,7 +20,7 @@ struct RankView {
   const ProcessReport* command = nullptr;  // its own, or under `launch: node` its node's
   std::vector<const Sighting*> processes = {};
   const Sighting* probe = nullptr;   // the process that is the rank just now
-  const Sighting* member = nullptr;  // the last that joined a world as this rank of this job
+  const Sighting* member = nullptr;  // the one that joined the job's world as this rank
   std::int64_t steps = 0;
   Spell spell = {};
 

@@ -64,8 +64,10 @@ Vigil::Findings Vigil::look(Scene scene, Instant time) {
   }
   auto copies = independent_copies(scene);
   alone_for_ = copies ? alone_for_ + passed : 0s;
-  if (alone_for_ >= scene.spec.failure_policy.stall_warning)
-    findings.lasting.push_back(std::move(*copies));
+  // Ranks that have a world may be averaging their weights once in a long while.
+  const int patience = scene.ranks.front().member != nullptr ? 6 : 1;
+  if (copies && alone_for_ >= patience * scene.spec.failure_policy.stall_warning)
+    findings.passing.push_back(std::move(*copies));
   return findings;
 }
 

@@ -61,8 +61,10 @@ std::string describe(Activity activity) {
 }
 
 std::string describe(const Scene& scene, const Wait& wait) {
-  return formatted("{} {} in {}{}", naming(wait.waiters), verb(wait.waiters, "waits", "wait"),
-                   wait.name(), aside(scene, scene.ranks[wait.waiters.front()].place()));
+  const bool has_place = wait.call != nullptr && wait.call->place;
+  return formatted(
+      "{} {} in {}{}", naming(wait.waiters), verb(wait.waiters, "waits", "wait"), wait.name(),
+      aside(scene, has_place ? wait.call->place : scene.ranks[wait.waiters.front()].place()));
 }
 
 std::vector<int> minority(const std::vector<std::vector<int>>& groups) {

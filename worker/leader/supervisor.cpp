@@ -247,8 +247,8 @@ void Supervisor::watch_ranks(Moment time) {
   }
   if (failures_.empty()) {
     if (!all_ended) return keep_vigil(time);
-    for (auto& warning : Vigil::last_look(scene())) warn(std::move(warning), time);
     mark_over(status_.warnings, {});
+    for (auto& warning : Vigil::last_look(scene())) warn(std::move(warning), time);
     status_.places.clear();
     const std::string done = spec_.world_size() == 1
                                  ? "The rank finished."

@@ -5,8 +5,9 @@
 namespace muster {
 
 std::optional<Frame> Stack::place() const {
-  const auto own = std::find_if(frames.rbegin(), frames.rend(), [](const Frame& it) { return it.own; });
- return own != frames.rend() ? std::optional(*own) : std::nullopt;
+  const auto own =
+      std::find_if(frames.rbegin(), frames.rend(), [](const Frame& it) { return it.own; });
+  return own != frames.rend() ? std::optional(*own) : std::nullopt;
 }
 
 const RankCall* Channel::call(std::int64_t number) const {

@@ -46,7 +46,9 @@ bool will_never_join(const Scene& scene, const Wait& wait, const RankView& view)
 }
 
 bool will_never_call(const Scene& scene, const Wait& wait, const RankView& view) {
-  const Join& world = *scene.ranks[wait.waiters.front()].member->join;
+  const Sighting& waiter = *scene.ranks[wait.waiters.front()].member;
+  const Join& world = *waiter.join;
+  if (!waiter.complete && wait.channel->kind == ChannelKind::Pair) return false;
   if (view.member == nullptr || !view.member->complete || wait.call->guessed) return false;
   if (view.member->join->ordinal != world.ordinal) return false;
   return has_gone(scene, view) || is_dying(view) ||

@@ -27,7 +27,16 @@ bool differ(const RankCall& a, const RankCall& b, const std::string& backend) {
          (a.root && b.root && a.root != b.root);
 }
 
-// The smallest first, and of equals one that the script called itself.
+const Stack& last_stack(const RankView& view) {
+  const auto& raised = view.probe->raised;
+  return raised && raised->fatal ? raised->stack : view.probe->stack;
+}
+
+bool is_backwards(const Scene& scene, const Side& side) {
+  return !side.call->place && last_stack(scene.ranks[side.ranks.front()]).doing == "backward";
+}
+
+// The smallest first. Of equals backward is the likeliest to be innocent, and rank 0 the least.
 std::vector<Side> sides_of(const Scene& scene, const Channel& channel, std::int64_t number,
                            bool with_ended) {
   std::vector<Side> sides;
@@ -41,28 +50,30 @@ std::vector<Side> sides_of(const Scene& scene, const Channel& channel, std::int6
     });
     (side != sides.end() ? *side : sides.emplace_back(Side{call, {}})).ranks.push_back(rank);
   }
-  std::stable_sort(sides.begin(), sides.end(), [](const Side& a, const Side& b) {
-    return std::pair(a.ranks.size(), !a.call->place) < std::pair(b.ranks.size(), !b.call->place);
+  std::stable_sort(sides.begin(), sides.end(), [&](const Side& a, const Side& b) {
+    return std::pair(a.ranks.size(), is_backwards(scene, a)) <
+           std::pair(b.ranks.size(), is_backwards(scene, b));
   });
   return sides;
-}
-
-const Stack& last_stack(const RankView& view) {
-  const auto& raised = view.probe->raised;
-  return raised && raised->fatal ? raised->stack : view.probe->stack;
 }
 
 std::optional<Frame> place_of(const Scene& scene, const Side& side) {
   return side.call->place ? side.call->place : last_stack(scene.ranks[side.ranks.front()]).place();
 }
 
-std::string hint_for(const std::vector<Side>& sides, bool same_op, bool same_size) {
+std::string hint_for(const Scene& scene, const std::vector<Side>& sides, bool same_op,
+                     bool same_size) {
   const bool in_ddp =
       std::any_of(sides.begin(), sides.end(), [](auto& it) { return !it.call->place; });
   if (same_op && same_size) return "Every rank must name the same `src` or `dst`.";
   if (same_op && !in_ddp) {
     return "These tensors must have the same size on every rank. Pad them, or use "
            "all_gather_object; if the lines differ, one rank has skipped a call.";
+  }
+  if (!sides.front().call->place && !is_backwards(scene, sides.front())) {
+    return "Every rank must make the same calls in the same order, and this line makes one: DDP's "
+           "constructor and forward do, and so do DTensors. To evaluate on one rank, call "
+           "`.module`.";
   }
   if (!sides.front().call->place) {
     return "Every rank must make the same calls in the same order, and each backward is one. Does "
@@ -98,7 +109,7 @@ Verdict verdict_on(const Scene& scene, const Channel& channel, const std::vector
           formatted("{} while {}, as collective {}{}", parts[0],
                     join(Words(parts.begin() + 1, parts.end()), " and "), first.number,
                     channel.members.empty() ? "" : " of the group of " + naming(channel.members))),
-      .hint = hint_for(sides, same_op, same_size)};
+      .hint = hint_for(scene, sides, same_op, same_size)};
   point_at(place_of(scene, sides.front()), scene.spec.working_dir, verdict);
   return verdict;
 }

@@ -5,6 +5,7 @@ The functions of torch.distributed stay as they are, since torch.compile knows t
 
 from __future__ import annotations
 
+import os
 from functools import partial
 from threading import get_ident
 from typing import Any, Dict, Optional, Tuple
@@ -14,11 +15,12 @@ from .groups import Group
 from .probe import Probe
 from .safety import Invocation, watch
 
+# Of two names for one method only the first is wrapped, or a subclass would bounce between them.
 _METHODS = {
     "all_reduce": ("allreduce", "allreduce_coalesced"),
-    "all_gather": ("allgather", "_allgather_base", "all_gather_single", "allgather_coalesced"),
-    "reduce_scatter": ("reduce_scatter", "_reduce_scatter_base", "reduce_scatter_single"),
-    "all_to_all": ("alltoall", "alltoall_base", "all_to_all_single"),
+    "all_gather": ("allgather", "all_gather_single _allgather_base", "allgather_coalesced"),
+    "reduce_scatter": ("reduce_scatter", "reduce_scatter_single _reduce_scatter_base"),
+    "all_to_all": ("alltoall", "all_to_all_single alltoall_base"),
     **{op: (op,) for op in ("broadcast", "reduce", "gather", "scatter", "barrier")},
 }
 # These may move a group's counter on some of its members only.
@@ -56,7 +58,10 @@ class _Hooks:
             return groups.begin_other(f"{group.name} {op}", "Setup", op, group.ranks, "gloo")
         if op == "recv_anysource" or len(arguments) < 2:
             groups.is_complete = False  # Whose send it took is not known.
-            return None
+            name = f"{group.name} any>{os.getpid()}"
+            return (
+                groups.begin_other(name, "Pair", "recv", group.ranks, "") if op != "send" else None
+            )
         channel = group.channel_for(arguments[0][0].device)
         return groups.begin_transfer(group, channel.backend if channel else "", op, arguments[1])
 
@@ -79,7 +84,8 @@ class _Hooks:
 def watch_collectives(probe: Probe, c10d: Any) -> None:
     hooks, group = _Hooks(probe), c10d.ProcessGroup
     for op, names in _METHODS.items():
-        for name in names:
+        for aliases in names:
+            name = next((it for it in aliases.split() if hasattr(group, it)), aliases)
             watch(group, name, "collectives", partial(hooks.begin, op), hooks.end)
     for name in (*_UNEVEN, *_BATCHES):
         watch(group, name, "collectives", partial(hooks.begin_uneven, name), hooks.end_uneven)

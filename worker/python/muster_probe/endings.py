@@ -37,6 +37,7 @@ def _text_of(error: BaseException) -> str:
 
 
 def _device_asked_in(error: BaseException) -> str:
+    """Only once the script is over: reading a frame's locals makes it keep them."""
     for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
         for name in ("device", "device_id"):
             value = frame.f_locals.get(name)
@@ -66,14 +67,13 @@ class Endings:
         ours = [it for it in chain if own_part(trail_of_traceback(it.__traceback__))]
         first = next((it for it in reversed(ours) if _is_error(it)), last)
         text = _text_of(first)
+        is_of_device = any(word in text for word in _DEVICE_WORDS)
         return {
             "text": text,
             "then": "" if first is last else _text_of(last)[:500],
             "stack": stack_json(trail_of_traceback(first.__traceback__)),
             "fatal": is_fatal,
-            "device": _device_asked_in(first)
-            if any(word in text for word in _DEVICE_WORDS)
-            else "",
+            "device": _device_asked_in(first) if is_fatal and is_of_device else "",
             "visible": os.environ.get("CUDA_VISIBLE_DEVICES", "unset") or "empty",
         }
 

@@ -74,6 +74,7 @@ class Groups:
     def __init__(self, note: Callable[[int, str], None]) -> None:
         self._note = note
         self._groups: weakref.WeakKeyDictionary[Any, Group] = weakref.WeakKeyDictionary()
+        self._calls: weakref.WeakKeyDictionary[Any, Call] = weakref.WeakKeyDictionary()  # by Work
         self._world_name = ""
         self._world_size = self._rank = 0
         self.began_at_ns = 0
@@ -135,6 +136,11 @@ class Groups:
                     channel.catch_up()
                     channel.counter = lambda: None
 
+    def held(self) -> dict[int, Call | None]:
+        """For each thread that is in a call or waits for one, that call, if it is known."""
+        awaited = {thread: self._calls.get(work) for thread, work in self.awaited.copy().items()}
+        return {**self.inside.copy(), **awaited}
+
     def numbered(self) -> list[GroupChannel]:
         return [it for it in list(self.channels.values()) if isinstance(it, GroupChannel)]
 
@@ -145,9 +151,9 @@ class Groups:
         return sum(channel.entered for channel in list(self.channels.values()))
 
     def _begin(self, call: Call) -> Call:
-        self.inside[get_ident()] = call
         self.serial += 1
         self._note(self.serial, call.text(self.serial))
+        self.inside[get_ident()] = call
         return call
 
     def begin_collective(self, process_group: Any, op: str, arguments: Any) -> Call | None:
@@ -194,6 +200,7 @@ class Groups:
         self.inside.pop(get_ident(), None)
         if work is not None:
             call.work = weakref.ref(work)
+            self._calls[work] = call
         channel = call.channel
         if isinstance(channel, GroupChannel):
             channel.catch_up()

@@ -20,7 +20,7 @@ from .link import Link
 from .pace import Pace
 from .safety import guarded, limits
 from .stacks import Json, Trail
-from .survey import Survey
+from .survey import Focus, Survey
 from .training import Training
 
 # Uneven, so that samples do not fall into step with a loop.
@@ -92,7 +92,7 @@ class Probe:
     def keep_calls(self) -> None:
         """Before the groups are destroyed, and their history with them."""
         self.groups.count()
-        self._last_calls = self._survey(0, (), self.endings.raised is not None)
+        self._last_calls = self._survey(Focus(), self.endings.raised is not None)
 
     @guarded("reports")
     def report(self) -> None:
@@ -134,7 +134,7 @@ class Probe:
                     if self._stage != "Finished":
                         look()
 
-    def _focus(self, frames: dict[int, FrameType]) -> int:
+    def _choose_thread(self, frames: dict[int, FrameType]) -> int:
         """The thread that trains, or that keeps the process from ending."""
         self._thread_name = ""
         if self.training.thread in frames and self.training.thread != self.main_thread:
@@ -147,7 +147,7 @@ class Probe:
                     return thread.ident or 0
         return self.main_thread
 
-    def _trail(self) -> tuple[int, Trail]:
+    def _focus(self) -> Focus:
         frames = stacks.of_all_threads(sys._current_frames)
         del frames[threading.get_ident()]  # This frame, which would make a cycle that holds all.
         main = frames.get(self.main_thread)
@@ -155,13 +155,14 @@ class Probe:
         if self.endings.has_left_main(main):
             self._stage = "Exiting"
             self.endings.see_uncaught()
-        thread = self._focus(frames)
+        thread = self._choose_thread(frames)
         self._is_lone = self._still_ticks > 0 and all(
             stacks.is_bystander(stacks.trail_of(frame))
             for it, frame in frames.items()
             if it != thread
         )
-        return thread, stacks.trail_of(frames.get(thread))
+        frame = frames.get(thread)
+        return Focus(thread, stacks.trail_of(frame), stacks.is_in_hook(frame))
 
     def _is_recorded(self, backend: str) -> bool:
         is_used = any(channel.backend == backend for channel in self.groups.numbered())
@@ -177,38 +178,38 @@ class Probe:
             self._moves += 1
             self._samples.clear()
 
-    def _is_waiting(self, thread: int, trail: Trail) -> bool:
-        if thread in self.groups.inside or thread in self.groups.awaited:
+    def _is_waiting(self, focus: Focus) -> bool:
+        if focus.is_in_hook and focus.thread in self.groups.held():
             return True
         if self._is_recorded("nccl"):
             return flight_recorder.may_have_unfinished("nccl")
-        if not self.groups.channels or not stacks.is_in_backward(trail):
+        if not self.groups.channels or not stacks.is_in_backward(focus.trail):
             return False
         return not self._is_recorded("gloo") or flight_recorder.may_have_unfinished("gloo")
 
     @guarded("stacks")
     def _sample(self) -> None:
-        thread, trail = self._trail()
-        self._pace.sample(self.training.steps, self._is_waiting(thread, trail), trail)
+        focus = self._focus()
+        self._pace.sample(self.training.steps, self._is_waiting(focus), focus.trail)
 
     @guarded("stacks")
     def _look(self) -> None:
         self._ticks += 1
         was_still = self._still_ticks >= TICKS_UNTIL_STILL
-        thread, trail = self._trail()
+        focus = self._focus()
         self._feel_pulse()
-        is_waiting = self._is_waiting(thread, trail)
-        self._pace.sample(self.training.steps, is_waiting, trail)
-        self._samples.append(trail)
+        is_waiting = self._is_waiting(focus)
+        self._pace.sample(self.training.steps, is_waiting, focus.trail)
+        self._samples.append(focus.trail)
         self.endings.forget_caught_exit(self.training.steps)
         if self._still_ticks >= TICKS_UNTIL_STILL:
             if self._still_ticks % 2 == 0:
-                self._see_exception_of(thread)
-                place = trail if is_waiting else stacks.settled(self._samples)
-                self._send(place, self._survey_still(thread, trail))
+                self._see_exception_of(focus.thread)
+                place = focus.trail if is_waiting else stacks.settled(self._samples)
+                self._send(place, self._survey_still(focus))
         elif was_still or self._ticks % TICKS_BETWEEN_REPORTS == 1:
-            self._see_exception_of(thread)
-            self._send(trail)
+            self._see_exception_of(focus.thread)
+            self._send(focus.trail)
 
     @guarded("exceptions in flight")
     def _see_exception_of(self, thread: int) -> None:
@@ -219,12 +220,12 @@ class Probe:
             self.endings.see_in_flight(known, self.training.steps, self.groups.serial)
 
     @guarded("collectives")
-    def _survey(self, thread: int, trail: Trail, with_history: bool) -> list[Json]:
-        survey = Survey(self.groups, thread, trail, self.training.wrapped_channels())
+    def _survey(self, focus: Focus, with_history: bool) -> list[Json]:
+        survey = Survey(self.groups, focus, self.training.wrapped_channels())
         return survey.channels(with_history)
 
-    def _survey_still(self, thread: int, trail: Trail) -> list[Json] | None:
-        channels = self._survey(thread, trail, False)
+    def _survey_still(self, focus: Focus) -> list[Json] | None:
+        channels = self._survey(focus, False)
         # A survey takes several looks, which agree only if nothing has moved between them.
         return channels if self._pulse[:2] == (self.training.steps, self.groups.count()) else None
 

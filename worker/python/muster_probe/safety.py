@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import functools
-import signal
 import sys
 import traceback
-from types import CodeType, FunctionType
+from types import BuiltinFunctionType, CodeType, FrameType, FunctionType
 from typing import Any, Callable, TypeVar
 
 Result = TypeVar("Result")
@@ -19,9 +18,15 @@ _ABSENT = object()
 
 
 def _is_from_signal_handler(error: Exception) -> bool:
-    handlers = (signal.getsignal(number) for number in signal.valid_signals())
-    codes = {getattr(handler, "__code__", None) for handler in handlers}
-    return any(frame.f_code in codes for frame, _ in traceback.walk_tb(error.__traceback__))
+    """A handler runs wherever its thread is. It is known by its arguments: a number and a frame."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if frame.f_globals.get("__package__") == __package__:
+            continue
+        values = list(frame.f_locals.values())
+        values += [item for it in values if type(it) is tuple for item in it]
+        if all(any(isinstance(it, kind) for it in values) for kind in (int, FrameType)):
+            return True
+    return False
 
 
 def guarded(subject: str) -> Callable[[Callable[..., Result]], Callable[..., Result | None]]:
@@ -62,6 +67,16 @@ class Invocation:
             return {}
 
 
+class _Builtin(functools.partial):  # type: ignore[type-arg]
+    """Like the function that it stands for, it is pickled by name, and is no method in a class."""
+
+    def __get__(self, *_: object) -> _Builtin:
+        return self
+
+    def __reduce__(self) -> str:
+        return str(vars(self)["__name__"])
+
+
 def watch(
     owner: Any,
     name: str,
@@ -94,7 +109,11 @@ def watch(
     # would otherwise recurse.
     stand_in.__code__ = stand_in.__code__.replace(co_name=name)
     _stand_ins.append(stand_in.__code__)
-    setattr(owner, name, functools.wraps(original)(stand_in))
+    is_builtin = isinstance(original, BuiltinFunctionType)
+    wrapper = functools.update_wrapper(_Builtin(stand_in) if is_builtin else stand_in, original)
+    if is_builtin:
+        wrapper.__module__ = owner.__name__
+    setattr(owner, name, wrapper)
 
 
 def own_code() -> list[CodeType]:

@@ -134,8 +134,18 @@ def is_in_backward(trail: Trail) -> bool:
 
 
 def is_in_distributed_code(trail: Trail) -> bool:
-    parts = ("/torch/distributed/", "/torch/nn/parallel/", "/torch/futures/")
+    parts = ("/torch/distributed/", "/torch/nn/parallel/", "/torch/futures/", "/torch/_ops.py")
     return bool(trail) and any(part in trail[-1][0] for part in parts)
+
+
+def is_waiting_for_thread(trail: Trail) -> bool:
+    return is_in_backward(trail) or (bool(trail) and trail[-1][0] == _STANDARD + "threading.py")
+
+
+def is_in_hook(frame: FrameType | None) -> bool:
+    while frame is not None and not frame.f_code.co_filename.startswith(_PROBE):
+        frame = frame.f_back
+    return frame is not None
 
 
 def is_bystander(trail: Trail) -> bool:

@@ -2,22 +2,33 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from . import flight_recorder
 from .channels import CALLS_KEPT, Call, Channel, GroupChannel
 from .groups import Groups
 from .safety import limits
-from .stacks import Json, Trail, is_in_backward, is_in_distributed_code
+from .stacks import Json, Trail, is_in_backward, is_in_distributed_code, is_waiting_for_thread
 
 MOST_UNFINISHED = 16
 
 
-class Survey:
-    """`thread` is the one that trains, and `trail` where it is."""
+class Focus(NamedTuple):
+    """The thread that trains, and where it is."""
 
-    def __init__(self, groups: Groups, thread: int, trail: Trail, wrapped: set[str]) -> None:
+    thread: int = 0
+    trail: Trail = ()
+    is_in_hook: bool = False
+
+
+class Survey:
+    def __init__(self, groups: Groups, focus: Focus, wrapped: set[str]) -> None:
         self._groups = groups
-        self._thread = thread
-        self._trail = trail
+        self._trail = focus.trail
+        self._of_others = groups.held()
+        own = self._of_others.pop(focus.thread, None)
+        # An exception from a signal handler can leave a call on record that has long ended.
+        self._own = own if focus.is_in_hook else None
         self._wrapped = wrapped  # the channels that a DDP model uses
         self._entries: dict[str, list[Json]] = {}
         self._unfinished_transfers: set[str] = set()  # groups' names
@@ -36,26 +47,23 @@ class Survey:
 
     def _state_of(self, call: Call) -> str | None:
         """If a thread is in this call, or waits for it."""
-        work = call.work() if call.work else None
-        threads = [it for it, held in self._groups.inside.copy().items() if held is call]
-        if work is not None:
-            threads += [it for it, held in self._groups.awaited.copy().items() if held is work]
-        if not threads:
-            return None
-        is_certain = self._thread in threads and call.channel.backend != "nccl" and call.op != "DDP"
-        return "Blocked" if is_certain else "Waiting"
+        if call is self._own:
+            is_certain = call.channel.backend != "nccl" and call.op != "DDP"
+            return "Blocked" if is_certain else "Waiting"
+        if call in self._of_others.values():
+            return "Waiting" if is_waiting_for_thread(self._trail) else "Pending"
+        return None
 
     def _calls_on(self, channel: Channel) -> list[Json]:
         calls = self._recorded(channel) if isinstance(channel, GroupChannel) else {}
-        for call in list(channel.calls):
+        held = [it for it in (self._own, *self._of_others.values()) if it and it.channel is channel]
+        for call in (*channel.calls.copy(), *held):
             state = self._state_of(call) or calls.get(call.number, {}).get("state")
             calls[call.number] = {**call.json(), "state": state or self._unrecorded_state(call)}
-        is_held = is_in_backward(self._trail) or is_in_distributed_code(self._trail)
-        is_held_by_another = bool(self._groups.awaited) or any(
-            call.op != "DDP" for call in self._groups.inside.copy().values()
-        )
+        is_in_torch = is_in_backward(self._trail) or is_in_distributed_code(self._trail)
+        is_in_cpp_call = is_in_torch and (self._own is None or self._own.op == "DDP")
         # NCCL's calls return at once, and the rank then waits wherever it next needs a result.
-        if channel.backend == "nccl" or (is_held and not is_held_by_another):
+        if channel.backend == "nccl" or (is_in_cpp_call and channel.kind == "Group"):
             for found in calls.values():
                 found["state"] = found["state"].replace("Pending", "Waiting")
         ordered = [calls[number] for number in sorted(calls)]

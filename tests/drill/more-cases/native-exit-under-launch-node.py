@@ -1,0 +1,9 @@
+"""The command is its only rank, and exits from C."""
+
+import ctypes
+
+import torch.distributed as dist
+
+dist.init_process_group("gloo")
+rank = dist.get_rank()
+ctypes.CDLL(None)._exit(3)
