@@ -30,7 +30,9 @@ const Sighting* choose_member(const Scene& scene, const RankView& view) {
 void choose_processes(const Scene& scene, RankView& view) {
   view.member = choose_member(scene, view);
   const auto standing = [&](const Sighting& it) {
-    if (trains(it)) return it.gone > 0 ? 1 : &it == view.member ? 3 : 2;
+    if (&it == view.member) return it.gone > 0 ? 1 : 3;
+    if (trains(it) && it.gone == 0) return 2;
+    if (trains(it)) return it.primary || view.member == nullptr ? 1 : 0;
     const bool is_past_helper = it.gone > 0 && !it.primary && scene.spec.launch == LaunchMode::Rank;
     return is_launcher(scene.spec, it) || is_past_helper ? 0 : 1;
   };

@@ -109,7 +109,7 @@ def watch(
     # would otherwise recurse.
     stand_in.__code__ = stand_in.__code__.replace(co_name=name)
     _stand_ins.append(stand_in.__code__)
-    is_builtin = isinstance(original, BuiltinFunctionType)
+    is_builtin = isinstance(original, BuiltinFunctionType) and not isinstance(owner, type)
     wrapper = functools.update_wrapper(_Builtin(stand_in) if is_builtin else stand_in, original)
     if is_builtin:
         wrapper.__module__ = owner.__name__
