@@ -30,6 +30,7 @@ def test_a_reported_case(folder, case):
     assert fault_of(folder, case, sys.executable) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("folder", "case"), cases_in("more-cases"))
 def test_a_rule_or_its_healthy_twin(folder, case):
     assert fault_of(folder, case, sys.executable) is None

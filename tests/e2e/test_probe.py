@@ -262,8 +262,8 @@ def test_with_no_probe_a_stopped_rank_is_still_named(muster: Muster, spec, cause
     )
     muster.write("train.py", script + "signal.pause()\n")
     job = muster.submit(ranksPerNode=2, failurePolicy=QUICK, **spec)
-    why = wait_for_why(muster, job, "warning (RankStalled): Rank 1 is stopped")
-    assert cause in why
+    wait_for_why(muster, job, cause)
+    assert cause in wait_for_why(muster, job, "warning (RankStalled): Rank 1 is stopped")
     muster("cancel", job)
 
 

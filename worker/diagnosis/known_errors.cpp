@@ -42,6 +42,10 @@ const std::vector<KnownError>& known_errors() {
         "does not match the `WORLD_SIZE`"},
        Reason::WorldMismatch,
        "Lightning's `devices` must be the job's `ranksPerNode`, and `num_nodes` its `nodes`."},
+      {{"environment variable RANK expected"},
+       Reason::WorldMismatch,
+       "Under `launch: node` the command must start the ranks itself. Leave `launch` out, and "
+       "muster does."},
       {{"EADDRINUSE", "server socket has failed to listen"},
        Reason::WorldMismatch,
        "Another program has that port. Leave MASTER_PORT as muster sets it, which is reserved."},

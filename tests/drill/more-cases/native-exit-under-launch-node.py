@@ -4,6 +4,5 @@ import ctypes
 
 import torch.distributed as dist
 
-dist.init_process_group("gloo")
-rank = dist.get_rank()
+dist.init_process_group("gloo", rank=0)
 ctypes.CDLL(None)._exit(3)

@@ -74,7 +74,9 @@ class Groups:
     def __init__(self, note: Callable[[int, str], None]) -> None:
         self._note = note
         self._groups: weakref.WeakKeyDictionary[Any, Group] = weakref.WeakKeyDictionary()
-        self._calls: weakref.WeakKeyDictionary[Any, Call] = weakref.WeakKeyDictionary()  # by Work
+        # By the id of their Work. A weak dictionary's callbacks would swallow a Ctrl-C.
+        self._calls: dict[int, Call] = {}
+        self._prune_at = 64
         self._world_name = ""
         self._world_size = self._rank = 0
         self.began_at_ns = 0
@@ -136,9 +138,21 @@ class Groups:
                     channel.catch_up()
                     channel.counter = lambda: None
 
+    def _remember(self, work_id: int, call: Call) -> None:
+        if len(self._calls) >= self._prune_at:
+            self._calls = {
+                key: it for key, it in self._calls.copy().items() if it.work and it.work()
+            }
+            self._prune_at = 64 + 2 * len(self._calls)
+        self._calls[work_id] = call
+
+    def _call_of(self, work: Any) -> Call | None:
+        call = self._calls.get(id(work))
+        return call if call and call.work and call.work() is work else None
+
     def held(self) -> dict[int, Call | None]:
         """For each thread that is in a call or waits for one, that call, if it is known."""
-        awaited = {thread: self._calls.get(work) for thread, work in self.awaited.copy().items()}
+        awaited = {thread: self._call_of(work) for thread, work in self.awaited.copy().items()}
         return {**self.inside.copy(), **awaited}
 
     def numbered(self) -> list[GroupChannel]:
@@ -200,7 +214,7 @@ class Groups:
         self.inside.pop(get_ident(), None)
         if work is not None:
             call.work = weakref.ref(work)
-            self._calls[work] = call
+            self._remember(id(work), call)
         channel = call.channel
         if isinstance(channel, GroupChannel):
             channel.catch_up()
