@@ -15,7 +15,7 @@ Verdict replay(const std::string& name) {
   NodeReport& report = evidence.nodes.at(0);
   JobSpec spec;
   spec.ranks_per_node = static_cast<int>(report.processes.size());
-  spec.working_dir = "/work";
+  spec.working_dir = "/job";
   spec.failure_policy.stall_timeout = 16s;
   std::vector<EndedProcess> failures;
   for (const ProcessReport& process : report.processes) {

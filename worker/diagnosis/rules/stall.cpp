@@ -191,7 +191,7 @@ std::optional<Stall> stopped_steps(const Scene& scene, const Waits& /*waits*/) {
     if (view.has_ended() || probe == nullptr) return !view.has_ended() && view.steps > 0;
     return probe->gone == 0 && probe->stage == ScriptStage::Running &&
            !is_launcher(scene.spec, *probe) &&
-           !(probe->join && probe->join->state == JoinState::Left);
+           (!probe->join || probe->join->state != JoinState::Left);
   });
   if (ranks.empty()) return std::nullopt;
   Duration shortest = Duration::max();
