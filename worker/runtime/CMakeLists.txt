@@ -1,50 +1,53 @@
 cmake_minimum_required(VERSION 3.21)
-project(muster-runtime LANGUAGES CXX)
+project(muster-runtime VERSION 0.1.0 LANGUAGES CXX)
 
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+  add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
+                      $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
-add_compile_options(-Wall -Wextra)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
 
+find_package(Threads REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 find_package(ZLIB REQUIRED)
 
-# Everything that needs no LibTorch, so that it builds and is tested without one.
-set(core_sources
-    dataset.cpp
-    idx.cpp
-    options.cpp
-    placement.cpp
-    progress.cpp
-    rendezvous.cpp
-    reporter.cpp
-    ring.cpp
-    sampler.cpp
-    tcp.cpp)
-set(core_libraries nlohmann_json::nlohmann_json ZLIB::ZLIB)
-add_library(muster-runtime-core STATIC ${core_sources})
-target_include_directories(muster-runtime-core PUBLIC .)
-target_link_libraries(muster-runtime-core PRIVATE ${core_libraries})
-
-include(libtorch.cmake)
+include(cmake/libtorch.cmake)
 if(NOT TARGET muster-libtorch)
   set(advice "set MUSTER_PYTHON (now '${MUSTER_PYTHON}') to a Python that has PyTorch")
   if(PROJECT_IS_TOP_LEVEL)
     message(FATAL_ERROR "LibTorch was not found; ${advice}")
   endif()
-  message(STATUS "Skipping muster-train; to build it, ${advice}")
-  return()
+  message(STATUS "Skipping muster-train and muster::ddp; to build them, ${advice}")
 endif()
 
-add_executable(muster-train main.cpp process_group.cpp trainer.cpp)
-target_link_libraries(muster-train PRIVATE muster-libtorch)
-set_target_properties(muster-train PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-if(libtorch_cxx11_abi)
-  target_link_libraries(muster-train PRIVATE muster-runtime-core)
-else()
-  # The library above has the system's std::string, which this LibTorch cannot share.
-  target_sources(muster-train PRIVATE ${core_sources})
-  target_link_libraries(muster-train PRIVATE ${core_libraries})
+# What needs no LibTorch, so that it builds, and is tested under sanitizers, without one.
+add_library(muster-ddp-core STATIC)
+target_include_directories(muster-ddp-core PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(muster-ddp-core
+  PUBLIC Threads::Threads PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+if(TARGET muster-libtorch)
+  if(NOT libtorch_cxx11_abi)
+    target_compile_definitions(muster-ddp-core PUBLIC _GLIBCXX_USE_CXX11_ABI=0)
+  endif()
+  add_library(muster-ddp STATIC)
+  add_library(muster::ddp ALIAS muster-ddp)
+  target_link_libraries(muster-ddp PUBLIC muster-ddp-core muster-libtorch ${CMAKE_DL_LIBS})
+  # Halves the time that LibTorch's headers take.
+  target_compile_definitions(muster-ddp PRIVATE AT_PER_OPERATOR_HEADERS)
 endif()
+
+add_subdirectory(collectives)
+add_subdirectory(reporting)
+add_subdirectory(storage)
+add_subdirectory(ddp)
+add_subdirectory(nccl)
+add_subdirectory(train)

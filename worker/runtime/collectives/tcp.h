@@ -8,7 +8,7 @@
 #include <span>
 #include <string>
 
-#include "descriptor.h"
+#include "base/descriptor.h"
 
 // Every socket here is non-blocking, and none raises SIGPIPE.
 namespace muster::runtime {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-namespace muster::runtime {
+namespace muster {
 
 // Deals one pass over a split to the ranks. Every sample comes exactly once, with no padding, and
 // every rank has the same number of steps, so a rank's share of the last one may be empty.
@@ -28,4 +28,4 @@ class Sampler {
   int world_size_;
 };
 
-}  // namespace muster::runtime
+}  // namespace muster

@@ -1,8 +1,8 @@
-#include "placement.h"
+#include "ddp/placement.h"
 
 #include <limits>
 
-#include "usage.h"
+#include "base/usage.h"
 
 namespace muster::runtime {
 

@@ -1,4 +1,4 @@
-#include "tcp.h"
+#include "collectives/tcp.h"
 
 #include <netdb.h>
 #include <netinet/in.h>

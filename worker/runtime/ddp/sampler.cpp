@@ -1,13 +1,13 @@
-#include "sampler.h"
+#include "muster/sampler.h"
 
 #include <algorithm>
 #include <numeric>
 #include <random>
 #include <utility>
 
-#include "share.h"
+#include "base/share.h"
 
-namespace muster::runtime {
+namespace muster {
 
 Sampler::Sampler(std::size_t samples, int batch_size, int rank, int world_size)
     : order_(samples),
@@ -35,7 +35,7 @@ std::span<const std::size_t> Sampler::joined_batch(std::size_t step) const {
 }
 
 std::span<const std::size_t> Sampler::own_batch(std::size_t step) const {
-  return share_of(joined_batch(step), rank_, world_size_);
+  return runtime::share_of(joined_batch(step), rank_, world_size_);
 }
 
-}  // namespace muster::runtime
+}  // namespace muster

@@ -1,0 +1,1 @@
+target_sources(muster-ddp-core PRIVATE placement.cpp sampler.cpp)
