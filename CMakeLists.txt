@@ -26,6 +26,7 @@ add_subdirectory(worker)
 add_subdirectory(backends)
 add_subdirectory(controller)
 add_subdirectory(cli)
+add_subdirectory(bench)
 
 if(MUSTER_TESTS)
   enable_testing()

@@ -75,7 +75,8 @@ test-full: test
 	$(CTEST) '$(SANITIZED)'
 
 bench: all
-	@$(call packages,venv slurm)
+	cmake --build '$(BUILD)' -j $(JOBS) --target bench-programs
+	@$(call packages,venv data slurm)
 	@scripts/install-venv.sh runtime test
 	@$(MAKE) --no-print-directory test-programs
 	.venv/bin/python bench/run.py $(ONLY)
