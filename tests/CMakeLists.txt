@@ -37,7 +37,10 @@ set_source_files_properties(controller/slurm_test.cpp PROPERTIES
   COMPILE_DEFINITIONS GOLDEN_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/controller/golden")
 muster_test_folder(cli muster_cli)
 
-if(TARGET muster-runtime-core)
+# The system's GoogleTest cannot be linked with the old std::string of some PyTorch builds.
+if(TARGET muster-ddp-core)
+  get_target_property(old_string muster-ddp-core INTERFACE_COMPILE_DEFINITIONS)
+endif()
+if(TARGET muster-ddp-core AND NOT old_string)
   add_subdirectory(runtime)
-  muster_register_test(runtime-tests)
 endif()

@@ -1,37 +1,24 @@
 #include <gtest/gtest.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include <csignal>
 #include <nlohmann/json.hpp>
 #include <random>
 #include <sstream>
 #include <string>
-#include <vector>
 
-#include "progress.h"
-#include "reporter.h"
+#include "base/unix_socket.h"
+#include "reporting/agent_link.h"
+#include "reporting/endings.h"
+#include "reporting/witness.h"
 
 namespace muster::runtime {
 namespace {
 
-using namespace std::chrono_literals;
+using nlohmann::json;
 
-Report report_at(std::int64_t step) {
-  return {.step = step, .loss = 0.25, .samples_per_second = 100.5, .accuracy = std::nullopt};
-}
-
-class ReporterTest : public testing::Test {
+class Reporting : public testing::Test {
  protected:
-  void SetUp() override {
-    sockaddr_un address{};
-    address.sun_family = AF_UNIX;
-    name_.copy(address.sun_path + 1, name_.size() - 1, 1);
-    const auto length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + name_.size());
-    ASSERT_EQ(bind(listener_.get(), reinterpret_cast<sockaddr*>(&address), length), 0);
-    ASSERT_EQ(listen(listener_.get(), 1), 0);
-  }
-
   Descriptor accept_rank() { return Descriptor(accept(listener_.get(), nullptr, nullptr)); }
 
   static std::string drain(const Descriptor& rank) {
@@ -43,81 +30,100 @@ class ReporterTest : public testing::Test {
     return text;
   }
 
-  std::string name_ = "@muster-reporter-test-" + std::to_string(std::random_device()());
-  Descriptor listener_{socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0)};
+  static std::string last_line(const std::string& text) {
+    return text.substr(text.rfind('\n', text.size() - 2) + 1);
+  }
+
+  std::string name_ = "@muster-reporting-test-" + std::to_string(std::random_device()());
+  Descriptor listener_ = listen_at(name_);
 };
 
-TEST_F(ReporterTest, WritesOneJsonLineForEachReport) {
-  Reporter reporter(name_, 3);
-  reporter.send(report_at(1));
-  reporter.send({.step = 2, .loss = 0.5, .samples_per_second = 8, .accuracy = 0.75});
-  EXPECT_EQ(
-      drain(accept_rank()),
-      R"({"v":1,"rank":3,"step":1,"metrics":{"loss":0.25,"samplesPerSecond":100.5}})"
-      "\n"
-      R"({"v":1,"rank":3,"step":2,"metrics":{"loss":0.5,"samplesPerSecond":8.0,"accuracy":0.75}})"
-      "\n");
+TEST_F(Reporting, TheFirstReportGoesAtOnceAndTheNewestOfEachMetricAtTheEnd) {
+  std::optional<Witness> witness(std::in_place, Witness::Settings{name_}, Diary{.rank = 3});
+  const Descriptor rank = accept_rank();
+  witness->report(1, {{"loss", 0.25}});
+  EXPECT_EQ(drain(rank), R"({"v":1,"rank":3,"step":1,"metrics":{"loss":0.25}})"
+                         "\n");
+  witness->report(2, {{"accuracy", 0.75}, {"loss", 1}});
+  witness->report(3, {{"loss", 0.5}});
+  witness.reset();
+  EXPECT_EQ(last_line(drain(rank)),
+            R"({"v":1,"rank":3,"step":3,"metrics":{"accuracy":0.75,"loss":0.5}})"
+            "\n");
+  EXPECT_FALSE(accept_rank()) << "it was not asked to be a probe";
 }
 
-TEST_F(ReporterTest, AnAgentThatFallsBehindLosesWholeOldReports) {
-  constexpr int kReports = 50000;
-  Reporter reporter(name_, 0);
+TEST_F(Reporting, AProbeNotesEachCallWhereTheAgentCanReadItAndTellsOfItsState) {
+  Witness witness({name_, true}, {});
+  const Descriptor metrics = accept_rank(), probe = accept_rank();
+  const Descriptor black_box = receive_descriptor(probe);
+  witness.set_membership(Membership::Joined);
+  const Place here = Place::current();
+  for (std::uint64_t number = 1; number <= 20; ++number) {
+    witness.enter({number, 8, 0, Operation::AllReduce, Element::Int64}, here);
+  }
+  witness.finish(18);
+  witness.begin_wait(19, here);
+  witness.raise("bad \xff text");
+
+  char slot[1024];
+  ASSERT_EQ(pread(black_box.get(), slot, sizeof slot, 20 % 16 * sizeof slot), 1024);
+  const json call = {
+      {"number", 20},
+      {"op", "all_reduce"},
+      {"bytes", 8},
+      {"detail", "sum of int64"},
+      {"state", "Pending"},
+      {"place", {{"file", here.file_name()}, {"line", here.line()}, {"function", "TestBody"}}}};
+  EXPECT_EQ(json::parse(std::string(slot)),
+            json({{"serial", 20}, {"channel", "1:0/muster"}, {"call", call}}));
+
+  const json seen = json::parse(last_line(drain(probe)))["probe"];
+  const json& calls = seen["channels"][0]["calls"];
+  ASSERT_EQ(calls.size(), 16U);
+  EXPECT_EQ(calls[13]["state"], "Done");
+  EXPECT_EQ(calls[14]["state"], "Blocked");
+  EXPECT_EQ(calls[15], call);
+  EXPECT_EQ(seen["raised"]["text"], "bad \uFFFD text");
+}
+
+TEST_F(Reporting, AnAgentThatFallsBehindLosesWholeOldLines) {
+  constexpr int kLines = 200000;
+  AgentLink link(name_);
   const Descriptor rank = accept_rank();
-  for (int step = 0; step < kReports; ++step) reporter.send(report_at(step));
+  for (int line = 0; line < kLines; ++line) link.send("<" + std::to_string(line) + ">");
   std::string text = drain(rank);
-  reporter.send(report_at(kReports));
+  link.send("<" + std::to_string(kLines) + ">");
   text += drain(rank);
 
-  int count = 0;
-  int last_step = -1;
+  int count = 0, last = -1;
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line); ++count) {
-    const int step = nlohmann::json::parse(line).at("step");
-    ASSERT_GT(step, last_step);
-    last_step = step;
+    const int number = std::stoi(line.substr(1));
+    ASSERT_EQ(line, "<" + std::to_string(number) + ">");
+    ASSERT_GT(number, std::exchange(last, number));
   }
-  EXPECT_LT(count, kReports);
-  EXPECT_EQ(last_step, kReports);
+  EXPECT_LT(count, kLines);
+  EXPECT_EQ(last, kLines);
 }
 
-TEST_F(ReporterTest, OutlivesItsAgent) {
-  Reporter reporter(name_, 0);
+TEST_F(Reporting, ALinkOutlivesItsAgent) {
+  AgentLink link(name_);
   ASSERT_TRUE(accept_rank());
   EXPECT_EXIT(
       {
         signal(SIGPIPE, SIG_DFL);
-        reporter.send(report_at(1));
-        reporter.send(report_at(2));
+        link.send("one");
+        link.send("two");
         _exit(0);
       },
       testing::ExitedWithCode(0), "");
 }
 
-TEST(Progress, ReportsTheFirstStepThenFiveTimesASecond) {
-  const Progress::Time start;
-  Progress progress;
-  progress.start_epoch(start);
-  std::vector<std::int64_t> steps;
-  for (int step = 1; step <= 10; ++step) {
-    if (const auto report = progress.finish_step(10, 10.0 * step, start + step * 50ms)) {
-      steps.push_back(report->step);
-      EXPECT_DOUBLE_EQ(report->loss, step);
-      EXPECT_DOUBLE_EQ(report->samples_per_second, 200);
-    }
-  }
-  EXPECT_EQ(steps, (std::vector<std::int64_t>{1, 5, 9}));
-}
-
-TEST(Progress, SummarizesOneEpochBySampleAndKeepsCountingSteps) {
-  const Progress::Time start;
-  Progress progress;
-  progress.start_epoch(start);
-  progress.finish_step(100, 900, start + 1s);
-  progress.start_epoch(start + 10s);
-  progress.finish_step(30, 30, start + 11s);
-  progress.finish_step(10, 50, start + 12s);
-  EXPECT_EQ(epoch_line(2, 3, progress.summarize_epoch(0.85126)),
-            "epoch 2/3 step=3 loss=2.0000 accuracy=0.8513 samplesPerSecond=20");
+TEST(Endings, AnExceptionIsDescribedByItsTypeAndText) {
+  EXPECT_EQ(describe(std::make_exception_ptr(std::out_of_range("bad batch"))),
+            "std::out_of_range: bad batch");
+  EXPECT_EQ(describe(std::make_exception_ptr(7)), "an exception of type int");
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "sampler.h"
+#include "muster/sampler.h"
 
 #include <gtest/gtest.h>
 

@@ -52,6 +52,9 @@ const std::vector<KnownError>& known_errors() {
       {{"DDP expects same model across all ranks", "appears not to match sizes of the same param"},
        Reason::ReplicasDiffer,
        "Every rank must build the same model. Does each draw its own hyperparameters?"},
+      {{"Collective mismatch: "},
+       Reason::CollectiveMismatch,
+       "Every rank must make the same calls in the same order, on tensors of the same size."},
       {{"Expected to have finished reduction"},
        Reason::RankFailed,
        "Some parameters got no gradient in the step before. Use them all in the loss, or give DDP "
@@ -120,7 +123,10 @@ void name_known_error(const Scene& scene, const ProcessReport& process, Verdict&
     if (!contains_any(error, known.signs)) continue;
     verdict.reason = known.reason;
     verdict.hint = known.hint;
-    if (known.reason == Reason::BadDevice) verdict.message += devices_of(view);
+    const bool is_native = view.probe != nullptr && view.probe->native;
+    if (known.reason == Reason::BadDevice && !is_native) verdict.message += devices_of(view);
+    if (known.reason == Reason::BadDevice && is_native)
+      verdict.hint = "Ask for GPUs with `gpusPerRank`, and use a LibTorch that has CUDA.";
     return;
   }
 }

@@ -32,7 +32,9 @@ Place place_of(const Waits& waits, const RankView& view) {
     const std::string text = headline(*probe.raised);
     return {tells_of_lost_peer(text) ? "lost a peer"
             : tells_of_timeout(text) ? "timed out"
-                                     : "raised " + text.substr(0, text.find(':')),
+            : tells_of_mismatch(text)
+                ? "found the mismatch"
+                : "raised " + text.substr(0, text.find(probe.native ? ": " : ":")),
             probe.raised->stack.frames};
   }
   if (probe.gone > 0 && !probe.stopped) return place_of_ended(view);
@@ -40,7 +42,7 @@ Place place_of(const Waits& waits, const RankView& view) {
   if (const Wait* wait = waits.of(view.rank))
     return {"waiting in " + wait->name() + replace_all(within, ", in", " during"),
             probe.stack.frames};
-  if (is_joining(view)) return {"waiting in init_process_group", probe.stack.frames};
+  if (is_joining(view)) return {"waiting in " + joining_call(probe), probe.stack.frames};
   if (probe.stage != ScriptStage::Running) return {"exiting", probe.stack.frames};
   const bool is_past = probe.gone > 0 || activity.empty();
   return {(is_past ? "last seen" : activity) + within, probe.stack.frames};

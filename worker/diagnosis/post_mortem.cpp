@@ -81,7 +81,9 @@ std::optional<Verdict> cause_among_ranks(const Scene& scene, const ProcessReport
   if (!found && tells_of_wrong_size(error)) found = mismatch_by_place(scene);
   if (!found && stall && tells_of_timeout(error)) {
     found = stall;
-    found->message += formatted(" PyTorch's own time-out then ended {}.", naming({culprit.rank}));
+    found->message +=
+        formatted(" {} own time-out then ended {}.",
+                  scene.is_native() ? "The program's" : "PyTorch's", naming({culprit.rank}));
   }
   return found ? found : departed_rank(scene);
 }

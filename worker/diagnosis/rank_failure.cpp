@@ -124,7 +124,7 @@ bool is_caused_by_another(const ProcessReport& process) {
   if (looks_like_victim(process)) return true;
   const Words lines = split(fatal_error(process), '\n');
   return std::any_of(lines.begin(), lines.end(), [](const std::string& line) {
-    return tells_of_timeout(line) || tells_of_wrong_size(line);
+    return tells_of_timeout(line) || tells_of_wrong_size(line) || tells_of_mismatch(line);
   });
 }
 

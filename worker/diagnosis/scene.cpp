@@ -74,6 +74,12 @@ const Channel* RankView::channel(const std::string& id) const {
   return member != nullptr ? member->channel(id) : nullptr;
 }
 
+bool Scene::is_native() const {
+  return std::any_of(ranks.begin(), ranks.end(), [](const RankView& view) {
+    return view.probe != nullptr && view.probe->native;
+  });
+}
+
 std::vector<int> Scene::members_of(const Channel& channel) const {
   std::vector<int> members = channel.members;
   if (members.empty()) {

@@ -39,6 +39,8 @@ struct Scene {
 
   [[nodiscard]] int size() const { return static_cast<int>(ranks.size()); }
   [[nodiscard]] std::vector<int> members_of(const Channel& channel) const;
+  // Whether the ranks are C++ programs, to which the names of Python's functions mean nothing.
+  [[nodiscard]] bool is_native() const;
 };
 
 // One report for each node; null for one that has not begun this attempt.

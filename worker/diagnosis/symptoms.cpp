@@ -28,6 +28,8 @@ bool tells_of_timeout(std::string_view text) {
          contains(text, "failed to pass monitoredBarrier") ||
          contains(text, "Application timeout caused pair closure") ||
          contains(text, "RuntimeError: Socket Timeout") || contains(text, "Operation timed out!") ||
+         contains(text, "muster::CollectiveTimeout") ||
+         contains(text, "timed out waiting for rank") ||
          (is_from_distributed(text) &&
           (contains(lower, "timed out") || contains(lower, "timeout")));
 }
@@ -37,6 +39,8 @@ bool tells_of_wrong_size(std::string_view text) {
          contains(text, "Received data size doesn't match expected size");
 }
 
+bool tells_of_mismatch(std::string_view text) { return contains(text, "Collective mismatch: "); }
+
 bool tells_of_being_stopped(std::string_view exception) {
   return contains(exception, "killed by signal: Terminated") ||
          contains(exception, "SignalException") || contains(exception, "SIGTERMException") ||
@@ -45,7 +49,7 @@ bool tells_of_being_stopped(std::string_view exception) {
 
 bool tells_of_another(std::string_view text) {
   return tells_of_lost_peer(text) || tells_of_timeout(text) || tells_of_wrong_size(text) ||
-         tells_of_being_stopped(text);
+         tells_of_mismatch(text) || tells_of_being_stopped(text);
 }
 
 }  // namespace muster

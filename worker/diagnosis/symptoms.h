@@ -10,6 +10,8 @@ bool tells_of_lost_peer(std::string_view text);
 bool tells_of_timeout(std::string_view text);
 // gloo got another number of bytes than it expected.
 bool tells_of_wrong_size(std::string_view text);
+// muster::ddp has compared the calls itself.
+bool tells_of_mismatch(std::string_view text);
 // What a process raises because it was sent SIGTERM.
 bool tells_of_being_stopped(std::string_view exception);
 // Any of these: the cause is in another rank, or between them.

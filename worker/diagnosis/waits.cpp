@@ -22,8 +22,12 @@ bool is_blocked_in(const RankView& view, const Channel& channel, const RankCall&
 
 }  // namespace
 
+std::string joining_call(const Sighting& process) {
+  return process.native ? "muster::Job()" : "init_process_group";
+}
+
 std::string Wait::name() const {
-  if (channel == nullptr) return "init_process_group";
+  if (channel == nullptr) return joining_call(*joiner);
   if (call->op == "DDP") return "DistributedDataParallel()";
   return call->op.empty() ? "a collective" : call->op;
 }
@@ -52,13 +56,15 @@ const Wait* Waits::of(int rank) const {
 
 void Waits::add_join(const Scene& scene) {
   int ordinal = 0;
+  const Sighting* joiner = nullptr;
   for (const RankView& view : scene.ranks) {
     if (!is_joining(view) || view.probe->join->size != scene.size()) continue;
     by_rank_[view.rank] = 0;
+    joiner = view.probe;
     ordinal = std::max(ordinal, view.probe->join->ordinal);
   }
   if (ordinal == 0) return;
-  Wait& wait = waits_.emplace_back();
+  Wait& wait = waits_.emplace_back(Wait{.joiner = joiner});
   for (const RankView& view : scene.ranks) {
     // With NCCL, a rank can be through before the others have come.
     const Sighting* member = view.member;

@@ -12,7 +12,8 @@ struct Wait {
   const Channel* channel = nullptr;  // null for init_process_group
   const RankCall* call = nullptr;
   std::vector<int> waiters = {};
-  std::vector<int> missing = {};  // members that are not known to have made the call
+  std::vector<int> missing = {};     // members that are not known to have made the call
+  const Sighting* joiner = nullptr;  // a waiter, if there is no channel
 
   // "init_process_group", "all_reduce"
   [[nodiscard]] std::string name() const;
@@ -40,5 +41,7 @@ class Waits {
 };
 
 bool is_joining(const RankView& view);
+// "init_process_group", or what stands for it in C++.
+std::string joining_call(const Sighting& process);
 
 }  // namespace muster

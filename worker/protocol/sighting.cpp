@@ -73,7 +73,7 @@ Type RankCall::describe() {
   return record<S>("RankCall", "",
                    {field("number", &S::number), field("op", &S::op), field("state", &S::state),
                     field("bytes", &S::bytes), field("root", &S::root), field("place", &S::place),
-                    field("guessed", &S::guessed)});
+                    field("guessed", &S::guessed), field("detail", &S::detail)});
 }
 
 Type Channel::describe() {
@@ -144,6 +144,7 @@ Type Sighting::describe() {
                     field("toldLocalRank", &S::told_local_rank),
                     field("toldSize", &S::told_size),
                     field("mainThread", &S::main_thread),
+                    field("native", &S::native),
                     field("beat", &S::beat),
                     field("pulse", &S::pulse),
                     field("stage", &S::stage),

@@ -1,5 +1,5 @@
-// What is known of one Python process: what its probe (worker/python) last said, and what its agent
-// has added. It holds no time of day, so nothing depends on clocks.
+// What is known of one process: what its probe (worker/python, worker/runtime/reporting) last said,
+// and what its agent has added. It holds no time of day, so nothing depends on clocks.
 #pragma once
 
 #include <map>
@@ -44,6 +44,7 @@ struct RankCall {
   std::optional<int> root = {};
   std::optional<Frame> place = {};  // unless it was made from C++
   bool guessed = false;             // from a counter and a stack; it may well have ended
+  std::string detail = {};          // whatever else all members must agree on, if it is known
 
   static Type describe();
 };
@@ -157,6 +158,7 @@ struct Sighting {
   bool revivable = false;  // which may start it again
   std::optional<int> told_rank = {}, told_local_rank = {}, told_size = {};
   std::string main_thread = {};
+  bool native = false;  // a C++ program that uses muster::ddp
 
   std::int64_t beat = 0;   // grows with each message
   std::int64_t pulse = 0;  // grows when it has made a step or a call

@@ -28,7 +28,7 @@ if(NOT TARGET muster-libtorch)
 endif()
 
 # What needs no LibTorch, so that it builds, and is tested under sanitizers, without one.
-add_library(muster-ddp-core STATIC)
+add_library(muster-ddp-core STATIC base/unix_socket.cpp)
 target_include_directories(muster-ddp-core PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(muster-ddp-core
@@ -43,6 +43,7 @@ if(TARGET muster-libtorch)
   target_link_libraries(muster-ddp PUBLIC muster-ddp-core muster-libtorch ${CMAKE_DL_LIBS})
   # Halves the time that LibTorch's headers take.
   target_compile_definitions(muster-ddp PRIVATE AT_PER_OPERATOR_HEADERS)
+  include(cmake/install.cmake)
 endif()
 
 add_subdirectory(collectives)

@@ -79,7 +79,8 @@ Verdict verdict_on(const Scene& scene, const std::vector<int>& gone, const std::
       .culprits = gone,
       .message = formatted("{} {} while {}.", name_ranks(scene, gone), how_it_left(first), need),
       .hint = first.member == nullptr
-                  ? "Every rank must call init_process_group, even one that has no work."
+                  ? formatted("Every rank must call {}, even one that has no work.",
+                              scene.is_native() ? "muster::Job()" : "init_process_group")
                   : "All ranks must stop together. Does this one have fewer batches, or stop early "
                     "on a value of its own? Even out the batches, or broadcast the decision."};
   point_at(exit_place(first), scene.spec.working_dir, verdict);

@@ -24,7 +24,7 @@ bool differ(const RankCall& a, const RankCall& b, const std::string& backend) {
   if (backend == "nccl" && is_pair(a, b, "barrier", "all_reduce"))
     return std::max(a.bytes.value_or(0), b.bytes.value_or(0)) > 4;
   return a.op != b.op || (a.bytes && b.bytes && a.bytes != b.bytes) ||
-         (a.root && b.root && a.root != b.root);
+         (a.root && b.root && a.root != b.root) || a.detail != b.detail;
 }
 
 const Stack& last_stack(const RankView& view) {
@@ -65,6 +65,10 @@ std::string hint_for(const Scene& scene, const std::vector<Side>& sides, bool sa
                      bool same_size) {
   const bool in_ddp =
       std::any_of(sides.begin(), sides.end(), [](auto& it) { return !it.call->place; });
+  if (scene.is_native()) {
+    return "Every rank must make the same calls in the same order, with the same sizes, types and "
+           "root, and each backward is a call. Is this one made on some ranks only?";
+  }
   if (same_op && same_size) return "Every rank must name the same `src` or `dst`.";
   if (same_op && !in_ddp) {
     return "These tensors must have the same size on every rank. Pad them, or use "
@@ -97,6 +101,8 @@ Verdict verdict_on(const Scene& scene, const Channel& channel, const std::vector
       call += " on " + counted(*side.call->bytes, "byte");
     if (same_op && same_size && side.call->root)
       call += formatted(" with root {}", *side.call->root);
+    if (same_op && same_size && first.detail != second.detail)
+      call += " [" + side.call->detail + "]";
     const std::string& doing = last_stack(scene.ranks[side.ranks.front()]).doing;
     if (!side.call->place && !doing.empty()) call += " in " + doing;
     parts.push_back(

@@ -121,9 +121,10 @@ std::optional<Verdict> differing_models(const Scene& scene) {
   Verdict verdict{
       .reason = Reason::ReplicasDiffer,
       .culprits = minority(groups),
-      .message = formatted(
-          "The ranks gave DistributedDataParallel different models: {} on {}, and {} on {}.",
-          size_of(odd), naming(groups.front()), size_of(usual), naming(groups.back())),
+      .message =
+          formatted("The ranks gave {} different models: {} on {}, and {} on {}.",
+                    scene.is_native() ? "DataParallel" : "DistributedDataParallel", size_of(odd),
+                    naming(groups.front()), size_of(usual), naming(groups.back())),
       .hint =
           "Does each rank draw its own hyperparameters? Choose them once, in `params` or "
           "on rank 0 with a broadcast."};

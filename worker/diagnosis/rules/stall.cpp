@@ -21,7 +21,7 @@ std::string state_of(const RankView& view) {
   std::string state = describe(view.activity());
   if (state.empty()) state = "busy";
   if (probe == nullptr) return state;
-  if (probe->silent && !is_held(view)) state += " with the GIL held";
+  if (probe->silent && !probe->native && !is_held(view)) state += " with the GIL held";
   if (!probe->stack.doing.empty()) state += " in " + probe->stack.doing;
   if (probe->stage != ScriptStage::Running) state += " on its way out";
   return state;

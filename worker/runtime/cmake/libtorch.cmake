@@ -1,5 +1,5 @@
-# Defines the target muster-libtorch, and libtorch_cxx11_abi, if MUSTER_PYTHON has PyTorch.
-# find_package(Torch) would demand a CUDA toolkit for PyPI's wheel, though only its CPU half is used.
+# Defines muster-libtorch, torch_root and libtorch_cxx11_abi, if MUSTER_PYTHON has PyTorch.
+# find_package(Torch) would demand a CUDA toolkit for PyPI's wheel; here CUDA is loaded on demand.
 
 set(MUSTER_PYTHON python3 CACHE STRING "The Python whose PyTorch supplies LibTorch")
 

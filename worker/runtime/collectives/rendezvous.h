@@ -3,17 +3,18 @@
 #include <chrono>
 #include <string>
 
-#include "ring.h"
+#include "collectives/communicator.h"
+#include "collectives/host.h"
 
 namespace muster::runtime {
 
-// Where ranks leave their addresses for each other.
+// Where ranks leave their addresses for each other. Page `size` is rank 0's list of them all.
 class AddressBook {
  public:
   virtual ~AddressBook() = default;
-  virtual void publish(int rank, const std::string& entry) = 0;
-  // Waits until that rank has published.
-  virtual std::string look_up(int rank) = 0;
+  virtual void publish(int page, const std::string& entry) = 0;
+  // Waits until it is there.
+  virtual std::string look_up(int page) = 0;
 };
 
 // The numeric addresses at the two ends of a connection to MASTER_ADDR. A host's own name is no
@@ -26,8 +27,15 @@ struct Route {
 // A peer whose route is over loopback is on the master's host, wherever that is from here.
 std::string host_to_dial(const std::string& advertised, const Route& own_route);
 
+struct Newcomer {
+  int rank;
+  int size;
+  Route route;
+  Host host;
+  std::chrono::milliseconds timeout;
+};
+
 // For two ranks or more. Once it has returned on any rank, no rank needs the book any longer.
-Ring connect_ring(int rank, int size, const Route& route, AddressBook& book,
-                  std::chrono::milliseconds timeout);
+Communicator connect_ranks(const Newcomer& self, AddressBook& book);
 
 }  // namespace muster::runtime

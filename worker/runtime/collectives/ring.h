@@ -1,62 +1,75 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <span>
-#include <stdexcept>
-#include <string>
 #include <vector>
 
-#include "descriptor.h"
+#include "base/descriptor.h"
+#include "collectives/call.h"
+#include "collectives/failure.h"
+#include "collectives/reduce.h"
 
 namespace muster::runtime {
 
-// Supervisors take the opening words to mean that this rank is a victim: keep them.
-class PeerLost : public std::runtime_error {
- public:
-  PeerLost(int rank, const std::string& during)
-      : std::runtime_error("Connection closed by peer (rank " + std::to_string(rank) + ") during " +
-                           during + "; look at that rank's output for the cause") {}
-};
+// The ranks of each node, in order.
+using Layout = std::vector<std::vector<int>>;
 
-// The two connections to a neighbour. Data only ever flows to the next rank. A rank that gives up
-// first says on `notices` whom it lost, so that all ranks blame the one that died and not the
-// neighbour that followed it; inside the data, that could not be told from a tensor's bytes.
+// The two connections to a neighbour. Data only ever flows to the next node. A node that gives up
+// first says why on `notices`; inside the data, that could not be told from a tensor's bytes.
 struct Link {
   Descriptor data;
   Descriptor notices;
 };
 
-// Blocking collectives. All ranks must make the same calls, with the same sizes, in the same order.
-// Each throws PeerLost, or std::runtime_error once nothing has moved for the time-out.
+// Joins the heads of two nodes or more over TCP. Its calls block, and throw Failure.
 class Ring {
  public:
-  Ring() = default;  // One rank alone.
-  Ring(int rank, int size, Link previous, Link next, std::chrono::milliseconds timeout);
+  Ring(Layout layout, int index, Link previous, Link next);
 
-  [[nodiscard]] int rank() const { return rank_; }
-  [[nodiscard]] int size() const { return size_; }
+  // Starts each collective, and returns once all nodes have. `calls` are those of this node's
+  // ranks; if any rank's differs from another's, it throws on all nodes. Each node gets every
+  // `parcel`.
+  void compare(std::span<const Call> calls, std::span<const std::byte> parcel,
+               const Patience& patience);
+  // Those of the last comparison, by node.
+  [[nodiscard]] std::vector<const std::byte*> parcels() const;
 
-  // Sums in place. Every rank ends with the same bits.
-  void all_reduce(std::span<float> values);
-  void all_reduce(std::span<double> values);
-  void broadcast(std::span<std::byte> bytes, int root);
-  void barrier();
+  void all_reduce(std::span<std::byte> values, const Reducer& reducer);
+  void broadcast(std::span<std::byte> bytes, int root_node);
+
+  // Tells the neighbours, and hangs up.
+  void announce(const Failure& failure);
+
+  static constexpr std::size_t kLargestParcel = 32 << 10;
 
  private:
-  template <class T>
-  void sum(std::span<T> values, const char* operation);
-  void exchange(std::span<const std::byte> to_next, std::span<std::byte> from_previous,
-                const char* operation);
-  [[noreturn]] void give_up(const Link& broken, int neighbour, const char* operation);
-  [[nodiscard]] int rank_at(int offset) const { return (rank_ + offset + size_) % size_; }
+  struct Letter {
+    std::vector<Call> calls;  // One, if all of the node's ranks agree.
+    std::vector<std::byte> parcel;
+  };
+  struct Transfer {
+    std::span<const std::byte> to_next;
+    int awaited;  // The node that is to blame if nothing comes.
+  };
 
-  int rank_ = 0;
-  int size_ = 1;
+  void pass_letter(const Letter& out, int from_node);
+  // Sends while it receives: if all nodes sent first, full buffers would deadlock the ring.
+  void receive(std::span<std::byte> from_previous, Transfer& transfer);
+  void finish(Transfer& transfer);
+  void exchange(std::span<const std::byte> to_next, std::span<std::byte> from_previous);
+  void wait(bool to_send, bool to_receive, int awaited) const;
+  [[noreturn]] void give_up(const Link& broken, int neighbour) const;
+  [[nodiscard]] int size() const { return static_cast<int>(layout_.size()); }
+  [[nodiscard]] int node_at(int offset) const { return (index_ + offset + size()) % size(); }
+
+  Layout layout_;
+  int index_;
   Link previous_;
   Link next_;
-  std::chrono::milliseconds timeout_{};
-  std::vector<std::byte> scratch_;
+  Patience patience_;  // These two are of the call under way.
+  const char* during_ = "start-up";
+  std::vector<Letter> letters_;
+  std::vector<std::byte> outgoing_, partial_;
 };
 
 }  // namespace muster::runtime

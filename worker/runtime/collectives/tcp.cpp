@@ -155,6 +155,13 @@ Descriptor dial_when_listening(const Endpoint& endpoint, Deadline deadline) {
   throw_unreachable(endpoint, cause);
 }
 
+void keep_alive(const Descriptor& socket) {
+  set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 20);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 5);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 8);
+}
+
 bool wait_for(std::span<pollfd> events, Deadline deadline) {
   while (true) {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - steady_clock::now());

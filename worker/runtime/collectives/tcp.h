@@ -44,6 +44,9 @@ Descriptor dial(const Endpoint& endpoint);
 // Throws std::runtime_error at the deadline.
 Descriptor dial_when_listening(const Endpoint& endpoint, Deadline deadline);
 
+// Ends the connection a minute after its peer's machine has gone without a word.
+void keep_alive(const Descriptor& socket);
+
 // False if the deadline came first.
 bool wait_for(std::span<pollfd> events, Deadline deadline);
 

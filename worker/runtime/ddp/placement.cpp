@@ -21,13 +21,29 @@ Placement read_placement(const std::function<const char*(const char*)>& lookup) 
     return value;
   };
 
+  constexpr int kMost = std::numeric_limits<int>::max();
+  const auto number = [&](const char* name, int least) {
+    const std::string text = optional(name);
+    return text.empty() ? std::nullopt : std::optional(parse_integer(name, text, least, kMost));
+  };
+
+  const std::string sharing = optional("MUSTER_SHARED_MEMORY");
+  if (!sharing.empty() && sharing != "on" && sharing != "off") {
+    throw UsageError("MUSTER_SHARED_MEMORY must be on or off, not '" + sharing + "'");
+  }
+
   Placement placement;
+  placement.local_rank = number("LOCAL_RANK", 0).value_or(0);
+  placement.local_world_size = number("LOCAL_WORLD_SIZE", 1).value_or(placement.local_rank + 1);
+  placement.may_share_memory = sharing != "off";
+  placement.may_use_nccl = optional("MUSTER_DIST_BACKEND") != "gloo";
+  placement.checkpoint_dir = optional("MUSTER_CHECKPOINT_DIR");
+  placement.probe_slot = number("MUSTER_PROBE_SLOT", 0);
   placement.device = optional("MUSTER_DEVICE");
   placement.agent_socket = optional("MUSTER_AGENT");
   if (optional("RANK").empty() && optional("WORLD_SIZE").empty()) return placement;
 
-  placement.world_size =
-      parse_integer("WORLD_SIZE", required("WORLD_SIZE"), 1, std::numeric_limits<int>::max());
+  placement.world_size = parse_integer("WORLD_SIZE", required("WORLD_SIZE"), 1, kMost);
   placement.rank = parse_integer("RANK", required("RANK"), 0, placement.world_size - 1);
   if (placement.world_size == 1) return placement;
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 
 namespace muster::runtime {
@@ -14,8 +15,14 @@ struct Placement {
   std::uint16_t master_port = 0;
   bool launcher_hosts_store = false;  // torchrun listens on the port itself.
   std::string attempt;                // Tells restarts apart in a store that outlives them.
+  int local_rank = 0;
+  int local_world_size = 1;
   std::string device;
+  bool may_share_memory = true;
+  bool may_use_nccl = true;
+  std::string checkpoint_dir;
   std::string agent_socket;
+  std::optional<int> probe_slot;  // Set if the agent wants to hear more than metrics.
 };
 
 // `lookup` behaves like getenv; an empty variable counts as unset. Throws UsageError.

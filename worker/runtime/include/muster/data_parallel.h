@@ -41,7 +41,7 @@ class DataParallel {
 
   // A collective. `module` is a torch::nn::Module or a torch::jit::Module, and must outlive this.
   template <class Module>
-  requires requires(Module& module) { module.buffers(); }
+    requires requires(Module& module) { module.buffers(); }
   DataParallel(Job& job, Module& module, const DataParallelOptions& options = {},
                Line line = Line::current())
       : DataParallel(

@@ -1,0 +1,104 @@
+#include "ddp/exchange.h"
+
+#include <ATen/ops/zeros.h>
+
+#include <algorithm>
+#include <cstring>
+#include <iostream>
+#include <set>
+#include <utility>
+
+#include "ddp/gpu.h"
+#include "ddp/parcel.h"
+#include "reporting/endings.h"
+
+namespace muster::runtime {
+
+Exchange::Exchange(Meeting meeting, Witness& witness)
+    : witness_(witness),
+      store_(std::move(meeting.store)),
+      communicator_(std::move(meeting.communicator)) {}
+
+Exchange::~Exchange() {
+  communicator_.abandon();
+  // An orderly shutdown would wait for calls that the others may never make.
+  if (nccl_ && (awaited_ < calls_ || std::uncaught_exceptions() > 0)) nccl_->abort();
+}
+
+void Exchange::choose_gpu_transport(const Placement& placement, at::Device device,
+                                    std::chrono::milliseconds timeout, Line line) {
+  const NcclPlugin* plugin = nullptr;
+  if (device.is_cuda() && placement.may_use_nccl) {
+    std::string why_not;
+    plugin = load_nccl_plugin(why_not);
+    if (plugin == nullptr && placement.local_rank == 0 && placement.world_size > 1) {
+      std::cerr << "muster: GPUs exchange through the CPU, which is slower than NCCL (" + why_not +
+                       "); build muster where a CUDA toolkit is installed\n";
+    }
+  }
+  // Ranks with no GPU take part too, or a mixed job would be a mismatch.
+  std::vector<GpuId> gpus(placement.world_size);
+  if (plugin != nullptr) gpus[placement.rank] = plugin->identify(device);
+  communicator_.run({.bytes = sizeof(GpuId), .operation = Operation::AllGather},
+                    Buffer(std::as_writable_bytes(std::span(gpus))));
+  const std::set<GpuId> distinct(gpus.begin(), gpus.end());
+  if (plugin == nullptr || distinct.size() < gpus.size() || distinct.contains({})) return;
+
+  nccl_ = plugin->join(store_, placement.rank, placement.world_size, timeout);
+  // NCCL connects in its first call, which blocks. Here all ranks are known to be making it.
+  start({.operation = Operation::AllReduce}, {at::zeros({1}, at::device(device))},
+        CallQueue::Start::WhenAwaited, line)
+      .wait(line);
+}
+
+Work Exchange::start(Call call, const std::vector<at::Tensor>& tensors, CallQueue::Start when,
+                     Line line) {
+  describe_tensors(tensors, communicator().size(), call);
+  const bool nccl_can_do_it = call.operation != Operation::AllReduce ||
+                              (call.element != Element::Int16 && call.element != Element::Bool);
+  call.on_gpu = nccl_ && call.bytes > 0 && tensors[0].is_cuda() && nccl_can_do_it;
+  // One rank has nothing to send, but runs NCCL all the same, so that one GPU can check it.
+  const bool is_sent = call.on_gpu || communicator().size() > 1;
+  const auto parcel =
+      std::make_shared<Parcel>(is_sent ? tensors : std::vector<at::Tensor>(),
+                               call.on_gpu ? Parcel::Form::OneGpuTensor : Parcel::Form::HostMemory);
+
+  call.number = ++calls_;
+  witness_.enter(call, line);
+  queue_.add(
+      [this, call, parcel](bool in_background) { run(call, parcel->buffer(), in_background); },
+      when);
+  // NCCL may block while it connects, so it is started ahead of the comparison only to gain
+  // overlap.
+  if (call.on_gpu && when == CallQueue::Start::WhenAwaited) wait(call.number, line);
+  const auto wait_for_gpu = call.on_gpu ? nccl_->start(call, parcel->flat()) : nullptr;
+  return Work([this, number = call.number, parcel, wait_for_gpu](Line where) {
+    wait(number, where);
+    if (wait_for_gpu) wait_for_gpu();
+    parcel->deliver();
+  });
+}
+
+void Exchange::run(const Call& call, const Buffer& buffer, bool in_background) {
+  try {
+    communicator_.run(call, buffer, in_background);
+  } catch (const CollectiveError&) {
+    if (!communicator_.is_abandoned()) witness_.raise(describe(std::current_exception()));
+    throw;
+  }
+  witness_.finish(call.number);
+}
+
+void Exchange::wait(std::uint64_t number, Line line) {
+  witness_.begin_wait(number, line);
+  try {
+    queue_.wait(number);
+  } catch (const CollectiveError&) {
+    if (nccl_) nccl_->abort();
+    throw;
+  }
+  witness_.end_wait();
+  awaited_ = std::max(awaited_, number);
+}
+
+}  // namespace muster::runtime
