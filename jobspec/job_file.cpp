@@ -76,10 +76,12 @@ void resolve_paths(JobSpec& spec, const fs::path& base) {
     }
   }
   if (!spec.runtime) return;
-  std::string& data = spec.runtime->data;
-  if (!substitute(data, sample_substitutions(spec)).starts_with('/')) {
-    data = absolute_path(data, base);
-  }
+  const Substitutions samples = sample_substitutions(spec);
+  const auto resolve = [&](std::string& path) {
+    if (!substitute(path, samples).starts_with('/')) path = absolute_path(path, base);
+  };
+  resolve(spec.runtime->data);
+  if (is_model_file(substitute(spec.runtime->model, samples))) resolve(spec.runtime->model);
 }
 
 // The field that could not be read: for a misspelt or misplaced one, the field that was meant.

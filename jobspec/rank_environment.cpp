@@ -126,10 +126,30 @@ void add_launcher(const JobSpec& spec, const AttemptFacts& attempt, const NodePl
 }
 
 Words runtime_command(const RuntimeSpec& runtime) {
-  return {"--model",     runtime.model,          "--data",       runtime.data,
-          "--epochs",    runtime.epochs.text,    "--batch-size", runtime.batch_size.text,
-          "--optimizer", runtime.optimizer.name, "--lr",         runtime.optimizer.lr.text,
-          "--seed",      runtime.seed.text};
+  Words words;
+  const auto add = [&](const char* option, const std::string& text) {
+    words.insert(words.end(), {option, text});
+  };
+  const OptimizerSpec& optimizer = runtime.optimizer;
+  add("--model", runtime.model);
+  add("--data", runtime.data);
+  add("--loss", runtime.loss);
+  add("--epochs", runtime.epochs.text);
+  if (runtime.max_steps) add("--max-steps", runtime.max_steps->text);
+  add("--batch-size", runtime.batch_size.text);
+  add("--accumulate", runtime.accumulate.text);
+  add("--precision", runtime.precision);
+  add("--optimizer", optimizer.name);
+  add("--lr", optimizer.lr.text);
+  if (optimizer.momentum) add("--momentum", optimizer.momentum->text);
+  if (optimizer.weight_decay) add("--weight-decay", optimizer.weight_decay->text);
+  add("--schedule", optimizer.schedule);
+  add("--warmup-steps", optimizer.warmup_steps.text);
+  if (optimizer.clip_norm) add("--clip-norm", optimizer.clip_norm->text);
+  add("--checkpoint-every", runtime.checkpoint.every_steps.text);
+  add("--checkpoint-keep", runtime.checkpoint.keep.text);
+  add("--seed", runtime.seed.text);
+  return words;
 }
 
 void set_command(const JobSpec& spec, const NodeFacts& facts, const Substitutions& values,

@@ -48,7 +48,7 @@ Type SlurmContainer::describe() {
        field("image", &S::image, "A file, or a reference that the runtime understands.").required(),
        field("mounts", &S::mounts,
              "SOURCE[:TARGET[:FLAGS]]. muster adds its own folders, `workingDir`, `checkpointDir` "
-             "and the runtime's data."),
+             "and the runtime's data and model."),
        field("options", &S::options,
              "More words for `apptainer exec`, or for `srun` with Pyxis.")});
 }

@@ -88,23 +88,46 @@ int JobSpec::gpus_per_node() const {
   return (ranks_per_node + sharers - 1) / sharers;
 }
 
+bool is_model_file(std::string_view model) {
+  return model.find_first_of("./") != std::string_view::npos;
+}
+
 Type OptimizerSpec::describe() {
   using S = OptimizerSpec;
   return record<S>(
       "Optimizer", "How the built-in runtime updates the weights.",
-      {field("name", &S::name, "`adamw` or `sgd`."), field("lr", &S::lr, "The learning rate.")});
+      {field("name", &S::name, "`adamw` or `sgd`."), field("lr", &S::lr, "The learning rate."),
+       field("momentum", &S::momentum, "For `sgd`. By default none."),
+       field("weightDecay", &S::weight_decay, "By default 0.01 for `adamw`, and 0 for `sgd`."),
+       field("schedule", &S::schedule,
+             "After the warm-up the rate stays `constant`, or falls to 0 along a `cosine`."),
+       field("warmupSteps", &S::warmup_steps, "Steps over which the rate rises to `lr`."),
+       field("clipNorm", &S::clip_norm, "Gradients are scaled down to this joint norm.")});
+}
+
+Type CheckpointSpec::describe() {
+  using S = CheckpointSpec;
+  return record<S>("Checkpoint", "What the built-in runtime writes to `checkpointDir`.",
+                   {field("everySteps", &S::every_steps,
+                          "Steps between checkpoints. With 0, only a stop and the end write one."),
+                    field("keep", &S::keep, "How many of the newest are kept.")});
 }
 
 Type RuntimeSpec::describe() {
   using S = RuntimeSpec;
   return record<S>(
       "Runtime", "Training by the built-in LibTorch runtime, `muster-train`.",
-      {field("model", &S::model, "`mlp` is a 784-512-512-10 perceptron."),
-       field("data", &S::data, "A folder with the four IDX files of a data set like MNIST.")
+      {field("model", &S::model, "`mlp`, `cnn`, or the path of a TorchScript file."),
+       field("data", &S::data, "A folder with MNIST's four IDX files, or a safetensors file.")
            .required(),
+       field("loss", &S::loss, "`cross-entropy` or `mse`."),
        field("epochs", &S::epochs, "Passes over the training split."),
-       field("batchSize", &S::batch_size, "Samples for each rank in each step."),
+       field("maxSteps", &S::max_steps, "Training ends after this many steps, if epochs are left."),
+       field("batchSize", &S::batch_size, "Samples for each rank in each forward pass."),
+       field("accumulate", &S::accumulate, "Batches whose gradients make up one step."),
+       field("precision", &S::precision, "`fp32`, or `bf16` for autocast."),
        field("optimizer", &S::optimizer, "How the weights are updated."),
+       field("checkpoint", &S::checkpoint, "How often checkpoints are written, and how many stay."),
        field("seed", &S::seed, "Fixes the first weights and the order of the samples.")});
 }
 

@@ -34,16 +34,36 @@ MUSTER_DECLARE_LEAF(NumberText);
 struct OptimizerSpec {
   std::string name = "adamw";
   NumberText lr{"0.001"};
+  std::optional<NumberText> momentum;
+  std::optional<NumberText> weight_decay;
+  std::string schedule = "constant";
+  NumberText warmup_steps{"0"};
+  std::optional<NumberText> clip_norm;
 
   static Type describe();
 };
 
+struct CheckpointSpec {
+  NumberText every_steps{"1000"};
+  NumberText keep{"3"};
+
+  static Type describe();
+};
+
+// Whether a `runtime.model`, with its references resolved, is a path and not a built-in's name.
+bool is_model_file(std::string_view model);
+
 struct RuntimeSpec {
   std::string model = "mlp";
   std::string data;
+  std::string loss = "cross-entropy";
   NumberText epochs{"2"};
+  std::optional<NumberText> max_steps;
   NumberText batch_size{"64"};
+  NumberText accumulate{"1"};
+  std::string precision = "fp32";
   OptimizerSpec optimizer;
+  CheckpointSpec checkpoint;
   NumberText seed{"0"};
 
   static Type describe();

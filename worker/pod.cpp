@@ -20,7 +20,10 @@ void resolve_paths(JobSpec& spec) {
   };
   resolve(spec.working_dir);
   if (!spec.checkpoint_dir.empty()) resolve(spec.checkpoint_dir);
-  if (spec.runtime && !spec.runtime->data.starts_with("${")) resolve(spec.runtime->data);
+  if (!spec.runtime) return;
+  if (!spec.runtime->data.starts_with("${")) resolve(spec.runtime->data);
+  std::string& model = spec.runtime->model;
+  if (!model.starts_with("${") && is_model_file(model)) resolve(model);
 }
 
 // On the host's network the kernel chooses the leader's port, and the operator passes it on.

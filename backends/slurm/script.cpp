@@ -77,8 +77,11 @@ Environment folders_of(const JobSpec& spec) {
   Environment folders{{"workingDir", spec.working_dir}};
   if (!spec.checkpoint_dir.empty()) folders["checkpointDir"] = spec.checkpoint_dir;
   if (spec.runtime) {
-    const std::string data = substitute(spec.runtime->data, job_substitutions(spec, "${}", "${}"));
+    const Substitutions values = job_substitutions(spec, "${}", "${}");
+    const std::string data = substitute(spec.runtime->data, values);
     if (!contains(data, "${")) folders["runtime.data"] = data;
+    const std::string model = substitute(spec.runtime->model, values);
+    if (!contains(model, "${") && is_model_file(model)) folders["runtime.model"] = model;
   }
   return folders;
 }

@@ -37,6 +37,18 @@ TEST_P(GoldenScript, IsWhatItsJobRendersTo) {
 INSTANTIATE_TEST_SUITE_P(Slurm, GoldenScript,
                          testing::Values("plain", "full", "hostile", "apptainer", "pyxis"));
 
+TEST(SlurmContainer, MountsTheRuntimesFiles) {
+  const auto words_with = [](const std::string& model) {
+    LaunchPlan plan{.id = "a", .dir = "/jobs/a"};
+    plan.job.spec = spec_of("slurm: {container: {image: a.sif}}");
+    plan.job.spec.runtime = {.model = model, .data = "/sets/a.safetensors"};
+    return container_words(plan, "/opt/agent");
+  };
+  const std::string always = "/opt,/jobs,/sets/a.safetensors";
+  EXPECT_THAT(words_with("cnn"), testing::Contains(always + ",/base"));
+  EXPECT_THAT(words_with("/nets/a.pt"), testing::Contains(always + ",/nets/a.pt,/base"));
+}
+
 TEST(SlurmValidation, RefusesWhatWouldSilentlyGoWrong) {
   for (const auto& [fields, problem] : Environment{
            {R"(slurm: {partition: "a\nb"})", "partition: an #SBATCH line cannot hold"},

@@ -136,7 +136,30 @@ TEST(JobFile, EnforcesEachRule) {
       {"runtime: {data: d}, launch: node",
        "launch: the built-in runtime does not start its own ranks"},
       {"runtime: {data: ''}", "runtime.data: the path is empty"},
-      {"runtime: {data: d, model: vit}", "runtime.model: expected `mlp`, found `vit`"},
+      {"runtime: {data: d, model: vit}", "runtime.model: expected mlp, cnn or a path, found `vit`"},
+      {"runtime: {data: d, loss: l1}",
+       "runtime.loss: expected one of cross-entropy, mse, found `l1`"},
+      {"runtime: {data: d, precision: fp16}",
+       "runtime.precision: expected one of fp32, bf16, found `fp16`"},
+      {"runtime: {data: d, maxSteps: 0}", "runtime.maxSteps: expected a whole number, found `0`"},
+      {"runtime: {data: d, accumulate: 0}",
+       "runtime.accumulate: expected a whole number, found `0`"},
+      {"runtime: {data: d, checkpoint: {keep: 0}}",
+       "runtime.checkpoint.keep: expected a whole number, found `0`"},
+      {"runtime: {data: d, checkpoint: {everySteps: -1}}",
+       "runtime.checkpoint.everySteps: expected a whole number, found `-1`"},
+      {"runtime: {data: d, optimizer: {momentum: 0.9}}",
+       "runtime.optimizer.momentum: `adamw` takes no momentum"},
+      {"runtime: {data: d, optimizer: {name: sgd, momentum: 1}}",
+       "runtime.optimizer.momentum: expected a number from 0 to below 1, found `1`"},
+      {"runtime: {data: d, optimizer: {weightDecay: -1}}",
+       "runtime.optimizer.weightDecay: expected a number of 0 or more, found `-1`"},
+      {"runtime: {data: d, optimizer: {schedule: step}}",
+       "runtime.optimizer.schedule: expected one of constant, cosine, found `step`"},
+      {"runtime: {data: d, optimizer: {warmupSteps: 0.1}}",
+       "runtime.optimizer.warmupSteps: expected a whole number, found `0.1`"},
+      {"runtime: {data: d, optimizer: {clipNorm: 0}}",
+       "runtime.optimizer.clipNorm: expected a number above 0, found `0`"},
       {"runtime: {data: d, optimizer: {name: lion}}",
        "runtime.optimizer.name: expected one of adamw, sgd, found `lion`"},
       {"runtime: {data: d, epochs: 0}", "runtime.epochs: expected a whole number, found `0`"},
@@ -264,6 +287,9 @@ TEST(JobFile, PathsAndTheNameComeFromTheFile) {
             "${params.d}");
   EXPECT_EQ(load_spec("runtime: {data: '${params.d}'}, params: {d: d}").runtime->data,
             "/base/${params.d}");
+  EXPECT_EQ(load_spec("runtime: {data: d, model: net.pt}").runtime->model, "/base/net.pt");
+  EXPECT_EQ(load_spec("runtime: {data: d, model: '${params.m}'}, params: {m: cnn}").runtime->model,
+            "${params.m}");
   EXPECT_EQ(load_job_command({"python", "-u", "src/Train_GPT.py"}, {}).job.metadata.name,
             "train-gpt");
 }

@@ -70,16 +70,28 @@ spec:
                   properties:
                     model:
                       type: string
-                      description: "`mlp` is a 784-512-512-10 perceptron."
+                      description: "`mlp`, `cnn`, or the path of a TorchScript file."
                     data:
                       type: string
-                      description: "A folder with the four IDX files of a data set like MNIST."
+                      description: "A folder with MNIST's four IDX files, or a safetensors file."
+                    loss:
+                      type: string
+                      description: "`cross-entropy` or `mse`."
                     epochs:
                       description: "Passes over the training split."
                       x-kubernetes-preserve-unknown-fields: true
-                    batchSize:
-                      description: "Samples for each rank in each step."
+                    maxSteps:
+                      description: "Training ends after this many steps, if epochs are left."
                       x-kubernetes-preserve-unknown-fields: true
+                    batchSize:
+                      description: "Samples for each rank in each forward pass."
+                      x-kubernetes-preserve-unknown-fields: true
+                    accumulate:
+                      description: "Batches whose gradients make up one step."
+                      x-kubernetes-preserve-unknown-fields: true
+                    precision:
+                      type: string
+                      description: "`fp32`, or `bf16` for autocast."
                     optimizer:
                       description: "How the weights are updated."
                       type: object
@@ -89,6 +101,31 @@ spec:
                           description: "`adamw` or `sgd`."
                         lr:
                           description: "The learning rate."
+                          x-kubernetes-preserve-unknown-fields: true
+                        momentum:
+                          description: "For `sgd`. By default none."
+                          x-kubernetes-preserve-unknown-fields: true
+                        weightDecay:
+                          description: "By default 0.01 for `adamw`, and 0 for `sgd`."
+                          x-kubernetes-preserve-unknown-fields: true
+                        schedule:
+                          type: string
+                          description: "After the warm-up the rate stays `constant`, or falls to 0 along a `cosine`."
+                        warmupSteps:
+                          description: "Steps over which the rate rises to `lr`."
+                          x-kubernetes-preserve-unknown-fields: true
+                        clipNorm:
+                          description: "Gradients are scaled down to this joint norm."
+                          x-kubernetes-preserve-unknown-fields: true
+                    checkpoint:
+                      description: "How often checkpoints are written, and how many stay."
+                      type: object
+                      properties:
+                        everySteps:
+                          description: "Steps between checkpoints. With 0, only a stop and the end write one."
+                          x-kubernetes-preserve-unknown-fields: true
+                        keep:
+                          description: "How many of the newest are kept."
                           x-kubernetes-preserve-unknown-fields: true
                     seed:
                       description: "Fixes the first weights and the order of the samples."
@@ -271,7 +308,7 @@ spec:
                           type: array
                           items:
                             type: string
-                          description: "SOURCE[:TARGET[:FLAGS]]. muster adds its own folders, `workingDir`, `checkpointDir` and the runtime's data."
+                          description: "SOURCE[:TARGET[:FLAGS]]. muster adds its own folders, `workingDir`, `checkpointDir` and the runtime's data and model."
                         options:
                           type: array
                           items:
