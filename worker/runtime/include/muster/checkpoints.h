@@ -44,7 +44,7 @@ class Checkpoints {
 
   // `module` is a torch::nn::Module or a torch::jit::Module. It and `optimizer` must outlive this.
   template <class Module>
-  requires requires(Module& module) { module.named_buffers(); }
+    requires requires(Module& module) { module.named_buffers(); }
   Checkpoints(Job& job, Module& module, torch::optim::Optimizer& optimizer,
               CheckpointOptions options = {})
       : Checkpoints(
