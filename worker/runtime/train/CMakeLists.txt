@@ -1,0 +1,17 @@
+add_library(muster-train-core STATIC
+  dataset.cpp fit.cpp idx.cpp options.cpp passes.cpp progress.cpp settings.cpp)
+target_link_libraries(muster-train-core PUBLIC muster-ddp-core PRIVATE ZLIB::ZLIB)
+
+if(NOT TARGET muster-libtorch)
+  return()
+endif()
+
+add_executable(muster-train main.cpp models.cpp optimizer.cpp trainer.cpp)
+target_link_libraries(muster-train PRIVATE muster-train-core muster::ddp)
+target_compile_definitions(muster-train PRIVATE AT_PER_OPERATOR_HEADERS)
+# The NCCL transport is looked for in ../lib. LibTorch's folder is named, because CMake leaves out
+# one inside the source tree, as .venv is. One path for both trees has no empty entry as padding.
+set_target_properties(muster-train PROPERTIES
+  INSTALL_RPATH "$ORIGIN/../lib;${torch_root}/lib" INSTALL_RPATH_USE_LINK_PATH ON
+  BUILD_WITH_INSTALL_RPATH ON)
+install(TARGETS muster-train RUNTIME DESTINATION bin)

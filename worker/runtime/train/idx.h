@@ -1,26 +1,21 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <filesystem>
-#include <stdexcept>
-#include <string>
-#include <vector>
+#include <functional>
+
+#include "storage/array.h"
+#include "storage/files.h"
 
 namespace muster::runtime {
 
-class DataError : public std::runtime_error {
- public:
-  DataError(const std::filesystem::path& file, const std::string& cause, const std::string& fix)
-      : std::runtime_error(file.string() + ": " + cause + "; " + fix) {}
+// An IDX file of unsigned bytes.
+struct IdxFile {
+  Shape shape;
+  // Call it once. It is slow for a gzipped file, and may find that one damaged.
+  std::function<SharedBytes()> read_values;
 };
 
-struct IdxArray {
-  std::vector<std::size_t> shape;
-  std::vector<std::uint8_t> values;
-};
-
-// Reads an IDX file of unsigned bytes, gzipped or not. Throws DataError.
-IdxArray read_idx(const std::filesystem::path& file);
+// Reads the header, and maps a file that is not gzipped. Throws FileError.
+IdxFile open_idx(const std::filesystem::path& file);
 
 }  // namespace muster::runtime

@@ -2,21 +2,43 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace muster::runtime {
 
-enum class OptimizerKind { AdamW, Sgd };
+enum class LossKind : std::uint8_t { CrossEntropy, Mse };
+enum class OptimizerKind : std::uint8_t { AdamW, Sgd };
+enum class ScheduleKind : std::uint8_t { Constant, Cosine };
+enum class Precision : std::uint8_t { Fp32, Bf16 };
 
 struct Options {
+  std::string model = "mlp";
   std::filesystem::path data;
+  LossKind loss = LossKind::CrossEntropy;
   int epochs = 2;
-  int batch_size = 64;  // Per rank.
+  std::optional<int> max_steps;
+  int batch_size = 64;  // Per rank and forward pass.
+  int accumulate = 1;
+  Precision precision = Precision::Fp32;
   OptimizerKind optimizer = OptimizerKind::AdamW;
   double learning_rate = 0.001;
+  double momentum = 0;
+  std::optional<double> weight_decay;
+  ScheduleKind schedule = ScheduleKind::Constant;
+  int warmup_steps = 0;
+  std::optional<double> clip_norm;
+  std::optional<std::filesystem::path> checkpoint_dir;
+  int checkpoint_every = 1000;
+  int checkpoint_keep = 3;
   std::uint64_t seed = 0;
   bool help = false;
+
+  [[nodiscard]] bool has_builtin_model() const { return model == "mlp" || model == "cnn"; }
+  // Per rank.
+  [[nodiscard]] int samples_per_step() const { return batch_size * accumulate; }
 };
 
 // `arguments` leaves out the program's name. Throws UsageError.

@@ -1,49 +1,56 @@
-#include "progress.h"
+#include "train/progress.h"
 
+#include <algorithm>
 #include <iomanip>
 #include <sstream>
+#include <utility>
 
 namespace muster::runtime {
+namespace {
 
-constexpr std::chrono::milliseconds kReportInterval{200};
+// Kept in the position, so that an epoch's loss is the same whether or not it was interrupted.
+constexpr const char* kLossSum = "epochLossSum";
+constexpr const char* kSamples = "epochSamples";
 
-void Progress::start_epoch(Time now) {
-  epoch_samples_ = 0;
-  epoch_loss_sum_ = 0;
-  epoch_start_ = now;
+}  // namespace
+
+Progress::Progress(Position start) : position_(std::move(start)) {
+  position_.epoch = std::max(position_.epoch, 1);
 }
 
-std::optional<Report> Progress::finish_step(std::size_t samples, double loss_sum, Time now) {
-  ++steps_done_;
-  epoch_samples_ += static_cast<double>(samples);
-  epoch_loss_sum_ += loss_sum;
-  last_step_end_ = now;
-  if (now < next_report_) return std::nullopt;
-  next_report_ = now + kReportInterval;
-  return Report{.step = steps_done_,
-                .loss = loss_sum / static_cast<double>(samples),
-                .samples_per_second = samples_per_second(),
-                .accuracy = std::nullopt};
+Metrics Progress::finish_step(std::size_t samples, double loss_sum, Seconds took) {
+  const auto count = static_cast<double>(samples);
+  ++position_.step;
+  ++position_.batch;
+  position_.values[kLossSum] += loss_sum;
+  position_.values[kSamples] += count;
+  timed_samples_ += count;
+  timed_ += took;
+  Metrics metrics = summarize_epoch();
+  metrics["loss"] = loss_sum / count;
+  return metrics;
 }
 
-Report Progress::summarize_epoch(double accuracy) const {
-  return {.step = steps_done_,
-          .loss = epoch_loss_sum_ / epoch_samples_,
-          .samples_per_second = samples_per_second(),
-          .accuracy = accuracy};
+Metrics Progress::summarize_epoch() const {
+  Metrics metrics{{"loss", position_.values.at(kLossSum) / position_.values.at(kSamples)}};
+  if (timed_.count() > 0) metrics["samplesPerSecond"] = timed_samples_ / timed_.count();
+  return metrics;
 }
 
-double Progress::samples_per_second() const {
-  const std::chrono::duration<double> elapsed = last_step_end_ - epoch_start_;
-  return elapsed.count() > 0 ? epoch_samples_ / elapsed.count() : 0;
+void Progress::start_next_epoch() {
+  *this = Progress({.step = position_.step, .epoch = position_.epoch + 1});
 }
 
-std::string epoch_line(int epoch, int epochs, const Report& summary) {
+std::string epoch_line(const Position& position, int epochs, const Metrics& metrics) {
   std::ostringstream line;
-  line << "epoch " << epoch << "/" << epochs << " step=" << summary.step << std::fixed
-       << std::setprecision(4) << " loss=" << summary.loss
-       << " accuracy=" << summary.accuracy.value() << std::setprecision(0)
-       << " samplesPerSecond=" << summary.samples_per_second;
+  line << "epoch " << position.epoch << "/" << epochs << " step=" << position.step;
+  for (const std::string name : {"loss", "accuracy", "testLoss", "samplesPerSecond"}) {
+    if (!metrics.contains(name)) continue;
+    const double value = metrics.at(name);
+    const bool is_tiny = value > 0 && value < 0.001;
+    line << " " << name << "=" << (is_tiny ? std::scientific : std::fixed)
+         << std::setprecision(name == "samplesPerSecond" ? 0 : 4) << value;
+  }
   return line.str();
 }
 

@@ -2,41 +2,37 @@
 
 #include <chrono>
 #include <cstddef>
-#include <cstdint>
-#include <optional>
+#include <map>
 #include <string>
 
-#include "reporter.h"
+#include "muster/position.h"
 
 namespace muster::runtime {
 
-// Turns finished steps into reports. Samples and losses are those of all ranks together.
+using Metrics = std::map<std::string, double>;
+
+// Counts steps and epochs, and turns them into metrics. Samples and losses are those of all ranks.
 class Progress {
  public:
-  using Time = std::chrono::steady_clock::time_point;
+  using Seconds = std::chrono::duration<double>;
 
-  void start_epoch(Time now);
+  // From where a checkpoint left off. Epochs count from 1.
+  explicit Progress(Position start = {});
 
-  // Gives a report on this step when one is due: for the first, then five times a second at most.
-  std::optional<Report> finish_step(std::size_t samples, double loss_sum, Time now);
+  // Returns that step's metrics.
+  Metrics finish_step(std::size_t samples, double loss_sum, Seconds took);
+  // The mean loss of this epoch's steps, and the speed of those that this process took.
+  [[nodiscard]] Metrics summarize_epoch() const;
+  void start_next_epoch();
 
-  // The mean loss and the speed of this epoch's steps.
-  [[nodiscard]] Report summarize_epoch(double accuracy) const;
-
-  [[nodiscard]] std::int64_t steps_done() const { return steps_done_; }
+  [[nodiscard]] const Position& position() const { return position_; }
 
  private:
-  [[nodiscard]] double samples_per_second() const;
-
-  std::int64_t steps_done_ = 0;
-  double epoch_samples_ = 0;
-  double epoch_loss_sum_ = 0;
-  Time epoch_start_;
-  Time last_step_end_;
-  Time next_report_ = Time::min();
+  Position position_;
+  double timed_samples_ = 0;
+  Seconds timed_{};
 };
 
-// `summary` comes from summarize_epoch.
-std::string epoch_line(int epoch, int epochs, const Report& summary);
+std::string epoch_line(const Position& position, int epochs, const Metrics& metrics);
 
 }  // namespace muster::runtime

@@ -1,163 +1,254 @@
-#include "trainer.h"
+#include "train/trainer.h"
 
-#include <torch/optim/adamw.h>
-#include <torch/optim/sgd.h>
+#include <ATen/Context.h>
+#include <ATen/core/grad_mode.h>
+#include <ATen/ops/from_blob.h>
+#include <ATen/ops/zeros.h>
 
+#include <algorithm>
+#include <array>
 #include <chrono>
 #include <cmath>
+#include <csignal>
 #include <iostream>
 #include <memory>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
-#include "data_parallel.h"
-#include "dataset.h"
-#include "idx.h"
-#include "mlp.h"
-#include "process_group.h"
-#include "progress.h"
-#include "reporter.h"
-#include "sampler.h"
+#include "muster/ddp.h"
+#include "train/complain.h"
+#include "train/feeder.h"
+#include "train/models.h"
+#include "train/objective.h"
+#include "train/optimizer.h"
+#include "train/passes.h"
+#include "train/progress.h"
+#include "train/schedule.h"
+#include "train/settings.h"
 
 namespace muster::runtime {
 namespace {
 
-using std::chrono::steady_clock;
+constexpr int kExitStopped = 128 + SIGTERM;
 
-constexpr int kEvaluationBatchSize = 512;
-
-std::unique_ptr<torch::optim::Optimizer> make_optimizer(const Options& options, const Mlp& model) {
-  namespace optim = torch::optim;
-  if (options.optimizer == OptimizerKind::Sgd) {
-    return std::make_unique<optim::SGD>(model.parameters(), options.learning_rate);
-  }
-  return std::make_unique<optim::AdamW>(model.parameters(),
-                                        optim::AdamWOptions(options.learning_rate));
+// Each node reads its own copy of the files, and a rank with other ones would spoil the rest.
+Settings agree_on_settings(Job& job, const Options& options, const Dataset& dataset) {
+  job.mark("loading data");
+  Settings resumable = resumable_settings(options, dataset, job.size());
+  const std::string own = shared_settings(options, resumable);
+  std::string first = own;
+  job.broadcast(first);
+  check_same_as_rank_0(options, own, first);
+  return resumable;
 }
 
-// These two borrow the batch's memory.
-at::Tensor inputs_of(Batch& batch) {
-  return at::from_blob(batch.inputs.data(), {std::ssize(batch.labels), kImagePixels}, at::kFloat);
-}
-
-at::Tensor labels_of(Batch& batch) {
-  return at::from_blob(batch.labels.data(), {std::ssize(batch.labels)}, at::kLong);
+std::unique_ptr<Model> seeded_model(Job& job, const Options& options) {
+  job.mark("loading the model");
+  at::manual_seed(options.seed + static_cast<std::uint64_t>(job.rank()));
+  return make_model(options, job.device());
 }
 
 class Trainer {
  public:
-  Trainer(const Options& options, const Placement& placement)
-      : options_(options),
-        reporter_(placement.agent_socket, placement.rank),
-        dataset_(load_dataset(options.data)),
-        group_(join_job(placement)),
-        replicas_(model_.parameters(), group_),
-        optimizer_(make_optimizer(options, model_)) {}
+  Trainer(Job& job, const Options& options, const Dataset& dataset, const Settings& resumable)
+      : job_(job),
+        options_(options),
+        dataset_(dataset),
+        standardizer_(fit_standardizer(dataset.train.inputs)),
+        model_(seeded_model(job, options)),
+        replicas_(job, *model_),
+        optimizer_(options, *model_),
+        objective_(options, dataset, *model_),
+        checkpoints_(
+            job, [this] { return model_->state_dict(); },
+            [this] { return optimizer_.state_dict(); },
+            {.folder = options.checkpoint_dir,
+             .keep = options.checkpoint_keep,
+             .settings = resumable,
+             .any_world_size = true}),
+        sampler_(dataset.train.size(), options.samples_per_step(), job.rank(), job.size()),
+        feeder_(dataset.train, standardizer_, job.device()),
+        last_step_(static_cast<std::int64_t>(sampler_.steps()) * options.epochs) {
+    if (options.max_steps) last_step_ = std::min<std::int64_t>(last_step_, *options.max_steps);
+  }
 
-  void run() {
-    check_data_matches_rank_0();
-    for (int epoch = 1; epoch <= options_.epochs; ++epoch) {
-      train_epoch(epoch);
-      const Report summary = progress_.summarize_epoch(test_accuracy());
-      reporter_.send(summary);
-      if (group_->getRank() == 0) {
-        std::cout << epoch_line(epoch, options_.epochs, summary) << std::endl;
+  int run() {
+    // From here on, SIGTERM waits for a checkpoint.
+    static_cast<void>(job_.was_told_to_stop());
+    job_.mark("resuming from a checkpoint");
+    progress_ = Progress(checkpoints_.resume());
+    if (position().step >= last_step_) say("no steps are left to train");
+    // Checkpoints come before their epoch's evaluation, so a resumed run never misses one.
+    for (;; progress_.start_next_epoch()) {
+      if (!train_epoch()) {
+        say("stopped by SIGTERM after step " + std::to_string(position().step));
+        return kExitStopped;
       }
+      Metrics metrics = progress_.summarize_epoch();
+      if (dataset_.test) metrics[objective_.test_metric()] = evaluate(*dataset_.test);
+      job_.report(position().step, metrics);
+      say(epoch_line(position(), options_.epochs, metrics));
+      if (position().step >= last_step_) return 0;
     }
   }
 
  private:
-  // Each host reads its own copy, and copies of different sizes would put the ranks out of step.
-  void check_data_matches_rank_0() {
-    const std::vector own{std::ssize(dataset_.train), std::ssize(dataset_.test)};
-    std::vector<at::Tensor> shared{at::tensor(at::IntArrayRef(own), at::kLong)};
-    group_->broadcast(shared)->wait();
-    const std::int64_t* first = shared[0].data_ptr<std::int64_t>();
-    if (own[0] == first[0] && own[1] == first[1]) return;
-    throw DataError(options_.data,
-                    std::to_string(own[0]) + " training and " + std::to_string(own[1]) +
-                        " test samples, but rank 0 has " + std::to_string(first[0]) + " and " +
-                        std::to_string(first[1]),
-                    "put the same files on every node");
-  }
-
-  void train_epoch(int epoch) {
-    Sampler sampler = sampler_for(dataset_.train, options_.batch_size);
-    sampler.shuffle(options_.seed, epoch);
-    progress_.start_epoch(steady_clock::now());
-    for (std::size_t step = 0; step < sampler.steps(); ++step) {
-      const std::size_t samples = sampler.joined_batch(step).size();
-      Batch batch = gather(dataset_.train, sampler.own_batch(step), dataset_.standardizer);
-      const double loss_sum = train_step(batch, samples);
-      if (const auto report = progress_.finish_step(samples, loss_sum, steady_clock::now())) {
-        reporter_.send(*report);
-      }
+  // Returns false if the job was told to stop.
+  bool train_epoch() {
+    sampler_.shuffle(options_.seed, position().epoch);
+    model_->set_training(true);
+    job_.mark("training");
+    while (position().batch < sampler_.steps() && position().step < last_step_) {
+      const bool must_stop = train_step();
+      const std::int64_t step = position().step;
+      const bool is_due = options_.checkpoint_every > 0 && step % options_.checkpoint_every == 0;
+      if (must_stop || is_due || step == last_step_) save_checkpoint();
+      if (must_stop) return false;
+      // Unpacks them after the first step, so that damage does not wait a whole epoch to be found.
+      if (dataset_.test) dataset_.test->inputs.content.get();
     }
+    return true;
   }
 
-  // Returns the loss summed over the joined batch.
-  double train_step(Batch& batch, std::size_t joined_samples) {
+  // Returns whether any rank was told to stop.
+  bool train_step() {
+    const auto start = std::chrono::steady_clock::now();
+    const std::size_t samples = sampler_.joined_batch(position().batch).size();
+    const double own_loss = compute_gradients(samples) / objective_.values_per_sample();
+    // Every rank sees the same sums, so all stop at the same step.
+    const auto [loss, stops] = sum_over_ranks<2>({own_loss, job_.was_told_to_stop() ? 1.0 : 0.0});
+    if (!std::isfinite(loss)) {
+      throw std::runtime_error("the loss is not finite at step " +
+                               std::to_string(position().step + 1) + "; try a lower learning rate");
+    }
+    optimizer_.step(learning_rate_at(options_, position().step, last_step_));
+    const Metrics metrics =
+        progress_.finish_step(samples, loss, std::chrono::steady_clock::now() - start);
+    job_.report(position().step, metrics);
+    return stops > 0;
+  }
+
+  // Returns this rank's share of the loss.
+  double compute_gradients(std::size_t joined_samples) {
     // Ranks' gradients are averaged, so this gives each sample the same weight even when the last
     // batch leaves some ranks with fewer, or none.
-    const double weight = group_->getSize() / static_cast<double>(joined_samples);
-    const at::Tensor loss = replicas_.compute_gradients([&] {
-      const at::Tensor logits = model_.forward(inputs_of(batch));
-      return at::cross_entropy_loss(logits, labels_of(batch), {}, at::Reduction::Sum) * weight;
-    });
-    // Every rank sees the same sum, so all stop at the same step.
-    const double loss_sum = sum_over_ranks(loss.item<double>() / weight);
-    if (!std::isfinite(loss_sum)) {
-      throw std::runtime_error("the loss is not finite at step " +
-                               std::to_string(progress_.steps_done() + 1) +
-                               "; try a lower learning rate");
+    const double weight =
+        job_.size() / (static_cast<double>(joined_samples) * objective_.values_per_sample());
+    const std::vector<Pass> passes = passes_of(position().batch);
+    if (passes.empty()) {
+      replicas_.backward({});
+      return 0;
     }
-    optimizer_->step();
-    return loss_sum;
+    at::Tensor total;
+    const auto run = [&](const Pass& pass, const Pass* next) {
+      const at::Tensor loss =
+          objective_.loss(feeder_.take(pass.samples), static_cast<std::int64_t>(pass.counted));
+      total = total.defined() ? total.add(loss.detach()) : loss.detach();
+      if (next != nullptr) feeder_.prefetch(next->samples);
+      replicas_.backward(loss.mul(weight));
+    };
+    for (std::size_t i = 0; i + 1 < passes.size(); ++i) {
+      const auto accumulate = replicas_.no_sync();
+      run(passes[i], &passes[i + 1]);
+    }
+    const std::vector<Pass> later = passes_of(position().batch + 1);
+    run(passes.back(), later.empty() ? nullptr : &later.front());
+    return total.item<double>();
   }
 
-  double test_accuracy() {
+  [[nodiscard]] std::vector<Pass> passes_of(std::size_t batch) const {
+    if (batch >= sampler_.steps()) return {};
+    return cut_into_passes(sampler_.own_batch(batch), static_cast<std::size_t>(options_.batch_size),
+                           dataset_.train.size());
+  }
+
+  double evaluate(const Split& split) {
+    job_.mark("evaluation");
     const at::NoGradGuard no_grad;
-    const Sampler sampler = sampler_for(dataset_.test, kEvaluationBatchSize);
-    double correct = 0;
+    model_->set_training(false);
+    const Sampler sampler(split.size(), options_.batch_size, job_.rank(), job_.size());
+    Feeder feeder(split, standardizer_, job_.device());
+    const at::Tensor score = at::zeros({}, at::TensorOptions(job_.device()).dtype(at::kDouble));
     for (std::size_t step = 0; step < sampler.steps(); ++step) {
-      Batch batch = gather(dataset_.test, sampler.own_batch(step), dataset_.standardizer);
-      const at::Tensor guesses = model_.forward(inputs_of(batch)).argmax(1);
-      correct += guesses.eq(labels_of(batch)).sum().item<double>();
+      const auto samples = sampler.own_batch(step);
+      if (!samples.empty()) score.add_(objective_.test_score(feeder.take(samples)));
     }
-    return sum_over_ranks(correct) / static_cast<double>(dataset_.test.size());
+    const double values = static_cast<double>(split.size()) * objective_.values_per_sample();
+    return sum_over_ranks<1>({score.item<double>()}).front() / values;
   }
 
-  double sum_over_ranks(double value) {
-    std::vector<at::Tensor> tensors{at::full({1}, value, at::kDouble)};
-    group_->allreduce(tensors)->wait();
-    return tensors[0].item<double>();
+  void save_checkpoint() {
+    job_.mark("a checkpoint");
+    Position saved = position();
+    // Whoever uses the weights must treat pixels as training did.
+    if (standardizer_) {
+      saved.values["pixelMean"] = standardizer_->mean;
+      saved.values["pixelScale"] = standardizer_->inverse_deviation;
+    }
+    checkpoints_.save(saved);
+    job_.mark("training");
   }
 
-  [[nodiscard]] Sampler sampler_for(const Split& split, int batch_size) const {
-    return {split.size(), batch_size, group_->getRank(), group_->getSize()};
+  template <std::size_t N>
+  std::array<double, N> sum_over_ranks(std::array<double, N> values) {
+    job_.all_reduce(at::from_blob(values.data(), {std::ssize(values)}, at::kDouble));
+    return values;
   }
 
-  Options options_;
-  Reporter reporter_;
-  Dataset dataset_;  // Before group_: bad data should fail without waiting for the other ranks.
-  c10::intrusive_ptr<c10d::ProcessGroup> group_;
-  Mlp model_;
+  void say(const std::string& line) const {
+    if (job_.rank() == 0) std::cout << line + "\n" << std::flush;
+  }
+
+  [[nodiscard]] const Position& position() const { return progress_.position(); }
+
+  Job& job_;
+  const Options& options_;
+  const Dataset& dataset_;
+  std::optional<Standardizer> standardizer_;
+  std::unique_ptr<Model> model_;
   DataParallel replicas_;
-  std::unique_ptr<torch::optim::Optimizer> optimizer_;
+  Optimizer optimizer_;
+  Objective objective_;
+  Checkpoints checkpoints_;
+  Sampler sampler_;
+  Feeder feeder_;
   Progress progress_;
+  std::int64_t last_step_;
 };
+
+void introduce(const Job& job, const Options& options) {
+  if (job.rank() != 0) return;
+  std::string line = "training " + options.model + " on " + job.device().str();
+  if (job.size() > 1) line += ", " + std::to_string(job.size()) + " ranks over " + job.transport();
+  if (job.size() == 1 && job.transport() == "NCCL") line += ", 1 rank over NCCL";
+  std::cout << line + "\n" << std::flush;
+}
+
+// While the job lives, so that the other ranks hear of it no sooner than the agent.
+int fail(Job& job, const std::string& what) {
+  complain(what);
+  job.report_failure(what);
+  return 1;
+}
+
+int train_in(Job& job, const Options& options, const Dataset& dataset) {
+  try {
+    introduce(job, options);
+    return Trainer(job, options, dataset, agree_on_settings(job, options, dataset)).run();
+  } catch (const c10::Error& error) {
+    return fail(job, error.what_without_backtrace());
+  } catch (const std::exception& error) {
+    return fail(job, error.what());
+  }
+}
 
 }  // namespace
 
-void train(const Options& options, const Placement& placement) {
-  if (placement.rank == 0 && !placement.device.empty() && placement.device != "cpu") {
-    std::cout << "muster-train has no GPU support: training on the CPU, not on " << placement.device
-              << std::endl;
-  }
+int train(const Options& options, const Dataset& dataset) {
   try {
-    at::manual_seed(options.seed + static_cast<std::uint64_t>(placement.rank));
-    Trainer(options, placement).run();
+    Job job({.names_lines = false});
+    return train_in(job, options, dataset);
   } catch (const c10::Error& error) {
     throw std::runtime_error(error.what_without_backtrace());
   }
