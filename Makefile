@@ -10,6 +10,7 @@ TEST_WORKERS ?= 3
 PYTHON =
 ONLY =
 
+COMMA := ,
 VENV := $(CURDIR)/.venv
 TORCH_PYTHON := $(if $(PYTHON),$(shell command -v '$(PYTHON)'),$(VENV)/bin/python)
 ifeq ($(TORCH_PYTHON),)
@@ -21,7 +22,9 @@ packages = $(if $(filter off,$(PACKAGES)),,scripts/install-packages.sh $1)
 configure = scripts/configure.sh '$1' -DMUSTER_WERROR=$(WERROR) $2
 OPTIONS := -DMUSTER_RUNTIME=$(RUNTIME) -DMUSTER_PYTHON='$(TORCH_PYTHON)'
 SANITIZED := $(BUILD)-sanitized
-SANITIZED_OPTIONS := -DMUSTER_SANITIZE=address,undefined -DMUSTER_RUNTIME=off -DMUSTER_TESTS=on
+RACES := $(BUILD)-races
+# With no Python, the runtime is built as far as it needs no LibTorch.
+SANITIZED_OPTIONS := -DMUSTER_RUNTIME=$(RUNTIME) -DMUSTER_PYTHON=false -DMUSTER_TESTS=on
 MUSTER := '$(BUILD)/bin/muster'
 export MUSTER_BIN := $(if $(filter /%,$(BUILD)),,$(CURDIR)/)$(BUILD)/bin
 # tests/harness/kubernetes.py looks in the same place.
@@ -31,7 +34,7 @@ PYTEST := .venv/bin/python -m pytest tests -n $(TEST_WORKERS) --dist loadgroup
 CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 
 .PHONY: all demo test test-full bench lint format generate clean configure-tests build-tests
-.PHONY: image test-programs
+.PHONY: image test-programs test-sanitized test-races
 .NOTPARALLEL:
 
 all:
@@ -70,9 +73,20 @@ test: test-programs lint
 test-full: test
 	@$(if $(filter off,$(PACKAGES)),,scripts/install-conda-packages.sh '$(PROGRAMS)' old-pytorch)
 	$(PYTEST) -m slow
-	@$(call configure,$(SANITIZED),$(SANITIZED_OPTIONS))
+	@$(MAKE) --no-print-directory test-sanitized test-races
+
+test-sanitized:
+	@$(call packages,build test)
+	@$(call configure,$(SANITIZED),$(SANITIZED_OPTIONS) -DMUSTER_SANITIZE=address$(COMMA)undefined)
 	cmake --build '$(SANITIZED)' -j $(JOBS) --target unit-tests
 	$(CTEST) '$(SANITIZED)'
+
+# Without address randomisation, which newer kernels spread wider than ThreadSanitizer allows.
+test-races:
+	@$(call packages,build test)
+	@$(call configure,$(RACES),$(SANITIZED_OPTIONS) -DMUSTER_RUNTIME=on -DMUSTER_SANITIZE=thread)
+	cmake --build '$(RACES)' -j $(JOBS) --target collectives-tests
+	setarch -R $(CTEST) '$(RACES)' -R collectives
 
 bench: all
 	cmake --build '$(BUILD)' -j $(JOBS) --target bench-programs
@@ -92,4 +106,4 @@ generate: all
 	$(MUSTER) schema -o crd > charts/muster/files/trainingjob.crd.yaml
 
 clean:
-	rm -rf '$(BUILD)' '$(SANITIZED)'
+	rm -rf '$(BUILD)' '$(SANITIZED)' '$(RACES)'

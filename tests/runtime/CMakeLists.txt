@@ -1,4 +1,5 @@
 find_package(nlohmann_json 3 REQUIRED)
+find_package(ZLIB REQUIRED)
 
 add_executable(runtime-tests placement_test.cpp reporting_test.cpp sampler_test.cpp)
 add_executable(collectives-tests
