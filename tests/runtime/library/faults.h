@@ -1,0 +1,119 @@
+// Jobs in which rank 1 is at fault, and a healthy one. A test finds a line by its closing comment.
+#pragma once
+
+#include <torch/nn/module.h>
+
+#include <chrono>
+#include <csignal>
+#include <stdexcept>
+#include <thread>
+
+#include "exchange.h"
+#include "muster/data_parallel.h"
+
+namespace scenarios {
+
+struct Weights : torch::nn::Module {
+  explicit Weights(int count) : values(register_parameter("values", at::ones({count}))) {}
+  [[nodiscard]] at::Tensor loss() const { return values.square().sum(); }
+
+  at::Tensor values;
+};
+
+// Trains for ever. Before each step, rank 1 calls `fault` with its number, and leaves on false.
+template <class Fault>
+void train_with(muster::Job& job, const Fault& fault) {
+  Weights model(4);
+  muster::DataParallel replicas(job, model);
+  for (int step = 1;; ++step) {
+    if (job.rank() == 1 && !fault(step)) return;
+    model.zero_grad();
+    replicas.backward(model.loss());  // backward
+    job.report(step);
+  }
+}
+
+template <class Fault>
+void at_third_step(muster::Job& job, const Fault& fault) {
+  train_with(job, [&](int step) {
+    if (step == 3) fault();
+    return true;
+  });
+}
+
+inline void other_operation(muster::Job& job) {
+  at_third_step(job, [&] { job.barrier(); });  // extra barrier
+}
+
+inline void other_size(muster::Job& job) {
+  job.all_reduce(at::ones({job.rank() == 1 ? 3 : 4}));  // uneven all_reduce
+}
+
+inline void other_root(muster::Job& job) {
+  job.broadcast(at::ones({4}), job.rank() == 1 ? 1 : 0);  // uneven broadcast
+  job.barrier();
+}
+
+inline void other_model(muster::Job& job) {
+  Weights model(job.rank() == 1 ? 6 : 4);
+  const muster::DataParallel replicas(job, model);  // uneven model
+}
+
+inline void returns_early(muster::Job& job) {
+  train_with(job, [](int step) { return step < 3; });
+}
+
+inline void throws(muster::Job& job) {
+  at_third_step(job, [&] {
+    job.mark("reading a shard");  // before the throw
+    throw std::runtime_error("bad shard");
+  });
+}
+
+inline void crashes(muster::Job& job) {
+  at_third_step(job, [&] {
+    job.mark("decoding");  // before the crash
+    std::raise(SIGSEGV);
+  });
+}
+
+inline void stalls(muster::Job& job) {
+  at_third_step(job, [&] {
+    job.mark("loading data");  // before the stall
+    wait_for_file("go-on");
+  });
+}
+
+inline void endless(muster::Job& job) {
+  train_with(job, [](int) { return true; });
+}
+
+inline void straggles(muster::Job& job) {
+  train_with(job, [&](int) {
+    job.mark("augmenting");  // before the delay
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    return true;
+  });
+}
+
+// It lasts for several of the agent's looks, and its ranks differ in the ways that are allowed.
+inline void healthy(muster::Job& job) {
+  Weights model(4);
+  muster::DataParallel replicas(job, model);
+  for (int step = 1; step <= 300; ++step) {
+    model.zero_grad();
+    for (int extra = 0; extra < job.rank(); ++extra) {
+      const auto accumulating = replicas.no_sync();
+      replicas.backward(model.loss());
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    replicas.backward(step % job.size() == job.rank() ? at::Tensor() : model.loss());
+    job.report(step, {{"loss", 1.0 / step}});
+  }
+  const muster::Work last = job.start_all_reduce({at::ones({4})});
+  // The others are gone by the time that rank 0 waits.
+  if (job.rank() == 0) wait_for_file("go-on");
+  last.wait();
+}
+
+}  // namespace scenarios
