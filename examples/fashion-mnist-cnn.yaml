@@ -11,7 +11,7 @@ spec:
     data: /usr/share/datasets/fashion-mnist
     epochs: 3
     batchSize: 64
-    optimizer: {name: adamw, lr: 0.003, schedule: cosine, warmupSteps: 100}
+    optimizer: {name: adamw, lr: 0.006, weightDecay: 0.05, schedule: cosine, warmupSteps: 100}
     checkpoint: {everySteps: 500}
   failurePolicy:
     # A restart goes on from the newest checkpoint.
