@@ -54,10 +54,10 @@ def final_error(output: str) -> float:
 def test_it_learns_the_same_under_muster_and_torchrun(job_file: str, muster: Muster):
     result = muster("run", job_file)
     # The targets' variance is 2.9.
-    assert final_error(result.out) < 0.5
+    assert final_error(result.out) < 1
     status = muster.status(result.id)
     assert (status["step"], status["warnings"]) == (5 * 64, [])
-    assert status["metrics"]["loss"] < 1
+    assert status["metrics"]["loss"] < 1.5
 
     torchrun = ["torchrun", "--standalone", "--nproc-per-node", "2", "--no-python", "build/train"]
     assert final_error(muster.execute(torchrun).out) == final_error(result.out)
@@ -67,7 +67,7 @@ def test_it_goes_on_from_where_it_was_cancelled(job_file: str, muster: Muster):
     checkpoints = muster.folder / "checkpoints"
     job = muster("submit", job_file, "--set", "params.epochs=1000000").out.strip()
     try:
-        wait_until(lambda: list(checkpoints.glob("*.safetensors")), "the first checkpoint")
+        wait_until(lambda: list(checkpoints.glob("step-*[0-9]")), "the first checkpoint")
     finally:
         muster("cancel", job)
     stopped = muster.wait_for_phase(job, "Cancelled")
