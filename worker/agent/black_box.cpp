@@ -65,6 +65,15 @@ void BlackBox::add_calls(Sighting& sighting) const {
   for (const auto& [serial, note] : notes) add(note, sighting);
 }
 
+std::optional<Stack> BlackBox::latest_place() const {
+  const std::string text = read(kSlots * kSlotBytes, kSlotBytes);
+  try {
+    return from_json<Stack>(text.substr(0, text.find('\0')));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 Words BlackBox::dump() const {
   return split(read(kSlots * kSlotBytes + dump_read_, kLargestDump), '\n');
 }

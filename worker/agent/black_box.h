@@ -15,6 +15,8 @@ class BlackBox {
 
   // Adds the calls that the process made after its last message.
   void add_calls(Sighting& sighting) const;
+  // Of a C++ rank, which keeps it where a Python rank has its dump.
+  [[nodiscard]] std::optional<Stack> latest_place() const;
   // What faulthandler has written, and is not forgotten.
   [[nodiscard]] Words dump() const;
   // But for that of a crash.

@@ -84,6 +84,7 @@ void Lookout::forget_the_oldest_gone(int slot) {
 }
 
 bool Lookout::ask_for_stack(Watched& process) {
+  if (process.sighting->native) return false;
   process.box.forget_dump();
   return catches_signal(process.pid, kStackSignal) &&
          syscall(SYS_tgkill, process.pid, process.pid, kStackSignal) == 0;
@@ -91,6 +92,11 @@ bool Lookout::ask_for_stack(Watched& process) {
 
 bool Lookout::read_dump(Watched& process) {
   Sighting& sighting = *process.sighting;
+  if (sighting.native) {
+    sighting.stack = process.box.latest_place().value_or(sighting.stack);
+    sources_.fill(sighting.stack);
+    return sighting.stack.place().has_value();
+  }
   auto dump = find_stack_dump(process.box.dump(), sighting.main_thread);
   if (!dump) return false;
 
@@ -111,6 +117,8 @@ void Lookout::explain(ProcessReport& process, bool is_one_rank) {
     if (it.sighting && it.sighting->slot == process.rank) own.push_back(&*it.sighting);
   }
   if (const Sighting* last = is_one_rank ? last_to_fail(own) : nullptr) add_fate(*last, process);
+  if (is_one_rank && !process.place && process.signal != 0 && !own.empty() && own.back()->native)
+    process.place = own.back()->stack.place();
   // With the user's own faulthandler, the dump is in the output.
   auto dump = process.place ? std::nullopt : find_stack_dump(process.last_output, "");
   if (!dump || dump->signal == 0) return;
@@ -142,7 +150,7 @@ void Lookout::look_at(Watched& process) {
   if (silence < 0 || sighting.stage == ScriptStage::Finished) return;
   if (silence == 0) {
     sighting.silent = has_news_ = true;
-    sighting.stack = {};
+    if (!sighting.native) sighting.stack = {};
     process.box.add_calls(sighting);
   }
   read_dump(process);

@@ -88,6 +88,21 @@ std::optional<Verdict> cause_among_ranks(const Scene& scene, const ProcessReport
   return found ? found : departed_rank(scene);
 }
 
+// A C++ rank prints no traceback, and its line is only the last that it was seen at.
+void reword_for_native(const ProcessReport& culprit, Verdict& verdict) {
+  verdict.hint = replace_all(verdict.hint, " or the number of DataLoader workers", "");
+  if (verdict.reason == Reason::RankFailed && !culprit.exception.empty() &&
+      !is_caused_by_another(culprit)) {
+    verdict.hint =
+        verdict.location.empty()
+            ? "Its last output has the whole message."
+            : "It was thrown at that line or after it. In gdb, `catch throw` shows where.";
+  } else if (verdict.reason == Reason::RankKilled && !verdict.location.empty()) {
+    verdict.message += " The line is the last that it was seen at.";
+    verdict.hint = replace_all(verdict.hint, "run that line under", "run it under");
+  }
+}
+
 Verdict judge(const Scene& scene, LaunchMode of_each, const std::vector<EndedProcess>& failures,
               const std::optional<Verdict>& stall) {
   JobSpec spec = scene.spec;
@@ -101,6 +116,7 @@ Verdict judge(const Scene& scene, LaunchMode of_each, const std::vector<EndedPro
     verdict = std::move(*cause);
   } else {
     name_known_error(scene, culprit, verdict);
+    if (scene.is_native()) reword_for_native(culprit, verdict);
     if (!verdict.evidence.empty()) told = verdict.culprits;
   }
   const auto has_probe = [](const RankView& view) { return view.probe != nullptr; };

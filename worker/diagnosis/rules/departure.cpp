@@ -100,6 +100,16 @@ Verdict verdict_on(const Scene& scene, const std::vector<int>& gone, const std::
   return verdict;
 }
 
+// Only a C++ rank is sure to have recorded the call that failed.
+std::string in_last_call(const Sighting* victim) {
+  if (victim == nullptr || !victim->native || victim->channels.empty()) return {};
+  for (const RankCall& call : victim->channels.front().calls) {
+    if (call.state != CallState::Done && call.number == victim->channels.front().entered)
+      return " in " + call.op;
+  }
+  return {};
+}
+
 bool has_left_cleanly(const RankView& view) {
   const Sighting* probe = view.probe;
   if (probe == nullptr)
@@ -139,8 +149,8 @@ std::optional<Verdict> departed_rank(const Scene& scene) {
   const Sighting* victim = scene.ranks[bereft.front()].probe;
   const auto place = victim != nullptr && victim->raised ? origin(*victim->raised) : std::nullopt;
   return verdict_on(scene, gone,
-                    formatted("{} still needed {}{}", naming(bereft), verb(gone, "it", "them"),
-                              aside(scene, place)));
+                    formatted("{} still needed {}{}{}", naming(bereft), verb(gone, "it", "them"),
+                              in_last_call(victim), aside(scene, place)));
 }
 
 }  // namespace muster

@@ -60,7 +60,9 @@ std::optional<Verdict> judge(const Scene& scene, std::vector<int> team, std::siz
       .hint = slowest.in_model
                   ? "Are its batches larger, or is its GPU or CPU shared or throttled?"
                   : "Are its samples larger or its storage slower, or does it alone log or "
-                    "save at each step? More DataLoader workers may hide it."};
+                    "save at each step?"};
+  if (!slowest.in_model && !scene.is_native())
+    verdict.hint += " More DataLoader workers may hide it.";
   point_at(slowest.place, scene.spec.working_dir, verdict);
   return verdict;
 }

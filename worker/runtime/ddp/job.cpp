@@ -126,7 +126,7 @@ void Job::report(std::int64_t step, const std::map<std::string, double>& metrics
   state_->witness.report(step, metrics);
 }
 
-void Job::mark(std::string activity, Line line) { state_->witness.mark(std::move(activity), line); }
+void Job::mark(const std::string& activity, Line line) { state_->witness.mark(activity, line); }
 
 void Job::report_failure(const std::string& what) { state_->witness.raise(what); }
 

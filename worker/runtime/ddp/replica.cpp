@@ -140,14 +140,15 @@ void Replica::check_same_model(const std::vector<at::Tensor>& tensors, Line line
       std::ranges::find_if(all, [&](const Summary& it) { return it.digest != all[0].digest; });
   if (odd == all.end()) return;
   const auto size_of = [](const Summary& it) {
-    return std::to_string(it.elements) + " values in " + std::to_string(it.tensors) + " tensors";
+    return std::to_string(it.elements) + " values in " + std::to_string(it.tensors) +
+           (it.tensors == 1 ? " tensor" : " tensors");
   };
   // The agent knows this error by PyTorch's words for it.
   const std::string message = "DDP expects same model across all ranks, but that of rank " +
                               std::to_string(odd - all.begin()) + " (" + size_of(*odd) +
                               ") is not rank 0's (" + size_of(all[0]) +
                               "); give them the same shapes, types and frozen parts";
-  job_.witness.raise(message);
+  job_.witness.raise("std::invalid_argument: " + message);
   throw std::invalid_argument(message);
 }
 

@@ -9,41 +9,56 @@
 namespace muster::runtime {
 namespace {
 
-// These two are also in worker/agent/black_box.cpp.
+// These two are also in worker/agent/black_box.cpp. One more slot holds the place.
 constexpr std::size_t kSlots = 16;
 constexpr std::size_t kSlotBytes = 1024;
+constexpr std::size_t kFileBytes = (kSlots + 1) * kSlotBytes;
 constexpr std::size_t kLongestOpening = 80;
 constexpr std::size_t kMostKnown = 64;
+
+template <class Known, class Make>
+const std::string& recall(std::vector<Known>& all, const Call& call, const Place& place,
+                          std::string_view doing, const Make& make) {
+  for (const Known& known : all) {
+    if (known.place.line() == place.line() && known.place.file_name() == place.file_name() &&
+        known.call == call && known.doing == doing) {
+      return known.text;
+    }
+  }
+  if (all.size() == kMostKnown) all.clear();
+  return all.emplace_back(Known{call, place, std::string(doing), make()}).text;
+}
 
 }  // namespace
 
 BlackBox::BlackBox()
-    : file_(create_shared_memory(kSlots * kSlotBytes)),
-      slots_(map_shared_memory(file_, kSlots * kSlotBytes)) {}
+    : file_(create_shared_memory(kFileBytes)), slots_(map_shared_memory(file_, kFileBytes)) {}
 
-const std::string& BlackBox::template_for(const Diary& diary, CallEntry entry) {
-  entry.call.number = 0;
-  for (const auto& [other, text] : known_) {
-    if (other.call == entry.call && other.place.line() == entry.place.line() &&
-        other.place.file_name() == entry.place.file_name()) {
-      return text;
-    }
-  }
-  if (known_.size() == kMostKnown) known_.clear();
-  std::string text = note_template(diary, entry);
-  if (text.size() + kLongestOpening >= kSlotBytes) text = note_template(diary, {entry.call, {}});
-  return known_.emplace_back(Known{entry, text}).text;
+char* BlackBox::slot(std::size_t index) const {
+  return reinterpret_cast<char*>(slots_.get()) + index * kSlotBytes;
 }
 
-void BlackBox::note(const Diary& diary, const CallEntry& entry) {
-  const std::string& rest = template_for(diary, entry);
-  char* out = reinterpret_cast<char*>(slots_.get()) + entry.call.number % kSlots * kSlotBytes;
+void BlackBox::note_call(const Diary& diary, const CallEntry& entry) {
+  Call unnumbered = entry.call;
+  unnumbered.number = 0;
+  const std::string& rest = recall(calls_, unnumbered, entry.place, "", [&] {
+    const std::string text = note_template(diary, entry);
+    return text.size() + kLongestOpening < kSlotBytes ? text
+                                                      : note_template(diary, {entry.call, {}});
+  });
+  char* out = slot(entry.call.number % kSlots);
   char* const end = out + kSlotBytes;
   for (const std::string_view key : {R"({"serial":)", R"("call":{"number":)"}) {
     out = std::to_chars(std::ranges::copy(key, out).out, end, entry.call.number).ptr;
     *out++ = ',';
   }
   *std::ranges::copy(rest, out).out = '\0';
+}
+
+void BlackBox::note_place(const Diary& diary) {
+  const std::string& text =
+      recall(places_, {}, diary.place, diary.doing, [&] { return stack_text(diary); });
+  slot(kSlots)[text.copy(slot(kSlots), kSlotBytes - 1)] = '\0';
 }
 
 }  // namespace muster::runtime

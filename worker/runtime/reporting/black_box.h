@@ -10,24 +10,29 @@
 
 namespace muster::runtime {
 
-// A file in memory with the latest calls, which the agent reads if the rank is killed or frozen.
+// A file in memory with the latest calls and the latest place, which the agent reads if the rank is
+// killed or frozen.
 class BlackBox {
  public:
   BlackBox();  // Throws std::system_error.
 
   [[nodiscard]] const Descriptor& file() const { return file_; }
-  void note(const Diary& diary, const CallEntry& entry);
+  void note_call(const Diary& diary, const CallEntry& entry);
+  void note_place(const Diary& diary);
 
  private:
+  // Making JSON takes longer than a small all-reduce, so texts are kept.
   struct Known {
-    CallEntry entry;
+    Call call;
+    Place place;
+    std::string doing;
     std::string text;
   };
-  const std::string& template_for(const Diary& diary, CallEntry entry);
+  [[nodiscard]] char* slot(std::size_t index) const;
 
   Descriptor file_;
   std::shared_ptr<std::byte> slots_;
-  std::vector<Known> known_;  // Making JSON takes longer than a small all-reduce.
+  std::vector<Known> calls_, places_;
 };
 
 }  // namespace muster::runtime

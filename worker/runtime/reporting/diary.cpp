@@ -38,6 +38,12 @@ void add_place(json& object, const Place& place) {
   if (place.line() != 0) object["place"] = frame_of(place);
 }
 
+json stack_of(const Diary& diary) {
+  json stack{{"frames", json::array()}, {"doing", diary.doing}};
+  if (diary.place.line() != 0) stack["frames"].push_back(frame_of(diary.place));
+  return stack;
+}
+
 std::string channel_of(const Diary& diary) { return std::to_string(diary.ordinal) + ":0/muster"; }
 
 json call_of(const CallEntry& entry, const char* state) {
@@ -81,9 +87,11 @@ json pace_of(const Diary& diary) {
   }
   std::ranges::sort(seconds);
   // Forward is not seen, and takes about half as long as backward.
-  return {{"windows", windows},
-          {"stepSeconds", seconds[seconds.size() / 2]},
-          {"inModel", 3 * total.in_backward >= total.took}};
+  json pace{{"windows", windows},
+            {"stepSeconds", seconds[seconds.size() / 2]},
+            {"inModel", 3 * total.in_backward >= total.took}};
+  add_place(pace, diary.slowest_place);
+  return pace;
 }
 
 json model_of(const Diary& diary) {
@@ -99,8 +107,7 @@ json model_of(const Diary& diary) {
 }  // namespace
 
 std::string sighting_line(const Diary& diary) {
-  json stack{{"frames", json::array()}, {"doing", diary.doing}};
-  if (diary.place.line() != 0) stack["frames"].push_back(frame_of(diary.place));
+  const json stack = stack_of(diary);
   json join{{"rank", diary.rank},
             {"size", diary.size},
             {"state", kMemberships[static_cast<int>(diary.membership)]},
@@ -141,6 +148,8 @@ std::string sighting_line(const Diary& diary) {
   }
   return dump({{"v", 1}, {"probe", seen}});
 }
+
+std::string stack_text(const Diary& diary) { return dump(stack_of(diary)); }
 
 std::string note_template(const Diary& diary, const CallEntry& entry) {
   // The keys are sorted, so it starts with the call's opening brace.

@@ -56,6 +56,7 @@ struct Diary {
 
   std::array<StepEntry, kStepsKept> timings;  // By count, modulo.
   std::size_t steps_timed = 0;
+  Place slowest_place;  // Where the last step's longest stretch of its own work began.
   std::int64_t steps = 0;
 
   std::optional<ModelEntry> model;
@@ -66,6 +67,7 @@ struct Diary {
 
 // As worker/protocol/sighting.h declares it.
 std::string sighting_line(const Diary& diary);
+std::string stack_text(const Diary& diary);
 
 // What follows `{"serial":N,"call":{"number":N,` in a note for worker/agent/black_box.cpp.
 std::string note_template(const Diary& diary, const CallEntry& entry);

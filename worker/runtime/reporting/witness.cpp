@@ -63,37 +63,44 @@ void Witness::report(std::int64_t step, const std::map<std::string, double>& met
   if (!std::exchange(reported_step_, step)) send_metrics();
 }
 
-void Witness::move_to(const Place& place) {
-  if (is_in_backward_) return;
-  if (names_lines_) {
-    diary_.place = place;
-    diary_.doing.clear();
+void Witness::move_to(const Place& place, std::string_view doing) {
+  const auto now = Clock::now();
+  if (const auto stretch = now - std::exchange(moved_at_, now); stretch > longest_stretch_) {
+    longest_stretch_ = stretch;
+    longest_stretch_at_ = diary_.place;
   }
+  if (names_lines_) diary_.place = place;
+  diary_.doing = doing;
+  if (black_box_) black_box_->note_place(diary_);
+}
+
+// With no lines, or within backward, what the rank was doing says more than where it calls from.
+void Witness::pass_through(const Place& place) {
+  if (names_lines_ && !is_in_backward_) move_to(place, "");
 }
 
 void Witness::set_membership(Membership membership) {
   const std::lock_guard lock(mutex_);
   diary_.membership = membership;
-  if (names_lines_ && membership == Membership::Joined) diary_.doing = kAfterCall;
+  if (names_lines_ && membership == Membership::Joined) move_to(diary_.place, kAfterCall);
   ++diary_.pulse;
   send_sighting();
 }
 
-void Witness::mark(std::string doing, const Place& place) {
+void Witness::mark(std::string_view doing, const Place& place) {
   const std::lock_guard lock(mutex_);
-  move_to(place);
-  diary_.doing = std::move(doing);
+  move_to(place, doing);
   ++diary_.pulse;
 }
 
 void Witness::enter(const Call& call, const Place& place) {
   const std::lock_guard lock(mutex_);
-  move_to(place);
+  pass_through(place);
   CallEntry& entry = diary_.calls[call.number % Diary::kCallsKept];
   entry = {call, is_in_backward_ ? Place() : diary_.place};
   diary_.entered = call.number;
   ++diary_.pulse;
-  if (black_box_) black_box_->note(diary_, entry);
+  if (black_box_) black_box_->note_call(diary_, entry);
 }
 
 void Witness::finish(std::uint64_t number) {
@@ -103,15 +110,17 @@ void Witness::finish(std::uint64_t number) {
 
 void Witness::begin_wait(std::uint64_t number, const Place& place) {
   const std::lock_guard lock(mutex_);
-  move_to(place);
+  pass_through(place);
   diary_.awaited = number;
   wait_began_ = Clock::now();
 }
 
 void Witness::end_wait() {
   const std::lock_guard lock(mutex_);
-  step_.waited += Clock::now() - wait_began_;
-  if (names_lines_ && !is_in_backward_) diary_.doing = kAfterCall;
+  const auto waited = Clock::now() - wait_began_;
+  step_.waited += waited;
+  moved_at_ += waited;
+  if (names_lines_ && !is_in_backward_) move_to(diary_.place, kAfterCall);
 }
 
 void Witness::wrap_model(ModelEntry model) {
@@ -130,20 +139,18 @@ void Witness::model_is_built() {
 
 void Witness::begin_backward(const Place& place) {
   const std::lock_guard lock(mutex_);
-  if (is_in_backward_) return;
-  move_to(place);
-  is_in_backward_ = true;
-  diary_.doing = "backward";
-  backward_began_ = Clock::now();
+  if (std::exchange(is_in_backward_, true)) return;
+  move_to(place, "backward");
+  backward_began_ = moved_at_;
   waited_before_backward_ = step_.waited;
 }
 
 void Witness::end_backward(bool ends_step) {
   const std::lock_guard lock(mutex_);
   if (!std::exchange(is_in_backward_, false)) return;
-  diary_.doing = diary_.place.line() != 0 ? kAfterCall : "";
+  move_to(diary_.place, diary_.place.line() != 0 ? kAfterCall : "");
   ++diary_.pulse;
-  const auto now = Clock::now();
+  const auto now = moved_at_;
   step_.in_backward += now - backward_began_ - (step_.waited - waited_before_backward_);
   if (!ends_step) return;
   if (!reported_step_) ++diary_.steps;
@@ -151,9 +158,11 @@ void Witness::end_backward(bool ends_step) {
   if (step_began_ != Clock::time_point()) {
     step_.took = now - step_began_;
     diary_.timings[diary_.steps_timed++ % Diary::kStepsKept] = step_;
+    diary_.slowest_place = longest_stretch_at_;
   }
   step_ = {};
   step_began_ = now;
+  longest_stretch_ = {};
 }
 
 void Witness::raise(const std::string& text) {

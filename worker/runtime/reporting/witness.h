@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <thread>
 
 #include "reporting/agent_link.h"
@@ -33,7 +34,7 @@ class Witness {
   void report(std::int64_t step, const std::map<std::string, double>& metrics);
 
   void set_membership(Membership membership);
-  void mark(std::string doing, const Place& place);
+  void mark(std::string_view doing, const Place& place);
   // Within backward, a call has no place of its own.
   void enter(const Call& call, const Place& place);
   void finish(std::uint64_t number);
@@ -52,7 +53,8 @@ class Witness {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void move_to(const Place& place);
+  void move_to(const Place& place, std::string_view doing);
+  void pass_through(const Place& place);
   void send_metrics();
   void send_sighting();
   void keep_sending();
@@ -68,7 +70,9 @@ class Witness {
   bool has_unsent_metrics_ = false;
 
   StepEntry step_;
-  Clock::time_point step_began_, wait_began_, backward_began_;
+  Clock::time_point step_began_, moved_at_, wait_began_, backward_began_;
+  Clock::duration longest_stretch_{};
+  Place longest_stretch_at_;
   std::chrono::duration<double> waited_before_backward_{};
   bool is_in_backward_ = false;
 

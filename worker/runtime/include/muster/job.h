@@ -90,7 +90,7 @@ class Job {
   // of each metric is sent a few times a second, and at the end.
   void report(std::int64_t step, const std::map<std::string, double>& metrics = {});
   // Should this rank stall, its verdict says that it is "in" `activity`, such as "evaluation".
-  void mark(std::string activity, Line line = Line::current());
+  void mark(const std::string& activity, Line line = Line::current());
   // Gives the verdict the text of an error that the program has caught, and will exit on.
   void report_failure(const std::string& what);
 
