@@ -20,8 +20,8 @@ namespace {
 // Of everything that ranks send each other, and of their shared memory.
 constexpr int kProtocolVersion = 1;
 constexpr std::chrono::seconds kGreetingTimeout{10};
-// Within a node, a round's data stays in the second-level cache.
-constexpr std::size_t kChunkBytes = 256 << 10;
+// Within a node, a round's data stays in the last-level cache. Less was measured to be slower.
+constexpr std::size_t kChunkBytes = 1 << 20;
 // Between nodes, each hop must carry enough to be worth its latency.
 constexpr std::size_t kChunkBytesForEachNode = 512 << 10;
 constexpr std::size_t kLargestChunk = 8 << 20;
