@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "collectives/streaming_copy.h"
+
 namespace muster::runtime {
 
 // Pieces of memory taken as one run of bytes, so that many tensors need not be joined first.
@@ -33,9 +35,10 @@ class Buffer {
     }
   }
 
+  // `into` is shared memory.
   void read(std::size_t start, std::span<std::byte> into) const {
     for_range(start, into.size(), [&](std::span<std::byte> part, std::size_t distance) {
-      std::memcpy(into.data() + distance, part.data(), part.size());
+      copy_for_another_core(into.data() + distance, part.data(), part.size());
     });
   }
 
