@@ -42,7 +42,7 @@ int main(int argc, char** argv) {
     for (; done.batch < sampler.steps(); ++done.batch) {
       if (job.should_stop()) {
         checkpoints.save(done);
-        return 0;
+        return 143;  // As if by SIGTERM: the training is not done.
       }
       const auto own = sampler.own_batch(done.batch);
       const torch::Tensor rows = torch::tensor(std::vector<std::int64_t>(own.begin(), own.end()));

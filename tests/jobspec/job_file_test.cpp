@@ -135,6 +135,8 @@ TEST(JobFile, EnforcesEachRule) {
       {"shell: a, failurePolicy: {nodeTimeout: 0s}", "failurePolicy.nodeTimeout: 0s is too short"},
       {"runtime: {data: d}, launch: node",
        "launch: the built-in runtime does not start its own ranks"},
+      {"runtime: {data: d}, timeLimit: 1h, slurm: {requeueAtTimeLimit: {signal: SIGUSR1}}",
+       "slurm.requeueAtTimeLimit.signal: the built-in runtime saves a checkpoint on SIGTERM only"},
       {"runtime: {data: ''}", "runtime.data: the path is empty"},
       {"runtime: {data: d, model: vit}", "runtime.model: expected mlp, cnn or a path, found `vit`"},
       {"runtime: {data: d, loss: l1}",

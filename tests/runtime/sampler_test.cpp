@@ -62,5 +62,11 @@ TEST(Sampler, OrderDependsOnSeedAndEpochAlone) {
   EXPECT_EQ(shuffled(1, 1), first);
 }
 
+TEST(Sampler, RefusesWhatItCannotDeal) {
+  EXPECT_THROW(Sampler(10, 0, 0, 1), std::invalid_argument);
+  EXPECT_THROW(Sampler(10, 2, 2, 2), std::invalid_argument);
+  EXPECT_THROW(static_cast<void>(Sampler(10, 2, 0, 2).own_batch(3)), std::out_of_range);
+}
+
 }  // namespace
 }  // namespace muster::runtime

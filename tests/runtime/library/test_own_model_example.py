@@ -71,7 +71,7 @@ def test_it_goes_on_from_where_it_was_cancelled(job_file: str, muster: Muster):
     finally:
         muster("cancel", job)
     stopped = muster.wait_for_phase(job, "Cancelled")
-    assert [rank["exitCode"] for rank in stopped["ranks"]] == [0, 0]
+    assert [rank["exitCode"] for rank in stopped["ranks"]] == [143, 143]
 
     # Asked for no more epochs, it shows the model that it has restored, and takes no step.
     restored = muster("run", job_file, "--set", "params.epochs=0")

@@ -148,6 +148,15 @@ TEST_F(StoredCheckpoints, OfANewerFormatAreNeitherReadNorDeleted) {
   EXPECT_EQ(names(), (Names{"step-000000000", "step-000000003"}));
 }
 
+TEST_F(StoredCheckpoints, ADamagedFormatNumberIsDamageAndNoNewerFormat) {
+  save(1);
+  save(2);
+  std::string manifest = read("step-000000002/checkpoint.json");
+  manifest[manifest.find("\"format\": 1") + 10] = '3';
+  write("step-000000002/checkpoint.json", manifest);
+  EXPECT_EQ(newest().step, 1);
+}
+
 TEST_F(StoredCheckpoints, AFailedWriteCostsNoEarlierOne) {
   save(1);
   const fs::path file = folder_ / ".unfinished-checkpoint" / kStateFile;

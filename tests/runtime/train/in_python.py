@@ -63,6 +63,37 @@ class Tied(nn.Module):
         return self.output(self.embedding(tokens)).transpose(1, 2)
 
 
+def sliced() -> nn.Module:
+    model = plain()
+    model[0].weight = nn.Parameter(torch.randn(16, 2 * FEATURES)[:, :FEATURES])
+    return model
+
+
+class Replacing(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.layer = nn.Linear(FEATURES, CLASSES)
+        self.register_buffer("last", torch.zeros(CLASSES))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        outputs = self.layer(x) - self.last
+        if self.training:
+            self.last = self.layer(x).detach().mean(0)
+        return outputs
+
+
+class Counting(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.layer = nn.Linear(FEATURES, CLASSES)
+        self.calls, self.total, self.scale = 0, torch.zeros(()), torch.ones(())
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        self.calls += 1
+        self.total.add_(1)
+        return self.layer(x) * self.scale
+
+
 class Pair(nn.Linear):
     def forward(self, x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         return x, self.weight
@@ -73,6 +104,9 @@ MODELS = {
     "noisy": noisy,
     "statistics": Statistics,
     "tied": Tied,
+    "sliced": sliced,
+    "replacing": Replacing,
+    "counting": Counting,
     "pair": lambda: Pair(1, 1),
     "double": lambda: plain().double(),
     "frozen": lambda: plain().requires_grad_(False),

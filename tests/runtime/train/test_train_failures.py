@@ -58,6 +58,12 @@ def test_a_rank_with_other_options_says_so(trainer: Trainer):
     first.finish(1)
 
 
+def test_ranks_may_not_cut_one_joined_batch_in_different_ways(trainer: Trainer):
+    first, second = trainer.start(0, 2), trainer.start(1, 2, "--batch-size 16 --accumulate 4")
+    assert "this rank's --batch-size is 16, but rank 0 has 64" in last_line(second.finish(1))
+    first.finish(1)
+
+
 def test_bad_files_fail_without_waiting_for_other_ranks(trainer: Trainer, muster: Muster):
     def complaint(*options) -> str:
         return trainer.start(1, 2, *options).finish(1).err

@@ -137,3 +137,10 @@ def test_the_cnn_example_reaches_its_accuracy(muster: Muster):
     run = muster.start("run", ROOT / "examples/fashion-mnist-cnn.yaml")
     run.process.wait(timeout=1200)
     assert muster.status(run.finish().id)["metrics"]["accuracy"] >= 0.90
+
+
+def test_a_parameter_that_is_a_slice_of_another_tensor_learns(trainer, python, scripts, points):
+    trainer.run(1, "--model", scripts / "sliced.pt", "--epochs 3 --batch-size 97 --lr 0.01")
+    expected = python.make("sliced")
+    python.train(expected, points, "AdamW", [0.01] * 3)
+    assert python.distance(python.load("sliced", trainer.saved()[-1]), expected) < 1e-5

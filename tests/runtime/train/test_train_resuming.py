@@ -129,6 +129,28 @@ def test_more_epochs_go_on_and_a_finished_run_only_evaluates(trainer: Trainer):
     assert bytes_of(trainer.saved()[-1]) == expected
 
 
+@pytest.mark.usefixtures("points")
+def test_a_buffer_that_autocast_gave_another_type_is_resumed(trainer: Trainer, scripts: Path):
+    options = ["--model", scripts / "replacing.pt", "--precision bf16 --epochs"]
+    trainer.run(1, *options, 2)
+    expected = bytes_of(trainer.saved()[-1])
+    assert b'"BF16"' in expected["model.safetensors"]
+    trainer.start_afresh()
+    trainer.run(1, *options, 1)
+    trainer.run(1, *options, 2)
+    assert bytes_of(trainer.saved()[-1]) == expected
+
+
+@pytest.mark.usefixtures("points")
+def test_state_that_no_checkpoint_holds_gets_a_warning(trainer: Trainer, scripts: Path):
+    [result] = trainer.run(1, "--model", scripts / "counting.pt")
+    assert result.err.splitlines() == [
+        f"muster-train: {scripts / 'counting.pt'}: its forward changes {name}, which is no buffer, "
+        "so ranks do not share it and checkpoints lack it; use register_buffer"
+        for name in ("calls", "total")
+    ]
+
+
 def test_other_ranks_may_share_the_same_joined_batch(trainer: Trainer, python):
     options = "--optimizer sgd --momentum 0.5 --lr 0.05 --batch-size"
     trainer.run(1, options, 24)

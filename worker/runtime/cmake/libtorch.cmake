@@ -24,8 +24,9 @@ endif()
 message(STATUS "LibTorch: ${torch_root} (_GLIBCXX_USE_CXX11_ABI=${libtorch_cxx11_abi})")
 
 add_library(muster-libtorch INTERFACE)
-target_include_directories(muster-libtorch SYSTEM INTERFACE
-                           "${torch_root}/include" "${torch_root}/include/torch/csrc/api/include")
+# CMake exports no folder that lies among the sources, as .venv does; musterConfig.cmake adds these.
+set(torch_includes "${torch_root}/include" "${torch_root}/include/torch/csrc/api/include")
+target_include_directories(muster-libtorch SYSTEM INTERFACE "$<BUILD_INTERFACE:${torch_includes}>")
 target_compile_definitions(muster-libtorch INTERFACE
                            USE_DISTRIBUTED _GLIBCXX_USE_CXX11_ABI=${libtorch_cxx11_abi})
 target_link_libraries(muster-libtorch INTERFACE

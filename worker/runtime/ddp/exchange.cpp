@@ -36,13 +36,26 @@ void Exchange::choose_gpu_transport(const Placement& placement, at::Device devic
                        "); build muster where a CUDA toolkit is installed\n";
     }
   }
-  // Ranks with no GPU take part too, or a mixed job would be a mismatch.
-  std::vector<GpuId> gpus(placement.world_size);
-  if (plugin != nullptr) gpus[placement.rank] = plugin->identify(device);
-  communicator_.run({.bytes = sizeof(GpuId), .operation = Operation::AllGather},
-                    Buffer(std::as_writable_bytes(std::span(gpus))));
-  const std::set<GpuId> distinct(gpus.begin(), gpus.end());
-  if (plugin == nullptr || distinct.size() < gpus.size() || distinct.contains({})) return;
+  struct Equipment {
+    GpuId gpu;  // Zeros, unless the rank can use NCCL.
+    bool is_on_gpu;
+  };
+  std::vector<Equipment> all(placement.world_size);
+  all[placement.rank] = {plugin != nullptr ? plugin->identify(device) : GpuId(), device.is_cuda()};
+  communicator_.run({.bytes = sizeof(Equipment), .operation = Operation::AllGather},
+                    Buffer(std::as_writable_bytes(std::span(all))));
+  std::set<GpuId> gpus;
+  std::vector<int> on_cpu;
+  for (int rank = 0; rank < placement.world_size; ++rank) {
+    gpus.insert(all[rank].gpu);
+    if (!all[rank].is_on_gpu) on_cpu.push_back(rank);
+  }
+  if (!on_cpu.empty() && on_cpu.size() < all.size()) {
+    throw std::runtime_error(
+        "No CUDA GPUs are available to " + name_ranks(on_cpu) +
+        ", though the others have one; start no more ranks on a node than it has GPUs");
+  }
+  if (plugin == nullptr || gpus.size() < all.size() || gpus.contains({})) return;
 
   nccl_ = plugin->join(store_, placement.rank, placement.world_size, timeout);
   // NCCL connects in its first call, which blocks. Here all ranks are known to be making it.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 #include <random>
+#include <stdexcept>
+#include <string>
 #include <utility>
 
 #include "base/share.h"
@@ -14,6 +16,12 @@ Sampler::Sampler(std::size_t samples, int batch_size, int rank, int world_size)
       joined_size_(static_cast<std::size_t>(batch_size) * static_cast<std::size_t>(world_size)),
       rank_(rank),
       world_size_(world_size) {
+  if (batch_size < 1 || rank < 0 || rank >= world_size) {
+    throw std::invalid_argument("Sampler was given batches of " + std::to_string(batch_size) +
+                                " for rank " + std::to_string(rank) + " of " +
+                                std::to_string(world_size) +
+                                "; pass a size of 1 or more, job.rank() and job.size()");
+  }
   std::iota(order_.begin(), order_.end(), std::size_t{0});
 }
 
@@ -30,6 +38,11 @@ void Sampler::shuffle(std::uint64_t seed, int epoch) {
 std::size_t Sampler::steps() const { return (order_.size() + joined_size_ - 1) / joined_size_; }
 
 std::span<const std::size_t> Sampler::joined_batch(std::size_t step) const {
+  if (step >= steps()) {
+    throw std::out_of_range("Sampler was asked for batch " + std::to_string(step) + " of " +
+                            std::to_string(steps()) +
+                            "; count from 0, and resume with the same batch size");
+  }
   const std::size_t first = step * joined_size_;
   return std::span(order_).subspan(first, std::min(joined_size_, order_.size() - first));
 }

@@ -80,6 +80,15 @@ void refuse_diverged(const Tensors& model, std::int64_t step) {
   }
 }
 
+// A buffer that forward replaces takes the type that autocast computed it in.
+void adopt_buffer_types(const Arrays& saved, const Tensors& live) {
+  for (const auto& [name, tensor] : live) {
+    if (!saved.contains(name) || tensor.requires_grad() || !tensor.is_floating_point()) continue;
+    const at::ScalarType type = scalar_type_of(saved.at(name).dtype);
+    if (type != tensor.scalar_type() && at::isFloatingType(type)) tensor.set_data(tensor.to(type));
+  }
+}
+
 // `owner` is "model" or "optimizer".
 void check_fit(const Arrays& saved, const Tensors& live, const std::string& owner,
                const std::string& path) {
@@ -209,6 +218,7 @@ Position Checkpoints::resume(Line line) {
     check_settings({{"number of ranks", std::to_string(manifest.world_size)}},
                    {{"number of ranks", std::to_string(job_.size())}}, stored.path);
   }
+  adopt_buffer_types(model, live_model);
   check_fit(model, live_model, "model", stored.path);
   check_fit(optimizer, live_optimizer, "optimizer", stored.path);
 

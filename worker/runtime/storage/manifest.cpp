@@ -85,10 +85,13 @@ std::optional<Manifest> parse_manifest(std::string_view text) {
 }
 
 std::optional<std::int64_t> format_of_manifest(std::string_view text) {
-  const json document = parse_shallow(text);
+  json document = parse_shallow(text);
   const auto format = document.find("format");
   if (format == document.end() || !format->is_number_integer()) return std::nullopt;
-  return format->get<std::int64_t>();
+  const auto claimed = format->get<std::int64_t>();
+  // If the checksum holds with our own number, then it is the number that was damaged.
+  *format = kCheckpointFormat;
+  return parse_manifest(text_of(document)) ? kCheckpointFormat : claimed;
 }
 
 std::optional<Difference> first_difference(const Settings& theirs, const Settings& ours) {

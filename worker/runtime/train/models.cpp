@@ -9,10 +9,12 @@
 #include <algorithm>
 #include <iostream>
 #include <unordered_set>
+#include <utility>
 
 #include "muster/checkpoints.h"
 #include "storage/file_error.h"
 #include "train/autocast.h"
+#include "train/complain.h"
 #include "train/fit.h"
 
 namespace muster::runtime {
@@ -120,6 +122,12 @@ class ScriptModel final : public ModelOf<torch::jit::Module> {
       throw FileError(file_, "not a whole TorchScript file (" + cause + ")", kScriptIt);
     }
     check_parameters();
+    // Fused optimizers take a parameter for one block of memory, which a slice of another is not.
+    for (const at::Tensor& parameter : module_.parameters()) {
+      if (!parameter.is_non_overlapping_and_dense())
+        parameter.set_data(parameter.detach().contiguous());
+    }
+    unsaved_ = unsaved_attributes();
   }
 
   at::Tensor forward(const at::Tensor& inputs, Precision precision) override {
@@ -130,11 +138,37 @@ class ScriptModel final : public ModelOf<torch::jit::Module> {
     } catch (const std::exception& error) {
       throw failure_on(inputs, message_of(error));
     }
+    if (!unsaved_.empty()) warn_of_unsaved_state();
     if (outputs.isTensor()) return std::move(outputs).toTensor();
     throw FileError(file_, "its forward returns a " + outputs.tagKind(), "return one tensor");
   }
 
  private:
+  // Numbers, and tensors that are neither parameters nor buffers, each as a text that changes with
+  // it.
+  [[nodiscard]] std::map<std::string, std::string> unsaved_attributes() const {
+    std::map<std::string, std::string> found;
+    const auto saved = state_dict();
+    for (const auto& [name, value] : module_.named_attributes()) {
+      if (saved.contains(name) || name == "training" || name.ends_with(".training")) continue;
+      if (value.isInt() || value.isDouble() || value.isBool()) found[name] = c10::str(value);
+      if (value.isTensor() && value.toTensor().defined()) {
+        found[name] = c10::str(value.internalToPointer(), " ", value.toTensor()._version());
+      }
+    }
+    return found;
+  }
+
+  void warn_of_unsaved_state() {
+    const auto before = std::exchange(unsaved_, {});
+    for (const auto& [name, now] : unsaved_attributes()) {
+      if (before.contains(name) && before.at(name) == now) continue;
+      complain(file_ + ": its forward changes " + name +
+               ", which is no buffer, so ranks do not share it and checkpoints lack it; use "
+               "register_buffer");
+    }
+  }
+
   void check_parameters() const {
     bool has_any = false;
     for (const auto& [name, tensor] : module_.named_parameters()) {
@@ -162,6 +196,7 @@ class ScriptModel final : public ModelOf<torch::jit::Module> {
   }
 
   std::string file_;
+  std::map<std::string, std::string> unsaved_;  // Until the first forward pass is over.
 };
 
 }  // namespace

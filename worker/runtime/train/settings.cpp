@@ -44,6 +44,8 @@ Settings resumable_settings(const Options& options, const Dataset& dataset, int 
 
 std::string shared_settings(const Options& options, Settings resumable) {
   Settings& settings = resumable;
+  settings["--batch-size"] = std::to_string(options.batch_size);
+  settings["--precision"] = options.precision == Precision::Bf16 ? "bf16" : "fp32";
   settings["--epochs"] = std::to_string(options.epochs);
   settings["--lr"] = text_of(options.learning_rate);
   settings["--momentum"] = text_of(options.momentum);
