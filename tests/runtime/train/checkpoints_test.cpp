@@ -62,7 +62,7 @@ class LibraryCheckpoints : public InAFolder {
     Optimizer optimizer(net.parameters(), 0.1);
     Checkpoints checkpoints(job_, net, optimizer,
                             {.folder = folder_, .any_world_size = any_world_size});
-    const std::string message = error_of<CheckpointError>([&] { checkpoints.resume(); });
+    std::string message = error_of<CheckpointError>([&] { checkpoints.resume(); });
     const std::string path = (folder_ / "step-000000001: ").string();
     if (!message.starts_with(path)) return message;
     return message.substr(path.size(), message.find(';') - path.size());
