@@ -84,6 +84,20 @@ inline void stalls(muster::Job& job) {
   });
 }
 
+// In a second Job, beside the first, since that has the default time-out.
+inline void outlasts_the_timeout(muster::Job& first) {
+  first.barrier();
+  muster::Job job({.timeout = std::chrono::seconds(8)});
+  stalls(job);
+}
+
+inline void exits(muster::Job& job) {
+  at_third_step(job, [&] {
+    job.mark("giving up");  // before the exit
+    std::exit(3);
+  });
+}
+
 inline void endless(muster::Job& job) {
   train_with(job, [](int) { return true; });
 }

@@ -26,6 +26,8 @@ int main(int argc, char** argv) {
       {"throws", throws},
       {"crashes", crashes},
       {"stalls", stalls},
+      {"outlasts-the-timeout", outlasts_the_timeout},
+      {"exits", exits},
       {"endless", endless},
       {"straggles", straggles},
       {"healthy", healthy}};

@@ -61,6 +61,8 @@ ENDINGS = {
     "other-model": ("ReplicasDiffer", "uneven model", "6 parameters in 1 tensor on rank 1"),
     "returns-early": ("RankLeft", "backward", "Rank 1 ", "all_reduce"),
     "throws": ("RankFailed", "before the throw", "std::runtime_error: bad shard"),
+    "exits": ("RankFailed", "before the exit", "Rank 1 exited with code 3"),
+    "outlasts-the-timeout": ("RankStalled", "before the stall", "own time-out then ended"),
     "crashes": ("RankKilled", "before the crash", "Rank 1 was killed by SIGSEGV"),
 }
 
@@ -130,3 +132,13 @@ def test_a_healthy_job_gets_no_verdict_and_no_warning(muster: Muster):
     assert "verdict" not in status
     assert status["warnings"] == []
     assert (status["step"], status["metrics"]) == (300, {"loss": pytest.approx(1 / 300)})
+
+
+def test_a_gpu_that_is_not_there_is_a_bad_device(muster: Muster):
+    result = muster.run(
+        command=["env", "MUSTER_DEVICE=cuda:0", str(RANK_PROGRAM), "barrier"], code=1
+    )
+    verdict = muster.status(result.id)["verdict"]
+    assert verdict["reason"] == "BadDevice"
+    has_cuda = (BUILD / "lib/libmuster-nccl.so").exists()
+    assert "cannot use cuda:0: " + ("No CUDA GPUs" if has_cuda else "") in verdict["message"]
