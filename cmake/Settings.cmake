@@ -24,6 +24,8 @@ add_link_options(-Wl,--gc-sections)
 if(MUSTER_SANITIZE)
   add_compile_options(-fsanitize=${MUSTER_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
   add_link_options(-fsanitize=${MUSTER_SANITIZE})
+  # Instrumented code makes g++ see uninitialised values in every std::optional.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endif()
 
 find_program(CCACHE ccache)
