@@ -1,5 +1,6 @@
 #include "reporting/witness.h"
 
+#include <atomic>
 #include <nlohmann/json.hpp>
 #include <system_error>
 #include <utility>
@@ -12,6 +13,9 @@ namespace {
 constexpr std::chrono::milliseconds kInterval{200};
 constexpr const char* kAfterCall = "the code after that call";
 
+// The agent keeps one sighting for each process, so only that of its newest Job may speak.
+std::atomic<int> newest_ordinal;
+
 }  // namespace
 
 Witness::Witness(const Settings& settings, Diary diary)
@@ -21,6 +25,7 @@ Witness::Witness(const Settings& settings, Diary diary)
       probe_link_(settings.is_probe ? settings.agent_socket : "") {
   if (!names_lines_) diary_.joined_at = {};
   diary_.place = diary_.joined_at;
+  newest_ordinal = diary_.ordinal;
   try {
     if (probe_link_) probe_link_.pass(black_box_.emplace().file());
   } catch (const std::system_error&) {
@@ -52,7 +57,7 @@ void Witness::send_metrics() {
 
 void Witness::send_sighting() {
   ++diary_.beat;
-  if (probe_link_) probe_link_.send(sighting_line(diary_));
+  if (probe_link_ && diary_.ordinal == newest_ordinal) probe_link_.send(sighting_line(diary_));
 }
 
 void Witness::report(std::int64_t step, const std::map<std::string, double>& metrics) {
