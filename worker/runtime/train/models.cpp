@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <iostream>
-#include <unordered_set>
 #include <utility>
 
 #include "muster/checkpoints.h"
@@ -60,12 +59,10 @@ class Cnn : public nn::Module {
 };
 
 template <class Range>
-std::vector<at::Tensor> distinct(const Range& range) {
+std::vector<at::Tensor> listed(const Range& range) {
   std::vector<at::Tensor> tensors;
-  std::unordered_set<const void*> seen;
-  for (const at::Tensor& tensor : range) {
-    if (seen.insert(tensor.unsafeGetTensorImpl()).second) tensors.push_back(tensor);
-  }
+  tensors.reserve(range.size());
+  for (const at::Tensor& tensor : range) tensors.push_back(tensor);
   return tensors;
 }
 
@@ -75,10 +72,10 @@ class ModelOf : public Model {
  public:
   void set_training(bool is_training) override { module_.train(is_training); }
   [[nodiscard]] std::vector<at::Tensor> parameters() const override {
-    return distinct(module_.parameters());
+    return listed(module_.parameters());
   }
   [[nodiscard]] std::vector<at::Tensor> buffers() const override {
-    return distinct(module_.buffers());
+    return listed(module_.buffers());
   }
   [[nodiscard]] std::map<std::string, at::Tensor> state_dict() const override {
     return Checkpoints::state_dict(module_);

@@ -17,7 +17,7 @@ class Model {
 
   virtual at::Tensor forward(const at::Tensor& inputs, Precision precision) = 0;
   virtual void set_training(bool is_training) = 0;
-  // Each once, even where layers share it.
+  // One that layers share may come more than once.
   [[nodiscard]] virtual std::vector<at::Tensor> parameters() const = 0;
   [[nodiscard]] virtual std::vector<at::Tensor> buffers() const = 0;
   [[nodiscard]] virtual std::map<std::string, at::Tensor> state_dict() const = 0;
