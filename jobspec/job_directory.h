@@ -31,6 +31,11 @@ class LaunchDirectory {
   [[nodiscard]] fs::path node_note(int node) const;
   [[nodiscard]] std::vector<int> nodes_with_notes() const;
 
+  // Left by an agent that has killed its leader, which had frozen.
+  [[nodiscard]] fs::path leader_verdict() const { return path_ / "leader-verdict.json"; }
+  // Room on the disk, which is given up for the status if the disk fills.
+  [[nodiscard]] fs::path reserve() const { return path_ / "reserve"; }
+
   // Where a node keeps the code of the probe.
   [[nodiscard]] fs::path probe(int node) const { return path_ / formatted("probe-{}", node); }
 

@@ -1,5 +1,6 @@
 #include "jobspec/spec.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -35,6 +36,11 @@ const Words& names_of(LaunchMode /*unused*/) {
 
 const Words& names_of(GpuVisibility /*unused*/) {
   static const Words names{"node", "rank"};
+  return names;
+}
+
+const Words& names_of(RuleAction /*unused*/) {
+  static const Words names{"Fail", "Restart", "RestartAndIgnoreMaxRestarts"};
   return names;
 }
 
@@ -131,13 +137,38 @@ Type RuntimeSpec::describe() {
        field("seed", &S::seed, "Fixes the first weights and the order of the samples.")});
 }
 
+Type FailureRule::describe() {
+  using S = FailureRule;
+  return record<S>("FailureRule",
+                   "What to do about one kind of failure. With both lists, both must match.",
+                   {field("action", &S::action,
+                          "A restart by a rule is made even if the failure would seem to repeat.")
+                        .required(),
+                    field("onReasons", &S::on_reasons, "Reasons of the verdict."),
+                    field("onExitCodes", &S::on_exit_codes,
+                          "Exit codes of the culprit. A signal counts as 128 and its number.")});
+}
+
+bool FailurePolicy::allows_restarts() const {
+  return max_restarts > 0 || std::any_of(rules.begin(), rules.end(), [](const FailureRule& rule) {
+           return rule.action == RuleAction::RestartAndIgnoreMaxRestarts;
+         });
+}
+
 Type FailurePolicy::describe() {
   using S = FailurePolicy;
   return record<S>(
       "FailurePolicy", "How long muster waits, and what it does about a failure.",
       {field("maxRestarts", &S::max_restarts,
              "How often all ranks are started again, on the same nodes, after one fails.")
-           .between(0, 1000),
+           .between(0, kMostRestarts),
+       field("rules", &S::rules, "The first that matches a failure decides whether it is retried."),
+       field("backoff", &S::backoff,
+             "The pause before a second restart in a row, by default 1s. It doubles with each "
+             "further one, up to 5m."),
+       field("warmRestart", &S::warm_restart,
+             "Keep a standby for each Python rank, with its imports done. It costs that much "
+             "memory."),
        field("maxDisruptions", &S::max_disruptions,
              "How many launches may be lost to preemption or a dead node. They spend no restarts.")
            .between(0, 1000),
@@ -205,6 +236,9 @@ Type JobSpec::describe() {
        field("probe", &S::probe,
              "Whether muster looks inside Python ranks, to name the line and the cause of a hang. "
              "It does unless this is false."),
+       field("logLimit", &S::log_limit,
+             "How much is kept of each rank's output in each attempt, by default 1Gi. The oldest "
+             "goes first."),
        field("slurm", &S::slurm, "For the `slurm` backend."),
        field("kubernetes", &S::kubernetes, "For the `kubernetes` backend."),
        field(

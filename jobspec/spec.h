@@ -8,10 +8,12 @@
 #include "common/reflect.h"
 #include "jobspec/kubernetes_spec.h"
 #include "jobspec/slurm_spec.h"
+#include "jobspec/status.h"
 
 namespace muster {
 
 constexpr int kMaxRanks = 65536;
+constexpr int kMostRestarts = 1000;
 
 enum class BackendKind { Local, Slurm, Kubernetes };
 enum class LaunchMode { Rank, Node };
@@ -69,6 +71,17 @@ struct RuntimeSpec {
   static Type describe();
 };
 
+enum class RuleAction { Fail, Restart, RestartAndIgnoreMaxRestarts };
+const Words& names_of(RuleAction);
+
+struct FailureRule {
+  RuleAction action = RuleAction::Fail;
+  std::vector<Reason> on_reasons = {};
+  std::vector<int> on_exit_codes = {};
+
+  static Type describe();
+};
+
 struct FailurePolicy {
   int max_restarts = 0;
   int max_disruptions = 10;
@@ -77,6 +90,11 @@ struct FailurePolicy {
   Duration grace_period = 30s;
   Duration stall_warning = 10s;
   std::optional<Duration> stall_timeout = {};
+  std::optional<bool> warm_restart = {};
+  std::optional<Duration> backoff = {};
+  std::vector<FailureRule> rules = {};
+
+  [[nodiscard]] bool allows_restarts() const;
 
   static Type describe();
 };
@@ -106,6 +124,7 @@ struct JobSpec {
   std::optional<bool> suspend;
   std::optional<int> ttl_seconds_after_finished;
   std::optional<bool> probe;
+  std::optional<Bytes> log_limit;
 
   [[nodiscard]] int world_size() const { return nodes * ranks_per_node; }
   [[nodiscard]] bool shares_gpus() const;

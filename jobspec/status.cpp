@@ -21,6 +21,17 @@ void set_condition(JobStatus& status, const char* type, bool holds, Timestamp ti
   }
 }
 
+std::optional<TimeUse> use_of(Phase phase) {
+  switch (phase) {
+    case Phase::Pending:
+    case Phase::Suspended: return TimeUse::Queued;
+    case Phase::Starting: return TimeUse::Starting;
+    case Phase::Running: return TimeUse::Training;
+    case Phase::Restarting: return TimeUse::Restarting;
+    default: return std::nullopt;
+  }
+}
+
 }  // namespace
 
 const Words& names_of(Phase /*unused*/) {
@@ -39,7 +50,7 @@ const Words& names_of(Reason /*unused*/) {
                            "RankLeft",       "RankStalled", "CollectiveMismatch", "WorldMismatch",
                            "ReplicasDiffer", "BadDevice",   "Straggler",          "Leftovers",
                            "NodeLost",       "Unreachable", "Preempted",          "TimeLimit",
-                           "Unknown"};
+                           "Unknown",        "DiskFull"};
   return names;
 }
 
@@ -67,12 +78,15 @@ Type Ending::describe() {
       "Ending", "How a launch ends.",
       {field("phase", &S::phase, "`Pending` if another launch is to follow.").required(),
        field("message", &S::message, "For the job's status."),
-       field("verdict", &S::verdict, "Why, unless it succeeded or was cancelled.")});
+       field("verdict", &S::verdict, "Why, unless it succeeded or was cancelled."),
+       field("notRestarted", &S::not_restarted, "For the job's status.")});
 }
 
 void JobStatus::enter(Phase next, std::string why, Timestamp time) {
   phase = next;
   message = std::move(why);
+  if (!time_spent && !start_time) time_spent.emplace().as_of = time;
+  if (time_spent) time_spent->turn_to(use_of(next), time);
   if (next == Phase::Running && !start_time) start_time = time;
   if (is_final(next)) completion_time = time;
   if (is_final(next) || next == Phase::Pending) {
@@ -90,12 +104,21 @@ void JobStatus::enter(Phase next, std::string why, Timestamp time) {
 void JobStatus::end(const Ending& ending, Timestamp time) {
   if (ending.phase != Phase::Pending) {
     verdict = ending.verdict;
+    not_restarted = ending.not_restarted;
   } else if (ending.verdict) {
     if (!attempts.empty() && !attempts.back().end_time) attempts.back().verdict = ending.verdict;
     // A requeue at the time limit is the job's own plan.
     if (ending.verdict->reason != Reason::TimeLimit) ++disruptions;
   }
   enter(ending.phase, ending.message, time);
+}
+
+void JobStatus::update_time_spent(Timestamp time) {
+  if (!time_spent && phase == Phase::Pending && !start_time)
+    time_spent = {.current = TimeUse::Queued, .as_of = time};
+  if (!time_spent) return;
+  time_spent->bring_up_to(time);
+  if (submit_time) time_spent->open_at(*submit_time);
 }
 
 Event Event::normal(std::string reason, std::string message, Timestamp time) {
@@ -172,12 +195,17 @@ Type Master::describe() {
 
 Type Attempt::describe() {
   using S = Attempt;
-  return record<S>("Attempt", "One start of the ranks.",
-                   {field("number", &S::number, "From 1, over the whole job.").required(),
-                    field("launch", &S::launch, "The grant of nodes that it ran in.").required(),
-                    field("startTime", &S::start_time, "When it began.").required(),
-                    field("endTime", &S::end_time, "When it ended."),
-                    field("verdict", &S::verdict, "Why, if another attempt was to follow.")});
+  return record<S>(
+      "Attempt", "One start of the ranks.",
+      {field("number", &S::number, "From 1, over the whole job.").required(),
+       field("launch", &S::launch, "The grant of nodes that it ran in.").required(),
+       field("startTime", &S::start_time, "When it began.").required(),
+       field("endTime", &S::end_time, "When it ended."),
+       field("verdict", &S::verdict, "Why, if another attempt was to follow."),
+       field("step", &S::step, "The step that it had reached when it failed."),
+       field("warm", &S::warm,
+             "Of a restart under `warmRestart`: whether every rank came from a standby."),
+       field("whyCold", &S::why_cold, "If not, the reason.")});
 }
 
 Type LaunchState::describe() {
@@ -206,7 +234,12 @@ Type JobStatus::describe() {
        field("startTime", &S::start_time, "When its ranks first started."),
        field("completionTime", &S::completion_time, "When it ended."),
        field("restarts", &S::restarts, "Restarts after a rank's failure."),
+       field("uncountedRestarts", &S::uncounted_restarts,
+             "Those of them that a rule kept from counting towards `maxRestarts`."),
        field("disruptions", &S::disruptions, "Launches lost through no fault of the job."),
+       field("notRestarted", &S::not_restarted,
+             "Why it failed with restarts left, or that none was left."),
+       field("timeSpent", &S::time_spent, "Where its time has gone."),
        field("master", &S::master, "Where the ranks meet."),
        field("step", &S::step, "The lowest step that a rank reported."),
        field("metrics", &S::metrics, "The latest from the lowest rank that reports any.")

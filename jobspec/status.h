@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/reflect.h"
+#include "jobspec/time_account.h"
 
 namespace muster {
 
@@ -38,6 +39,7 @@ enum class Reason {
   Preempted,
   TimeLimit,
   Unknown,
+  DiskFull,
 };
 const Words& names_of(Phase);
 const Words& names_of(RankPhase);
@@ -75,6 +77,7 @@ struct Ending {
   Phase phase = Phase::Failed;
   std::string message = {};
   std::optional<Verdict> verdict = {};
+  std::string not_restarted = {};
 
   static Ending failure(Verdict verdict);
   static Ending disruption(Verdict verdict);
@@ -118,6 +121,9 @@ struct Attempt {
   Timestamp start_time;
   std::optional<Timestamp> end_time = {};
   std::optional<Verdict> verdict = {};
+  std::optional<std::int64_t> step = {};
+  std::optional<bool> warm = {};
+  std::string why_cold = {};
 
   static Type describe();
 };
@@ -155,10 +161,15 @@ struct JobStatus {
   std::string ready;
   std::optional<LaunchState> launch;
   std::vector<Evidence> places;
+  std::optional<TimeAccount> time_spent;
+  std::string not_restarted;
+  std::optional<int> uncounted_restarts;
 
   // Also keeps the conditions, the times and, at the end, the ranks' phases in step.
   void enter(Phase next, std::string why, Timestamp time);
   void end(const Ending& ending, Timestamp time);
+  // For a reader. A job that was run before there were accounts is left with none.
+  void update_time_spent(Timestamp time);
 
   static Type describe();
 };

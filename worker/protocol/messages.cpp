@@ -48,7 +48,7 @@ Type LeaderAddress::describe() {
   return record<S>(
       "LeaderAddress", "",
       {field("format", &S::format), field("host", &S::host), field("addresses", &S::addresses),
-       field("port", &S::port), field("patience", &S::patience)});
+       field("port", &S::port), field("patience", &S::patience), field("pid", &S::pid)});
 }
 
 Type NodeNote::describe() {
@@ -99,7 +99,9 @@ Type NodeReport::describe() {
        field("attempt", &S::attempt), field("processes", &S::processes),
        field("progress", &S::progress), field("swept", &S::swept),
        field("leftovers", &S::leftovers), field("unkillable", &S::unkillable),
-       field("routes", &S::routes), field("sightings", &S::sightings)});
+       field("routes", &S::routes), field("sightings", &S::sightings), field("warm", &S::warm),
+       field("whyCold", &S::why_cold), field("logError", &S::log_error),
+       field("wroteCheckpoint", &S::wrote_checkpoint)});
 }
 
 Type AttemptEvidence::describe() {

@@ -40,7 +40,8 @@ struct LeaderAddress {
   std::string host;
   Words addresses;  // best first
   int port = 0;
-  Duration patience = 0s;  // how long to keep trying them
+  Duration patience = 0s;       // how long to keep trying them
+  std::optional<int> pid = {};  // on the first node
 
   static Type describe();
 };
@@ -127,6 +128,11 @@ struct NodeReport {
 
   std::vector<LeaderRoute> routes = {};
   std::vector<Sighting> sightings = {};  // of this attempt, the oldest process first
+
+  std::optional<bool> warm = {};  // of a restart under `warmRestart`
+  std::string why_cold = {};
+  std::string log_error = {};     // why output was lost
+  bool wrote_checkpoint = false;  // known once it has swept
 
   [[nodiscard]] const LeaderRoute* route_to(const std::string& address) const;
   static Type describe();

@@ -153,6 +153,7 @@ Type Sighting::describe() {
                     field("lone", &S::lone),
                     field("stepsAlone", &S::steps_alone),
                     field("stepPlace", &S::step_place),
+                    field("saves", &S::saves),
                     field("otherTransport", &S::other_transport),
                     field("join", &S::join),
                     field("timeout", &S::timeout),

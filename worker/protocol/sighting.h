@@ -168,6 +168,7 @@ struct Sighting {
   std::int64_t steps = 0;
   std::int64_t steps_alone = 0;  // from its first, with no collective between them
   std::optional<Frame> step_place = {};
+  std::int64_t saves = 0;        // calls of torch.save
   bool other_transport = false;  // Horovod or RPC
   std::optional<Join> join = {};
   Duration timeout = 0s;  // the longest that the script has asked for
