@@ -11,6 +11,7 @@
 
 #include "common/crypto.h"
 #include "common/error.h"
+#include "common/folder_sync.h"
 #include "common/text.h"
 
 namespace muster {
@@ -67,6 +68,7 @@ void replace_file(const fs::path& path, std::string_view content, Sync sync) {
     errno = cause;
     throw system_error("write " + path.string());
   }
+  if (sync == Sync::Yes) sync_folder(path.parent_path());
 }
 
 Fd open_for_append(const fs::path& path) { return open_private(path, O_WRONLY | O_APPEND); }

@@ -1,5 +1,6 @@
 #include "backends/kubernetes/api.h"
 
+#include "common/http/tls.h"
 #include "common/json.h"
 
 namespace muster {
@@ -58,7 +59,9 @@ HttpResponse KubernetesApi::send(HttpRequest request, const BodySink& sink,
       client = std::move(idle_clients_.back());
       idle_clients_.pop_back();
     }
-    if (!client) client = make_tls_client(access_.server, timeout_, own.tls, longest_pause);
+    // cpprestsdk would keep in memory all that a slow sink has not yet taken.
+    const auto make_client = sink ? make_streaming_client : make_tls_client;
+    if (!client) client = make_client(access_.server, timeout_, own.tls, longest_pause);
     HttpResponse response = client->send(request, sink);
     if (response.status == 401 && !refused) continue;  // The token may have been rotated.
     if (const std::lock_guard lock(mutex_); !sink) idle_clients_.push_back(std::move(client));

@@ -1,3 +1,5 @@
+#include "common/http/beast_client.h"
+
 #include <poll.h>
 
 #include <array>
@@ -10,7 +12,6 @@
 #include <boost/beast/http/write.hpp>
 
 #include "common/error.h"
-#include "common/http/client.h"
 
 namespace muster {
 namespace {
@@ -37,7 +38,7 @@ class TimedSocket {
     return poll(&idle, 1, 0) != 0;
   }
 
-  error_code connect(const Tcp::endpoint& to) {
+  error_code connect(const Tcp::endpoint& to, const WireMaker& make_wire) {
     fd_ = Fd(socket(to.protocol().family(), SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
     const int on = 1;
     setsockopt(fd_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
@@ -49,24 +50,23 @@ class TimedSocket {
       if (wait(POLLOUT)) getsockopt(fd_.get(), SOL_SOCKET, SO_ERROR, &failure, &size);
     }
     if (failure != 0) close();
+    if (failure == 0) wire_ = make_wire(fd_.get());
     return {failure, boost::system::system_category()};
   }
 
   template <class Buffers>
   std::size_t read_some(const Buffers& buffers, error_code& error) {
     const asio::mutable_buffer first = *asio::buffer_sequence_begin(buffers);
-    const auto count =
-        transfer(POLLIN, error, [&] { return recv(fd_.get(), first.data(), first.size(), 0); });
-    if (count == 0 && !error) error = asio::error::eof;
-    return count;
+    return transfer(error, [&] {
+      return wire_->read({static_cast<char*>(first.data()), first.size()});
+    });
   }
 
   template <class Buffers>
   std::size_t write_some(const Buffers& buffers, error_code& error) {
     std::array<char, 16384> gathered;
     const std::size_t size = asio::buffer_copy(asio::buffer(gathered), buffers);
-    return transfer(POLLOUT, error,
-                    [&] { return ::send(fd_.get(), gathered.data(), size, MSG_NOSIGNAL); });
+    return transfer(error, [&] { return wire_->write({gathered.data(), size}); });
   }
 
   // Beast's concept asks for these, and never calls them here.
@@ -82,22 +82,31 @@ class TimedSocket {
   }
 
   template <class Call>
-  std::size_t transfer(short event, error_code& error, const Call& call) {
+  std::size_t transfer(error_code& error, const Call& call) {
+    using enum Transfer::Outcome;
     for (error = {};;) {
-      if (const ssize_t count = call(); count >= 0) return count;
-      const int failure = errno != EAGAIN && errno != EINTR ? errno : wait(event) ? 0 : ETIMEDOUT;
-      if (failure == 0) continue;
-      error.assign(failure, boost::system::system_category());
+      const Transfer done = call();
+      if (done.outcome == Moved) return done.bytes;
+      if (done.outcome != Closed && wait(done.outcome == AwaitReadable ? POLLIN : POLLOUT))
+        continue;
+      error.assign(done.outcome == Closed ? done.error : ETIMEDOUT,
+                   boost::system::system_category());
+      if (!error) error = asio::error::eof;
       return 0;
     }
   }
 
   Fd fd_;
+  std::unique_ptr<Wire> wire_;
 };
 
 class BeastClient : public HttpClient {
  public:
-  BeastClient(Url server, Duration timeout) : server_(std::move(server)), timeout_(timeout) {}
+  BeastClient(WireMaker make_wire, Url server, Duration timeout, Duration longest_pause)
+      : make_wire_(std::move(make_wire)),
+        server_(std::move(server)),
+        timeout_(timeout),
+        longest_pause_(longest_pause) {}
 
   HttpResponse send(const HttpRequest& request, const BodySink& sink) override {
     socket_.timeout = timeout_;
@@ -125,7 +134,7 @@ class BeastClient : public HttpClient {
         Tcp::resolver(context).resolve(server_.endpoint.host, std::to_string(server_.endpoint.port),
                                        Tcp::resolver::numeric_service, error);
     for (const auto& entry : found) {
-      error = socket_.connect(entry.endpoint());
+      error = socket_.connect(entry.endpoint(), make_wire_);
       if (!error) break;
     }
     check(error);
@@ -159,7 +168,8 @@ class BeastClient : public HttpClient {
       response.headers[lowercase(header.name_string().to_string())] = header.value().to_string();
     }
     const bool streaming = sink && response.ok();
-    if (streaming) socket_.timeout.reset();
+    if (streaming)
+      socket_.timeout = longest_pause_ > 0s ? std::optional(longest_pause_) : std::nullopt;
     std::array<char, 16384> piece;
     while (!parser.is_done()) {
       auto& body = parser.get().body();
@@ -176,8 +186,9 @@ class BeastClient : public HttpClient {
     return response;
   }
 
+  WireMaker make_wire_;
   Url server_;
-  Duration timeout_;
+  Duration timeout_, longest_pause_;
   TimedSocket socket_;
 };
 
@@ -188,7 +199,12 @@ std::unique_ptr<HttpClient> make_beast_client(const Url& server, Duration timeou
     throw Error(Fault::Usage, formatted("{} needs TLS, which this client lacks", server.text()),
                 "use an http:// URL; https needs a host name and a build with cpprestsdk");
   }
-  return std::make_unique<BeastClient>(server, timeout);
+  return make_client_over(make_plain_wire, server, timeout, 0s);
+}
+
+std::unique_ptr<HttpClient> make_client_over(WireMaker make_wire, const Url& server,
+                                             Duration timeout, Duration longest_pause) {
+  return std::make_unique<BeastClient>(std::move(make_wire), server, timeout, longest_pause);
 }
 
 }  // namespace muster

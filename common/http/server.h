@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "common/http/message.h"
+#include "common/http/wire.h"
 #include "common/time.h"
 
 namespace muster {
@@ -18,6 +19,17 @@ struct HttpServerOptions {
   std::size_t max_body_bytes = 1 << 20;
   // Threads for handlers and body sources. With none they run on the I/O thread, and may not block.
   int workers = 0;
+  // Room for the leader of the largest job, whose agents keep two each. Half may carry streams.
+  std::size_t max_connections = 16384;
+  // For a request's headers, for each 64 KiB of its body, and for a new connection to begin one.
+  Duration request_timeout = 10s;
+  // Between requests, and for a client to take any more of a response that is not a stream.
+  Duration idle_timeout = 60s;
+  // Asked, as a handler is, before a large body is read: do the headers show that the sender is no
+  // stranger? A stranger may send 256 KiB. Without this, nobody is one.
+  std::function<bool(const HttpRequest& head)> vouches_for = {};
+  // With it the port also speaks TLS, and takes no bearer token in the clear.
+  WireMaker tls = {};
 };
 
 // Serves from its own thread until it is destroyed.

@@ -16,7 +16,9 @@ AgentPort::AgentPort(const Endpoint& listen, std::string key, const Briefing& br
     : key_(std::move(key)),
       briefing_(to_json(briefing)),
       nodes_(briefing.spec.nodes),
-      server_({.listen = listen, .max_body_bytes = kLargestReport},
+      server_({.listen = listen,
+               .max_body_bytes = kLargestReport,
+               .vouches_for = [this](const auto& head) { return has_signed_head(head, key_); }},
               [this](const HttpRequest& request, const Respond& respond) {
                 handle(request, respond);
               }) {}

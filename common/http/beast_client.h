@@ -1,0 +1,13 @@
+#pragma once
+
+#include "common/http/client.h"
+#include "common/http/wire.h"
+
+namespace muster {
+
+// Beast's client, whatever the URL's scheme. Unless `longest_pause` is zero, a body that is
+// streamed may not pause longer.
+std::unique_ptr<HttpClient> make_client_over(WireMaker make_wire, const Url& server,
+                                             Duration timeout, Duration longest_pause);
+
+}  // namespace muster

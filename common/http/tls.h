@@ -1,0 +1,20 @@
+// TLS 1.2 and later, from OpenSSL. It is in the target muster_http_client, which the static agent
+// does not link.
+#pragma once
+
+#include <string>
+
+#include "common/http/client.h"
+#include "common/http/wire.h"
+
+namespace muster {
+
+// For HttpServerOptions::tls, from files in PEM, which are read again when they change. Throws
+// Fault::Usage if they cannot be used.
+WireMaker tls_server(const std::string& certificate_file, const std::string& key_file);
+
+// As make_tls_client, but always Beast's, which reads no faster than its sink takes.
+std::unique_ptr<HttpClient> make_streaming_client(const Url& server, Duration timeout,
+                                                  const TlsOptions& tls, Duration longest_pause);
+
+}  // namespace muster
