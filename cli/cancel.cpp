@@ -18,7 +18,14 @@ class CancelCommand : public Command {
 
   int run() override {
     const auto service = service_.connect();
-    const TrainingJob before = service->get(job_);
+    TrainingJob before;
+    try {
+      before = service->get(job_);
+    } catch (const Error& error) {
+      if (error.fault() != Fault::System) throw;
+      before =
+          service->cancel(job_, force_);  // A job whose files are damaged can still be stopped.
+    }
     const std::string& id = before.status->id;
     if (is_final(before.status->phase)) {
       print_error(

@@ -1,10 +1,13 @@
 #include "cli/job_service.h"
+#include "controller/private_home.h"
 
 namespace muster {
 namespace {
 
 class DirectService : public JobService {
  public:
+  DirectService() { check_private(controller_.store().home()); }
+
   TrainingJob submit(const LoadedJob& job, const std::optional<Foreground>& foreground,
                      const std::string& report_to) override {
     return controller_.submit(job, {.environment = current_environment(),
@@ -17,12 +20,15 @@ class DirectService : public JobService {
   }
 
   std::vector<TrainingJob> list() override {
+    controller_.store().clear_drafts();
     std::vector<TrainingJob> jobs;
     for (const auto& id : controller_.store().ids()) {
       try {
         jobs.push_back(controller_.get(id));
       } catch (const Error& error) {
         if (error.fault() != Fault::NotFound) print_error("muster: " + explain(error) + "\n");
+      } catch (const std::exception& error) {
+        print_error(formatted("muster: cannot read {}: {}\n", id, error.what()));
       }
     }
     sort_newest_first(jobs);

@@ -1,5 +1,6 @@
 #include "backends/kubernetes/manifests.h"
 #include "cli/job_service.h"
+#include "controller/masking.h"
 #include "controller/operator/pod_logs.h"
 
 namespace muster {
@@ -43,6 +44,7 @@ class KubernetesService : public JobService {
         problems.push_back({"metadata.namespace", "--namespace names another", "keep one of them"});
       name_space_ = own;
     }
+    for (auto& problem : masks_in(job.spec)) problems.push_back(std::move(problem));
     loaded.refuse_if(std::move(problems));
     const std::string secret = new_job_id(job.metadata.name) + "-env";
     if (!job.spec.pass_env.empty()) refer_to_secret(secret, job.spec);
@@ -50,14 +52,14 @@ class KubernetesService : public JobService {
     // Its pods wait for the Secret. Made second, it is owned from the start and never left behind.
     if (!created.job.spec.pass_env.empty()) create_secret(secret, created, here);
     remember(created);
-    return created.job;
+    return masked(created.job);
   }
 
-  TrainingJob get(const std::string& reference) override { return find(reference).job; }
+  TrainingJob get(const std::string& reference) override { return masked(find(reference).job); }
 
   std::vector<TrainingJob> list() override {
     std::vector<TrainingJob> jobs;
-    for (auto& resource : resources()) jobs.push_back(std::move(resource.job));
+    for (auto& resource : resources()) jobs.push_back(masked(std::move(resource.job)));
     sort_newest_first(jobs);
     return jobs;
   }
@@ -66,12 +68,12 @@ class KubernetesService : public JobService {
     const JobResource job = find(reference);
     if (is_final(job.status().phase) ||
         lookup(job.job.metadata.annotations, kCancelAnnotation) == "force")
-      return job.job;
+      return masked(job.job);
     Value change;
     change["metadata"]["uid"] = job.uid;
     change["metadata"]["annotations"][kCancelAnnotation] = force ? "force" : "true";
     api_->patch(kJobs.path(name_space_, job.name()), change);
-    return job.job;
+    return masked(job.job);
   }
 
   void logs(const std::string& reference, const LogQuery& query, const LogSink& sink) override {

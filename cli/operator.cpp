@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/job_service.h"
+#include "cli/tls_choice.h"
 
 namespace muster {
 namespace {
@@ -22,7 +23,7 @@ class OperatorCommand : public Command {
                 {"--image-pull-policy", &pull_policy_, "For those two", "POLICY"},
                 {"--gpu-resource", &gpu_resource_, "What pods ask for (default: nvidia.com/gpu)",
                  "NAME"}});
-    return all;
+    return tls_.options(std::move(all));
   }
 
   int run() override {
@@ -39,11 +40,13 @@ class OperatorCommand : public Command {
                   .pods = {agent_image_.value_or(usual.agent_image),
                            train_image_.value_or(usual.train_image),
                            pull_policy_.value_or(usual.pull_policy),
-                           gpu_resource_.value_or(usual.gpu_resource)}});
+                           gpu_resource_.value_or(usual.gpu_resource)},
+                  .tls = tls_.load()});
   }
 
  private:
   ClusterChoice cluster_;
+  TlsChoice tls_;
   std::optional<std::string> listen_, report_to_, lease_, agent_image_, train_image_, pull_policy_,
       gpu_resource_;
 };

@@ -1,6 +1,6 @@
 #include "cli/job_service.h"
 #include "common/crypto.h"
-#include "common/http/client.h"
+#include "common/http/tls.h"
 #include "controller/rest_api.h"
 
 namespace muster {
@@ -17,6 +17,17 @@ std::string find_token() {
     throw Error(Fault::Usage, error.what(),
                 "set MUSTER_TOKEN to what is in the server's $MUSTER_HOME/token");
   }
+}
+
+TlsOptions find_authority() {
+  const auto path = setting("MUSTER_SERVER_CA");
+  if (!path) return {};
+  const auto pem = read_file(*path, 1 << 20);
+  if (pem && contains(*pem, "-----BEGIN CERTIFICATE-----")) return {.authority = *pem};
+  throw Error(Fault::Usage,
+              formatted("MUSTER_SERVER_CA: {} {}", *path,
+                        pem ? "holds no certificate in PEM" : "does not exist"),
+              "name the certificate of the authority that signed the server's");
 }
 
 [[noreturn]] void throw_refusal(const HttpResponse& response) {
@@ -42,7 +53,10 @@ std::string find_token() {
 
 class RemoteService : public JobService {
  public:
-  explicit RemoteService(const std::string& url) : url_(Url::parse(url)), token_(find_token()) {}
+  explicit RemoteService(const std::string& url)
+      : url_(Url::parse(url)),
+        token_(find_token()),
+        tls_(url_.scheme == "https" ? find_authority() : TlsOptions()) {}
 
   TrainingJob submit(const LoadedJob& loaded, const std::optional<Foreground>& /*foreground*/,
                      const std::string& /*report_to*/) override {
@@ -58,12 +72,8 @@ class RemoteService : public JobService {
                         {{"content-type", "application/json"}, {"idempotency-key", random_token()}},
                         write_json(body)};
     if (!passed.empty()) request.headers[kPassEnvHeader] = encode_form(passed);
-    HttpResponse response;
-    try {
-      response = send(request);
-    } catch (const Error&) {
-      response = send(request);  // The key makes it safe, if it was only the answer that was lost.
-    }
+    send({"GET", "/healthz"});  // A server that was never there is not waited for.
+    const HttpResponse response = send_until_answered(request);
     if (response.status == 422) loaded.refuse_if(problems_in(response));
     return job_in(response);
   }
@@ -105,8 +115,7 @@ class RemoteService : public JobService {
       };
       try {
         // cpprestsdk would keep in memory all that our own reader has not yet taken.
-        checked(send({"GET", path + encode_form(parameters)}, take,
-                     make_beast_client(url_, kTimeout).get()));
+        checked(send({"GET", path + encode_form(parameters)}, take, streaming_client().get()));
         return;
       } catch (const Error& error) {
         if (!query.follow || error.fault() != Fault::Unavailable) throw;
@@ -150,6 +159,29 @@ class RemoteService : public JobService {
     return problems;
   }
 
+  // A server that was killed may have started the job, and only the key finds it again.
+  HttpResponse send_until_answered(const HttpRequest& request) {
+    for (std::optional<Instant> lost_at;; sleep_for(250ms)) {
+      try {
+        return send(request);
+      } catch (const Error& error) {
+        if (error.fault() != Fault::Unavailable) throw;
+        if (!lost_at) {
+          lost_at = now();
+          print_error("muster: lost the server while submitting; waiting for it to come back\n");
+        }
+        if (now() < *lost_at + kLongestOutage) continue;
+        throw Error(
+            Fault::Unavailable, error.what(),
+            "the job may have started; look with `muster status` before you submit it again");
+      }
+    }
+  }
+
+  [[nodiscard]] std::unique_ptr<HttpClient> streaming_client() const {
+    return make_streaming_client(url_, kTimeout, tls_, 0s);
+  }
+
   // A stream brings its own client, so that it does not hold up other calls.
   HttpResponse send(HttpRequest request, const BodySink& sink = {}, HttpClient* own = nullptr) {
     request.headers["authorization"] = "Bearer " + token_;
@@ -158,6 +190,12 @@ class RemoteService : public JobService {
       const std::lock_guard lock(mutex_);
       return client_->send(request);
     } catch (const Error& error) {
+      if (error.fault() == Fault::Forbidden) {
+        throw Error(Fault::Usage, error.what(),
+                    "set MUSTER_SERVER_CA to the certificate of its authority, and use a name "
+                    "that its own certificate has");
+      }
+      if (!error.fix().empty()) throw;
       throw Error(error.fault(), error.what(),
                   "start `muster serve` there, or leave out --server and MUSTER_SERVER");
     }
@@ -165,8 +203,11 @@ class RemoteService : public JobService {
 
   Url url_;
   std::string token_;
+  TlsOptions tls_;
   std::mutex mutex_;
-  std::unique_ptr<HttpClient> client_ = make_http_client(url_, kTimeout);
+  // cpprestsdk does not say what is wrong with a certificate.
+  std::unique_ptr<HttpClient> client_ =
+      url_.scheme == "https" ? streaming_client() : make_http_client(url_, kTimeout);
 };
 
 }  // namespace

@@ -1,7 +1,8 @@
 muster_folder(muster_controller
   SOURCES
-    controller.cpp database.cpp event_reader.cpp job_index.cpp job_routes.cpp job_store.cpp
-    log_reader.cpp openapi.cpp profile.cpp reconciler.cpp rest_api.cpp routes.cpp
+    cancel_request.cpp controller.cpp database.cpp event_reader.cpp job_documents.cpp job_index.cpp
+    job_routes.cpp job_store.cpp keyed_submission.cpp log_reader.cpp masking.cpp openapi.cpp
+    private_home.cpp profile.cpp reconciler.cpp rest_api.cpp routes.cpp
     operator/callers.cpp operator/cluster_cache.cpp operator/decision.cpp operator/election.cpp
     operator/informer.cpp operator/job_keeper.cpp operator/launch_review.cpp operator/operator.cpp
     operator/operator_api.cpp operator/pod_logs.cpp operator/status_events.cpp

@@ -1,14 +1,18 @@
 #include "controller/controller.h"
 
+#include <array>
 #include <mutex>
 
 #include "backends/kubernetes/kubernetes_backend.h"
 #include "backends/local/local_backend.h"
 #include "backends/slurm/allocation.h"
 #include "backends/slurm/slurm_backend.h"
+#include "common/folder_sync.h"
 #include "common/http/message.h"
 #include "common/interfaces.h"
 #include "common/network.h"
+#include "controller/cancel_request.h"
+#include "controller/masking.h"
 #include "controller/reconciler.h"
 
 namespace muster {
@@ -19,14 +23,50 @@ constexpr Duration kLongestFarewell = 3s;
 
 std::optional<LaunchReport> newest_report(const JobDirectory& directory) {
   auto written = directory.newest_report();
-  auto received = read_record<LaunchReport>(directory.received_report());
+  std::optional<LaunchReport> received;
+  try {
+    received = read_record<LaunchReport>(directory.received_report());
+  } catch (const Error&) {
+    // It is only a copy of what the leader writes.
+  }
   return received && (!written || written->is_older_than(*received)) ? received : written;
 }
 
 void record_ending(const JobDirectory& directory, const std::string& id, JobStatus status) {
   status.id = id;
-  append_event(directory.events(), Event::of_phase(status, wall_clock()));
-  write_record(directory.ending(), LaunchReport{.status = std::move(status)}, Sync::Yes);
+  // The event comes before the ending shows, but not until there has been room for the ending.
+  const fs::path draft = directory.path() / ".ending";
+  write_record(draft, LaunchReport{.status = status}, Sync::Yes);
+  try {
+    append_event(directory.events(), Event::of_phase(status, wall_clock()));
+  } catch (const Error&) {
+    // The ending matters more than the note of it.
+  }
+  if (rename(draft.c_str(), directory.ending().c_str()) != 0)
+    throw system_error("write " + directory.ending().string());
+  sync_folder(directory.path());
+}
+
+bool is_for_lack_of_room(const Error& error) {
+  const auto says = [&](int code) {
+    return contains(error.what(), std::generic_category().message(code));
+  };
+  return error.fault() == Fault::System && (says(ENOSPC) || says(EDQUOT));
+}
+
+// For a job whose record is damaged, its receipt still tells a Slurm job from a local one.
+JobRecord record_or_stand_in(const JobStore& store, const std::string& id) {
+  try {
+    return store.record(id);
+  } catch (const Error&) {
+    JobRecord job;
+    job.id = id;
+    job.host = host_name();
+    const auto receipt = read_record<Receipt>(store.directory(id).receipt());
+    if (receipt && !receipt->handle.empty() && !receipt->pid)
+      job.job.spec.backend = BackendKind::Slurm;
+    return job;
+  }
 }
 
 void await_last_exit(const JobDirectory& directory, const LaunchReport& report) {
@@ -79,10 +119,10 @@ TrainingJob Controller::submit(const LoadedJob& loaded, const SubmitOptions& opt
   const auto around = Allocation::from(options.environment);
   const bool as_step = around && options.foreground && spec.backend == BackendKind::Slurm;
   const std::string allocation = as_step ? around->number : "";
-  Backend& chosen = backend(spec, allocation);
-  Problems problems = chosen.check(spec, options.environment);
+  Problems problems = backend(spec, allocation).check(spec, options.environment);
   for (auto& problem : missing_variables(spec, options.environment))
     problems.push_back(std::move(problem));
+  for (auto& problem : masks_in(spec)) problems.push_back(std::move(problem));
   loaded.refuse_if(std::move(problems));
 
   JobRecord job{.id = {},
@@ -92,15 +132,33 @@ TrainingJob Controller::submit(const LoadedJob& loaded, const SubmitOptions& opt
                 .request_digest = options.request_digest,
                 .job = loaded.job,
                 .allocation = allocation};
-  Fd submitting;
-  while (!submitting) {
-    job.id = new_job_id(job.job.metadata.name);
-    submitting = JobDirectory(store_.jobs() / job.id).create(job);
+  try {
+    store_.clear_drafts();
+    Fd submitting;
+    while (!submitting) {
+      job.id = options.id.empty() ? new_job_id(job.job.metadata.name) : options.id;
+      submitting = JobDirectory(store_.jobs() / job.id).create(job);
+      if (!submitting && !options.id.empty())
+        throw Error(Fault::Unavailable, job.id + " has just been submitted", "try again");
+    }
+    hand_over(job, options, std::move(submitting));
+  } catch (const Error& error) {
+    if (!is_for_lack_of_room(error)) throw;
+    throw Error(Fault::Unavailable,
+                formatted("the job was not submitted, because the disk under {} is full ({})",
+                          store_.home().string(), error.what()),
+                "delete old jobs from its `jobs` folder, or set MUSTER_HOME to a folder with room");
   }
-  const JobDirectory directory = store_.directory(job.id);
+  return get(job.id);
+}
 
+void Controller::hand_over(const JobRecord& job, const SubmitOptions& options, Fd submitting) {
+  const JobDirectory directory = store_.directory(job.id);
+  const JobSpec& spec = job.job.spec;
+  Backend& chosen = backend(spec, job.allocation);
   Receipt receipt;
   try {
+    prepare_cancel_requests(directory);
     replace_file(directory.submitted(),
                  chosen.render(plan(job.job, job.id, options.controller_url)));
     receipt =
@@ -121,9 +179,14 @@ TrainingJob Controller::submit(const LoadedJob& loaded, const SubmitOptions& opt
     }
     throw;
   }
-  write_record(directory.receipt(), receipt);
-  submitting.close();
-  return get(job.id);
+  try {
+    write_record(directory.receipt(), receipt, Sync::Yes);
+    // A request that came before the backend had the job has not reached it.
+    if (path_exists(directory.cancel_request())) chosen.cancel(directory, job);
+  } catch (const Error&) {
+    // The job has started, and whoever is told otherwise would start it again. Backends find a job
+    // that has no receipt, and leaders a request to stop.
+  }
 }
 
 JobStatus Controller::current_status(const JobDirectory& directory, const JobRecord& job) {
@@ -145,42 +208,86 @@ JobStatus Controller::current_status(const JobDirectory& directory, const JobRec
     await_last_exit(directory, *facts.report);
   if (!result.record_ending) return std::move(result.status);
 
-  // Of several controllers that see the same ending, one records it.
-  const Fd turn = try_lock(directory.submitting());
-  if (turn && !path_exists(directory.ending())) record_ending(directory, job.id, result.status);
+  try {
+    // Of several controllers that see the same ending, one records it.
+    const Fd turn = try_lock(directory.submitting());
+    if (auto ending = read_record<LaunchReport>(directory.ending()))
+      return std::move(ending->status);
+    if (turn) record_ending(directory, job.id, result.status);
+  } catch (const Error&) {
+    // A full disk does not keep a job from being looked at. A later look will record it.
+  }
   return std::move(result.status);
 }
 
 TrainingJob Controller::get(const std::string& id) {
+  try {
+    TrainingJob job = masked(read(id));
+    (void)store_.directory(id);  // A job that is deleted meanwhile has only seemed to be lost,
+    return job;
+  } catch (const Error&) {
+    (void)store_.directory(id);  // or damaged.
+    throw;
+  }
+}
+
+TrainingJob Controller::read(const std::string& id) {
   JobRecord job = store_.record(id);
   const JobDirectory directory = store_.directory(id);
   JobStatus status = current_status(directory, job);
   status.id = id;
   status.dir = directory.path();
   status.submit_time = job.submit_time;
+  status.update_time_spent(wall_clock());
   status.scheduler_id = read_record<Receipt>(directory.receipt()).value_or(Receipt{}).handle;
   job.job.status = std::move(status);
   return std::move(job.job);
 }
 
 TrainingJob Controller::cancel(const std::string& id, bool force) {
-  if (TrainingJob job = get(id); is_final(job.status->phase)) return job;
   const JobDirectory directory = store_.directory(id);
-  const auto earlier = read_record<CancelRequest>(directory.cancel_request());
-  if (!earlier || (force && !earlier->force)) {
-    append_event(directory.events(),
-                 Event::normal("CancelRequested",
-                               force ? "Asked to stop at once." : "Asked to stop.", wall_clock()));
-    write_record(directory.cancel_request(), CancelRequest{.force = force});
+  try {
+    if (TrainingJob job = get(id); is_final(job.status->phase)) return job;
+  } catch (const Error& error) {
+    if (error.fault() != Fault::System) throw;
+    // Its files are damaged, but its leader may be well, and will see the request.
   }
-  const JobRecord job = store_.record(id);
-  backend(job.job.spec, job.allocation).cancel(directory, job);
-  return get(id);
+  request_cancel(directory, force);
+  try {
+    const JobRecord job = record_or_stand_in(store_, id);
+    backend(job.job.spec, job.allocation).cancel(directory, job);
+    return get(id);
+  } catch (const Error& error) {
+    if (error.fault() != Fault::System) throw;
+    throw Error(Fault::System, formatted("{} has been asked to stop, but {}", id, error.what()),
+                error.fix());
+  }
+}
+
+bool Controller::shows_signs_of_life(const std::string& id) const {
+  const JobDirectory directory = store_.directory(id);
+  if (is_locked(directory.submitting()) || is_locked(directory.launch(1).alive()) ||
+      is_recent(last_heartbeat(directory)))
+    return true;
+  try {
+    const JobRecord job = record_or_stand_in(store_, id);
+    return backend(job.job.spec, job.allocation).observe(directory, job).state !=
+           Observation::State::Gone;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 void Controller::remove(const std::string& id) {
-  if (const Phase phase = get(id).status->phase; !is_final(phase)) {
-    throw Error(Fault::Conflict, formatted("{} is {}", id, name_of(phase)),
+  std::string state;
+  try {
+    if (const Phase phase = get(id).status->phase; !is_final(phase)) state = name_of(phase);
+  } catch (const Error& error) {
+    if (error.fault() != Fault::System) throw;
+    if (shows_signs_of_life(id)) state = "damaged, and has not ended";
+  }
+  if (!state.empty()) {
+    throw Error(Fault::Conflict, formatted("{} is {}", id, state),
                 "cancel it, and wait for it to end");
   }
   store_.remove(id);
@@ -191,13 +298,13 @@ void Controller::receive(const std::string& id, const LaunchReport& report) {
   if (report.status.id != id) {
     throw Error(Fault::Usage, formatted("the report is of {}", Value(report.status.id).describe()));
   }
-  static std::mutex one_at_a_time;
-  const std::lock_guard lock(one_at_a_time);
+  static std::array<std::mutex, 16> one_at_a_time;
+  const std::lock_guard lock(one_at_a_time[std::hash<std::string>()(id) % one_at_a_time.size()]);
   if (const auto known = newest_report(directory); known && report.is_older_than(*known)) {
     throw Error(Fault::Conflict,
                 formatted("report {} of launch {} is newer", known->sequence, known->launch));
   }
-  write_record(directory.received_report(), report);
+  write_record(directory.received_report(), report, Sync::Yes);
 }
 
 }  // namespace muster

@@ -16,6 +16,7 @@ struct SubmitOptions {
   std::string idempotency_key = {};
   std::string request_digest = {};
   std::optional<Foreground> foreground = {};
+  std::string id = {};  // empty: a random one
 };
 
 // Acts on job directories, and keeps nothing of its own, so any number of controllers can share a
@@ -31,16 +32,19 @@ class Controller {
   [[nodiscard]] LaunchPlan plan(const TrainingJob& job, const std::string& id,
                                 const std::string& controller_url) const;
   TrainingJob submit(const LoadedJob& loaded, const SubmitOptions& options);
-  // A job shows a final phase only when its local processes are gone.
+  // A job shows a final phase only when its local processes are gone. Its secrets are masked.
   TrainingJob get(const std::string& id);
   // Returns before the job has ended. Cancelling a job that has is no error.
   TrainingJob cancel(const std::string& id, bool force);
-  // Throws Fault::Conflict unless the job has ended.
+  // Throws Fault::Conflict unless the job has ended, or is damaged and shows no sign of life.
   void remove(const std::string& id);
   // Throws Fault::Conflict if a newer report came before.
   void receive(const std::string& id, const LaunchReport& report);
 
  private:
+  void hand_over(const JobRecord& job, const SubmitOptions& options, Fd submitting);
+  [[nodiscard]] bool shows_signs_of_life(const std::string& id) const;
+  TrainingJob read(const std::string& id);
   JobStatus current_status(const JobDirectory& directory, const JobRecord& job);
 
   JobStore store_;

@@ -18,102 +18,188 @@ const Words kSchema{("CREATE TABLE jobs (id TEXT PRIMARY KEY, name TEXT, phase T
                     "CREATE INDEX by_key ON jobs (idempotency_key)",
                     "CREATE TABLE labels (id TEXT, key TEXT, value TEXT, PRIMARY KEY (id, key))"};
 
-fs::path index_path(const Controller& controller) {
-  return controller.store().home() / "index.sqlite";
+// SQLite does not notice damage within a row. A row without its digest, such as one from a release
+// that masked no secrets, is read again from its job.
+constexpr const char* kDigests =
+    "CREATE TABLE IF NOT EXISTS digests (id TEXT PRIMARY KEY, digest TEXT)";
+
+// FNV-1a. Change its start to have all jobs read again, as when more is masked.
+std::string digest_of(Database::Row columns) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const std::string_view column : columns) {
+    for (const char c : column) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+  }
+  return formatted("{:016x}", hash);
 }
 
 }  // namespace
 
+struct JobIndex::Entry {
+  Words row;  // empty if the job cannot be read
+  Phase phase = Phase::Pending;
+  Labels labels;
+};
+
+// Jobs are read with the lock released, because asking a scheduler about one may take a minute.
 template <class Query>
-auto JobIndex::fresh(const Query& query) {
-  const std::lock_guard lock(mutex_);
-  try {
-    if (!database_) open();
-    catch_up();
-    return query();
-  } catch (const DatabaseError& error) {
-    print_error(formatted("muster: rebuilding the index ({})\n", error.what()));
-    rebuild();
-    catch_up();
-    return query();
+auto JobIndex::fresh(Look look, const Query& query) {
+  Entries entries;
+  std::unique_lock lock(mutex_);
+  for (int failures = 0;;) {
+    try {
+      if (!database_) open();
+      if (was_tampered_with()) throw DatabaseError("it has been changed or deleted");
+      notice_added_and_deleted();
+      Words unread;
+      for (const auto& [id, phase] : unsettled_) {
+        if ((look == Look::AtAllChanges || !phase) && !entries.contains(id)) unread.push_back(id);
+      }
+      if (!unread.empty()) {
+        const std::int64_t before = generation_;
+        lock.unlock();
+        for (const auto& id : unread) entries[id] = read(id);
+        lock.lock();
+        if (generation_ != before || !database_ || was_tampered_with()) continue;
+      }
+      store(entries);
+      return query(entries);
+    } catch (const DatabaseError& error) {
+      if (++failures > 3) throw;
+      in_memory_ |= failures > 1;  // A new file has failed too, as on a full disk.
+      rebuild(error.what());
+    }
   }
 }
 
-JobIndex::JobIndex(Controller& controller) : controller_(controller) {
-  fresh([] { return 0; });
+JobIndex::JobIndex(Controller& controller)
+    : controller_(controller),
+      path_(controller.store().home() / "index.sqlite"),
+      jobs_(controller.store().jobs()) {
+  fresh(Look::AtAllChanges, [](const Entries&) {});
 }
 
 JobIndex::~JobIndex() = default;
 
+std::pair<FileStamp, FileStamp> JobIndex::stamp_of_files() const {
+  return {FileStamp::of(path_), FileStamp::of(path_ + "-wal")};
+}
+
+bool JobIndex::was_tampered_with() const {
+  return !in_memory_ && stamp_of_files() != as_we_left_it_;
+}
+
 void JobIndex::open() {
-  database_ = std::make_unique<Database>(index_path(controller_));
+  ++generation_;
+  ended_.clear();
+  unsettled_.clear();
+  listed_ = {};
+  list_until_ = now();
+  database_ = std::make_unique<Database>(in_memory_ ? "" : path_);
   // With one user, the log needs no shared memory, which network file systems lack.
   database_->run("PRAGMA locking_mode = EXCLUSIVE");
   database_->run("PRAGMA journal_mode = WAL");
   database_->run("PRAGMA synchronous = NORMAL");
   if (database_->run("SELECT name FROM sqlite_master").empty()) {
+    database_->run("BEGIN");
     for (const auto& statement : kSchema) database_->run(statement);
     database_->run(formatted("PRAGMA user_version = {}", kIndexFormat));
+    database_->run("COMMIT");
   }
   if (database_->run("PRAGMA user_version").at(0).at(0) != kIndexFormat) {
     throw DatabaseError("it is of another format");
   }
-  for (const auto& row : database_->run("SELECT id, ended FROM jobs"))
-    has_ended_[row[0]] = row[1] == "1";
+  if (database_->run("PRAGMA integrity_check(1)").at(0).at(0) != "ok")
+    throw DatabaseError("it is damaged");
+  database_->run(kDigests);
+  database_->each_row(
+      "SELECT digest, jobs.* FROM jobs LEFT JOIN digests USING (id)", {}, [&](Database::Row row) {
+        if (row.size() > 6 && row[6] == "1" && row[0] == digest_of(row.subspan(1))) {
+          ended_.emplace(row[1]);
+        } else {
+          unsettled_[std::string(row[1])];
+        }
+      });
+  as_we_left_it_ = stamp_of_files();
 }
 
-void JobIndex::rebuild() {
+void JobIndex::rebuild(const std::string& why) {
+  print_error(
+      formatted("muster: rebuilding the index{} ({})\n", in_memory_ ? " in memory" : "", why));
   database_.reset();
-  has_ended_.clear();
-  listed_at_.reset();
-  for (const char* suffix : {"", "-wal", "-journal"})
-    fs::remove(index_path(controller_).string() + suffix);
-  open();
+  std::error_code ignored;
+  for (const char* suffix : {"", "-wal", "-journal"}) fs::remove(path_ + suffix, ignored);
 }
 
-void JobIndex::catch_up() {
+void JobIndex::notice_added_and_deleted() {
+  if (const FileStamp stamp = FileStamp::of(jobs_); stamp != listed_) {
+    listed_ = stamp;
+    list_until_ = now() + (stamp.nanoseconds == 0 ? Duration(2s) : 20ms);
+  }
+  if (!list_until_) return;
+  if (now() >= *list_until_) list_until_.reset();
+  const Words ids = controller_.store().ids();
+  Words added, deleted;
+  std::ranges::set_difference(ids, ended_, std::back_inserter(added));
+  std::ranges::set_difference(ended_, ids, std::back_inserter(deleted));
+  for (const auto& id : added) unsettled_[id];
+  for (const auto& [id, phase] : unsettled_) {
+    if (!std::ranges::binary_search(ids, id)) deleted.push_back(id);
+  }
+  if (deleted.empty()) return;
   database_->run("BEGIN");
-  std::error_code missing;
-  const auto changed_at = fs::last_write_time(controller_.store().jobs(), missing);
-  if (listed_at_ != changed_at) {
-    // Two changes within one tick of the file system's clock look like one.
-    const bool settled = !missing && fs::file_time_type::clock::now() - changed_at > 2s;
-    listed_at_ = settled ? std::optional(changed_at) : std::nullopt;
-    const Words ids = controller_.store().ids();
-    for (const auto& id : ids) has_ended_.try_emplace(id, false);
-    for (auto& [id, ended] : has_ended_) ended &= std::binary_search(ids.begin(), ids.end(), id);
+  for (const auto& id : deleted) {
+    forget(id);
+    ended_.erase(id);
+    unsettled_.erase(id);
   }
-  Words changing;
-  for (const auto& [id, ended] : has_ended_) {
-    if (!ended) changing.push_back(id);
-  }
-  for (const auto& id : changing) update(id);
   database_->run("COMMIT");
+  as_we_left_it_ = stamp_of_files();
 }
 
-void JobIndex::update(const std::string& id) {
+JobIndex::Entry JobIndex::read(const std::string& id) const {
   try {
     const std::string key = controller_.store().record(id).idempotency_key;
     const TrainingJob job = controller_.get(id);
     const JobStatus& status = *job.status;
-    has_ended_[id] = is_final(status.phase);
-    database_->run("INSERT OR REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                   {id, job.metadata.name, name_of(status.phase), name_of(job.spec.backend),
-                    std::to_string(status.submit_time->time_since_epoch().count()),
-                    is_final(status.phase) ? "1" : "0", key, to_json(job)});
-    for (const auto& [name, value] : job.metadata.labels) {
-      database_->run("INSERT OR IGNORE INTO labels VALUES (?, ?, ?)", {id, name, value});
-    }
-  } catch (const Error& error) {
+    return {{id, job.metadata.name, name_of(status.phase), name_of(job.spec.backend),
+             std::to_string(status.submit_time->time_since_epoch().count()),
+             is_final(status.phase) ? "1" : "0", key, to_json(job)},
+            status.phase,
+            job.metadata.labels};
+  } catch (const std::exception&) {
     // A damaged job is left out until it can be read. Asking for it by its id says what is wrong.
-    forget(id);
-    if (error.fault() == Fault::NotFound) has_ended_.erase(id);
+    return {};
   }
 }
 
+// A running job's row is written only when its phase changes. Its document comes from its entry.
+void JobIndex::store(const Entries& entries) {
+  if (entries.empty()) return;
+  database_->run("BEGIN");
+  for (const auto& [id, entry] : entries) {
+    const auto known = unsettled_.find(id);
+    if (known == unsettled_.end()) continue;  // Another thread has seen it end, or go.
+    if (!entry.row.empty() && known->second == entry.phase) continue;
+    forget(id);
+    known->second.reset();
+    if (entry.row.empty()) continue;
+    database_->run("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", entry.row);
+    const std::vector<std::string_view> columns(entry.row.begin(), entry.row.end());
+    database_->run("INSERT INTO digests VALUES (?, ?)", {id, digest_of(columns)});
+    for (const auto& [name, value] : entry.labels)
+      database_->run("INSERT INTO labels VALUES (?, ?, ?)", {id, name, value});
+    known->second = entry.phase;
+    if (!is_final(entry.phase)) continue;
+    unsettled_.erase(known);
+    ended_.insert(id);
+  }
+  database_->run("COMMIT");
+  as_we_left_it_ = stamp_of_files();
+}
+
 void JobIndex::forget(const std::string& id) {
-  database_->run("DELETE FROM jobs WHERE id = ?", {id});
-  database_->run("DELETE FROM labels WHERE id = ?", {id});
+  for (const char* table : {"jobs", "labels", "digests"})
+    database_->run(formatted("DELETE FROM {} WHERE id = ?", table), {id});
 }
 
 JobPage JobIndex::list(const JobQuery& query) {
@@ -138,31 +224,52 @@ JobPage JobIndex::list(const JobQuery& query) {
     }
     require("(submitted, id) < (CAST(? AS INTEGER), ?)", position);
   }
-  statement += formatted(" ORDER BY submitted DESC, id DESC LIMIT {}", query.limit + 1);
+  statement += " ORDER BY submitted DESC, id DESC LIMIT ?";
+  values.push_back(std::to_string(query.limit + 1));
 
-  std::vector<Words> rows = fresh([&] { return database_->run(statement, values); });
-  JobPage page;
-  if (std::ssize(rows) > query.limit) {
-    rows.pop_back();
-    page.next = rows.back()[1] + "." + rows.back()[2];
-  }
-  for (auto& row : rows) page.documents.push_back(std::move(row[0]));
-  return page;
+  return fresh(Look::AtAllChanges, [&](const Entries& entries) {
+    JobPage page;
+    std::string last;
+    database_->each_row(statement, values, [&](Database::Row row) {
+      if (std::ssize(page.documents) == query.limit) {
+        page.next = last;
+        return;
+      }
+      const auto live = entries.empty() ? entries.end() : entries.find(std::string(row[2]));
+      const bool is_live =
+          live != entries.end() && !live->second.row.empty() && !ended_.contains(live->first);
+      page.documents.emplace_back(is_live ? live->second.row.back() : row[0]);
+      if (std::ssize(page.documents) == query.limit) last = formatted("{}.{}", row[1], row[2]);
+    });
+    return page;
+  });
 }
 
 std::map<std::string, std::int64_t> JobIndex::count_by_phase() {
   std::map<std::string, std::int64_t> counts;
   for (const auto& phase : names_of(Phase{})) counts[phase] = 0;
-  const auto count = [&] {
+  const auto count = [&](const Entries&) {
     return database_->run("SELECT phase, count(*) FROM jobs GROUP BY phase");
   };
-  for (const auto& row : fresh(count)) counts[row[0]] = parse_integer(row[1]).value_or(0);
+  for (const auto& row : fresh(Look::AtAllChanges, count))
+    counts[row[0]] = parse_integer(row[1]).value_or(0);
   return counts;
 }
 
-std::optional<std::string> JobIndex::find_by_idempotency_key(const std::string& key) {
-  const auto rows =
-      fresh([&] { return database_->run("SELECT id FROM jobs WHERE idempotency_key = ?", {key}); });
+Words JobIndex::find_by_idempotency_key(const std::string& key) {
+  return fresh(Look::AtNewJobs, [&](const Entries&) {
+    Words ids;
+    database_->each_row("SELECT id FROM jobs WHERE idempotency_key = ? ORDER BY submitted DESC",
+                        {key}, [&](Database::Row row) { ids.emplace_back(row[0]); });
+    return ids;
+  });
+}
+
+std::optional<std::string> JobIndex::latest_named(const std::string& name) {
+  const auto rows = fresh(Look::AtNewJobs, [&](const Entries&) {
+    return database_->run("SELECT id FROM jobs WHERE name = ? ORDER BY submitted DESC LIMIT 1",
+                          {name});
+  });
   return rows.empty() ? std::nullopt : std::optional(rows[0][0]);
 }
 

@@ -4,9 +4,11 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "controller/controller.h"
+#include "controller/file_stamp.h"
 
 namespace muster {
 
@@ -28,6 +30,7 @@ struct JobPage {
 
 // An SQLite copy of the job directories, for queries. It is never the truth: each query first
 // catches up with the directories, and a file that is damaged or of another format is rebuilt.
+// A query costs as much as there are jobs that have not ended, however many have.
 class JobIndex {
  public:
   explicit JobIndex(Controller& controller);
@@ -35,22 +38,41 @@ class JobIndex {
 
   JobPage list(const JobQuery& query);
   std::map<std::string, std::int64_t> count_by_phase();
-  std::optional<std::string> find_by_idempotency_key(const std::string& key);
+  // These two are not slowed by running jobs. Newest first.
+  Words find_by_idempotency_key(const std::string& key);
+  std::optional<std::string> latest_named(const std::string& name);
 
  private:
+  enum class Look { AtNewJobs, AtAllChanges };
+  struct Entry;
+  using Entries = std::map<std::string, Entry>;
+
   template <class Query>
-  auto fresh(const Query& query);
+  auto fresh(Look look, const Query& query);
   void open();
-  void rebuild();
-  void catch_up();
-  void update(const std::string& id);
+  void rebuild(const std::string& why);
+  void notice_added_and_deleted();
+  [[nodiscard]] Entry read(const std::string& id) const;
+  void store(const Entries& entries);
   void forget(const std::string& id);
+  [[nodiscard]] std::pair<FileStamp, FileStamp> stamp_of_files() const;
+  [[nodiscard]] bool was_tampered_with() const;
 
   Controller& controller_;
+  const std::string path_, jobs_;
   std::mutex mutex_;
   std::unique_ptr<Database> database_;
-  std::map<std::string, bool> has_ended_;  // for every job known
-  std::optional<fs::file_time_type> listed_at_;
+  std::int64_t generation_ = 0;  // grows with each database that is opened
+  bool in_memory_ = false;
+  std::pair<FileStamp, FileStamp> as_we_left_it_;
+
+  std::set<std::string> ended_;
+  // The others, each with the phase in its row if it has one.
+  std::map<std::string, std::optional<Phase>> unsettled_;
+  FileStamp listed_;
+  // Two changes within one tick of the file system's clock look like one, so `jobs` is listed again
+  // until one tick after a change was first seen.
+  std::optional<Instant> list_until_;
 };
 
 }  // namespace muster

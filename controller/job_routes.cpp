@@ -16,6 +16,10 @@ Value integer(int least, int most) {
   return Value::map({{"type", "integer"}, {"minimum", least}, {"maximum", most}});
 }
 
+Value matching(const char* pattern) {
+  return Value::map({{"type", "string"}, {"pattern", pattern}});
+}
+
 Labels parse_selector(const std::string& selector) {
   Labels labels;
   for (const auto& pair : split(selector, ',')) {
@@ -36,7 +40,7 @@ Content JobRoutes::json_of(const Type& type) {
 
 void JobRoutes::add_queries(const Queries& handlers, const std::vector<Parameter>& scope) {
   const Value text = Leaf<std::string>::schema();
-  const Parameter follow{"follow", "Go on until the job has ended.", Leaf<bool>::schema()};
+  const Parameter follow{"follow", "Go on until the job has ended.", flag_schema()};
   const Value page = Value::map(
       {{"type", "object"},
        {"required", Value::list_of({"items"})},
@@ -58,9 +62,10 @@ void JobRoutes::add_queries(const Queries& handlers, const std::vector<Parameter
            {{"name", "Only jobs of this name.", text},
             {"phase", "Only jobs in this phase.", Leaf<Phase>::schema()},
             {"backend", "Only jobs on this backend.", Leaf<BackendKind>::schema()},
-            {"label", "Only jobs with all of these labels: team=a,run=3.", text},
+            {"label", "Only jobs with all of these labels: team=a,run=3.",
+             matching("^([^,=]*=[^,]*(,[^,=]*=[^,]*){0,19})?$")},
             {"limit", "The size of a page; 100 by default.", integer(1, kLargestPage)},
-            {"continue", "From the page before.", text}},
+            {"continue", "From the page before.", matching("^([0-9]{1,18}[.][a-z0-9/-]*)?$")}},
            {"application/json", page}, handlers.list);
   add_read("/v1/jobs/{id}", "getJob", "Get a job by its id, the start of its id, or its name", {},
            json_of(type_of<TrainingJob>()), handlers.get);
@@ -144,7 +149,15 @@ HttpResponse job_response(int status, const TrainingJob& job) {
 
 HttpResponse page_response(const JobPage& page) {
   const std::string next = page.next.empty() ? "" : R"(,"continue":)" + write_json(page.next);
-  return json_response(200, R"({"items":[)" + join(page.documents, ",") + "]" + next + "}\n");
+  std::size_t size = next.size() + 16;
+  for (const auto& document : page.documents) size += document.size() + 1;
+  std::string body;
+  body.reserve(size);
+  body += R"({"items":[)";
+  for (const auto& document : page.documents) body.append(document).push_back(',');
+  if (!page.documents.empty()) body.pop_back();
+  body.append("]").append(next).append("}\n");
+  return json_response(200, std::move(body));
 }
 
 HttpResponse log_response(BodySource source) {

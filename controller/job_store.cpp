@@ -1,10 +1,25 @@
 #include "controller/job_store.h"
 
 #include "common/crypto.h"
+#include "common/folder_sync.h"
 #include "controller/profile.h"
 
 namespace muster {
 namespace {
+
+// No write of one small file takes this long.
+constexpr Duration kAbandonedAfter = 10min;
+
+// Renamed first, so that nobody reads half a job.
+std::error_code discard(const fs::path& folder) {
+  const fs::path doomed = folder.parent_path() / (".deleted-" + random_name(10));
+  std::error_code error, ignored;  // NFS keeps a file that is open somewhere.
+  fs::rename(folder, doomed, error);
+  if (error) return error;
+  sync_folder(folder.parent_path());
+  fs::remove_all(doomed, ignored);
+  return {};
+}
 
 Error no_such_job(const std::string& reference, const fs::path& home) {
   return {Fault::NotFound,
@@ -42,11 +57,23 @@ JobRecord JobStore::record(const std::string& id) const {
 }
 
 void JobStore::remove(const std::string& id) const {
-  // Renamed first, so that nobody reads half a job.
-  const fs::path doomed = jobs() / (".deleted-" + random_name(10));
-  fs::rename(directory(id).path(), doomed);
-  std::error_code ignored;  // NFS keeps a file that is open somewhere.
-  fs::remove_all(doomed, ignored);
+  const std::error_code error = discard(directory(id).path());
+  if (!error) return;
+  throw Error(Fault::System,
+              formatted("cannot delete {}: {}", directory(id).path().string(), error.message()));
+}
+
+void JobStore::clear_drafts() const {
+  std::error_code ignored;
+  for (const auto& name : list_directory(jobs())) {
+    if (name.starts_with(".deleted-")) fs::remove_all(jobs() / name, ignored);
+    if (name.starts_with(".new-") && !is_locked(JobDirectory(jobs() / name).submitting()))
+      discard(jobs() / name);
+  }
+  for (const auto& name : list_directory(home_)) {
+    const auto written = name.starts_with(".draft-") ? modified_at(home_ / name) : std::nullopt;
+    if (written && wall_clock() - *written > kAbandonedAfter) fs::remove(home_ / name, ignored);
+  }
 }
 
 std::string JobStore::resolve(const std::string& reference) const {
@@ -59,6 +86,7 @@ std::string JobStore::resolve(const std::string& reference) const {
     if (!id.starts_with(stem)) continue;
     try {
       JobRecord job = record(id);
+      job.id = id;  // A copy of a directory holds the id of the original.
       const bool newer = !latest || job.submit_time > latest->submit_time;
       if (job.job.metadata.name == reference && newer) latest = std::move(job);
     } catch (const Error&) {

@@ -21,6 +21,8 @@ class JobStore {
   [[nodiscard]] JobDirectory directory(const std::string& id) const;
   [[nodiscard]] JobRecord record(const std::string& id) const;
   void remove(const std::string& id) const;
+  // Deletes what processes that were killed had half made, or half deleted.
+  void clear_drafts() const;
 
   // The id that `reference` stands for: an id, a name (its latest job), or the start of one id.
   [[nodiscard]] std::string resolve(const std::string& reference) const;

@@ -36,6 +36,12 @@ constexpr std::string_view kSecuritySchemes = R"({
   "leader": {"type": "http", "scheme": "bearer", "description": "The token in the job's directory."}
 })";
 
+// What any server may answer before a route is chosen, and what the tokens add.
+constexpr const char* kRefusals =
+    "What went wrong. Any route may answer 401 (no token, or a large body without one), 403 (a "
+    "token that may not do this, or one sent in the clear to a server with TLS), 408 (a slow "
+    "request), 413 or 431 (a large one), or 503 (too many connections, or a full disk).";
+
 Value content_of(const std::vector<Content>& forms) {
   Value content = Value::map();
   for (const auto& form : forms) content[form.media_type]["schema"] = form.schema;
@@ -78,8 +84,7 @@ Value operation_of(const Route& route) {
                         Value::map({{"$ref", "#/components/schemas/Problem"}})};
   operation["responses"] = Value::map(
       {{std::to_string(route.status), success},
-       {"default",
-        Value::map({{"description", "What went wrong."}, {"content", content_of({problem})}})}});
+       {"default", Value::map({{"description", kRefusals}, {"content", content_of({problem})}})}});
   return operation;
 }
 

@@ -1,15 +1,22 @@
 #include "controller/rest_api.h"
 
+#include <algorithm>
+
+#include "common/command_line.h"
 #include "common/crypto.h"
+#include "common/folder_sync.h"
 #include "common/http/signature.h"
 #include "controller/event_reader.h"
+#include "controller/keyed_submission.h"
 #include "controller/log_reader.h"
+#include "controller/private_home.h"
 
 namespace muster {
 namespace {
 
 Fd claim_home(const fs::path& home) {
-  make_directories(home);
+  make_lasting_directories(home);
+  check_private(home);
   Fd lock = try_lock(home / "serve.lock");
   if (!lock) {
     throw Error(Fault::Conflict, "another `muster serve` is using " + home.string(),
@@ -18,11 +25,15 @@ Fd claim_home(const fs::path& home) {
   return lock;
 }
 
-std::string owner_token(const fs::path& home) {
-  const fs::path path = owner_token_path(home);
-  if (trim(read_file(path).value_or("")).empty())
-    replace_file(path, random_token() + "\n", Sync::Yes);
-  return read_token(path);
+// A home from an earlier release has none, and may have no room for one.
+std::optional<std::string> read_only_token(const fs::path& home) {
+  try {
+    return private_token(home / "read-token");
+  } catch (const Error& error) {
+    if (error.fault() != Fault::System) throw;
+    print_error(formatted("muster: there is no read-only token: {}\n", error.what()));
+    return std::nullopt;
+  }
 }
 
 bool bears(const HttpRequest& request, const std::string& token) {
@@ -36,14 +47,16 @@ fs::path owner_token_path(const fs::path& home) { return home / "token"; }
 RestApi::RestApi(Controller& controller)
     : controller_(controller),
       only_server_(claim_home(controller.store().home())),
-      token_(owner_token(controller.store().home())),
+      token_(private_token(owner_token_path(controller.store().home()))),
+      read_token_(read_only_token(controller.store().home())),
       index_(controller) {
+  controller.store().clear_drafts();
   add_commands();
   routes_.add_queries(
       {.list = [this](const Call& call) { return page_response(index_.list(job_query_of(call))); },
        .get =
            [this](const Call& call) {
-             return job_response(200, controller_.get(controller_.store().resolve(call.id)));
+             return json_response(200, documents_.get(resolve(call.id)) + "\n");
            },
        .logs = [this](const Call& call) { return logs(call); },
        .events = [this](const Call& call) { return events(call); },
@@ -68,12 +81,33 @@ HttpResponse RestApi::handle(const HttpRequest& request) {
       request);
 }
 
+bool RestApi::vouches_for(const HttpRequest& head) const {
+  if (bears(head, token_)) return true;
+  const Words path = head.path();
+  if (path.size() != 4) return false;
+  const std::string token = read_token(controller_.store().directory(path[2]).token());
+  return has_signed_head(head, token) || bears(head, token);
+}
+
+// The store would read every job of that name.
+std::string RestApi::resolve(const std::string& reference) {
+  if (is_job_id(reference) && is_folder(controller_.store().jobs() / reference)) return reference;
+  if (auto id = index_.latest_named(reference)) return std::move(*id);
+  return controller_.store().resolve(reference);
+}
+
 std::optional<HttpResponse> RestApi::guard(const HttpRequest& request, Access access,
                                            const std::string& id) const {
   if (access == Access::Anyone) return std::nullopt;
   const bool is_owner = bears(request, token_);
   if (access == Access::Owner && is_owner) return std::nullopt;
   if (is_owner) return problem_response(403, "only a job's leader writes its status");
+  if (read_token_ && bears(request, *read_token_)) {
+    if (access == Access::Owner && (request.method == "GET" || request.method == "HEAD"))
+      return std::nullopt;
+    return problem_response(403, "this token may only read",
+                            "use the one in the server's $MUSTER_HOME/token");
+  }
   if (access == Access::Leader) {
     try {
       const std::string token = read_token(controller_.store().directory(id).token());
@@ -115,13 +149,12 @@ void RestApi::add_commands() {
                .path = "/v1/jobs/{id}/cancel",
                .name = "cancelJob",
                .summary = "Ask a job to stop",
-               .parameters = {{"force", "With no grace period.", Leaf<bool>::schema()}},
+               .parameters = {{"force", "With no grace period.", flag_schema()}},
                .status = 202,
                .returns = {job},
                .handle = [this](const Call& call) {
                  const bool force = call.parameter<bool>("force").value_or(false);
-                 return job_response(
-                     202, controller_.cancel(controller_.store().resolve(call.id), force));
+                 return job_response(202, controller_.cancel(resolve(call.id), force));
                }});
 }
 
@@ -130,6 +163,10 @@ HttpResponse RestApi::submit(const Call& call) {
   SubmitOptions options{.environment = current_environment(),
                         .idempotency_key = lookup(request.headers, "idempotency-key").value_or(""),
                         .request_digest = sha256(request.body)};
+  // It is stored as JSON, which would change other bytes, and the job would never be found by it.
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~'; };
+  if (!std::ranges::all_of(options.idempotency_key, is_plain))
+    options.idempotency_key = percent_encode(options.idempotency_key);
   options.environment.erase("MUSTER_TOKEN");
   {
     const std::lock_guard lock(url_mutex_);
@@ -142,31 +179,31 @@ HttpResponse RestApi::submit(const Call& call) {
     if (contains(loaded.job.spec.pass_env, name)) options.environment[name] = value;
   }
 
-  std::unique_lock turn(keyed_submission_, std::defer_lock);
-  std::optional<std::string> earlier;
-  if (!options.idempotency_key.empty()) {
-    turn.lock();
-    earlier = index_.find_by_idempotency_key(options.idempotency_key);
+  TrainingJob job;
+  if (const std::string& key = options.idempotency_key; key.empty()) {
+    job = controller_.submit(loaded, options);
+  } else {
+    const std::lock_guard turn(
+        keyed_submissions_[std::hash<std::string>()(key) % keyed_submissions_.size()]);
+    try {
+      job = submit_once(controller_, loaded, options, index_.find_by_idempotency_key(key));
+    } catch (const KeyIsTaken& error) {
+      return problem_response(422, error.what(), error.fix());
+    }
   }
-  if (earlier && controller_.store().record(*earlier).request_digest != options.request_digest) {
-    return problem_response(
-        422, formatted("this Idempotency-Key started {} with another body", *earlier),
-        "use a new key for each different job");
-  }
-  const TrainingJob job = earlier ? controller_.get(*earlier) : controller_.submit(loaded, options);
   HttpResponse response = job_response(201, job);
   response.headers["location"] = "/v1/jobs/" + job.status->id;
   return response;
 }
 
 HttpResponse RestApi::logs(const Call& call) {
-  auto reader = std::make_shared<LogReader>(
-      read_logs(controller_, controller_.store().resolve(call.id), log_query_of(call)));
+  auto reader =
+      std::make_shared<LogReader>(read_logs(controller_, resolve(call.id), log_query_of(call)));
   return log_response([reader] { return reader->next(); });
 }
 
 HttpResponse RestApi::events(const Call& call) {
-  const std::string id = controller_.store().resolve(call.id);
+  const std::string id = resolve(call.id);
   const bool follow = call.parameter<bool>("follow").value_or(false);
   BodySource source = [this, id, follow, reader = EventReader(controller_.store().directory(id)),
                        over = false]() mutable -> std::optional<std::string> {

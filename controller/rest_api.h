@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <mutex>
 
+#include "controller/job_documents.h"
 #include "controller/job_routes.h"
 
 namespace muster {
@@ -21,12 +23,15 @@ class RestApi {
   // Where the leaders of the jobs that it starts should report.
   void set_own_url(std::string url);
   HttpResponse handle(const HttpRequest& request);
+  // Whether a request's headers alone show that its body is worth reading.
+  bool vouches_for(const HttpRequest& head) const;
 
  private:
   void add_commands();
   std::optional<HttpResponse> guard(const HttpRequest& request, Access access,
                                     const std::string& id) const;
 
+  std::string resolve(const std::string& reference);
   HttpResponse submit(const Call& call);
   HttpResponse logs(const Call& call);
   HttpResponse events(const Call& call);
@@ -34,9 +39,13 @@ class RestApi {
   Controller& controller_;
   Fd only_server_;
   std::string token_;
+  std::optional<std::string> read_token_;
   JobIndex index_;
-  JobRoutes routes_{"The token in $MUSTER_HOME/token."};
-  std::mutex keyed_submission_, url_mutex_;
+  JobDocuments documents_{controller_};
+  JobRoutes routes_{
+      "The token in $MUSTER_HOME/token; for GET, also the one in $MUSTER_HOME/read-token."};
+  std::array<std::mutex, 16> keyed_submissions_;  // by a hash of the key
+  std::mutex url_mutex_;
   std::string own_url_;
 };
 

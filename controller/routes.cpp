@@ -100,6 +100,12 @@ bool Call::read_parameter(const std::string& name, const Type& type, void* into)
   return true;
 }
 
+Value flag_schema() {
+  const Value shorthand =
+      Value::map({{"type", "string"}, {"enum", Value::list_of({"", "0", "1"})}});
+  return Value::map({{"anyOf", Value::list({Leaf<bool>::schema(), shorthand})}});
+}
+
 std::optional<int> Call::count(const std::string& name, int least, int most) const {
   const auto number = parameter<int>(name);
   if (number && (*number < least || *number > most)) {

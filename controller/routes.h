@@ -65,6 +65,9 @@ HttpResponse dispatch(const std::vector<Route>& routes, const Guard& guard,
 // `schemas` are those that the routes refer to under #/components/schemas/.
 Value openapi_document(const std::vector<Route>& routes, Value schemas);
 
+// Of a query parameter that is on or off.
+Value flag_schema();
+
 // Empty if there is none.
 std::string bearer_token(const HttpRequest& request);
 

@@ -1,6 +1,7 @@
 #include "jobspec/job_directory.h"
 
 #include "common/crypto.h"
+#include "common/folder_sync.h"
 
 namespace muster {
 
@@ -48,25 +49,40 @@ std::optional<LaunchReport> JobDirectory::newest_report() const {
 }
 
 Fd JobDirectory::create(const JobRecord& job, const std::optional<Receipt>& receipt) const {
-  const JobDirectory draft(path_.parent_path() / (".new-" + random_name(10)));
-  std::error_code taken;
-  try {
+  const fs::path jobs = path_.parent_path();
+  make_lasting_directories(jobs);
+  // Until a draft is locked, it looks like one that a killed process left, and may be cleared away.
+  for (int tries_left = 8;; --tries_left) {
+    const JobDirectory draft(jobs / (".new-" + random_name(10)));
     make_directories(draft.path());
-    Fd lock = try_lock(draft.submitting());
-    replace_file(draft.token(), random_token() + "\n");
-    append_event(draft.events(),
-                 Event::normal("Submitted", "Submitted on " + job.host + ".", job.submit_time));
-    if (receipt) write_record(draft.receipt(), *receipt);
-    write_record(draft.record(), job, Sync::Yes);
-    fs::rename(draft.path(), path_, taken);
-    if (!taken) return lock;
-    if (!path_exists(path_)) throw fs::filesystem_error("cannot create", path_, taken);
-  } catch (const std::exception&) {
-    fs::remove_all(draft.path(), taken);
-    throw;
+    std::error_code error;
+    bool is_in_place = false;
+    try {
+      Fd lock = try_lock(draft.submitting());
+      if (!lock) throw Error(Fault::Conflict, draft.submitting().string() + " is locked");
+      replace_file(draft.token(), random_token() + "\n", Sync::Yes);
+      append_event(draft.events(),
+                   Event::normal("Submitted", "Submitted on " + job.host + ".", job.submit_time));
+      if (receipt) write_record(draft.receipt(), *receipt, Sync::Yes);
+      write_record(draft.record(), job, Sync::Yes);
+      fs::rename(draft.path(), path_, error);
+      is_in_place = !error;
+      if (is_in_place) {
+        sync_folder(jobs);
+        return lock;
+      }
+      if (!path_exists(path_))
+        throw Error(Fault::System,
+                    formatted("cannot create {}: {}", path_.string(), error.message()));
+    } catch (const Error& failure) {
+      const bool was_cleared = failure.fault() == Fault::Conflict || !is_folder(draft.path());
+      fs::remove_all(is_in_place ? path_ : draft.path(), error);
+      if (is_in_place || !was_cleared || tries_left == 0) throw;
+      continue;
+    }
+    fs::remove_all(draft.path(), error);
+    return {};
   }
-  fs::remove_all(draft.path(), taken);
-  return {};
 }
 
 std::string read_token(const fs::path& path) {

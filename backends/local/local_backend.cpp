@@ -79,7 +79,7 @@ class LocalBackend : public Backend {
     const LaunchDirectory launch = submission.directory.launch(1);
     make_directories(launch.path());
     // Taken here and handed on, so that there is no moment at which a starting job looks dead.
-    const Fd alive = try_lock(launch.alive());
+    Fd alive = try_lock(launch.alive());
     if (!alive) throw Error(Fault::Conflict, "the job is already running");
     const Fd log = open_for_append(launch.own_log());
     Spawn leader{.command = {agent_program(), "lead", "--plan", submission.directory.submitted(),
@@ -102,6 +102,10 @@ class LocalBackend : public Backend {
     }
     leader.command.emplace_back("--detach");
     if (const ExitStatus exit = wait_for(spawn(leader)); !exit.ok()) {
+      // It may have been killed just after it had started the leader.
+      alive.close();
+      if (exit.signal != 0 && (is_locked(launch.alive()) || path_exists(launch.report())))
+        return {};
       throw Error(Fault::System, formatted("muster-agent {}: {}", exit.describe(),
                                            trim(read_file(launch.own_log(), 4096).value_or(""))));
     }

@@ -76,7 +76,11 @@ QueueSnapshot SlurmQueue::ask() {
   } catch (const Error& error) {
     snapshot.error = error.what();
   }
-  write_record(home_ / "slurm-queue.json", snapshot);
+  try {
+    write_record(home_ / "slurm-queue.json", snapshot);
+  } catch (const Error&) {
+    // On a full disk, the answer is still good for this once.
+  }
   return snapshot;
 }
 

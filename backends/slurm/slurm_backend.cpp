@@ -143,7 +143,11 @@ class SlurmBackend : public Backend {
     if (!snapshot.error.empty()) return {Unknown, sentence(snapshot.error)};
     const QueuedJob* found = snapshot.find("", job.id);
     if (found == nullptr) return {Gone};
-    write_record(directory.receipt(), Receipt{.handle = found->number});
+    try {
+      write_record(directory.receipt(), Receipt{.handle = found->number}, Sync::Yes);
+    } catch (const Error&) {
+      // On a full disk, it is found by its name again.
+    }
     return interpret(directory, found->number, found);
   }
 

@@ -20,6 +20,11 @@ watchNamespace: ""
 # What pods ask for to get GPUs.
 gpuResource: nvidia.com/gpu
 
+tls:
+  # A kubernetes.io/tls Secret, as cert-manager makes. With it the REST API takes callers' tokens
+  # over TLS only. Probes and leaders' signed reports stay in plain HTTP, on the same port.
+  secretName: ""
+
 crds:
   # Turn off if another release, or an administrator, installs the CRD.
   enabled: true

@@ -10,6 +10,7 @@
 #include "common/crypto.h"
 #include "common/http/server.h"
 #include "common/signals.h"
+#include "common/spawn.h"
 #include "controller/operator/operator_api.h"
 
 namespace muster {
@@ -84,6 +85,7 @@ void campaign(Election& election, OperatorParts& parts, Signals& signals) {
 void run_operator(const OperatorOptions& options) {
   mallopt(M_ARENA_MAX, 2);  // Otherwise each thread keeps the largest list that it ever parsed.
   std::signal(SIGPIPE, SIG_IGN);
+  raise_open_file_limit();
   Signals signals({SIGINT, SIGTERM});
   const auto api = std::make_shared<KubernetesApi>(options.access);
   WorkQueue queue;
@@ -94,9 +96,14 @@ void run_operator(const OperatorOptions& options) {
   OperatorParts parts{api, cache, queue, keeper, election};
   OperatorApi rest(parts);
   const HttpServer server(
-      {.listen = options.listen, .max_body_bytes = kLargestReport, .workers = kWorkers},
+      {.listen = options.listen,
+       .max_body_bytes = kLargestReport,
+       .workers = kWorkers,
+       .vouches_for = [&](const HttpRequest& head) { return rest.vouches_for(head); },
+       .tls = options.tls},
       [&](const HttpRequest& request, const Respond& respond) { respond(rest.handle(request)); });
-  print(formatted("listening on http://{}\n", Endpoint{options.listen.host, server.port()}.text()));
+  print(formatted("listening on {}://{}\n", options.tls ? "https" : "http",
+                  Endpoint{options.listen.host, server.port()}.text()));
 
   std::thread([&] {
     keep_in_step(*api, kJobs.path(options.watch_namespace), {}, cache.job_mirror());

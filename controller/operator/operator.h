@@ -2,6 +2,7 @@
 
 #include "backends/kubernetes/kubeconfig.h"
 #include "backends/kubernetes/manifests.h"
+#include "common/http/wire.h"
 
 namespace muster {
 
@@ -12,6 +13,7 @@ struct OperatorOptions {
   Endpoint listen;
   std::string report_to;  // how pods reach `listen`; may be empty
   PodSettings pods;
+  WireMaker tls = {};
 };
 
 // Runs until SIGTERM or SIGINT, and then ends the process: its watches cannot be interrupted.

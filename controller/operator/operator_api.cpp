@@ -4,6 +4,7 @@
 
 #include "common/crypto.h"
 #include "common/http/signature.h"
+#include "controller/masking.h"
 #include "controller/operator/pod_logs.h"
 #include "controller/operator/status_events.h"
 
@@ -41,7 +42,7 @@ OperatorApi::OperatorApi(OperatorParts& parts)
       routes_("A Kubernetes token, such as `kubectl create token` makes.") {
   routes_.add_queries(
       {.list = [this](const Call& call) { return list(call); },
-       .get = [this](const Call& call) { return job_response(200, resolve(call).job); },
+       .get = [this](const Call& call) { return job_response(200, masked(resolve(call).job)); },
        .logs = [this](const Call& call) { return logs(call); },
        .events = [this](const Call& call) { return events(call); },
        .receive = [this](const Call& call) { return receive(call); }},
@@ -60,6 +61,17 @@ HttpResponse OperatorApi::handle(const HttpRequest& request) {
   return routes_.dispatch(
       [this](const auto& asked, Access access, const auto& id) { return guard(asked, access, id); },
       request);
+}
+
+bool OperatorApi::vouches_for(const HttpRequest& head) const {
+  const Words path = head.path();
+  if (path.size() != 4) return false;
+  return std::ranges::any_of(parts_.cache.keys_of(path[2]), [&](const std::string& key) {
+    const auto job = parts_.cache.job(key);
+    if (!job) return false;
+    const std::string token = parts_.keeper.token_of(*job);
+    return has_signed_head(head, token) || same_secret(bearer_token(head), token);
+  });
 }
 
 std::optional<HttpResponse> OperatorApi::guard(const HttpRequest& request, Access access,
@@ -128,7 +140,7 @@ HttpResponse OperatorApi::list(const Call& call) {
     if (!job || !matches(query, job->job)) continue;
     const auto time = job->status().submit_time.value_or(Timestamp()).time_since_epoch().count();
     const std::string position = formatted("{:015}.{}", time, key);
-    if (query.after.empty() || position < query.after) newest[position] = to_json(job->job);
+    if (query.after.empty() || position < query.after) newest[position] = to_json(masked(job->job));
     if (std::ssize(newest) > query.limit + 1) newest.erase(std::prev(newest.end()));
   }
   JobPage page;

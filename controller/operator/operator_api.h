@@ -23,6 +23,8 @@ class OperatorApi {
  public:
   explicit OperatorApi(OperatorParts& parts);
   HttpResponse handle(const HttpRequest& request);
+  // Whether a request's headers alone show that its body is worth reading.
+  [[nodiscard]] bool vouches_for(const HttpRequest& head) const;
 
  private:
   std::optional<HttpResponse> guard(const HttpRequest& request, Access access,

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from harness.muster import Document, Muster
+from harness.muster import Document, Muster, Word
 from harness.waiting import PATIENCE
 
 
@@ -22,16 +22,19 @@ class Response:
 
 
 class Server:
-    def __init__(self, muster: Muster):
+    def __init__(self, muster: Muster, *options: Word):
         self.muster = muster
+        self.options = options
         self.port = 0
         self.start()
 
     def start(self) -> None:
         """After a stop, on the same port."""
-        self.command = self.muster.start("serve", "--listen", f"127.0.0.1:{self.port}")
-        self.port = int(self.command.wait_for_text(r"listening on http://127.0.0.1:(\d+)\n")[1])
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.command = self.muster.start(
+            "serve", "--listen", f"127.0.0.1:{self.port}", *self.options
+        )
+        address = self.command.wait_for_text(r"listening on (https?://127.0.0.1:(\d+))\n")
+        self.url, self.port = address[1], int(address[2])
         self.token = (self.muster.home / "token").read_text().strip()
 
     def stop(self) -> None:

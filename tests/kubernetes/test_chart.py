@@ -66,6 +66,17 @@ def operator_rights(documents: list[Document]) -> set[Right]:
     return rights
 
 
+def test_tls_comes_from_a_secret_and_leaves_reports_plain():
+    assert "--tls-cert" not in options_of(render())
+    documents = render("tls.secretName=api-tls")
+    pod, options = pod_of(documents)["spec"], options_of(documents)
+    (volume,), (mount,) = pod["volumes"], pod["containers"][0]["volumeMounts"]
+    assert (volume["name"], volume["secret"]["secretName"]) == (mount["name"], "api-tls")
+    assert options["--tls-cert"] == f"{mount['mountPath']}/tls.crt"
+    assert options["--tls-key"] == f"{mount['mountPath']}/tls.key"
+    assert options["--report-to"].startswith("http://")
+
+
 def test_lint():
     run("helm", "lint", "--strict", CHART)
 

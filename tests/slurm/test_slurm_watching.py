@@ -13,7 +13,7 @@ WAITS = f"echo up; {until_exists('go')}; echo done"
 
 
 def serve(user: Muster, host: str) -> tuple[Started, str]:
-    server = user.start("serve", "--listen", f"{host}:0")
+    server = user.start("serve", "--listen", f"{host}:0", "--allow-plain-http")
     return server, server.wait_for_text(r"listening on (\S+)\n")[1]
 
 

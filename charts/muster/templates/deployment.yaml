@@ -1,4 +1,5 @@
 {{- $fullname := include "muster.fullname" . }}
+{{- $certificate := (.Values.tls | default dict).secretName }}
 {{- $image := printf "%s:%s" .Values.image.repository .Values.image.tag -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -28,6 +29,12 @@ spec:
       {{- dict $field . | toYaml | nindent 6 }}
       {{- end }}
       {{- end }}
+      {{- with $certificate }}
+      volumes:
+        - name: tls
+          secret:
+            secretName: {{ quote . }}
+      {{- end }}
       containers:
         - name: operator
           image: {{ quote $image }}
@@ -51,6 +58,14 @@ spec:
             {{- with .Values.watchNamespace }}
             - --namespace
             - {{ quote . }}
+            {{- end }}
+            {{- if $certificate }}
+            - --tls-cert
+            - /etc/muster/tls/tls.crt
+            - --tls-key
+            - /etc/muster/tls/tls.key
+          volumeMounts:
+            - {name: tls, mountPath: /etc/muster/tls, readOnly: true}
             {{- end }}
           ports:
             - name: http
