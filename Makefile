@@ -6,6 +6,7 @@ WERROR ?= on
 PACKAGES ?= on
 JOBS ?= $(shell nproc)
 TEST_WORKERS ?= 3
+FUZZ_SECONDS ?= 600
 # Not taken from the environment, where PYTHON is often set for other programs.
 PYTHON =
 ONLY =
@@ -23,8 +24,10 @@ configure = scripts/configure.sh '$1' -DMUSTER_WERROR=$(WERROR) $2
 OPTIONS := -DMUSTER_RUNTIME=$(RUNTIME) -DMUSTER_PYTHON='$(TORCH_PYTHON)'
 SANITIZED := $(BUILD)-sanitized
 RACES := $(BUILD)-races
+FUZZ := $(BUILD)-fuzz
 # With no Python, the runtime is built as far as it needs no LibTorch.
 SANITIZED_OPTIONS := -DMUSTER_RUNTIME=$(RUNTIME) -DMUSTER_PYTHON=false -DMUSTER_TESTS=on
+FUZZ_OPTIONS := -DMUSTER_RUNTIME=$(RUNTIME) -DMUSTER_PYTHON=false -DMUSTER_TESTS=off -DMUSTER_FUZZ=on
 MUSTER := '$(BUILD)/bin/muster'
 export MUSTER_BIN := $(if $(filter /%,$(BUILD)),,$(CURDIR)/)$(BUILD)/bin
 # tests/harness/kubernetes.py looks in the same place.
@@ -34,7 +37,7 @@ PYTEST := .venv/bin/python -m pytest tests -n $(TEST_WORKERS) --dist loadgroup
 CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 
 .PHONY: all demo test test-full bench lint format generate clean configure-tests build-tests
-.PHONY: image test-programs test-sanitized test-races
+.PHONY: image test-programs test-sanitized test-races fuzz
 .NOTPARALLEL:
 
 all:
@@ -74,6 +77,7 @@ test-full: test
 	@$(if $(filter off,$(PACKAGES)),,scripts/install-conda-packages.sh '$(PROGRAMS)' old-pytorch)
 	$(PYTEST) -m slow
 	@$(MAKE) --no-print-directory test-sanitized test-races
+	@$(MAKE) --no-print-directory fuzz FUZZ_SECONDS=30
 
 test-sanitized:
 	@$(call packages,build test)
@@ -88,9 +92,15 @@ test-races:
 	cmake --build '$(RACES)' -j $(JOBS) --target collectives-tests
 	setarch -R $(CTEST) '$(RACES)' -R collectives
 
+fuzz:
+	@$(call packages,build fuzz)
+	@CXX=clang++-16 $(call configure,$(FUZZ),$(FUZZ_OPTIONS) -DMUSTER_SANITIZE=address$(COMMA)undefined)
+	cmake --build '$(FUZZ)' -j $(JOBS) --target fuzzers
+	scripts/fuzz.sh '$(FUZZ)' $(FUZZ_SECONDS) $(ONLY)
+
 bench: all
 	cmake --build '$(BUILD)' -j $(JOBS) --target bench-programs
-	@$(call packages,venv data slurm)
+	@$(call packages,venv data slurm bench)
 	@scripts/install-venv.sh runtime test
 	@$(MAKE) --no-print-directory test-programs
 	.venv/bin/python bench/run.py $(ONLY)
@@ -106,4 +116,4 @@ generate: all
 	$(MUSTER) schema -o crd > charts/muster/files/trainingjob.crd.yaml
 
 clean:
-	rm -rf '$(BUILD)' '$(SANITIZED)' '$(RACES)'
+	rm -rf '$(BUILD)' '$(SANITIZED)' '$(RACES)' '$(FUZZ)'

@@ -28,6 +28,11 @@ if(MUSTER_SANITIZE)
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endif()
 
+if(MUSTER_FUZZ)
+  # Assertions catch an index that is out of range but inside a container's allocation.
+  add_compile_options(-fsanitize=fuzzer-no-link -D_GLIBCXX_ASSERTIONS)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE)
   # With a base directory, checkouts in different places share what is cached.

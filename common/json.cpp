@@ -16,7 +16,10 @@ class TreeBuilder : public Json::json_sax_t {
 
   bool null() override { return add({}); }
   bool boolean(bool flag) override { return add(flag); }
-  bool number_integer(std::int64_t number) override { return add(number); }
+  // Only those with a minus sign come here.
+  bool number_integer(std::int64_t number) override {
+    return number == 0 ? add_number("-0") : add(number);
+  }
   bool number_unsigned(std::uint64_t number) override { return add_number(std::to_string(number)); }
   bool number_float(double /*number*/, const std::string& spelling) override {
     return add_number(spelling);

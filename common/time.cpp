@@ -17,6 +17,7 @@ struct Unit {
 };
 constexpr std::array<Unit, 5> kUnits{{{"d", 24h}, {"h", 1h}, {"m", 1min}, {"s", 1s}, {"ms", 1ms}}};
 constexpr Duration kLongest = 24h * 3650;
+constexpr Timestamp kYear10000(253'402'300'800s);
 
 std::optional<Duration> parse_with_units(std::string_view text) {
   double total = 0;
@@ -77,12 +78,14 @@ std::string approximate(Duration duration) {
 }
 
 std::string format_timestamp(Timestamp time) {
-  const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
+  // Not to_time_t, whose nanoseconds overflow outside the years 1678 to 2262.
+  const auto whole = std::chrono::floor<std::chrono::seconds>(time);
+  const std::time_t seconds = whole.time_since_epoch().count();
   std::tm parts{};
   gmtime_r(&seconds, &parts);
   std::array<char, 32> text{};
   std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%S", &parts);
-  return formatted("{}.{:03}Z", text.data(), time.time_since_epoch().count() % 1000);
+  return formatted("{}.{:03}Z", text.data(), (time - whole).count());
 }
 
 std::optional<Timestamp> parse_timestamp(const std::string& text) {
@@ -92,7 +95,9 @@ std::optional<Timestamp> parse_timestamp(const std::string& text) {
   const std::string_view decimals(rest, text.data() + text.size() - 1);
   const auto fraction = decimals.empty() ? 0.0 : parse_number(decimals);
   if (!fraction || *fraction < 0 || *fraction >= 1) return std::nullopt;
-  return Timestamp(std::chrono::seconds(timegm(&parts)) + Duration(std::llround(*fraction * 1000)));
+  const Timestamp time(std::chrono::seconds(timegm(&parts)) +
+                       Duration(std::llround(*fraction * 1000)));
+  return time < kYear10000 ? std::optional(time) : std::nullopt;
 }
 
 Duration Pacer::pause() const {

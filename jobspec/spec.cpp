@@ -90,7 +90,8 @@ bool JobSpec::isolates_ranks() const {
 
 int JobSpec::gpus_per_node() const {
   if (!shares_gpus()) return ranks_per_node * static_cast<int>(gpus_per_rank.value_or(0));
-  const int sharers = static_cast<int>(1 / *gpus_per_rank + 1e-9);
+  // Validation asks this of a share that it is going to refuse.
+  const int sharers = static_cast<int>(std::min<double>(1 / *gpus_per_rank + 1e-9, kMaxRanks));
   return (ranks_per_node + sharers - 1) / sharers;
 }
 

@@ -131,6 +131,13 @@ TEST(Time, FormatsDurations) {
   }
 }
 
+TEST(Time, EveryTimestampThatIsReadCanBeWritten) {
+  for (const char* text :
+       {"1000-01-02T03:04:05.678Z", "1969-12-31T23:59:59.250Z", "9999-12-31T23:59:59.999Z"})
+    EXPECT_EQ(format_timestamp(parse_timestamp(text).value()), text);
+  EXPECT_EQ(parse_timestamp("9999-12-31T23:59:59.9999Z"), std::nullopt);
+}
+
 TEST(Time, TimestampsAreRfc3339) {
   const Timestamp time(1'000'000'000'045ms);
   EXPECT_EQ(format_timestamp(time), "2001-09-09T01:46:40.045Z");

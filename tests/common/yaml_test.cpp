@@ -46,6 +46,8 @@ TEST(Json, KeepsOrderAndSpelling) {
             "{\n  \"a\": [\n    1,\n    {}\n  ]\n}\n");
 }
 
+TEST(Json, KeepsTheSignOfZero) { EXPECT_EQ(write_json(parse_json("[-0,0,-0.0]")), "[-0,0,-0.0]"); }
+
 TEST(Json, WritesOnlyValidJson) {
   EXPECT_EQ(write_json(Value::list({"a\xFF", Value::plain("+1"), Value::plain("-.5"),
                                     Value::plain("1."), Value::plain("1.e3"), Value::plain("TRUE"),

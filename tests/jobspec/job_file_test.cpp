@@ -117,6 +117,8 @@ TEST(JobFile, EnforcesEachRule) {
        "nodes: 4096 nodes of 17 make 69632 ranks, and the limit is 65536"},
       {"shell: a, gpusPerRank: 1.5", "gpusPerRank: a rank cannot have 1.5 GPUs"},
       {"shell: a, gpusPerRank: 0.001", "gpusPerRank: 0.001 is too small a share"},
+      {"shell: a, backend: slurm, slurm: {gpuType: a100}, gpusPerRank: 1.0e-300",
+       "gpusPerRank: 1e-300 is too small a share"},
       {"shell: a, gpuVisibility: rank",
        "gpuVisibility: `rank` needs to know which GPUs are a rank's own"},
       {"shell: a, launch: node, gpusPerRank: 0.5", "gpusPerRank: " + no_own_view},

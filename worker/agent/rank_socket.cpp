@@ -27,6 +27,8 @@ std::optional<pid_t> process_of_our_user(const Fd& client) {
   return is_ours ? std::optional(peer.pid) : std::nullopt;
 }
 
+}  // namespace
+
 std::optional<Sighting> parse_sighting(std::string_view line) {
   try {
     const Value message = parse_json(line);
@@ -36,8 +38,6 @@ std::optional<Sighting> parse_sighting(std::string_view line) {
     return std::nullopt;
   }
 }
-
-}  // namespace
 
 std::optional<Progress> parse_rank_message(std::string_view line) {
   try {
@@ -52,10 +52,12 @@ std::optional<Progress> parse_rank_message(std::string_view line) {
   }
 }
 
-RankSocket::RankSocket(OnProgress on_progress, OnProbe on_probe)
+std::string RankSocket::new_address() { return "@muster-" + random_name(20); }
+
+RankSocket::RankSocket(OnProgress on_progress, OnProbe on_probe, std::string address)
     : on_progress_(std::move(on_progress)),
       on_probe_(std::move(on_probe)),
-      address_("@muster-" + random_name(20)),
+      address_(std::move(address)),
       listener_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
   sockaddr_un name{.sun_family = AF_UNIX, .sun_path = {}};
   address_.copy(name.sun_path + 1, address_.size() - 1, 1);

@@ -13,6 +13,8 @@ namespace muster {
 // One line from a rank: {"v":1,"rank":0,"step":12,"metrics":{"loss":0.3}}. Nothing if it is not
 // one; a metric that is not a number is dropped.
 std::optional<Progress> parse_rank_message(std::string_view line);
+// One line from a probe: {"v":1,"probe":SIGHTING}.
+std::optional<Sighting> parse_sighting(std::string_view line);
 
 // The socket that MUSTER_AGENT names. It is abstract, so it leaves no file behind.
 class RankSocket {
@@ -24,7 +26,9 @@ class RankSocket {
     std::function<void(pid_t, Sighting)> sighting;
     std::function<void(pid_t)> end;
   };
-  explicit RankSocket(OnProgress on_progress, OnProbe on_probe = {});
+  explicit RankSocket(OnProgress on_progress, OnProbe on_probe = {},
+                      std::string address = new_address());
+  static std::string new_address();
 
   [[nodiscard]] const std::string& address() const { return address_; }
   void watch(Poller& poller);

@@ -9,6 +9,7 @@
 
 #include "../error_of.h"
 #include "in_a_folder.h"
+#include "storage/crc32.h"
 #include "storage/file_error.h"
 #include "storage/files.h"
 
@@ -44,6 +45,20 @@ class StoredCheckpoints : public InAFolder {
 
   std::ostringstream notes_;
 };
+
+TEST(Manifest, RefusesANumberThatItsFieldCannotHold) {
+  const auto with_epoch = [](const std::string& epoch) {
+    std::string text = write_manifest({.position = {.epoch = 77777}});
+    text.replace(text.find("77777"), 5, epoch);
+    // The checksum covers the text without it.
+    const auto start = text.find("  \"crc32\"");
+    text.erase(start, text.find('\n', start) + 1 - start);
+    return parse_manifest("{\"crc32\": " + std::to_string(crc32_of(text)) + "," + text.substr(1));
+  };
+  EXPECT_EQ(with_epoch("2147483647").value().position.epoch, 2147483647);
+  for (const char* epoch : {"2147483648", "1e+308", "0.5"})
+    EXPECT_FALSE(with_epoch(epoch)) << epoch;
+}
 
 TEST(Manifest, KeepsEveryBitOfItsValues) {
   const std::map<std::string, double> values{{"best", -std::numeric_limits<double>::infinity()},

@@ -3,6 +3,8 @@
 #include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <stdexcept>
+#include <utility>
 
 #include "storage/crc32.h"
 
@@ -34,11 +36,22 @@ double read_number(const json& value) {
   return number;
 }
 
+// json::get() would cast any number, which is undefined for a float that is out of range.
+template <class Integer>
+Integer read_whole(const json& value) {
+  const bool fits =
+      value.is_number_unsigned()
+          ? std::in_range<Integer>(value.get<std::uint64_t>())
+          : value.is_number_integer() && std::in_range<Integer>(value.get<std::int64_t>());
+  if (!fits) throw std::out_of_range(value.type_name());
+  return value.get<Integer>();
+}
+
 json write_digest(const FileDigest& file) { return {{"bytes", file.bytes}, {"crc32", file.crc32}}; }
 
 FileDigest read_digest(const json& file) {
-  return {.bytes = file.at("bytes").get<std::uint64_t>(),
-          .crc32 = file.at("crc32").get<std::uint32_t>()};
+  return {.bytes = read_whole<std::uint64_t>(file.at("bytes")),
+          .crc32 = read_whole<std::uint32_t>(file.at("crc32"))};
 }
 
 }  // namespace
@@ -63,15 +76,15 @@ std::string write_manifest(const Manifest& manifest) {
 std::optional<Manifest> parse_manifest(std::string_view text) {
   try {
     json document = parse_shallow(text);
-    const auto checksum = document.at("crc32").get<std::uint64_t>();
+    const auto checksum = read_whole<std::uint64_t>(document.at("crc32"));
     document.erase("crc32");
     if (checksum != crc32_of(text_of(document)) || document.at("format") != kCheckpointFormat) {
       return std::nullopt;
     }
-    Manifest manifest{.position = {.step = document.at("step").get<std::int64_t>(),
-                                   .epoch = document.at("epoch").get<int>(),
-                                   .batch = document.at("batch").get<std::size_t>()},
-                      .world_size = document.at("worldSize").get<int>(),
+    Manifest manifest{.position = {.step = read_whole<std::int64_t>(document.at("step")),
+                                   .epoch = read_whole<int>(document.at("epoch")),
+                                   .batch = read_whole<std::size_t>(document.at("batch"))},
+                      .world_size = read_whole<int>(document.at("worldSize")),
                       .settings = document.at("settings").get<Settings>(),
                       .model = read_digest(document.at("model")),
                       .state = read_digest(document.at("state"))};
@@ -80,6 +93,8 @@ std::optional<Manifest> parse_manifest(std::string_view text) {
     }
     return manifest;
   } catch (const json::exception&) {
+    return std::nullopt;
+  } catch (const std::out_of_range&) {
     return std::nullopt;
   }
 }
