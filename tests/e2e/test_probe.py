@@ -279,3 +279,18 @@ hold("go")
     assert "What muster cannot see of" in wait_for_why(muster, job, "collectives made from C++")
     muster.write("go", "")
     muster("wait", job)
+
+
+def test_a_rank_that_raises_has_counted_its_checkpoints_and_not_its_pickles(muster: Muster):
+    script = """import io, pickle, torch
+weights = torch.ones(2)
+torch.save(weights, "new.pt")
+torch.save(weights, "old.pt", _use_new_zipfile_serialization=False)
+torch.save(weights, io.BytesIO())
+pickle.dumps(weights)
+raise ValueError
+"""
+    muster.write("train.py", script)
+    folder = Path(muster.status(muster.run(command=PYTHON, code=1).id)["dir"])
+    evidence = json.loads((folder / "launches/1/attempt-1/evidence.json").read_text())
+    assert evidence["nodes"][0]["sightings"][0]["saves"] == 3

@@ -1,5 +1,6 @@
 #include "worker/agent/gang.h"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include "common/cpus.h"
 #include "worker/agent/probe_files.h"
 #include "worker/agent/setup.h"
+#include "worker/agent/warm_command.h"
 #include "worker/diagnosis/traceback.h"
 
 namespace muster {
@@ -16,6 +18,8 @@ namespace {
 // Helpers such as multiprocessing's resource tracker end by themselves just after their rank.
 constexpr Duration kTimeToSettle = 1s;
 constexpr Duration kTimeToDie = 10s;
+// Ranks that show no sign of being under way are taken to be so after this.
+constexpr Duration kLongestStart = 30s;
 constexpr std::size_t kMostMetrics = 64;
 constexpr std::size_t kMostNamed = 10;
 
@@ -24,6 +28,18 @@ std::vector<int> cpus_of(const JobSpec& spec, int rank) {
       spec.backend == BackendKind::Slurm && spec.slurm && spec.slurm->cpu_bind == CpuBind::Ranks;
   return binds ? share_of(allowed_cpus(), rank % spec.ranks_per_node, spec.ranks_per_node)
                : std::vector<int>{};
+}
+
+bool may_restart(const FailurePolicy& policy, int restarts) {
+  return restarts < policy.max_restarts ||
+         std::any_of(policy.rules.begin(), policy.rules.end(), [](const FailureRule& rule) {
+           return rule.action == RuleAction::RestartAndIgnoreMaxRestarts;
+         });
+}
+
+bool has_child_to_reap() {
+  siginfo_t child{};
+  return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0 && child.si_pid != 0;
 }
 
 Words name_processes(const std::vector<ProcessInfo>& processes) {
@@ -38,45 +54,104 @@ Words name_processes(const std::vector<ProcessInfo>& processes) {
 
 }  // namespace
 
-Gang::Gang(const JobSpec& spec, const Orders& orders, NodeFacts facts, Place place)
-    : attempt_(orders.attempt.attempt),
+Gang::Gang(const JobSpec& spec, const Orders& orders, NodeFacts facts, Place place,
+           Standbys& standbys)
+    : spec_(spec),
+      attempt_(orders.attempt),
+      facts_(std::move(facts)),
       plan_(orders.plan),
       place_(std::move(place)),
-      has_one_rank_each_(spec.launch == LaunchMode::Rank),
+      standbys_(standbys),
       lookout_(spec),
       socket_([this](const Progress& progress) { on_progress(progress); },
               {[this](pid_t pid, Fd box) { lookout_.on_probe_start(pid, std::move(box)); },
                [this](pid_t pid, Sighting seen) { lookout_.on_sighting(pid, std::move(seen)); },
-               [this](pid_t pid) { lookout_.on_probe_end(pid); }}) {
-  facts.agent_socket = socket_.address();
-  facts.interface = orders.interface;
-  for (const auto& rank : rank_processes(spec, orders.attempt, plan_, facts)) {
-    Process& process = processes_.emplace_back(Process{.report = {.rank = rank.rank}});
+               [this](pid_t pid) { lookout_.on_probe_end(pid); }},
+              standbys.agent_socket()) {
+  facts_.interface = orders.interface;
+  const Standbys::Requests requests = requests_for(attempt_, socket_.address());
+  Standbys::Handover handover = standbys_.hand_over(requests);
+  const bool wants_warmth = spec.failure_policy.warm_restart == true;
+  if (wants_warmth && attempt_.attempt > 1) is_warm_ = handover.why_cold.empty();
+  if (is_warm_ == false) why_cold_ = handover.why_cold;
+  for (const auto& [rank, request] : requests) {
+    Process& process = processes_.emplace_back(Process{.report = {.rank = rank}});
     try {
-      start(rank, spec, process);
+      start(request, handover, process);
     } catch (const Error& error) {
       process.report.ended = true;
       process.report.launch_error = error.what();
       process.report.launch_fix = error.fix();
     }
   }
+  if (wants_warmth && !requests.empty()) plan_standbys(requests.begin()->second.command);
 }
 
-void Gang::start(RankProcess rank, const JobSpec& spec, Process& process) {
-  inject_probe(place_.probe, rank.rank, rank.environment);
-  const bool in_pod = spec.backend == BackendKind::Kubernetes;
-  const OutputPlace log{in_pod ? fs::path() : place_.launch.rank_log(attempt_, rank.rank),
-                        formatted("[rank {}] ", rank.rank)};
+Standbys::Requests Gang::requests_for(const AttemptFacts& attempt,
+                                      const std::string& agent_socket) const {
+  NodeFacts facts = facts_;
+  facts.agent_socket = agent_socket;
+  Standbys::Requests requests;
+  for (auto& [rank, command, environment] : rank_processes(spec_, attempt, plan_, facts)) {
+    inject_probe(place_.probe, rank, environment);
+    requests[rank] = {.command = std::move(command),
+                      .environment = std::move(environment),
+                      .directory = spec_.working_dir,
+                      .input = rank == 0 && place_.rank_zero_reads_input ? STDIN_FILENO : -1,
+                      .signal_when_orphaned = SIGKILL,
+                      .cpus = cpus_of(spec_, rank)};
+  }
+  return requests;
+}
+
+void Gang::start(Spawn request, Standbys::Handover& handover, Process& process) {
+  const int rank = process.report.rank;
+  const bool in_pod = spec_.backend == BackendKind::Kubernetes;
+  const OutputPlace log{in_pod ? fs::path() : place_.launch.rank_log(attempt_.attempt, rank),
+                        formatted("[rank {}] ", rank), spec_.log_limit};
+  if (const auto standby = handover.ranks.extract(rank)) {
+    process.output.emplace(log, std::move(standby.mapped().output));
+    process.report.pid = standby.mapped().pid;
+    return;
+  }
   const Fd output = process.output.emplace(log).take_write_end();
-  process.report.pid =
-      spawn({.command = rank.command,
-             .environment = rank.environment,
-             .directory = spec.working_dir,
-             .input = rank.rank == 0 && place_.rank_zero_reads_input ? STDIN_FILENO : -1,
-             .output = output.get(),
-             .errors = output.get(),
-             .signal_when_orphaned = SIGKILL,
-             .cpus = cpus_of(spec, rank.rank)});
+  request.output = request.errors = output.get();
+  process.report.pid = spawn(request);
+}
+
+void Gang::plan_standbys(const Words& command) {
+  if (!may_restart(spec_.failure_policy, attempt_.restarts)) return;
+  const std::string why_none = why_no_standby(spec_, command);
+  if (!why_none.empty()) return standbys_.rule_out(why_none);
+  standbys_.expect_restart();
+  standbys_due_by_ = now() + kLongestStart;
+}
+
+// Its own imports are behind it, so that a standby's do not slow them.
+bool Gang::is_under_way(const ProcessReport& process) {
+  const Sighting* seen = lookout_.sighting_of(process.pid.value_or(0));
+  return seen != nullptr &&
+         (seen->steps > 0 || progress_.contains(process.rank) || seen->activity == Activity::Idle);
+}
+
+void Gang::start_standbys() {
+  if (!standbys_due_by_ || stop_) return;
+  const auto all_ranks = [&](auto holds) {
+    return std::all_of(processes_.begin(), processes_.end(),
+                       [&](const Process& it) { return it.report.ended || holds(it.report); });
+  };
+  if (now() < *standbys_due_by_ && !all_ranks([&](const auto& it) { return is_under_way(it); }))
+    return;
+  if (all_ranks([](const auto&) { return false; })) return;
+  standbys_due_by_.reset();
+  // Only the probe keeps a standby from running the script, so there must be proof that it loads.
+  const auto is_probed = [&](const auto& it) { return lookout_.sighting_of(*it.pid) != nullptr; };
+  if (!has_probe(place_.probe) || !all_ranks(is_probed))
+    return standbys_.rule_out("the command's own process does not load the probe");
+  AttemptFacts next = attempt_;
+  ++next.attempt;
+  ++next.restarts;
+  standbys_.start(requests_for(next, standbys_.agent_socket()));
 }
 
 void Gang::watch(Poller& poller) {
@@ -114,7 +189,8 @@ void Gang::on_exit(pid_t pid, ExitStatus exit) {
     // One that has caught its error and exited 0 may have been needed.
     if (report.failed() || find_traceback(lines, "")) report.last_output = std::move(lines);
     report.activity = Activity::Unknown;
-    lookout_.explain(report, has_one_rank_each_);
+    next_look_ = now();  // It may have been the last.
+    lookout_.explain(report, spec_.launch == LaunchMode::Rank);
     news_ = News::Urgent;
   }
 }
@@ -147,7 +223,9 @@ void Gang::tell_to_stop(const std::vector<ProcessInfo>& living) {
 }
 
 std::vector<ProcessInfo> Gang::find_living() const {
-  auto living = descendants(place_.spared);
+  std::vector<pid_t> spared = standbys_.pids();
+  spared.insert(spared.end(), place_.spared.begin(), place_.spared.end());
+  auto living = descendants(spared);
   if (place_.spared.empty()) return living;
   std::erase_if(living, [](const ProcessInfo& it) { return was_started_by_setup(it.pid); });
   return living;
@@ -158,6 +236,8 @@ void Gang::look() {
   socket_.drain();  // Or a pause of our own would pass for the probes' silence.
   lookout_.look();
   for (auto& [report, output] : processes_) {
+    if (output && !output->error().empty() && !std::exchange(has_lost_output_, true))
+      news_ = News::Urgent;
     if (report.ended || stop_) continue;
     const Activity activity = lookout_.activity_of(*report.pid);
     if (std::exchange(report.activity, activity) != activity)
@@ -168,6 +248,7 @@ void Gang::look() {
 Instant Gang::advance(bool has_children) {
   if (swept_) return Instant::max();
   if (now() >= look_at_) look();
+  start_standbys();
   return std::min(look_at_, advance_stop(has_children));
 }
 
@@ -182,9 +263,9 @@ Instant Gang::advance_stop(bool has_children) {
   const auto living = has_children ? find_living() : std::vector<ProcessInfo>{};
   const bool reaped = std::all_of(processes_.begin(), processes_.end(),
                                   [](const Process& process) { return process.report.ended; });
-  // A process that forks and exits at once can slip through a look at /proc, so that is trusted
-  // only where the kernel's own answer is blurred by what `setup` left.
-  const bool gone = !has_children || (living.empty() && reaped && !place_.spared.empty());
+  // Standbys and what `setup` left blur the kernel's own answer. A process that forks and exits at
+  // once can slip through a look at /proc, but it then leaves us a child to reap.
+  const bool gone = !has_children || (living.empty() && reaped && !has_child_to_reap());
   if (gone || now() >= stop_->kill_at + kTimeToDie) {
     for (auto& process : processes_) {
       if (process.output) process.output->finish();
@@ -203,9 +284,14 @@ Instant Gang::advance_stop(bool has_children) {
 }
 
 void Gang::describe(NodeReport& report) const {
-  report.attempt = attempt_;
+  report.attempt = attempt_.attempt;
+  report.warm = is_warm_;
+  report.why_cold = why_cold_;
   report.processes.clear();
-  for (const auto& process : processes_) report.processes.push_back(process.report);
+  for (const auto& process : processes_) {
+    report.processes.push_back(process.report);
+    if (process.output && report.log_error.empty()) report.log_error = process.output->error();
+  }
   report.progress.clear();
   for (const auto& [rank, progress] : progress_) report.progress.push_back(progress);
   report.sightings = lookout_.sightings();

@@ -9,6 +9,7 @@
 #include "worker/agent/lookout.h"
 #include "worker/agent/output_capture.h"
 #include "worker/agent/rank_socket.h"
+#include "worker/agent/standbys.h"
 
 namespace muster {
 
@@ -22,7 +23,8 @@ class Gang {
     fs::path probe = {};             // empty: none
   };
 
-  Gang(const JobSpec& spec, const Orders& orders, NodeFacts facts, Place place);
+  // It takes its ranks from `standbys` where it can, and starts new ones for the next attempt.
+  Gang(const JobSpec& spec, const Orders& orders, NodeFacts facts, Place place, Standbys& standbys);
   Gang(const Gang&) = delete;
   Gang& operator=(const Gang&) = delete;
 
@@ -49,17 +51,27 @@ class Gang {
     std::set<pid_t> groups_told = {};
   };
 
-  void start(RankProcess rank, const JobSpec& spec, Process& process);
+  [[nodiscard]] Standbys::Requests requests_for(const AttemptFacts& attempt,
+                                                const std::string& agent_socket) const;
+  void start(Spawn request, Standbys::Handover& handover, Process& process);
+  void plan_standbys(const Words& command);
+  [[nodiscard]] bool is_under_way(const ProcessReport& process);
+  void start_standbys();
   void look();
   Instant advance_stop(bool has_children);
   void on_progress(const Progress& progress);
   [[nodiscard]] std::vector<ProcessInfo> find_living() const;
   void tell_to_stop(const std::vector<ProcessInfo>& living);
 
-  int attempt_;
+  const JobSpec& spec_;
+  AttemptFacts attempt_;
+  NodeFacts facts_;
   NodePlan plan_;
   Place place_;
-  bool has_one_rank_each_;
+  Standbys& standbys_;
+  std::optional<Instant> standbys_due_by_;  // unset once there is none to start
+  std::optional<bool> is_warm_;
+  std::string why_cold_;
   Lookout lookout_;
   Instant look_at_ = now();
   RankSocket socket_;
@@ -69,6 +81,7 @@ class Gang {
   Pacer stop_pacer_{100ms};
   Instant next_look_;
   bool swept_ = false;
+  bool has_lost_output_ = false;
   Words leftovers_, unkillable_;
   News news_ = News::Urgent;
 };

@@ -26,6 +26,11 @@ Lookout::Watched* Lookout::find_living(pid_t pid) {
   return found == watched_.end() ? nullptr : &*found;
 }
 
+const Sighting* Lookout::sighting_of(pid_t pid) {
+  const Watched* process = find_living(pid);
+  return process != nullptr && process->sighting ? &*process->sighting : nullptr;
+}
+
 void Lookout::on_probe_start(pid_t pid, Fd black_box) {
   on_probe_end(pid);  // It has called exec.
   // One that has already gone cannot be checked, and nothing can be done to it.
@@ -44,6 +49,7 @@ void Lookout::on_sighting(pid_t pid, Sighting sighting) {
   has_news_ = true;
   if (is_stopping_ && known) {
     known->steps = sighting.steps;
+    known->saves = sighting.saves;
     if (sighting.raised && sighting.raised->fatal) known->raised = std::move(sighting.raised);
     return;
   }
@@ -171,9 +177,15 @@ void Lookout::take_last_look() {
     if (seen->activity == Activity::Stopped) kill(process.pid, SIGCONT);
     asked.push_back(&process);
   }
+  std::map<Watched*, Words> dumps;
   for (const Instant deadline = now() + kTimeToDump; !asked.empty() && now() < deadline;) {
     sleep_for(5ms);
-    asked.remove_if([this](Watched* process) { return read_dump(*process); });
+    asked.remove_if([&](Watched* process) {
+      // One that is on its way out has none of the user's code to show, so its dump just ends.
+      const Words dump = process->box.dump();
+      const bool has_ended = !dump.empty() && std::exchange(dumps[process], dump) == dump;
+      return read_dump(*process) || has_ended;
+    });
   }
 }
 

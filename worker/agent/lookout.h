@@ -28,6 +28,8 @@ class Lookout {
   // from then on is no evidence.
   void take_last_look();
 
+  // Null unless that very process has a probe that has spoken.
+  const Sighting* sighting_of(pid_t pid);
   bool take_news() { return std::exchange(has_news_, false); }
   [[nodiscard]] std::vector<Sighting> sightings() const;
 

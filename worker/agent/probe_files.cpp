@@ -1,5 +1,7 @@
 #include "worker/agent/probe_files.h"
 
+#include <unistd.h>
+
 #include "common/error.h"
 
 namespace muster {
@@ -27,6 +29,10 @@ bool install_probe(const fs::path& folder) {
   } catch (const Error&) {
     return false;
   }
+}
+
+bool has_probe(const fs::path& folder) {
+  return !folder.empty() && access((folder / "sitecustomize.py").c_str(), R_OK) == 0;
 }
 
 void inject_probe(const fs::path& folder, int slot, Environment& environment) {

@@ -8,6 +8,9 @@ namespace muster {
 // Writes the probe, which is built into the agent, to `folder`. False if it cannot be used there.
 bool install_probe(const fs::path& folder);
 
+// Whether it is still there.
+bool has_probe(const fs::path& folder);
+
 // Has every Python below the command of rank `slot` load the probe from `folder`, or with an empty
 // one, none. Either way an outer job's probe is out.
 void inject_probe(const fs::path& folder, int slot, Environment& environment);

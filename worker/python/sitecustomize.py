@@ -6,11 +6,14 @@ Every Python that a rank starts reads this file, so it keeps to syntax that Pyth
 import os
 import sys
 
+# Under `warmRestart`, this process may have to wait until it is a rank.
+_standby = os.environ.pop("MUSTER_PROBE_STANDBY", None)
+
 try:
     if sys.version_info >= (3, 8):  # noqa: UP036
         import muster_probe
 
-        muster_probe.start()
+        muster_probe.start(is_standby=bool(_standby))
 except Exception:
     pass
 
@@ -24,3 +27,8 @@ except ImportError as error:
         raise
 finally:
     sys.modules.setdefault("sitecustomize", _ours)
+    if _standby:
+        try:
+            muster_probe.stand_by(_standby)
+        except BaseException:
+            os._exit(1)  # Or Python would run the script beside the attempt that is running.

@@ -14,7 +14,7 @@ from .torch_hooks import watch_torch
 _probe: Probe | None = None
 
 
-def start() -> None:
+def start(is_standby: bool = False) -> None:
     global _probe
     if _probe or "MUSTER_AGENT" not in os.environ or "MUSTER_PROBE_SLOT" not in os.environ:
         return
@@ -22,5 +22,13 @@ def start() -> None:
     watch_exits(_probe)
     watch_torch(_probe)
     os.register_at_fork(after_in_child=_probe.forget_parent)
-    if _probe.identity["primary"]:
+    if _probe.identity["primary"] and not is_standby:
         _probe.wake()
+
+
+def stand_by(ticket: str) -> None:
+    from . import standby
+
+    if _probe is None:
+        raise RuntimeError("the probe has not started")
+    standby.stand_by(_probe, ticket)

@@ -11,6 +11,7 @@ import threading
 import time
 from collections import deque
 from types import FrameType
+from typing import Callable
 
 from . import flight_recorder, stacks
 from .endings import Endings
@@ -34,6 +35,7 @@ class Probe:
         self.identity = identify()
         self._address = os.environ["MUSTER_AGENT"]
         self._link: Link | None = None
+        self.instead_of_waking: Callable[[], object] | None = None
         self._begin()
         atexit.register(self.finish)  # The first registered is the last to run.
 
@@ -66,6 +68,8 @@ class Probe:
 
     @guarded("this process")
     def wake(self) -> None:
+        if self.instead_of_waking:
+            self.instead_of_waking()
         if self.is_awake:
             return
         self.is_awake = True
@@ -247,6 +251,7 @@ class Probe:
                 "mainThread": f"0x{self.main_thread:016x}",
                 "stack": {**stacks.stack_json(trail), "thread": self._thread_name},
                 "steps": training.steps,
+                "saves": training.saves,
                 "lone": self._is_lone,
                 "stepsAlone": training.steps_alone,
                 "stepPlace": stacks.frame_json(training.step_place),

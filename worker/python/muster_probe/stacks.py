@@ -51,7 +51,7 @@ _BYSTANDERS = (
 _MODEL = ("/torch/nn/modules/module.py", "/torch/autograd/", "/torch/optim/")
 
 
-def _is_installed(file: str) -> bool:
+def is_installed(file: str) -> bool:
     return any(mark in file for mark in _INSTALLED)
 
 
@@ -60,12 +60,12 @@ def is_own(file: str) -> bool:
     if file in ("<string>", "<stdin>"):
         return _HAS_NO_FILE
     is_entry_point = "/bin/" in file and not file.endswith(".py")
-    is_library = _is_installed(file) or file.startswith(("<", _PROBE, _STANDARD))
+    is_library = is_installed(file) or file.startswith(("<", _PROBE, _STANDARD))
     return not (is_library or is_entry_point or "/torchinductor_" in file)
 
 
 def _is_own_package(file: str) -> bool:
-    return _is_installed(file) and not any(mark in file for mark in _FRAMEWORKS)
+    return is_installed(file) and not any(mark in file for mark in _FRAMEWORKS)
 
 
 def trail_of(frame: FrameType | None) -> Trail:

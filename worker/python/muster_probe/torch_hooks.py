@@ -9,6 +9,7 @@ from .collective_hooks import watch_collectives
 from .import_hook import ImportHook, Patch
 from .probe import Probe
 from .safety import Invocation, guarded, own_code, watch
+from .save_hooks import watch_saves
 from .training_hooks import watch_models, watch_optimizers
 from .world_hooks import watch_worlds
 
@@ -41,6 +42,8 @@ def watch_torch(probe: Probe) -> None:
         "torch.nn.parallel.distributed": lambda it: guarded("models")(watch_models)(probe, it),
         "torch.optim.optimizer": lambda it: guarded("steps")(watch_optimizers)(probe, it),
         "torch.multiprocessing.spawn": lambda it: watch(it, "_wrap", "mp.spawn", on_spawned),
+        "torch.serialization": lambda it: guarded("checkpoints")(watch_saves)(probe, it),
+        "safetensors.torch": lambda it: guarded("checkpoints")(watch_saves)(probe, it),
         "torch._dynamo.eval_frame": on_dynamo,
     }
     sys.meta_path.insert(0, ImportHook(patches, on_any_import))

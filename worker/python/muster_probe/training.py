@@ -84,6 +84,7 @@ class Training:
         self._round: set[int] = set()
         self._calls_at_first_step = 0
         self.steps = 0
+        self.saves = 0
         self.steps_alone = 0  # from the first, with no call between them
         self.thread: int | None = None
         self.step_place: Spot | None = None

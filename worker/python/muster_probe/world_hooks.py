@@ -11,6 +11,7 @@ from .joining import request_of
 from .probe import Probe
 from .safety import Invocation, watch
 from .stacks import Json, caller, frame_json
+from .store_wait import wait_for_store
 
 
 class _Hooks:
@@ -35,6 +36,7 @@ class _Hooks:
         flight_recorder.turn_on(str(arguments.get("backend")))
         probe.wake()
         probe.report()
+        wait_for_store(join)
         return join
 
     def after_init(self, invocation: Invocation, join: Json) -> None:

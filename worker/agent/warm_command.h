@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "jobspec/spec.h"
+
+namespace muster {
+
+// Why a rank with this command can have no standby, or "". A standby is the command itself, held
+// by the probe before it has done anything, so it must be a Python that loads the probe.
+std::string why_no_standby(const JobSpec& spec, const Words& command);
+
+}  // namespace muster

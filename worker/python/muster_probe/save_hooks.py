@@ -1,0 +1,24 @@
+"""Counts checkpoints as they are written, by which a job that fails again may have got further."""
+
+from __future__ import annotations
+
+import io
+from typing import Any
+
+from .probe import Probe
+from .safety import Invocation, watch
+
+
+def watch_saves(probe: Probe, module: Any) -> None:
+    """For torch.serialization, which torch.distributed.checkpoint uses, and safetensors.torch."""
+
+    def count(invocation: Invocation, _: object) -> None:
+        probe.training.saves += invocation.has_returned
+
+    def is_to_file(invocation: Invocation) -> bool | None:
+        """Pickling a tensor, as all_gather_object does, writes the old format to memory."""
+        return None if isinstance(invocation.args[1], io.BytesIO) else True
+
+    watch(module, "_save", "checkpoints", lambda _: True, count)
+    watch(module, "_legacy_save", "checkpoints", is_to_file, count)
+    watch(module, "save_file", "checkpoints", lambda _: True, count)
