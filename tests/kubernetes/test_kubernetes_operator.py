@@ -8,6 +8,7 @@ import time
 
 import pytest
 from harness import Muster
+from harness.certificates import Authority
 from harness.kubernetes import Cluster, LocalCluster
 from harness.kubernetes_namespace import UNTIL_RELEASED, Namespace
 from harness.kubernetes_operator import Operator
@@ -74,6 +75,31 @@ def test_only_the_current_launch_may_report(operator: Operator, namespace: Names
     assert operator.request("PUT", path, report | {"launch": 2}, editor).status == 401
     namespace.release(job)
     namespace.wait_for_condition(job, "Complete")
+
+
+def test_with_tls_callers_need_it_and_leaders_do_not(
+    muster: Muster, operator: Operator, namespace: Namespace
+):
+    authority = Authority(muster.folder / "authority")
+    certificate, key = authority.issue()
+    secret = ["secret", "tls", f"tls-{namespace.name}", f"--cert={certificate}", f"--key={key}"]
+    operator.namespace.kubectl("create", *secret)
+    operator.install(f"tls.secretName={secret[2]}")
+    try:
+        job = namespace.apply_shell_job("job", UNTIL_RELEASED, env={"HF_TOKEN": "hunter2-hunter2"})
+        namespace.wait_for_ranks(job, 1)  # which only its leader's reports tell
+        viewer = namespace.token_for("viewer", "view")
+        assert operator.request("GET", "/v1/jobs", token=viewer).status == 403
+        curl = ["curl", "--silent", "--fail", "--noproxy", "*", "--cacert", authority.certificate]
+        curl += ["--header", f"Authorization: Bearer {viewer}"]
+        shown = [muster("status", job, "--backend", "kubernetes", "-o", "json").out]
+        for path in ("/v1/jobs", f"/v1/jobs/{job}"):
+            with operator.forward() as url:
+                shown.append(muster.execute([*curl, url.replace("http", "https") + path]).out)
+        for text in shown:
+            assert "HF_TOKEN" in text and "hunter2" not in text
+    finally:
+        operator.install()
 
 
 @pytest.mark.slow
