@@ -92,6 +92,10 @@ class Attendant {
       console_.say(formatted("muster: attempt {}: {}\n", attempt.number,
                              printable(attempt.verdict->message)));
     }
+    if (!status.attempts.empty() && status.attempts.back().warm == false &&
+        std::exchange(shown_why_cold_, status.attempts.back().why_cold) != shown_why_cold_) {
+      console_.say(formatted("muster: restarted cold: {}\n", printable(shown_why_cold_)));
+    }
     for (const Verdict& warning : status.warnings) show(warning);
     if (!is_final(status.phase)) console_.show_progress(progress_line(status, wall_clock()));
   }
@@ -113,7 +117,7 @@ class Attendant {
   Signals& signals_;
   Console console_;
   Instant quiet_until_ = now() + 1s;
-  std::string shown_wait_;
+  std::string shown_wait_, shown_why_cold_;
   int shown_attempt_ = 0;
   std::set<std::string> shown_warnings_;
   bool cancelling_ = false, missed_reader_ = false;

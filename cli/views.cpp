@@ -30,6 +30,22 @@ std::string step_and_metrics(const JobStatus& status) {
   return join(parts, "  ");
 }
 
+// "4m2s training (91% useful), 20s starting, 3s queued"
+std::string time_spent(JobStatus status, Timestamp time) {
+  status.update_time_spent(time);
+  if (!status.time_spent) return {};
+  Words parts;
+  for (const TimeUse use : {TimeUse::Training, TimeUse::Starting, TimeUse::Stalled,
+                            TimeUse::Restarting, TimeUse::Queued}) {
+    const Duration spent = status.time_spent->under(use);
+    if (spent < 50ms) continue;
+    parts.push_back(formatted("{} {}", approximate(spent), name_of(use)));
+    if (use == TimeUse::Training)
+      parts.back() += formatted(" ({:.0f}% useful)", 100 * status.time_spent->useful_share);
+  }
+  return join(parts, ", ");
+}
+
 std::string place_and_hint(const Verdict& verdict) {
   std::string text;
   if (!verdict.location.empty()) text += formatted("  at {}\n", printable(verdict.location));
@@ -129,6 +145,7 @@ std::string job_details(const TrainingJob& job, Timestamp time) {
   add("backend:", name_of(job.spec.backend));
   add("slurm job:", status.scheduler_id);
   if (status.start_time) add("time:", run_time(status, time));
+  add("time spent:", time_spent(status, time));
   add("progress:", step_and_metrics(status));
   if (status.master) add("master:", formatted("{}:{}", status.master->addr, status.master->port));
   if (status.restarts > 0) add("restarts:", std::to_string(status.restarts));
@@ -180,6 +197,13 @@ std::string explanation(const JobStatus& status, Timestamp time) {
     if (!attempt.verdict || !recent) continue;
     rest += formatted("  attempt {}: {}\n", attempt.number, printable(attempt.verdict->message));
   }
+  if (!status.attempts.empty() && !status.attempts.back().why_cold.empty()) {
+    rest += formatted("  attempt {} started cold: {}\n", status.attempts.back().number,
+                      printable(status.attempts.back().why_cold));
+  }
+  if (!status.not_restarted.empty()) rest += formatted("  {}\n", printable(status.not_restarted));
+  if (const std::string spent = time_spent(status, time); !spent.empty())
+    rest += "  time: " + spent + "\n";
   if (status.verdict) rest += formatted("  logs: muster logs {}\n", status.id);
   if (status.verdict || !status.places.empty()) text += "\n";
   return text + rest + (is_final(status.phase) ? present_warnings(status) : "") +

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "jobspec/log_parts.h"
+
 namespace muster {
 namespace {
 
@@ -11,7 +13,8 @@ constexpr std::size_t kMostAtOnce = 256 << 10;
 constexpr std::size_t kLongestLine = 1 << 20;
 constexpr std::size_t kAllUnfinished = 16 << 20;
 
-std::uint64_t offset_of_tail(const fs::path& path, int lines) {
+// Counts `lines` down by those that it passes.
+std::uint64_t offset_of_tail(const fs::path& path, int& lines) {
   std::error_code error;
   const std::uint64_t size = fs::file_size(path, error);
   if (error || lines == 0) return error ? 0 : size;
@@ -24,6 +27,7 @@ std::uint64_t offset_of_tail(const fs::path& path, int lines) {
     }
     end = start;
   }
+  if (size > 0) --lines;
   return 0;
 }
 
@@ -37,7 +41,15 @@ LogReader::LogReader(JobDirectory job, LogQuery query, std::function<bool()> job
   if (const auto all = groups(); query_.tail && !all.empty()) {
     group_ = all.back();
     find_files();
-    for (auto& [rank, file] : files_) file.offset = offset_of_tail(file.path, *query_.tail);
+    for (auto& [rank, file] : files_) seek_to_tail(file, *query_.tail);
+  }
+}
+
+void LogReader::seek_to_tail(File& file, int lines) {
+  for (std::size_t before = file.later_parts.size();; --before) {
+    file.part = before == 0 ? 0 : file.later_parts[before - 1];
+    file.offset = offset_of_tail(log_part(file.path, file.part), lines);
+    if (lines == 0 || before == 0) return;
   }
 }
 
@@ -54,29 +66,42 @@ std::vector<LogReader::Group> LogReader::groups() const {
 void LogReader::find_files() {
   const LaunchDirectory launch = job_.launch(group_.launch);
   if (group_.attempt == 0) {
-    if (query_.rank) return;
-    for (const int node : launch.nodes_with_setup_logs()) {
+    for (const int node : query_.rank ? std::vector<int>{} : launch.nodes_with_setup_logs()) {
       files_.try_emplace(node,
                          File{launch.setup_log(node), LineJoiner(formatted("[setup {}] ", node))});
     }
-    return;
   }
   for (const int rank : launch.ranks_with_logs(group_.attempt)) {
     if (query_.rank.value_or(rank) != rank) continue;
     files_.try_emplace(rank, File{launch.rank_log(group_.attempt, rank),
                                   LineJoiner(query_.rank ? "" : formatted("[rank {}] ", rank))});
   }
+  if (files_.empty()) return;
+  auto parts = later_log_parts(files_.begin()->second.path.parent_path());
+  for (auto& [rank, file] : files_) file.later_parts = std::move(parts[file.path.filename()]);
 }
 
 // Returns whether the file may have more right now.
 bool LogReader::read_file(File& file, std::string& lines) {
-  const std::string piece = read_file_at(file.path, file.offset, kPiece);
-  if (piece.empty()) return false;
+  const std::string piece = read_file_at(log_part(file.path, file.part), file.offset, kPiece);
+  // The parts were listed before this read, so one that has a successor is complete.
+  const auto next = std::upper_bound(file.later_parts.begin(), file.later_parts.end(), file.part);
+  const bool has_next = next != file.later_parts.end();
+  if (piece.empty() && has_next) {
+    if (*next > file.part + 1 || !path_exists(log_part(file.path, file.part))) {
+      file.joiner.finish(lines);
+      file.joiner.add("[muster] Output was dropped here, to keep within `logLimit`.\n",
+                      kLongestLine, false, lines);
+    }
+    file.part = *next;
+    file.offset = 0;
+  }
+  if (piece.empty()) return has_next;
   file.offset += piece.size();
   file.joiner.add(piece,
                   std::clamp(kAllUnfinished / files_.size(), std::size_t{4096}, kLongestLine),
                   copies_bars_ && !over_, lines);
-  return piece.size() == kPiece;
+  return piece.size() == kPiece || has_next;
 }
 
 // While following, files take turns, so that a loud rank cannot starve the others. Otherwise each

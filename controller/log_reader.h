@@ -37,13 +37,16 @@ class LogReader {
   struct File {
     fs::path path;
     LineJoiner joiner;
-    std::uint64_t offset = 0;
+    int part = 0;
+    std::uint64_t offset = 0;  // within that part
+    std::vector<int> later_parts = {};
   };
 
   [[nodiscard]] std::vector<Group> groups() const;
   void find_files();
   bool read_files(std::string& lines);
   bool read_file(File& file, std::string& lines);
+  static void seek_to_tail(File& file, int lines);
   void finish_lines(std::string& lines);
 
   JobDirectory job_;

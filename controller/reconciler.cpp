@@ -34,6 +34,10 @@ Reconciled reconcile(const JobFacts& facts, Timestamp time) {
   Reconciled result{facts.report ? facts.report->status : JobStatus{}};
   JobStatus& status = result.status;
   if (is_final(status.phase)) return result;
+  // Nothing is known to have run since the leader's last word.
+  auto& account = status.time_spent;
+  if (account && !facts.is_watched && facts.observation.state == Gone) account->current.reset();
+  if (account && facts.observation.state == Suspended) account->current = TimeUse::Queued;
   switch (facts.observation.state) {
     case Gone:
       status.end(unrecorded_ending(facts), time);

@@ -13,6 +13,7 @@ struct JobFacts {
   Observation observation = {};
   bool handed_over = true;  // the backend gave a receipt
   bool cancel_requested = false;
+  bool is_watched = false;  // so that what is observed has only just happened
 };
 
 struct Reconciled {

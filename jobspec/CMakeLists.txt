@@ -1,8 +1,8 @@
 muster_folder(muster_jobspec
   SOURCES
-    crd.cpp job.cpp job_directory.cpp kubernetes_spec.cpp rank_environment.cpp rank_plan.cpp
-    records.cpp slurm_endings.cpp slurm_spec.cpp slurm_validation.cpp spec.cpp status.cpp
-    substitution.cpp summary.cpp time_account.cpp validation.cpp
+    crd.cpp job.cpp job_directory.cpp kubernetes_spec.cpp log_parts.cpp rank_environment.cpp
+    rank_plan.cpp records.cpp slurm_endings.cpp slurm_spec.cpp slurm_validation.cpp spec.cpp
+    status.cpp substitution.cpp summary.cpp time_account.cpp validation.cpp
   USES muster_common)
 
 # Apart, because the static agent reads no YAML.

@@ -35,8 +35,10 @@ Verdict LaunchReport::cause_of_requeue() const {
 
 JobStatus LaunchReport::status_after_requeue(Timestamp time) const {
   JobStatus after = status;
-  if (!is_final(after.phase) && after.phase != Phase::Pending)
-    after.end(Ending::disruption(cause_of_requeue()), time);
+  if (is_final(after.phase) || after.phase == Phase::Pending) return after;
+  // Nothing is known to have run since the leader's last word.
+  if (after.time_spent) after.time_spent->current = TimeUse::Queued;
+  after.end(Ending::disruption(cause_of_requeue()), time);
   return after;
 }
 

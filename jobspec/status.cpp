@@ -5,6 +5,9 @@
 namespace muster {
 namespace {
 
+// For what is counted up, so that a status from outside cannot make it overflow.
+constexpr int kMostCounted = 1'000'000'000;
+
 // A condition that has never held is left out, as Kubernetes' own jobs do.
 void set_condition(JobStatus& status, const char* type, bool holds, Timestamp time) {
   auto& conditions = status.conditions;
@@ -83,10 +86,11 @@ Type Ending::describe() {
 }
 
 void JobStatus::enter(Phase next, std::string why, Timestamp time) {
+  if (!time_spent && !start_time) time_spent.emplace().as_of = time;
+  if (time_spent && (next != phase || !time_spent->current))
+    time_spent->turn_to(use_of(next), time);
   phase = next;
   message = std::move(why);
-  if (!time_spent && !start_time) time_spent.emplace().as_of = time;
-  if (time_spent) time_spent->turn_to(use_of(next), time);
   if (next == Phase::Running && !start_time) start_time = time;
   if (is_final(next)) completion_time = time;
   if (is_final(next) || next == Phase::Pending) {
@@ -108,7 +112,7 @@ void JobStatus::end(const Ending& ending, Timestamp time) {
   } else if (ending.verdict) {
     if (!attempts.empty() && !attempts.back().end_time) attempts.back().verdict = ending.verdict;
     // A requeue at the time limit is the job's own plan.
-    if (ending.verdict->reason != Reason::TimeLimit) ++disruptions;
+    if (ending.verdict->reason != Reason::TimeLimit && disruptions < kMostCounted) ++disruptions;
   }
   enter(ending.phase, ending.message, time);
 }
@@ -197,7 +201,9 @@ Type Attempt::describe() {
   using S = Attempt;
   return record<S>(
       "Attempt", "One start of the ranks.",
-      {field("number", &S::number, "From 1, over the whole job.").required(),
+      {field("number", &S::number, "From 1, over the whole job.")
+           .between(0, kMostCounted)
+           .required(),
        field("launch", &S::launch, "The grant of nodes that it ran in.").required(),
        field("startTime", &S::start_time, "When it began.").required(),
        field("endTime", &S::end_time, "When it ended."),
@@ -211,7 +217,7 @@ Type Attempt::describe() {
 Type LaunchState::describe() {
   using S = LaunchState;
   return record<S>("LaunchState", "One set of pods on Kubernetes.",
-                   {field("number", &S::number, "From 1."),
+                   {field("number", &S::number, "From 1.").between(0, kMostCounted),
                     field("podsCreated", &S::pods_created,
                           "Whether all were created, so that one that is missing was deleted."),
                     field("sequence", &S::sequence, "Of the leader's report that this status has."),
@@ -233,10 +239,12 @@ Type JobStatus::describe() {
        field("submitTime", &S::submit_time, "When it was submitted."),
        field("startTime", &S::start_time, "When its ranks first started."),
        field("completionTime", &S::completion_time, "When it ended."),
-       field("restarts", &S::restarts, "Restarts after a rank's failure."),
+       field("restarts", &S::restarts, "Restarts after a rank's failure.").between(0, kMostCounted),
        field("uncountedRestarts", &S::uncounted_restarts,
-             "Those of them that a rule kept from counting towards `maxRestarts`."),
-       field("disruptions", &S::disruptions, "Launches lost through no fault of the job."),
+             "Those of them that a rule kept from counting towards `maxRestarts`.")
+           .between(0, kMostCounted),
+       field("disruptions", &S::disruptions, "Launches lost through no fault of the job.")
+           .between(0, kMostCounted),
        field("notRestarted", &S::not_restarted,
              "Why it failed with restarts left, or that none was left."),
        field("timeSpent", &S::time_spent, "Where its time has gone."),

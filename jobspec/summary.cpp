@@ -46,6 +46,7 @@ void keep_only_the_verdict(JobStatus& status) {
   status.attempts.clear();
   status.warnings.clear();
   status.metrics.clear();
+  status.time_spent.reset();
   if (status.verdict) drop_detail(*status.verdict);
 }
 
@@ -107,6 +108,7 @@ std::string termination_message(LaunchReport report) {
   for (const std::size_t bytes : {600, 150, 40}) {
     if (to_json(report).size() <= kTerminationBytes) break;
     cut_texts(report.status.message, report.status.verdict, bytes);
+    report.status.not_restarted = shorten(report.status.not_restarted, bytes);
     if (report.outlook) cut_texts(report.outlook->message, report.outlook->verdict, bytes);
   }
   return to_json(report);

@@ -13,6 +13,24 @@ void work_out_share(TimeAccount& account) {
       on_nodes == 0s ? 0 : std::round(1000 * (1.0 * account.training / on_nodes)) / 1000;
 }
 
+// Numbers, which programs can add and plot.
+Field seconds(const char* name, Duration TimeAccount::*member, const char* doc) {
+  static const auto* const type = new Type{
+      .read =
+          [](const Value& value, void* into) {
+            const double count = std::clamp(Leaf<double>::read(value), 0.0, 1e12);
+            *static_cast<Duration*>(into) = Duration(std::llround(count * 1000));
+          },
+      .write =
+          [](const void* from) {
+            return Value(static_cast<double>(static_cast<const Duration*>(from)->count()) / 1000);
+          },
+      .schema = &Leaf<double>::schema};
+  Field result = field(name, member, doc);
+  result.type = type;
+  return result;
+}
+
 }  // namespace
 
 const Words& names_of(TimeUse /*unused*/) {
@@ -52,12 +70,14 @@ Type TimeAccount::describe() {
   using S = TimeAccount;
   return record<S>(
       "TimeAccount", "Where a job's time has gone, from its submission.",
-      {field("queued", &S::queued, "Waiting for nodes or GPUs, or suspended."),
-       field("starting", &S::starting, "The roll call, `setup`, and the script's way to a step."),
-       field("training", &S::training, "Running, and none of the others."),
-       field("stalled", &S::stalled, "Standing still for `stallWarning` or longer."),
-       field("restarting", &S::restarting, "From a failure to the next attempt's first step."),
-       field("usefulShare", &S::useful_share, "`training`, as a share of all but `queued`."),
+      {seconds("queuedSeconds", &S::queued, "Waiting for nodes or GPUs, or suspended."),
+       seconds("startingSeconds", &S::starting,
+               "The roll call, `setup`, and the script's way to a step."),
+       seconds("trainingSeconds", &S::training, "Running, and none of the others."),
+       seconds("stalledSeconds", &S::stalled, "Standing still for `stallWarning` or longer."),
+       seconds("restartingSeconds", &S::restarting,
+               "From a failure to the next attempt's first step."),
+       field("usefulShare", &S::useful_share, "Training, as a share of all but the time queued."),
        field("current", &S::current, "The one that is growing, unless the job has ended."),
        field("asOf", &S::as_of, "The moment up to which the figures count.")});
 }

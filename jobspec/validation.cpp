@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "jobspec/log_parts.h"
 #include "jobspec/rank_environment.h"
 #include "jobspec/substitution.h"
 
@@ -22,6 +23,7 @@ class Validator {
     check_gpus();
     check_variables();
     check_times();
+    check_restarts();
     if (spec_.runtime) check_runtime(*spec_.runtime);
     return std::move(problems_);
   }
@@ -114,6 +116,8 @@ class Validator {
   }
 
   void check_size() {
+    if (spec_.log_limit && spec_.log_limit->count < kLeastLogLimit)
+      refuse("logLimit", "that is too little for a log", "use 1Mi or more");
     if (spec_.world_size() > kMaxRanks) {
       refuse("nodes",
              formatted("{} nodes of {} make {} ranks, and the limit is {}", spec_.nodes,
@@ -181,6 +185,39 @@ class Validator {
     require_a_second("failurePolicy.nodeTimeout", spec_.failure_policy.node_timeout);
     require_a_second("failurePolicy.stallWarning", spec_.failure_policy.stall_warning);
     require_a_second("failurePolicy.stallTimeout", spec_.failure_policy.stall_timeout.value_or(1s));
+  }
+
+  void check_restarts() {
+    const FailurePolicy& policy = spec_.failure_policy;
+    for (std::size_t i = 0; i < policy.rules.size(); ++i)
+      check_rule(formatted("failurePolicy.rules[{}]", i), policy.rules[i]);
+  }
+
+  void check_rule(const std::string& field, const FailureRule& rule) {
+    if (rule.on_reasons.empty() && rule.on_exit_codes.empty()) {
+      refuse(field, "the rule does not say which failures it is for",
+             "add `onReasons: [OutOfMemory]` or `onExitCodes: [42]`");
+    }
+    if (rule.action == RuleAction::Restart && spec_.failure_policy.max_restarts == 0) {
+      refuse(field + ".action", "`Restart` counts towards `maxRestarts`, which is 0",
+             "set `failurePolicy.maxRestarts`, or use `RestartAndIgnoreMaxRestarts`");
+    }
+    for (std::size_t i = 0; i < rule.on_exit_codes.size(); ++i) {
+      if (rule.on_exit_codes[i] >= 1 && rule.on_exit_codes[i] <= 255) continue;
+      refuse(formatted("{}.onExitCodes[{}]", field, i),
+             formatted("no failure has the exit code {}", rule.on_exit_codes[i]),
+             "use 1 to 255; a signal is 128 and its number, so SIGKILL is 137");
+    }
+    for (std::size_t i = 0; i < rule.on_reasons.size(); ++i) {
+      const Reason reason = rule.on_reasons[i];
+      for (const Reason other : {Reason::Straggler, Reason::Leftovers, Reason::DiskFull,
+                                 Reason::Unreachable, Reason::Preempted, Reason::TimeLimit}) {
+        if (reason != other) continue;
+        refuse(formatted("{}.onReasons[{}]", field, i),
+               formatted("`{}` never leads to a restart in place", name_of(reason)),
+               "remove it; `failurePolicy.maxDisruptions` is for launches that are lost");
+      }
+    }
   }
 
   void check_choice(const std::string& field, const std::string& text, const Words& choices) {

@@ -36,6 +36,8 @@ muster_test_folder(controller muster_controller)
 set_source_files_properties(controller/slurm_test.cpp PROPERTIES
   COMPILE_DEFINITIONS GOLDEN_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/controller/golden")
 muster_test_folder(cli muster_cli)
+muster_test_folder(simulation muster_leader muster_node muster_controller)
+target_compile_options(simulation-tests PRIVATE -O1)
 
 # The system's GoogleTest cannot be linked with the old std::string of some PyTorch builds.
 if(TARGET muster-ddp-core)

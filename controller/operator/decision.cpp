@@ -120,6 +120,10 @@ class Decider {
     reported.id = status().id;
     reported.dir.clear();
     reported.submit_time = status().submit_time;
+    if (!reported.time_spent && status().time_spent) {  // It did not fit a termination message.
+      reported.time_spent = status().time_spent;
+      if (is_final(reported.phase)) reported.time_spent->turn_to({}, time_);
+    }
     if (reported.ranks.empty() &&
         is_final(reported.phase)) {  // They did not fit a termination message.
       reported.ranks = status().ranks;
@@ -145,8 +149,11 @@ class Decider {
     }
     // The same merge of a report with an observation as on every other backend.
     if (seen.state == Observation::State::Gone) {
-      status() = reconcile({.report = LaunchReport{.status = status()}, .observation = seen}, time_)
-                     .status;
+      status() =
+          reconcile(
+              {.report = LaunchReport{.status = status()}, .observation = seen, .is_watched = true},
+              time_)
+              .status;
       return;
     }
     if (seen.state == Observation::State::Queued)
@@ -181,6 +188,7 @@ class Decider {
   // The next launch counts on from these, so those that the operator was away for are kept too.
   void catch_up_with(const JobStatus& reported) {
     status().restarts = reported.restarts;
+    status().uncounted_restarts = reported.uncounted_restarts;
     auto& known = status().attempts;
     for (const Attempt& attempt : reported.attempts) {
       if (!known.empty() && attempt.number <= known.back().number) continue;
@@ -280,6 +288,7 @@ class Decider {
   void finish_status() {
     JobStatus& result = status();
     result.observed_generation = scene_.resource.generation;
+    if (result.time_spent && result.submit_time) result.time_spent->open_at(*result.submit_time);
     for (auto& condition : result.conditions)
       condition.observed_generation = scene_.resource.generation;
     // A summary has only some of the ranks, so they are counted only while all are there.

@@ -16,6 +16,7 @@ bool differs_only_in_progress(JobStatus a, JobStatus b) {
     status->step.reset();
     status->metrics.clear();
     status->places.clear();
+    if (auto& account = status->time_spent) account = TimeAccount{.current = account->current};
     if (status->launch)
       status->launch->sequence = std::min<std::int64_t>(status->launch->sequence, 1);
     for (auto& rank : status->ranks) rank.step.reset();

@@ -272,6 +272,73 @@ TEST_F(Supervision, AttemptsNeverOverlap) {
   EXPECT_EQ(leader->status().attempts.at(0).verdict->culprits, std::vector{1});
 }
 
+TEST_F(Supervision, ASecondRestartInARowWaitsAndCanBeCancelled) {
+  spec.failure_policy.max_restarts = 5;
+  run();
+  sweep(kCrashed, kStopped);
+  sweep(kCrashed, kStopped);
+  EXPECT_EQ(leader->status().message, "Restart 2 of 5, after a pause of 1s: Rank 0 on a exited with code 3.");
+  pass(1s - 1ms);
+  EXPECT_EQ(order(), "Wait");
+  pass(1ms);
+  EXPECT_EQ(order(), "Run 3");
+  sweep(kCrashed, kStopped);
+  leader->cancel("Enough.", false, moment());
+  EXPECT_EQ(ending(), "Cancelled: Enough.");
+  EXPECT_EQ(leader->status().restarts, 2);
+}
+
+TEST_F(Supervision, ALostAgentIsReplacedForARestartWhereItCanBe) {
+  spec.failure_policy.max_restarts = 1;
+  run();
+  leader->lose(1, "died", moment());
+  show(0, kStopped, true);
+  ASSERT_TRUE(leader->restart_on_new_agents(moment()));
+  EXPECT_EQ(order(), "Wait");
+  reports = {{{.host = "a"}, {.host = "b"}}};
+  answer_roll_call();
+  EXPECT_EQ(order(), "Run 2");
+  EXPECT_EQ(leader->status().attempts.at(0).verdict->reason, Reason::NodeLost);
+
+  leader->lose(0, "died", moment());
+  show(1, kStopped, true);
+  EXPECT_FALSE(leader->restart_on_new_agents(moment()));
+  EXPECT_EQ(leader->ending().value().not_restarted, "No restart is left: `failurePolicy.maxRestarts` is 1.");
+}
+
+TEST_F(Supervision, AccountsForEverySecond) {
+  spec.failure_policy.max_restarts = 1;
+  const auto step = [&](int number) {
+    for (const int node : {0, 1}) reports[node].progress = {{.rank = node, .step = number}};
+  };
+  start();
+  pass(2s);
+  answer_roll_call();
+  for (const int node : {0, 1}) show(node, kRunning);
+  step(1);
+  pass(3s);
+  step(2);
+  pass(20s);
+  elapsed += 1min;
+  leader->resume(moment(), 1min);
+  step(3);
+  pass(10s);
+  show(0, kCrashed, true);
+  pass(1s);
+  show(1, kStopped, true);
+  for (const int node : {0, 1}) reports[node].progress.clear();
+  for (const int node : {0, 1}) show(node, kRunning);
+  step(1);
+  pass(4s);
+
+  const TimeAccount account = leader->status().time_spent.value();
+  EXPECT_EQ(account.starting, 5s);
+  EXPECT_EQ(account.queued, 1min);
+  EXPECT_EQ(account.training, 30s);
+  EXPECT_EQ(account.restarting, 5s);
+  EXPECT_EQ(account.useful_share, 0.75);
+}
+
 TEST_F(Supervision, SomeFailuresAreNotRetried) {
   spec.failure_policy.max_restarts = 5;
   spec.time_limit = 10s;
@@ -300,7 +367,9 @@ TEST_F(Supervision, AProgramThatCannotStartIsNotRetried) {
   start();
   answer_roll_call();
   sweep({.ended = true, .launch_error = "no such file"}, kStopped);
-  EXPECT_EQ(ending(), "LaunchFailed: Rank 0 on a could not be started: no such file.");
+  EXPECT_EQ(leader->ending().value().verdict->message, "Rank 0 on a could not be started: no such file.");
+  EXPECT_EQ(leader->ending().value().not_restarted,
+            "It was not restarted: a command that cannot run would only fail again. A rule in `failurePolicy.rules` can overrule that.");
 }
 
 TEST_F(Supervision, WarnsOnceOfWhatEveryAttemptLeaves) {
@@ -309,6 +378,7 @@ TEST_F(Supervision, WarnsOnceOfWhatEveryAttemptLeaves) {
   for (const int pid : {1, 2, 3}) {
     reports[0].leftovers = {formatted("sleep (pid {})", pid)};
     sweep(kCrashed, kStopped);
+    pass(1s);
   }
   const JobStatus status = leader->status();
   ASSERT_EQ(status.warnings.size(), 1);

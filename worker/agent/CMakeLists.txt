@@ -2,7 +2,8 @@ muster_folder(muster_node
   SOURCES
     agent.cpp black_box.cpp gang.cpp keeper.cpp leader_link.cpp leader_search.cpp lookout.cpp
     memory_watch.cpp output_capture.cpp probe_files.cpp rank_socket.cpp setup.cpp source_lines.cpp
-    vitals.cpp
+    standbys.cpp vitals.cpp warm_command.cpp
+    checkpoint_watch.cpp lease.cpp log_file.cpp
   USES muster_diagnosis)
 
 # The probe is built in, so that it is there in any image and on any node.

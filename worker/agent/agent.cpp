@@ -1,14 +1,19 @@
 #include "worker/agent/agent.h"
 
+#include <unistd.h>
+
 #include "common/gpus.h"
 #include "common/interfaces.h"
 #include "common/signals.h"
+#include "worker/agent/checkpoint_watch.h"
 #include "worker/agent/gang.h"
 #include "worker/agent/keeper.h"
 #include "worker/agent/leader_link.h"
 #include "worker/agent/leader_search.h"
+#include "worker/agent/obedience.h"
 #include "worker/agent/probe_files.h"
 #include "worker/agent/setup.h"
+#include "worker/protocol/agent_exit.h"
 
 namespace muster {
 namespace {
@@ -17,9 +22,11 @@ constexpr Duration kTimeToReport = 1s;
 
 class Agent {
  public:
-  Agent(const AgentOptions& options, const std::string& key, const LeaderSearch& leader)
+  Agent(const AgentOptions& options, const std::string& key, const LeaderSearch& leader,
+        Lease lease)
       : node_(options.node),
-        link_({leader.routes.at(0).address, leader.port}, key, node_),
+        lease_(lease),
+        link_({leader.routes.at(0).address, leader.port}, key, node_, lease),
         job_(link_.briefing()),
         place_{JobDirectory(options.job_dir).launch(options.launch),
                options.rank_zero_reads_input} {
@@ -31,25 +38,22 @@ class Agent {
     if (is_in_pod()) facts_.train_program = "muster-train";  // in the image, while we are not
   }
 
-  void run() {
+  // Returns the exit code.
+  int run() {
     prepare();
     for (Instant next_step = now(); !dismissed_;) {
-      const Instant give_up_at =
-          std::max(link_.last_heard(), resumed_at_) + job_.spec.failure_policy.node_timeout;
-      if (now() >= give_up_at) {
-        throw Error(
-            Fault::Unavailable,
-            formatted("{} has not heard from its leader for {}, and kills its ranks", report_.host,
-                      format_duration(job_.spec.failure_policy.node_timeout)));
-      }
       Poller poller;
       poller.watch(signals_.fd(), [] {});
       poller.watch(link_.orders().fd(), [] {});
       if (setup_) setup_->watch(poller);
       if (gang_) gang_->watch(poller);
-      poller.wait_until(std::min(next_step, give_up_at));
+      standbys_.watch(poller);
+      poller.wait_until(std::min(next_step, lease_.expiry()));
+      const Instant woke_at = now();
       next_step = step();
+      if (!dismissed_ && woke_at >= lease_.expiry()) return kExitGaveUp;
     }
+    return 0;
   }
 
  private:
@@ -95,7 +99,7 @@ class Agent {
       } else {
         setup_.emplace(job_.spec, facts_.inherited, own_variables(),
                        OutputPlace{is_in_pod() ? fs::path() : place_.launch.setup_log(node_),
-                                   formatted("[setup {}] ", node_)});
+                                   formatted("[setup {}] ", node_), job_.spec.log_limit});
       }
     } catch (const Error& error) {
       report_.trouble = {.reason = Reason::LaunchFailed,
@@ -118,6 +122,9 @@ class Agent {
     }
     if (!job_.spec.gpus_per_rank) report_.gpus = find_gpus(seen).ids();
     facts_.shell = choose_shell(seen);
+    // One node is enough to look, and rank 0's is where checkpoints are written.
+    if (node_ == 0 && job_.spec.failure_policy.allows_restarts())
+      checkpoints_.emplace(job_.checkpoint_dir);
     report_.ready = true;
   }
 
@@ -131,7 +138,7 @@ class Agent {
   void on_signal(int signal) {
     if (signal == kOrphaned) throw Error(Fault::System, "its keeper was killed");
     // After `scontrol suspend`, the leader's silence proves nothing.
-    if (signal == SIGCONT) resumed_at_ = now();
+    if (signal == SIGCONT) lease_.resume(now());
     if (signal == SIGCHLD || signal == SIGCONT) return;
     report_.signal = signal;
     if (is_in_pod() && gang_) gang_->stop(job_.spec.failure_policy.grace_period, SIGTERM);
@@ -139,26 +146,30 @@ class Agent {
   }
 
   void obey(const Orders& orders) {
-    const bool new_attempt = orders.attempt.attempt > report_.attempt;
-    if (orders.want == Want::Run && new_attempt) {
-      gang_.emplace(job_.spec, orders, facts_, place_);
+    const Move move = move_for(orders, version_obeyed_, report_.attempt);
+    version_obeyed_ = std::max(version_obeyed_, orders.version);
+    if (move == Move::Start || move == Move::Skip) report_.wrote_checkpoint = false;
+    if (move == Move::Start) {
+      gang_.emplace(job_.spec, orders, facts_, place_, standbys_);
       gang_->describe(report_);
-    } else if (orders.want == Want::Stop && new_attempt) {
-      // It ended before the order to run it arrived.
+    } else if (move == Move::Skip) {
       gang_.reset();
       report_.attempt = orders.attempt.attempt;
       report_.processes.clear();
       report_.sightings.clear();
+      report_.warm.reset();
+      report_.why_cold.clear();
       report_.swept = true;
       link_.report(report_, true);
-    } else if (orders.want == Want::Stop && gang_) {
+    } else if (move == Move::Stop && gang_) {
       gang_->stop(orders.grace, orders.signal);
     }
-    dismissed_ = orders.want == Want::Leave;
+    dismissed_ |= move == Move::Leave;
   }
 
   bool reap() {
     return reap_children([&](pid_t pid, ExitStatus exit) {
+      standbys_.on_exit(pid, exit);
       if (gang_) {
         gang_->on_exit(pid, exit);
       } else if (setup_ && pid == setup_->pid()) {
@@ -181,12 +192,14 @@ class Agent {
     const Instant next = gang_->advance(has_children);
     if (const Gang::News news = gang_->take_news(); news != Gang::News::None) {
       gang_->describe(report_);
+      if (report_.swept && checkpoints_) report_.wrote_checkpoint |= checkpoints_->has_changed();
       link_.report(report_, news == Gang::News::Urgent);
     }
     return evicted ? std::min(next, leave_pod()) : next;
   }
 
   int node_;
+  Lease lease_;
   Signals signals_{SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGCONT, kOrphaned};
   LeaderLink link_;
   const Briefing& job_;
@@ -194,33 +207,52 @@ class Agent {
   NodeFacts facts_;
   NodeReport report_;
   std::optional<Setup> setup_;
+  Standbys standbys_;
   std::optional<Gang> gang_;
-  Instant resumed_at_;
+  std::optional<CheckpointWatch> checkpoints_;
+  std::int64_t version_obeyed_ = 0;
   std::optional<Instant> swept_at_;
   bool dismissed_ = false;
 };
+
+void take_leave(const AgentOptions& options, ExitStatus exit) {
+  const LaunchDirectory launch = JobDirectory(options.job_dir).launch(options.launch);
+  std::optional<int> leader;
+  try {
+    if (const auto address =
+            options.node == 0 ? read_record<LeaderAddress>(launch.leader_address()) : std::nullopt)
+      leader = address->pid;
+    // A leader on another machine would otherwise learn of it only from the silence.
+    if (const fs::path note = launch.node_note(options.node); !options.leader && !path_exists(note))
+      write_record(note, NodeNote{.how = describe_agent_exit(exit)});
+  } catch (const Error&) {
+    // The silence will have to do.
+  }
+  if (exit.code == kExitGaveUp || exit.signal == SIGSTOP) wake_leader(leader.value_or(getppid()));
+}
 
 }  // namespace
 
 int run_agent(const AgentOptions& options) {
   const JobDirectory job(options.job_dir);
   const fs::path note = job.launch(options.launch).node_note(options.node);
-  const ExitStatus exit = keep([&] {
-    raise_open_file_limit();
-    const std::string key = launch_key(read_token(job.token()), options.launch);
-    const LeaderSearch leader =
-        options.leader ? LeaderSearch{options.leader->port, {{options.leader->host, ""}}, {}}
-                       : find_leader(job.launch(options.launch), key);
-    if (leader.failure) {
-      write_record(note, NodeNote{.how = "could not reach its leader", .verdict = leader.failure});
-      return 1;
-    }
-    Agent(options, key, leader).run();
-    return 0;
-  });
-  // A leader on another machine would otherwise learn of it only from the silence.
-  if (!exit.ok() && !options.leader && !path_exists(note))
-    write_record(note, NodeNote{.how = exit.describe()});
+  const Lease lease;
+  const ExitStatus exit = keep(
+      [&] {
+        raise_open_file_limit();
+        const std::string key = launch_key(read_token(job.token()), options.launch);
+        const LeaderSearch leader =
+            options.leader ? LeaderSearch{options.leader->port, {{options.leader->host, ""}}, {}}
+                           : find_leader(job.launch(options.launch), key);
+        if (leader.failure) {
+          write_record(note,
+                       NodeNote{.how = "could not reach its leader", .verdict = leader.failure});
+          return 1;
+        }
+        return Agent(options, key, leader, lease).run();
+      },
+      lease);
+  if (!exit.ok()) take_leave(options, exit);
   return exit.signal != 0 ? 128 + exit.signal : exit.code;
 }
 

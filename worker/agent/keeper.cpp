@@ -7,12 +7,15 @@
 #include "common/error.h"
 #include "common/process.h"
 #include "common/signals.h"
+#include "worker/protocol/agent_exit.h"
 #include "worker/protocol/messages.h"
 
 namespace muster {
 namespace {
 
 constexpr Duration kPatience = 10s;
+// For a lease that has not begun. No `nodeTimeout` is shorter.
+constexpr Duration kFirstLook = 1s;
 
 [[noreturn]] void run_kept(const std::function<int()>& agent, pid_t keeper) {
   int code = kExitFailure;
@@ -27,11 +30,13 @@ constexpr Duration kPatience = 10s;
   _exit(code);  // Threads may still be waiting on the network.
 }
 
+bool is_stopped(pid_t pid) { return contains(read_proc(pid, "status"), "\nState:\tT"); }
+
 }  // namespace
 
-ExitStatus keep(const std::function<int()>& agent) {
+ExitStatus keep(const std::function<int()>& agent, Lease lease) {
   adopt_orphans();
-  Signals signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP, kOrphaned});
+  Signals signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGCONT, kOrphaned});
   const pid_t keeper = getpid();
   const pid_t child = fork();
   if (child < 0) throw system_error("start the agent");
@@ -42,18 +47,33 @@ ExitStatus keep(const std::function<int()>& agent) {
   std::optional<ExitStatus> ended;
   while (!ended) {
     Poller poller;
-    poller.watch(signals.fd(), [&] {
-      for (const int signal : signals.take()) {
-        if (signal != SIGCHLD) kill(child, signal == kOrphaned ? SIGKILL : signal);
-      }
-    });
-    poller.wait_until(Instant::max());
+    poller.watch(signals.fd(), [] {});
+    poller.wait_until(lease.expiry() == Instant::max() ? now() + kFirstLook : lease.expiry());
+    // The time first: a suspension after it is not mistaken for silence, and one before it is
+    // known.
+    const Instant time = now();
+    for (const int signal : signals.take()) {
+      if (signal == SIGCONT) lease.resume(now());
+      if (signal != SIGCHLD && signal != SIGCONT)
+        kill(child, signal == kOrphaned ? SIGKILL : signal);
+    }
     reap_children([&](pid_t pid, ExitStatus status) {
       if (pid == child) ended = status;
     });
+    if (ended || time < lease.expiry()) continue;
+    const bool is_frozen = is_stopped(child);
+    ended = is_frozen ? ExitStatus{.signal = SIGSTOP} : ExitStatus{.code = kExitGaveUp};
   }
   kill_descendants(kPatience);
+  if (ended->signal == SIGSTOP || ended->code == kExitGaveUp)
+    print_error(formatted("muster-agent: the agent {}\n", describe_agent_exit(*ended)));
   return *ended;
+}
+
+void wake_leader(pid_t pid) {
+  const Words command = split(read_proc(pid, "cmdline"), '\0');
+  if (command.size() > 1 && (command[1] == "lead" || command[1] == "pod") && is_stopped(pid))
+    kill(pid, SIGCONT);
 }
 
 }  // namespace muster

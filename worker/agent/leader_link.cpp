@@ -19,6 +19,7 @@ struct LeaderLink::Shared {
   Url leader;
   std::string key;
   std::string node_path;
+  Lease lease;
   Briefing briefing = {};
   Mailbox<Orders> orders = {};
 
@@ -27,7 +28,6 @@ struct LeaderLink::Shared {
   NodeReport report = {};
   Instant send_at = Instant::max();
   Instant sent_at = now();
-  Instant heard_at = now();
 
   std::string call(HttpClient& client, HttpRequest request) const {
     sign(request, key);
@@ -68,7 +68,7 @@ struct LeaderLink::Shared {
       try {
         call(*client, std::move(request));
         lock.lock();
-        heard_at = sent_at;
+        lease.renew(sent_at, briefing.spec.failure_policy.node_timeout);
       } catch (const Error&) {
         lock.lock();
         send_at = now() + kRetryPause;
@@ -77,10 +77,12 @@ struct LeaderLink::Shared {
   }
 };
 
-LeaderLink::LeaderLink(const Endpoint& leader, std::string key, int node)
-    : shared_(new Shared{{"http", leader, ""}, std::move(key), formatted("/v1/nodes/{}", node)}) {
+LeaderLink::LeaderLink(const Endpoint& leader, std::string key, int node, Lease lease)
+    : shared_(new Shared{
+          {"http", leader, ""}, std::move(key), formatted("/v1/nodes/{}", node), lease}) {
   shared_->briefing = from_json<Briefing>(
       shared_->call(*make_beast_client(shared_->leader, kRequestTimeout), {"GET", "/v1/briefing"}));
+  lease.renew(shared_->sent_at, briefing().spec.failure_policy.node_timeout);
   std::thread([shared = shared_] { shared->poll_orders(); }).detach();
   std::thread([shared = shared_] { shared->send_reports(); }).detach();
 }
@@ -96,11 +98,6 @@ void LeaderLink::report(NodeReport report, bool urgent) {
   shared_->report = std::move(report);
   shared_->send_at = std::min(shared_->send_at, urgent ? now() : shared_->sent_at + spacing);
   shared_->changed.notify_one();
-}
-
-Instant LeaderLink::last_heard() const {
-  const std::lock_guard lock(shared_->mutex);
-  return shared_->heard_at;
 }
 
 }  // namespace muster

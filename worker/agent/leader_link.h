@@ -5,6 +5,7 @@
 
 #include "common/http/message.h"
 #include "common/mailbox.h"
+#include "worker/agent/lease.h"
 #include "worker/protocol/messages.h"
 
 namespace muster {
@@ -13,16 +14,13 @@ namespace muster {
 // keeps the agent from its ranks.
 class LeaderLink {
  public:
-  // Fetches the briefing, and throws if it cannot.
-  LeaderLink(const Endpoint& leader, std::string key, int node);
+  // Fetches the briefing, and throws if it cannot. Each answer to a report renews `lease`.
+  LeaderLink(const Endpoint& leader, std::string key, int node, Lease lease);
 
   [[nodiscard]] const Briefing& briefing() const;
   Mailbox<Orders>& orders();
   // Replaces any report that has not been sent yet. The latest is repeated as the heartbeat.
   void report(NodeReport report, bool urgent);
-  // When the newest report that the leader acknowledged was sent. The leader heard it no earlier,
-  // so the agent always gives up first.
-  [[nodiscard]] Instant last_heard() const;
 
  private:
   struct Shared;

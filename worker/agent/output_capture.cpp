@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "jobspec/log_parts.h"
+
 namespace muster {
 namespace {
 
@@ -14,10 +16,10 @@ constexpr int kReadsInTurn = 16;
 
 }  // namespace
 
-OutputCapture::OutputCapture(const OutputPlace& place) : joiner_(place.prefix) {
-  if (place.log.empty()) return;
-  make_directories(place.log.parent_path());
-  log_ = open_for_append(place.log);
+OutputCapture::OutputCapture(const OutputPlace& place, Pipe pipe)
+    : pipe_(std::move(pipe)), joiner_(place.prefix) {
+  if (!place.log.empty())
+    log_.emplace(place.log, place.limit.value_or(Bytes{kDefaultLogLimit}).count);
 }
 
 void OutputCapture::finish() {
@@ -33,10 +35,13 @@ void OutputCapture::drain() {
     const ReadResult result = read_some(fd(), piece);
     if (result == ReadResult::Closed) pipe_.read.close();
     if (result != ReadResult::Data) return;
-    std::string lines;
-    if (!log_) joiner_.add(piece, kLongestJoinedLine, true, lines);
-    // A full disk costs the log, not the training.
-    write_all(log_ ? log_.get() : STDOUT_FILENO, log_ ? piece : lines);
+    if (log_) {
+      log_->append(piece);
+    } else {
+      std::string lines;
+      joiner_.add(piece, kLongestJoinedLine, true, lines);
+      write_all(STDOUT_FILENO, lines);
+    }
     tail_.append(piece, piece.size() - std::min(piece.size(), kTailBytes));
     if (tail_.size() > kTailBytes) tail_.erase(0, tail_.size() - kTailBytes);
   }

@@ -5,6 +5,8 @@
 #include "common/files.h"
 #include "common/line_joiner.h"
 #include "common/text.h"
+#include "jobspec/spec.h"
+#include "worker/agent/log_file.h"
 
 namespace muster {
 
@@ -12,12 +14,13 @@ namespace muster {
 struct OutputPlace {
   fs::path log;
   std::string prefix = {};
+  std::optional<Bytes> limit = {};
 };
 
 // Copies what a process prints to its log, and remembers only the end of it.
 class OutputCapture {
  public:
-  explicit OutputCapture(const OutputPlace& place);
+  explicit OutputCapture(const OutputPlace& place, Pipe pipe = make_pipe());
   // Ends a last line that has no end.
   void finish();
 
@@ -29,10 +32,12 @@ class OutputCapture {
   void drain();
   // As a terminal would show them, without blank ones.
   [[nodiscard]] Words last_lines() const;
+  // Why some of it is not in the log; empty if all is.
+  [[nodiscard]] std::string error() const { return log_ ? log_->error() : ""; }
 
  private:
-  Pipe pipe_ = make_pipe();
-  Fd log_;
+  Pipe pipe_;
+  std::optional<LogFile> log_;
   LineJoiner joiner_;
   std::string tail_;
 };

@@ -113,8 +113,13 @@ const EndedProcess& first_culprit(const std::vector<EndedProcess>& processes) {
   return found != processes.end() ? *found : processes.front();
 }
 
+std::optional<std::string> fatal_exception(const ProcessReport& process) {
+  const auto traceback = fatal_traceback(process, "");
+  return traceback ? std::optional(traceback->exception) : std::nullopt;
+}
+
 std::string fatal_error(const ProcessReport& process) {
-  if (const auto traceback = fatal_traceback(process, "")) return traceback->exception;
+  if (auto exception = fatal_exception(process)) return std::move(*exception);
   // An abort's cause is followed by a long native stack.
   return join(last_lines(process.last_output, process.signal == SIGABRT ? SIZE_MAX : kLinesOfCause),
               "\n");

@@ -20,6 +20,7 @@ bool looks_like_victim(const ProcessReport& process);
 bool is_caused_by_another(const ProcessReport& process);
 // The exception that ended it, or else its last words.
 std::string fatal_error(const ProcessReport& process);
+std::optional<std::string> fatal_exception(const ProcessReport& process);
 
 // `processes` are those of the attempt, the failed ones in the order in which the leader heard of
 // them. At least one has failed.

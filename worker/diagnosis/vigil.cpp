@@ -140,7 +140,10 @@ void Vigil::watch_stalls(const Scene& scene, const Waits& waits, Duration passed
     if (!stall) continue;
     if (rule == awaited_rank && !stall->verdict.culprits.empty()) last_stall_ = stall->verdict;
     someone_waits |= rule == awaited_rank;
-    if (!due && stall->lasted >= warn_after) due = stall->verdict;
+    if (!due && stall->lasted >= warn_after) {
+      due = stall->verdict;
+      findings.stalled_for = stall->lasted;
+    }
     if (findings.timed_out || stall->without_hope < timeout) continue;
     findings.timed_out = std::move(stall->verdict);
     findings.timed_out->message +=

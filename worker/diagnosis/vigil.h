@@ -16,6 +16,7 @@ class Vigil {
     std::vector<Verdict> passing = {};      // warnings that hold just now, and may cease to
     std::vector<Verdict> lasting = {};
     std::vector<Evidence> places = {};
+    Duration stalled_for = 0s;  // once that is `stallWarning` or more
   };
 
   // To be called several times a second. A longer gap is taken for a suspension, and not counted.

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "worker/protocol/agent_exit.h"
+
 namespace muster {
 namespace {
 
@@ -41,7 +43,7 @@ bool ClusterAgents::reap(Supervisor& supervisor, Moment time) {
   if (!ended) return child_ != 0;
   child_ = 0;
   if (launcher_name_.empty()) {
-    supervisor.lose(0, ended->describe(), time);
+    supervisor.lose(0, describe_agent_exit(*ended), time);
     return false;
   }
   supervisor.fail_roll_call({.reason = Reason::LaunchFailed,

@@ -11,6 +11,8 @@ namespace {
 constexpr Duration kTimeToLeave = 3s;
 constexpr Duration kTimeToDie = 10s;
 constexpr Duration kLateAsIfSuspended = 1s;
+// If the leader dies, its account of time is this far behind at most.
+constexpr Duration kRefreshEvery = 30s;
 
 Moment moment() { return {now(), wall_clock()}; }
 
@@ -68,9 +70,20 @@ class Leader {
     LaunchFacts launch{
         options_.launch, directory_.checkpoint_dir(spec_), {"localhost", master_port.number}, "lo"};
     venue_->complete(launch);
+    Supervisor supervisor(spec_, status_, launch, moment());
+    do {
+      lead_agents(supervisor, launch);
+    } while (venue_->can_replace_agents() && kill_descendants(kTimeToDie).empty() &&
+             supervisor.restart_on_new_agents(moment()));
+    for (const Event& event : supervisor.take_events()) recorder_.record(event);
+    venue_->review(supervisor);
+    status_ = supervisor.status();
+    return *supervisor.ending();
+  }
+
+  void lead_agents(Supervisor& supervisor, const LaunchFacts& launch) {
     AgentPort port({launch.master_choices.empty() ? "127.0.0.1" : "*", launch.leader_port},
                    launch_key(token_, launch.number), {plan_.id, launch.checkpoint_dir, spec_});
-    Supervisor supervisor(spec_, status_, launch, moment());
     const auto agents = venue_->start_agents(launch, port.port());
     record_progress(supervisor);
 
@@ -78,7 +91,7 @@ class Leader {
       const auto& request = stop_requests_.check();
       // Slurm also sends SIGCONT before its SIGTERM, when a node's silence may be the cause.
       if (stop_requests_.take_resumption() && now() > due + kLateAsIfSuspended)
-        supervisor.resume(moment());
+        supervisor.resume(moment(), now() - due);
       due = stop_requests_.next_check();
       unrecorded_ |= port.deliver(supervisor, moment());
       venue_->attend(supervisor, request, moment());
@@ -98,13 +111,16 @@ class Leader {
       if (!supervisor.awaits_leave_to_restart())
         poller.wait_until(std::min(leave_by, stop_requests_.next_check()));
     }
-    venue_->review(supervisor);
-    status_ = supervisor.status();
-    return *supervisor.ending();
   }
 
   // A change of phase is recorded at once, and progress at a pace that a large job can afford.
   void record_progress(Supervisor& supervisor) {
+    if (!recorder_.error().empty()) supervisor.warn_of_disk(recorder_.error(), moment());
+    // The operator sees a pod end, and is spared the writes.
+    if (!options_.pod && now() >= next_record_ + kRefreshEvery) {
+      recorder_.refresh();
+      next_record_ = now();
+    }
     const std::vector<Event> events = supervisor.take_events();
     for (const Event& event : events) recorder_.record(event);
     if (const auto evidence = supervisor.take_evidence()) recorder_.record(*evidence);
@@ -113,7 +129,7 @@ class Leader {
     if (events.empty() && (!unrecorded_ || now() < next_record_)) return;
     status_ = supervisor.status();
     recorder_.record(status_);
-    unrecorded_ = false;
+    unrecorded_ = !recorder_.error().empty();
     next_record_ = now() + std::clamp<Duration>(spec_.world_size() * 2ms, 200ms, 5s);
   }
 

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "worker/protocol/agent_exit.h"
+
 namespace muster {
 
 LocalAgents::LocalAgents(const LaunchPlan& plan, const GpuPool& gpus, const Options& options) {
@@ -32,10 +34,7 @@ LocalAgents::LocalAgents(const LaunchPlan& plan, const GpuPool& gpus, const Opti
 bool LocalAgents::reap(Supervisor& supervisor, Moment time) {
   reap_children([&](pid_t pid, ExitStatus exit) {
     const auto agent = nodes_.extract(pid);
-    if (!agent) return;
-    // A keeper passes on its agent's signal as a shell would.
-    if (exit.code > 128) exit = {.code = 0, .signal = exit.code - 128};
-    supervisor.lose(agent.mapped(), exit.describe(), time);
+    if (agent) supervisor.lose(agent.mapped(), describe_agent_exit(exit), time);
   });
   return !nodes_.empty();
 }

@@ -52,6 +52,8 @@ class LocalVenue : public Venue {
     if (request) supervisor.cancel(request->why, request->force, time);
   }
 
+  [[nodiscard]] bool can_replace_agents() const override { return true; }
+
   Ending conclude(Ending own, const JobStatus& /*status*/) override {
     lease_.locks.clear();
     return own;

@@ -1,11 +1,13 @@
 #include "worker/leader/recorder.h"
 
+#include <algorithm>
 #include <condition_variable>
 #include <thread>
 
 #include "common/command_line.h"
 #include "common/http/client.h"
 #include "common/http/signature.h"
+#include "jobspec/summary.h"
 
 namespace muster {
 namespace {
@@ -14,6 +16,19 @@ constexpr Duration kControllerTimeout = 5s;
 constexpr Duration kLongestRetryPause = 10s;
 constexpr Duration kRepeatEvery = 8s;
 constexpr Duration kWaitForLastReport = 1s;
+// One for each Occasion.
+constexpr int kReservedStatuses = 3;
+
+// Node by node, since the tree of a large job's evidence would take many times its text.
+std::string evidence_json(const AttemptEvidence& evidence) {
+  std::string text = to_json(AttemptEvidence{evidence.format, evidence.attempt, evidence.master});
+  text.back() = ',';
+  text += R"("nodes":[)";
+  for (const NodeReport& node : evidence.nodes) text.append(to_json(node)).push_back(',');
+  text.back() = ']';
+  text += "}\n";
+  return text;
+}
 
 }  // namespace
 
@@ -63,7 +78,8 @@ struct Recorder::Uplink {
 };
 
 Recorder::Recorder(const LaunchPlan& plan, int launch, std::string token)
-    : directory_(JobDirectory(plan.dir).launch(launch)) {
+    : directory_(JobDirectory(plan.dir).launch(launch)),
+      status_bytes_((64 << 10) + plan.job.spec.world_size() * 200) {
   report_.launch = launch;
   if (plan.controller.empty()) return;
   uplink_.reset(new Uplink{make_beast_client(Url::parse(plan.controller), kControllerTimeout),
@@ -74,7 +90,12 @@ Recorder::Recorder(const LaunchPlan& plan, int launch, std::string token)
 
 Recorder::~Recorder() = default;
 
-void Recorder::record(const JobStatus& status) { write(status, Sync::No); }
+void Recorder::record(const JobStatus& status) { write(status, Occasion::Progress); }
+
+void Recorder::refresh() {
+  last_offered_.clear();
+  record(JobStatus(report_.status));
+}
 
 void Recorder::record(const Event& event) {
   try {
@@ -88,7 +109,7 @@ void Recorder::record(const AttemptEvidence& evidence) {
   try {
     const fs::path folder = directory_.rank_log(evidence.attempt, 0).parent_path();
     make_directories(folder);
-    write_record(folder / "evidence.json", evidence);
+    replace_file(folder / "evidence.json", evidence_json(evidence));
   } catch (const Error& error) {
     print_error("muster-agent: " + explain(error) + "\n");
   }
@@ -96,34 +117,65 @@ void Recorder::record(const AttemptEvidence& evidence) {
 
 void Recorder::foresee(const Ending& ending) {
   report_.outlook = ending;
-  write(JobStatus(report_.status), Sync::Yes);
+  write(JobStatus(report_.status), Occasion::Outlook);
 }
 
 void Recorder::record_ending(const JobStatus& status) {
   record(Event::of_phase(status, wall_clock()));
-  write(status, Sync::Yes);
+  write(status, Occasion::Ending);
+  reserve_.reset();
   if (!uplink_) return;
   std::unique_lock lock(uplink_->mutex);
   uplink_->changed.wait_for(lock, kWaitForLastReport,
                             [&] { return uplink_->tried == uplink_->offered; });
 }
 
-void Recorder::write(const JobStatus& status, Sync sync) {
+void Recorder::write(const JobStatus& status, Occasion occasion) {
+  if (!reserve_) reserve_.emplace(directory_.reserve(), kReservedStatuses, status_bytes_);
   report_.status = status;
-  if (to_json(report_) == last_written_) return;
-  ++report_.sequence;
-  last_written_ = to_json(report_);
-  if (uplink_) {
+  const std::int64_t sequence = std::exchange(report_.sequence, 0);
+  const bool is_new = std::exchange(last_offered_, to_json(report_)) != last_offered_;
+  report_.sequence = sequence + (is_new ? 1 : 0);
+  if (is_new) {
+    if (auto& account = report_.status.time_spent) account->bring_up_to(wall_clock());
+    newest_ = to_json(report_);
+  }
+  if (is_new && uplink_) {
     const std::lock_guard lock(uplink_->mutex);
-    uplink_->newest = last_written_;
+    uplink_->newest = newest_;
     ++uplink_->offered;
     uplink_->changed.notify_all();
   }
+  if (is_new || !error_.empty()) store(occasion);
+}
+
+void Recorder::store(Occasion occasion) {
   try {
-    replace_file(directory_.report(), last_written_ + "\n", sync);
+    replace_file(directory_.report(), newest_ + "\n",
+                 occasion == Occasion::Progress ? Sync::No : Sync::Yes);
+    error_.clear();
   } catch (const Error& error) {
-    print_error("muster-agent: " + explain(error) + "\n");
-    last_written_.clear();
+    if (std::exchange(error_, error.what()).empty())
+      print_error("muster-agent: " + explain(error) + "\n");
+    store_in_reserve(occasion);
+  }
+}
+
+// Of a running job's statuses, only the one that warns of the disk is worth it.
+void Recorder::store_in_reserve(Occasion occasion) {
+  const auto is_of_disk = [](const Verdict& it) { return it.reason == Reason::DiskFull; };
+  if (reserve_->files_left() <= static_cast<std::size_t>(occasion) ||
+      (occasion == Occasion::Progress && std::ranges::none_of(report_.status.warnings, is_of_disk)))
+    return;
+  const std::string text =
+      newest_.size() < reserve_->bytes_each() ? newest_ : termination_message(report_);
+  if (reserve_->spend_on(directory_.report(), text + "\n") || occasion != Occasion::Ending) return;
+  // A file system that copies on write needs free room even to overwrite.
+  reserve_->release();
+  try {
+    replace_file(directory_.report(), termination_message(report_) + "\n", Sync::Yes);
+  } catch (const Error&) {
+    // A controller will find the leader gone, and say so.
   }
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "jobspec/job_directory.h"
+#include "worker/leader/reserve.h"
 #include "worker/protocol/messages.h"
 
 namespace muster {
@@ -17,6 +18,8 @@ class Recorder {
 
   // Does nothing if the status has not changed.
   void record(const JobStatus& status);
+  // Writes the last status again, with its account of time brought up to date.
+  void refresh();
   void record(const Event& event);
   void record(const AttemptEvidence& evidence);
   // Notes how the launch is ending, in case the leader is killed before it has.
@@ -27,12 +30,23 @@ class Recorder {
   // The last word: on the disk for sure, and to the controller if it answers soon.
   void record_ending(const JobStatus& status);
 
+  // Why the disk does not have the newest status; empty if it does.
+  [[nodiscard]] const std::string& error() const { return error_; }
+
  private:
-  void write(const JobStatus& status, Sync sync);
+  // In the order of their claim on the reserve.
+  enum class Occasion { Ending, Outlook, Progress };
+  void write(const JobStatus& status, Occasion occasion);
+  void store(Occasion occasion);
+  void store_in_reserve(Occasion occasion);
 
   LaunchDirectory directory_;
   LaunchReport report_;
-  std::string last_written_;
+  std::string last_offered_;  // as it was given, to tell whether anything has changed
+  std::string newest_;
+  std::string error_;
+  std::size_t status_bytes_;
+  std::optional<Reserve> reserve_;
   struct Uplink;
   std::shared_ptr<Uplink> uplink_;
 };

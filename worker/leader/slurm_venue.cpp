@@ -1,5 +1,7 @@
 #include "worker/leader/slurm_venue.h"
 
+#include <unistd.h>
+
 #include "common/command_line.h"
 #include "common/network.h"
 #include "worker/leader/cluster_agents.h"
@@ -94,7 +96,8 @@ void SlurmVenue::publish(const LaunchFacts& facts, int port) const {
                              .addresses = facts.master_choices.empty() ? Words{"127.0.0.1"}
                                                                        : facts.master_choices,
                              .port = port,
-                             .patience = std::min(kLongestSearch, policy.start_timeout / 4)});
+                             .patience = std::min(kLongestSearch, policy.start_timeout / 4),
+                             .pid = getpid()});
 }
 
 void SlurmVenue::attend(Supervisor& supervisor, const std::optional<StopRequest>& request,

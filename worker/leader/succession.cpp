@@ -28,6 +28,10 @@ void claim_directory(LaunchPlan& plan, const std::string& handle) {
   }
 }
 
+Duration time_to_outlast(Timestamp last_heartbeat, Timestamp time, Duration node_timeout) {
+  return std::clamp<Duration>(last_heartbeat + kHeartbeat + node_timeout - time, 0s, node_timeout);
+}
+
 Inheritance inherit(const LaunchPlan& plan, int launch) {
   const JobDirectory directory(plan.dir);
   if (const auto ending = read_record<LaunchReport>(directory.ending())) return {ending->status};
@@ -44,9 +48,7 @@ Inheritance inherit(const LaunchPlan& plan, int launch) {
     const Duration timeout = spec.failure_policy.node_timeout;
     const auto own = modified_at(directory.launch(launch).heartbeat());
     const auto last = modified_at(directory.launch(before->launch).heartbeat());
-    result.wait = own && last
-                      ? std::clamp<Duration>(*last + kHeartbeat + timeout - *own, 0s, timeout)
-                      : timeout;
+    result.wait = own && last ? time_to_outlast(*last, *own, timeout) : timeout;
   }
   return result;
 }

@@ -19,6 +19,9 @@ struct Inheritance {
   Duration wait = 0s;
 };
 
+// How long from `time` the ranks of a launch may still run, given its leader's last heartbeat.
+Duration time_to_outlast(Timestamp last_heartbeat, Timestamp time, Duration node_timeout);
+
 // The launch's heartbeat must exist, for it tells the time by the file system's clock.
 Inheritance inherit(const LaunchPlan& plan, int launch);
 

@@ -27,9 +27,12 @@ Supervisor::Supervisor(JobSpec spec, JobStatus status, LaunchFacts launch, Momen
       status_(std::move(status)),
       launch_(std::move(launch)),
       started_at_(start.steady),
+      roll_call_began_(start.steady),
       nodes_(spec_.nodes) {
   status_.master = launch_.master_choices.empty() ? std::optional(launch_.master) : std::nullopt;
   status_.ranks.clear();
+  if (!status_.time_spent) status_.time_spent = {.as_of = start.wall};
+  job_has_stepped_ = status_.step.has_value();
   if (!launch_.time_limit_awaits_all_nodes) limit_from_ = start.steady;
   enter(Phase::Starting, formatted("Calling the roll of {}.", counted(spec_.nodes, "node")), start);
 }
@@ -42,14 +45,28 @@ void Supervisor::hear(int node, NodeReport report, Moment time) {
   if (known.report.signal != 0) {
     blame_node(node, "was sent " + signal_name(known.report.signal), time);
   }
+  if (!known.report.log_error.empty()) warn_of_disk(known.report.log_error, time);
   if (!is_current(known)) return;
+  note_warmth(known.report, time);
+  note_steps(known.report, time);
   for (const auto& process : known.report.processes) {
-    if (process.ended) ended_at_.emplace(process.rank, time.steady);
-    const auto same = [&](const EndedProcess& it) { return it.report.rank == process.rank; };
-    if (!process.failed() || std::any_of(failures_.begin(), failures_.end(), same)) continue;
+    const bool has_just_ended =
+        process.ended && ended_at_.emplace(process.rank, time.steady).second;
+    if (!has_just_ended || !process.failed()) continue;
     if (failures_.empty()) first_failure_at_ = time.steady;
+    has_true_failure_ = has_true_failure_ || !is_caused_by_another(process);
     failures_.push_back({known.report.host, process});
   }
+}
+
+void Supervisor::note_steps(const NodeReport& report, Moment time) {
+  const auto has_step = [](const Progress& it) { return it.step > 0; };
+  const auto has_steps = [](const Sighting& it) { return it.steps > 0; };
+  if (std::ranges::none_of(report.progress, has_step) &&
+      std::ranges::none_of(report.sightings, has_steps))
+    return;
+  job_has_stepped_ = true;
+  timekeeper_.saw_step(account(), time.wall);
 }
 
 void Supervisor::lose(int node, const std::string& how, Moment time) {
@@ -60,7 +77,7 @@ void Supervisor::lose(int node, const std::string& how, Moment time) {
 void Supervisor::blame_node(int node, const std::string& how, Moment time) {
   // Ranks that only lost a peer are explained by it; a failure of their own came first.
   if (stage_ == Stage::Ended ||
-      (stage_ == Stage::Stopping && (cause_ || finding_ || has_true_failure())))
+      (stage_ == Stage::Stopping && (cause_ || finding_ || has_true_failure_)))
     return;
   fail(lost_node(node, how), grace_after_failure(), time);
 }
@@ -115,7 +132,9 @@ void Supervisor::cancel(const std::string& why, bool force, Moment time) {
   }
 }
 
-void Supervisor::resume(Moment time) {
+void Supervisor::resume(Moment time, Duration away) {
+  account().bring_up_to(time.wall);
+  if (const auto use = account().current) account().rebook(away, *use, TimeUse::Queued);
   for (Node& node : nodes_) {
     if (node.heard_at) node.heard_at = time.steady;
   }
@@ -123,8 +142,9 @@ void Supervisor::resume(Moment time) {
 
 void Supervisor::advance(Moment time) {
   check_nodes(time);
-  if (stage_ == Stage::RollCall || stage_ == Stage::Running) check_time_limit(time);
+  if (stage_ != Stage::Stopping && stage_ != Stage::Ended) check_time_limit(time);
   if (stage_ == Stage::RollCall) call_roll(time);
+  if (stage_ == Stage::Pausing) await_restart(time);
   if (stage_ == Stage::Running) watch_ranks(time);
   if (stage_ == Stage::Stopping) finish_stopping(time);
 }
@@ -163,7 +183,11 @@ void Supervisor::call_roll(Moment time) {
     if (report.trouble) return fail(*report.trouble, 0s, time);
     if (!report.ready) (nodes_[node].heard_at ? unready : absent).push_back(node);
   }
-  if (absent.empty() && !limit_from_) limit_from_ = time.steady;
+  if (absent.empty() && !limit_from_) {
+    limit_from_ = time.steady;
+    account().bring_up_to(time.wall);
+    account().rebook(time.steady - started_at_, TimeUse::Starting, TimeUse::Queued);
+  }
   if (absent.empty() && unready.empty()) return start_ranks(time);
 
   const std::vector<int>& late = absent.empty() ? unready : absent;
@@ -173,7 +197,7 @@ void Supervisor::call_roll(Moment time) {
                                            : "finish `setup`";
   status_.message = formatted("Waiting for {} to {}.", who, what);
   const Duration timeout = spec_.failure_policy.start_timeout;
-  if (time.steady < started_at_ + timeout) return;
+  if (time.steady < roll_call_began_ + timeout) return;
   roll_call_timed_out_ = !absent.empty();
   fail({.reason = Reason::LaunchFailed,
         .message =
@@ -203,13 +227,15 @@ void Supervisor::start_ranks(Moment time) {
                  .hint = sentence(error.fix())},
                 0s, time);
   }
-  begin_attempt(time);
+  stage_ = Stage::Pausing;
 }
 
 void Supervisor::begin_attempt(Moment time) {
   attempt_ = status_.attempts.empty() ? 1 : status_.attempts.back().number + 1;
   status_.attempts.push_back({attempt_, launch_.number, time.wall});
   failures_.clear();
+  has_true_failure_ = false;
+  timekeeper_ = {account(), attempt_ > 1};
   attempt_began_at_ = time.steady;
   ended_at_.clear();
   vigil_ = {};
@@ -254,8 +280,7 @@ void Supervisor::watch_ranks(Moment time) {
                                  ? "The rank finished."
                                  : formatted("All {} ranks finished.", spec_.world_size());
     stop(Ending{Phase::Succeeded, done}, done, kGraceForLeftovers, time);
-  } else if (all_ended || has_true_failure() ||
-             time.steady >= first_failure_at_ + kWaitForCulprit) {
+  } else if (all_ended || has_true_failure_ || time.steady >= first_failure_at_ + kWaitForCulprit) {
     stop(std::nullopt, judge_attempt().message, grace_after_failure(), time);
   }
 }
@@ -271,32 +296,44 @@ void Supervisor::finish_stopping(Moment time) {
 
   Verdict verdict = judge_attempt();
   if (!finding_ && !awaits_leave_) keep_evidence();
+  book_failure(time);
   status_.places.clear();
   const bool nodes_willing = std::none_of(nodes_.begin(), nodes_.end(), [](const Node& node) {
     return node.lost || node.report.signal != 0;
   });
-  const int allowed = spec_.failure_policy.max_restarts;
-  if (status_.restarts >= allowed || verdict.reason == Reason::LaunchFailed || !clean ||
-      !nodes_willing || is_out_of_time(time)) {
-    return end(Ending::failure(std::move(verdict)));
+  if (!clean || !nodes_willing || is_out_of_time(time)) {
+    Ending ending = Ending::failure(std::move(verdict));
+    if (spec_.failure_policy.allows_restarts()) {
+      ending.not_restarted =
+          formatted("It was not restarted: {}.", !clean ? "some of its processes cannot be killed"
+                                                 : !nodes_willing
+                                                     ? "one of its nodes was lost or told to stop"
+                                                     : "its time limit has passed");
+    }
+    return end(std::move(ending));
   }
   // A scheduler's SIGTERM looks like a failure, and must not spend a restart.
-  awaits_leave_ =
-      launch_.asks_before_restart && !cancellation_ && !std::exchange(restart_allowed_, false);
-  if (awaits_leave_) return;
-  status_.attempts.back().end_time = time.wall;
-  status_.attempts.back().verdict = verdict;
-  events_.push_back(Event::warning(verdict, time.wall));
-  if (cancellation_) return end(*cancellation_);
-  ++status_.restarts;
-  enter(Phase::Restarting,
-        formatted("Restart {} of {}: {}", status_.restarts, allowed, verdict.message), time);
-  begin_attempt(time);
+  awaits_leave_ = launch_.asks_before_restart && spec_.failure_policy.allows_restarts() &&
+                  !cancellation_ && !std::exchange(restart_allowed_, false);
+  if (awaits_leave_ || !plan_restart(std::move(verdict), time)) return;
+  stage_ = Stage::Pausing;
+  await_restart(time);
+}
+
+// An attempt that fails before its first step was not training, where steps can be seen.
+void Supervisor::book_failure(Moment time) {
+  bool is_seen = false, has_moved = false;
+  for (const NodeReport* report : current_reports()) {
+    if (report == nullptr) continue;
+    is_seen |= !report->sightings.empty();
+    for (const Sighting& seen : report->sightings) has_moved |= seen.pulse > 0;
+  }
+  if (job_has_stepped_ || (is_seen && !has_moved)) timekeeper_.never_stepped(account(), time.wall);
 }
 
 void Supervisor::stop(std::optional<Ending> cause, const std::string& message, Duration grace,
                       Moment time) {
-  if (stage_ == Stage::RollCall) return end(*cause);
+  if (stage_ == Stage::RollCall || stage_ == Stage::Pausing) return end(*cause);
   cause_ = std::move(cause);
   status_.message = message + " Stopping what is left.";
   if (std::exchange(stage_, Stage::Stopping) == Stage::Stopping) return;
@@ -326,10 +363,9 @@ void Supervisor::enter(Phase phase, std::string message, Moment time) {
 Orders Supervisor::orders(int node) const {
   Orders orders;
   orders.version = version_;
-  orders.want = stage_ == Stage::RollCall   ? Want::Wait
-                : stage_ == Stage::Running  ? Want::Run
+  orders.want = stage_ == Stage::Running    ? Want::Run
                 : stage_ == Stage::Stopping ? Want::Stop
-                                            : Want::Leave;
+                                            : Want::Wait;
   if (stage_ == Stage::Ended || nodes_.at(node).lost) orders.want = Want::Leave;
   orders.attempt = {status_.id, launch_.checkpoint_dir, launch_.master, attempt_, status_.restarts};
   if (orders.want == Want::Run) orders.plan = plan_[node];
@@ -359,7 +395,7 @@ bool Supervisor::has_lost_a_node() const {
 
 bool Supervisor::is_settled(Instant time) const {
   return std::all_of(nodes_.begin(), nodes_.end(), [&](const Node& node) {
-    return attempt_ == 0 || (is_current(node) && node.report.swept) ||
+    return !node.heard_at || attempt_ == 0 || (is_current(node) && node.report.swept) ||
            time >= *node.heard_at + spec_.failure_policy.node_timeout;
   });
 }

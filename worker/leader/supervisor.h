@@ -1,7 +1,8 @@
 // The leader's decisions, with no I/O and no clock of its own.
 //
-//   roll call -> running -> stopping -> ended
-//                   ^----------'  a restart, once every node has swept the attempt before
+//   roll call -> pausing -> running -> stopping -> ended
+//       ^           ^---------------------'          |   a restart, once every node has swept
+//       '--------------------------------------------'   one on new agents, once the old are dead
 //
 // The first cause to stop is the one that counts. Every stage but running has a deadline.
 #pragma once
@@ -14,6 +15,8 @@
 
 #include "worker/diagnosis/rank_failure.h"
 #include "worker/diagnosis/vigil.h"
+#include "worker/leader/restart_policy.h"
+#include "worker/leader/timekeeper.h"
 
 namespace muster {
 
@@ -61,7 +64,12 @@ class Supervisor {
   void excuse_ranks() { ranks_excused_ = true; }
   void allow_restart() { restart_allowed_ = std::exchange(awaits_leave_, false); }
   // The job was suspended, so its nodes' silence proves nothing.
-  void resume(Moment time);
+  void resume(Moment time, Duration away = 0s);
+  // `what` could not be written. The job goes on.
+  void warn_of_disk(const std::string& what, Moment time);
+  // After an ending, where a lost agent can be replaced and every process of the launch is dead.
+  // Returns whether it now calls the roll of new agents.
+  bool restart_on_new_agents(Moment time);
   // Acts on what it has heard, and on deadlines.
   void advance(Moment time);
 
@@ -87,7 +95,11 @@ class Supervisor {
   std::vector<Event> take_events() { return std::exchange(events_, {}); }
 
  private:
-  enum class Stage { RollCall, Running, Stopping, Ended };
+  enum class Stage { RollCall, Pausing, Running, Stopping, Ended };
+  struct Restart {
+    bool counts = true;
+    Instant at;
+  };
   struct Node {
     NodeReport report = {};
     std::optional<Instant> heard_at = {};
@@ -103,6 +115,13 @@ class Supervisor {
   void keep_evidence();
   void check_nodes(Moment time);
   void finish_stopping(Moment time);
+  bool plan_restart(Verdict verdict, Moment time);
+  void await_restart(Moment time);
+  void count_restart();
+  void note_warmth(const NodeReport& report, Moment time);
+  void note_steps(const NodeReport& report, Moment time);
+  void book_failure(Moment time);
+  TimeAccount& account() { return *status_.time_spent; }
   // With no cause, the ranks' failures are judged once they have all ended.
   void stop(std::optional<Ending> cause, const std::string& message, Duration grace, Moment time);
   void fail(Verdict verdict, Duration grace, Moment time);
@@ -114,12 +133,13 @@ class Supervisor {
 
   [[nodiscard]] Verdict lost_node(int node, const std::string& how) const;
   [[nodiscard]] bool is_current(const Node& node) const;
-  [[nodiscard]] bool has_true_failure() const;
+
   [[nodiscard]] bool is_out_of_time(Moment time) const;
   [[nodiscard]] std::vector<EndedProcess> ended_processes() const;
   [[nodiscard]] std::vector<const NodeReport*> current_reports() const;
   [[nodiscard]] Scene scene() const;
   [[nodiscard]] Verdict judge_attempt() const;
+  [[nodiscard]] FailedAttempt sum_up(const Verdict& verdict) const;
   [[nodiscard]] std::vector<int> ranks_on(int node) const;
   [[nodiscard]] std::string name_of_node(int node) const;
   [[nodiscard]] Duration grace_after_failure() const;
@@ -127,14 +147,20 @@ class Supervisor {
   JobSpec spec_;
   JobStatus status_;
   LaunchFacts launch_;
-  Instant started_at_;
+  Instant started_at_, roll_call_began_;
   Stage stage_ = Stage::RollCall;
   std::vector<Node> nodes_;
   RankPlan plan_;
   int attempt_ = 0;
   std::vector<EndedProcess> failures_;  // of this attempt, in the order heard
   std::map<int, Instant> ended_at_;     // of this attempt, by rank
+  bool has_true_failure_ = false;       // that no other rank's explains
   Instant attempt_began_at_, first_failure_at_;
+  RestartPolicy restart_policy_;
+  std::optional<Restart> restart_;
+  Timekeeper timekeeper_;
+  bool job_has_stepped_ = false;
+  bool warned_of_disk_ = false;
   Vigil vigil_;
   std::optional<AttemptEvidence> evidence_;
   Instant next_vigil_;

@@ -18,6 +18,7 @@ void Supervisor::keep_vigil(Moment time) {
   next_vigil_ = time.steady + std::clamp<Duration>(spec_.world_size() / 5 * 1ms, 100ms, 1s);
   Vigil::Findings found = vigil_.look(scene(), time.steady);
   status_.places = std::move(found.places);
+  Timekeeper::saw_stall(account(), found.stalled_for, time.wall);
   mark_over(status_.warnings, found.passing);
   for (Verdict& warning : found.passing) {
     warning.over = false;
@@ -79,9 +80,13 @@ void Supervisor::warn(Verdict warning, Moment time) {
   if (add_warning(status_.warnings, std::move(warning))) events_.push_back(std::move(event));
 }
 
-bool Supervisor::has_true_failure() const {
-  return std::any_of(failures_.begin(), failures_.end(),
-                     [](const EndedProcess& it) { return !is_caused_by_another(it.report); });
+void Supervisor::warn_of_disk(const std::string& what, Moment time) {
+  if (std::exchange(warned_of_disk_, true)) return;
+  warn({.reason = Reason::DiskFull,
+        .message =
+            sentence("muster " + what) + " The job goes on, but its logs and status have gaps.",
+        .hint = "Free some space or quota there. Writing resumes by itself."},
+       time);
 }
 
 std::vector<EndedProcess> Supervisor::ended_processes() const {

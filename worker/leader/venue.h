@@ -24,6 +24,8 @@ class Venue {
   // On each turn of the leader's loop. It decides what a request to stop means.
   virtual void attend(Supervisor& supervisor, const std::optional<StopRequest>& request,
                       Moment time) = 0;
+  // Whether start_agents may be called again, once the leader has killed all below it.
+  [[nodiscard]] virtual bool can_replace_agents() const { return false; }
   // Once the supervisor has ended.
   virtual void review(Supervisor& /*supervisor*/) {}
   // How the launch really ended, given the leader's own view. Its processes are gone.

@@ -211,6 +211,58 @@ spec:
                       description: "How often all ranks are started again, on the same nodes, after one fails."
                       minimum: 0
                       maximum: 1000
+                    rules:
+                      type: array
+                      items:
+                        type: object
+                        description: "What to do about one kind of failure. With both lists, both must match."
+                        properties:
+                          action:
+                            type: string
+                            enum:
+                              - Fail
+                              - Restart
+                              - RestartAndIgnoreMaxRestarts
+                            description: "A restart by a rule is made even if the failure would seem to repeat."
+                          onReasons:
+                            type: array
+                            items:
+                              type: string
+                              enum:
+                                - LaunchFailed
+                                - RankFailed
+                                - RankKilled
+                                - OutOfMemory
+                                - RankLeft
+                                - RankStalled
+                                - CollectiveMismatch
+                                - WorldMismatch
+                                - ReplicasDiffer
+                                - BadDevice
+                                - Straggler
+                                - Leftovers
+                                - NodeLost
+                                - Unreachable
+                                - Preempted
+                                - TimeLimit
+                                - Unknown
+                                - DiskFull
+                            description: "Reasons of the verdict."
+                          onExitCodes:
+                            type: array
+                            items:
+                              type: integer
+                            description: "Exit codes of the culprit. A signal counts as 128 and its number."
+                        required:
+                          - action
+                      description: "The first that matches a failure decides whether it is retried."
+                    backoff:
+                      type: string
+                      pattern: "^(0|([0-9.]+ ?(ms|s|m|h|d) ?)+|([0-9]+-)?[0-9]+:[0-9]+:[0-9]+)$"
+                      description: "The pause before a second restart in a row, by default 1s. It doubles with each further one, up to 5m."
+                    warmRestart:
+                      type: boolean
+                      description: "Keep a standby for each Python rank, with its imports done. It costs that much memory."
                     maxDisruptions:
                       type: integer
                       description: "How many launches may be lost to preemption or a dead node. They spend no restarts."
@@ -239,6 +291,10 @@ spec:
                 probe:
                   type: boolean
                   description: "Whether muster looks inside Python ranks, to name the line and the cause of a hang. It does unless this is false."
+                logLimit:
+                  type: string
+                  pattern: "^[0-9.]+ ?[KMGT]i?B?$"
+                  description: "How much is kept of each rank's output in each attempt, by default 1Gi. The oldest goes first."
                 slurm:
                   description: "For the `slurm` backend."
                   type: object
@@ -428,6 +484,9 @@ spec:
                 - rule: "has(self.probe) == has(oldSelf.probe) && (!has(self.probe) || self.probe == oldSelf.probe)"
                   message: "probe cannot change once the job exists; delete the job and apply it again"
                   fieldPath: ".probe"
+                - rule: "has(self.logLimit) == has(oldSelf.logLimit) && (!has(self.logLimit) || self.logLimit == oldSelf.logLimit)"
+                  message: "logLimit cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".logLimit"
                 - rule: "has(self.slurm) == has(oldSelf.slurm) && (!has(self.slurm) || self.slurm == oldSelf.slurm)"
                   message: "slurm cannot change once the job exists; delete the job and apply it again"
                   fieldPath: ".slurm"
@@ -510,9 +569,56 @@ spec:
                 restarts:
                   type: integer
                   description: "Restarts after a rank's failure."
+                  minimum: 0
+                  maximum: 1000000000
+                uncountedRestarts:
+                  type: integer
+                  description: "Those of them that a rule kept from counting towards `maxRestarts`."
+                  minimum: 0
+                  maximum: 1000000000
                 disruptions:
                   type: integer
                   description: "Launches lost through no fault of the job."
+                  minimum: 0
+                  maximum: 1000000000
+                notRestarted:
+                  type: string
+                  description: "Why it failed with restarts left, or that none was left."
+                timeSpent:
+                  description: "Where its time has gone."
+                  type: object
+                  properties:
+                    queuedSeconds:
+                      type: number
+                      description: "Waiting for nodes or GPUs, or suspended."
+                    startingSeconds:
+                      type: number
+                      description: "The roll call, `setup`, and the script's way to a step."
+                    trainingSeconds:
+                      type: number
+                      description: "Running, and none of the others."
+                    stalledSeconds:
+                      type: number
+                      description: "Standing still for `stallWarning` or longer."
+                    restartingSeconds:
+                      type: number
+                      description: "From a failure to the next attempt's first step."
+                    usefulShare:
+                      type: number
+                      description: "Training, as a share of all but the time queued."
+                    current:
+                      type: string
+                      enum:
+                        - queued
+                        - starting
+                        - training
+                        - stalled
+                        - restarting
+                      description: "The one that is growing, unless the job has ended."
+                    asOf:
+                      type: string
+                      format: date-time
+                      description: "The moment up to which the figures count."
                 master:
                   description: "Where the ranks meet."
                   type: object
@@ -600,6 +706,7 @@ spec:
                         - Preempted
                         - TimeLimit
                         - Unknown
+                        - DiskFull
                       description: "The kind of cause."
                     culprits:
                       type: array
@@ -669,6 +776,7 @@ spec:
                           - Preempted
                           - TimeLimit
                           - Unknown
+                          - DiskFull
                         description: "The kind of cause."
                       culprits:
                         type: array
@@ -742,6 +850,8 @@ spec:
                       number:
                         type: integer
                         description: "From 1, over the whole job."
+                        minimum: 0
+                        maximum: 1000000000
                       launch:
                         type: integer
                         description: "The grant of nodes that it ran in."
@@ -777,6 +887,7 @@ spec:
                               - Preempted
                               - TimeLimit
                               - Unknown
+                              - DiskFull
                             description: "The kind of cause."
                           culprits:
                             type: array
@@ -820,6 +931,15 @@ spec:
                             description: "True on a warning of a stall or a straggler once the job has moved on."
                         required:
                           - reason
+                      step:
+                        type: integer
+                        description: "The step that it had reached when it failed."
+                      warm:
+                        type: boolean
+                        description: "Of a restart under `warmRestart`: whether every rank came from a standby."
+                      whyCold:
+                        type: string
+                        description: "If not, the reason."
                     required:
                       - number
                       - launch
@@ -838,6 +958,8 @@ spec:
                     number:
                       type: integer
                       description: "From 1."
+                      minimum: 0
+                      maximum: 1000000000
                     podsCreated:
                       type: boolean
                       description: "Whether all were created, so that one that is missing was deleted."

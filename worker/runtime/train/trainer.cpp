@@ -7,9 +7,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <chrono>
 #include <cmath>
 #include <csignal>
+#include <cstring>
 #include <iostream>
 #include <memory>
 #include <stdexcept>
@@ -103,7 +105,11 @@ class Trainer {
       const bool must_stop = train_step();
       const std::int64_t step = position().step;
       const bool is_due = options_.checkpoint_every > 0 && step % options_.checkpoint_every == 0;
-      if (must_stop || is_due || step == last_step_) save_checkpoint();
+      if (must_stop || step == last_step_) {
+        save_checkpoint();
+      } else if (is_due) {
+        save_checkpoint_if_there_is_room();
+      }
       if (must_stop) return false;
       // Unpacks them after the first step, so that damage does not wait a whole epoch to be found.
       if (dataset_.test) dataset_.test->inputs.content.get();
@@ -188,6 +194,21 @@ class Trainer {
     }
     checkpoints_.save(saved);
     job_.mark("training");
+  }
+
+  // The work since the last checkpoint would be lost by failing now.
+  void save_checkpoint_if_there_is_room() {
+    try {
+      save_checkpoint();
+    } catch (const CheckpointError& error) {
+      const std::string what = error.what();
+      const auto tells_of = [&](int code) {
+        return what.find(std::strerror(code)) != std::string::npos;
+      };
+      if (!tells_of(ENOSPC) && !tells_of(EDQUOT)) throw;
+      say("no checkpoint at step " + std::to_string(position().step) + ": " + what);
+      job_.mark("training");
+    }
   }
 
   template <std::size_t N>

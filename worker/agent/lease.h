@@ -1,0 +1,32 @@
+#pragma once
+
+#include <atomic>
+
+#include "common/time.h"
+
+namespace muster {
+
+// Until when a node's ranks may run, unless the leader is heard again. The agent and its keeper
+// share it and each enforces it, so that ranks never train on alone under a frozen agent.
+class Lease {
+ public:
+  // Make it before the keeper forks. Copies share its state, which lasts as long as the process.
+  Lease();
+
+  // `asked_at` is when the request was sent that the leader has answered. The leader heard it no
+  // earlier, so the node always gives up first.
+  void renew(Instant asked_at, Duration length) const;
+  // The process was suspended, so the leader's silence proves nothing.
+  void resume(Instant time) { resumed_at_ = time; }
+  // Never, before the first renewal.
+  [[nodiscard]] Instant expiry() const;
+
+ private:
+  struct Shared {
+    std::atomic<Duration::rep> asked_at = 0, length = 0;
+  };
+  Shared* shared_;
+  Instant resumed_at_;
+};
+
+}  // namespace muster
