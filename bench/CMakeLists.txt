@@ -2,6 +2,10 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 add_custom_target(bench-programs)
 
+add_executable(simulate-agents EXCLUDE_FROM_ALL simulate_agents.cpp)
+target_link_libraries(simulate-agents PRIVATE muster_node)
+add_dependencies(bench-programs simulate-agents)
+
 if(TARGET muster::ddp)
   add_executable(time-all-reduce EXCLUDE_FROM_ALL time_all_reduce.cpp)
   target_link_libraries(time-all-reduce PRIVATE muster::ddp)

@@ -17,15 +17,19 @@ from measuring import Comparison, Setup
 ROOT = Path(__file__).resolve().parents[1]
 
 
+def figure(value: float, unit: str) -> str:
+    return f"{value:.{2 if value < 10 else 1}f} {unit}"
+
+
 def table(comparisons: list[Comparison]) -> str:
     rows = [["Measure", "muster", "Peer", "", "Ratio", "Target", "Met"]]
     for entry in comparisons:
         rows.append(
             [
                 entry.measure,
-                f"{entry.ours:.1f} {entry.unit}",
+                figure(entry.ours, entry.unit),
                 entry.peer,
-                f"{entry.theirs:.1f} {entry.unit}" if entry.peer else "",
+                figure(entry.theirs, entry.unit) if entry.peer else "",
                 f"{entry.ratio:.2f}x" if entry.peer else "",
                 entry.target(),
                 {True: "yes", False: "NO", None: ""}[entry.met()],

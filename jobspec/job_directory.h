@@ -31,8 +31,6 @@ class LaunchDirectory {
   [[nodiscard]] fs::path node_note(int node) const;
   [[nodiscard]] std::vector<int> nodes_with_notes() const;
 
-  // Left by an agent that has killed its leader, which had frozen.
-  [[nodiscard]] fs::path leader_verdict() const { return path_ / "leader-verdict.json"; }
   // Room on the disk, which is given up for the status if the disk fills.
   [[nodiscard]] fs::path reserve() const { return path_ / "reserve"; }
 

@@ -1,3 +1,4 @@
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import FakeGpus, Muster, Server, Terminal  # noqa: E402
+from harness.disks import OnASmallDisk  # noqa: E402
 
 
 @pytest.fixture
@@ -39,3 +41,13 @@ def terminal(muster: Muster) -> Iterator[Terminal]:
     opened = Terminal(muster)
     yield opened
     opened.close()
+
+
+@pytest.fixture
+def cramped(muster: Muster) -> Iterator[OnASmallDisk]:
+    if os.geteuid() != 0:
+        pytest.skip("mounting a small disk needs root")
+    user = OnASmallDisk(muster)
+    yield user
+    user.holder.process.kill()
+    user.close()

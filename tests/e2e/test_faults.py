@@ -1,6 +1,5 @@
 """Faults of muster's own parts, and between them."""
 
-import os
 import signal
 
 import psutil
@@ -101,56 +100,3 @@ def test_a_follower_loses_nothing_where_a_log_goes_on_in_its_next_part(muster: M
     result = muster.run(command=["seq", "130000"], logLimit="1Mi")
     assert (muster.home / "jobs" / result.id / "launches/1/attempt-1/rank-0.log.2").exists()
     assert result.lines_of(0) == [str(number) for number in range(1, 130001)]
-
-
-@pytest.mark.skipif(os.geteuid() != 0, reason="a mount needs root")
-class TestAFullDisk:
-    @pytest.fixture
-    def user(self, muster: Muster, small_home: Muster) -> Muster:
-        return small_home
-
-    @staticmethod
-    def fill(user: Muster) -> None:
-        user.execute(["sh", "-c", 'cat /dev/zero >>"$MUSTER_HOME/filler"'], code=1)
-
-    def test_ends_no_job_and_loses_no_ending(self, user: Muster):
-        shell = f'{until_exists("go")}; seq 100000; {until_exists("end")}; [ $MUSTER_ATTEMPT = 2 ]'
-        job = user.submit(shell=shell, nodes=2, failurePolicy={"maxRestarts": 1})
-        user.wait_for_phase(job, "Running")
-        self.fill(user)
-        user.write("go", "")
-        [warning] = user.wait_for_status(job, lambda status: status["warnings"])["warnings"]
-        assert warning["reason"] == "DiskFull"
-        assert "No space left on device" in warning["message"]
-        self.fill(user)
-        user.write("end", "")
-        user("wait", job)
-        assert user.status(job)["restarts"] == 1
-
-    def test_loses_no_verdict(self, user: Muster):
-        job = user.submit(shell=f"{until_exists('go')}; seq 9999; echo no such shard; exit 3")
-        user.wait_for_phase(job, "Running")
-        self.fill(user)
-        user.write("go", "")
-        user("wait", job, code=1)
-        assert 'code 3 after printing "no such shard"' in user.status(job)["verdict"]["message"]
-
-    def test_leaves_a_mark_in_the_log_once_there_is_room_again(self, user: Muster):
-        job = user.submit(shell=f"{until_exists('go')}; seq 99999; {until_exists('end')}; echo bye")
-        user.wait_for_phase(job, "Running")
-        self.fill(user)
-        user.write("go", "")
-        user.wait_for_status(job, lambda status: status["warnings"])
-        user.execute(["rm", user.home / "filler"])
-        user.write("end", "")
-        user("wait", job)
-        log = user("logs", job).out
-        assert "bytes were lost here" in log
-        assert log.endswith("bye\n")
-
-    def test_costs_the_runtime_a_checkpoint_and_not_its_training(self, user: Muster):
-        runtime = {"data": "/usr/share/datasets/fashion-mnist", "epochs": 1000}
-        file = user.job_file(runtime=runtime | {"checkpoint": {"everySteps": 5}})
-        job = user("submit", file).out.strip()
-        user.wait_for_log(job, "no checkpoint at step", 2)
-        user("cancel", job, "--force")

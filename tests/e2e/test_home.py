@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 from harness import Muster, Server, wait_until
+from harness.disks import OnASmallDisk
 from harness.kills import drafts
 
 TRUE = Muster.document(command=["true"])
@@ -156,39 +157,6 @@ def test_a_copy_of_a_job_is_a_job_of_its_own(muster: Muster):
     shutil.copytree(muster.home / "jobs" / job, muster.home / "jobs/job-copy")
     shutil.rmtree(muster.home / "jobs" / job)
     assert muster.status("job")["id"] == "job-copy"
-
-
-class OnASmallDisk(Muster):
-    """Its home is a tmpfs in a mount namespace of its own."""
-
-    def __init__(self, outside: Muster):
-        (outside.folder / "home").mkdir()
-        script = "mount -t tmpfs -o size=4m,mode=700 tmpfs home && echo mounted && exec sleep 600"
-        self.holder = outside.start_program(["unshare", "--mount", "sh", "-c", script])
-        self.holder.wait_for_text("mounted")
-        super().__init__(outside.folder, prefix=["nsenter", "-m", "-t", self.holder.process.pid])
-        self._numbers = outside._numbers
-
-    @property
-    def home(self) -> Path:
-        return Path(f"/proc/{self.holder.process.pid}/root{self.env['MUSTER_HOME']}")
-
-    def fill(self, leaving: int = 0) -> None:
-        with (self.home / "filler").open("ab", buffering=0) as filler:
-            with pytest.raises(OSError, match="No space"):
-                while True:
-                    filler.write(bytes(4096))
-            filler.truncate(filler.tell() - leaving)
-
-
-@pytest.fixture
-def cramped(muster: Muster) -> Iterator[OnASmallDisk]:
-    if os.geteuid() != 0:
-        pytest.skip("mounting a small disk needs root")
-    user = OnASmallDisk(muster)
-    yield user
-    user.holder.process.kill()
-    user.close()
 
 
 def test_a_submission_to_a_full_disk_leaves_nothing_wherever_it_fails(cramped: OnASmallDisk):

@@ -160,12 +160,12 @@ def test_a_stall_is_booked_from_its_start(muster: Muster):
     muster("cancel", job, "--force")
 
 
-def test_waiting_for_gpus_is_queue_time(gpus):
-    user = gpus.muster
-    holder = user.submit(shell=until_exists("go"), gpusPerRank=4)
-    user.wait_for_phase(holder, "Running")
-    job = user.submit(command=["true"], gpusPerRank=1)
-    user.wait_for_status(job, lambda status: status["timeSpent"]["queuedSeconds"] >= 0.5)
-    user.write("go", "")
-    user("wait", job)
-    assert user.status(job)["timeSpent"]["queuedSeconds"] >= 0.5
+@pytest.mark.usefixtures("gpus")
+def test_waiting_for_gpus_is_queue_time(muster: Muster):
+    holder = muster.submit(shell=until_exists("go"), gpusPerRank=4)
+    muster.wait_for_phase(holder, "Running")
+    job = muster.submit(command=["true"], gpusPerRank=1)
+    muster.wait_for_status(job, lambda status: status["timeSpent"]["queuedSeconds"] >= 0.5)
+    muster.write("go", "")
+    muster("wait", job)
+    assert muster.status(job)["timeSpent"]["queuedSeconds"] >= 0.5

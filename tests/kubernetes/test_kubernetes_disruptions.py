@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import Document
+from harness import Document, Marker
 from harness.kubernetes import LocalCluster
 from harness.kubernetes_namespace import (
     GATED,
@@ -44,6 +44,22 @@ def test_an_evicted_or_deleted_pod_replaces_the_gang(namespace: Namespace):
         assert (verdict["reason"], verdict["culprits"]) == ("Preempted", [culprit])
         assert f"was {job}" in verdict["message"]
         namespace.wait_for_event(job, verdict["message"])
+
+
+@pytest.mark.usefixtures("local_cluster")
+def test_a_frozen_leader_or_agent_replaces_the_gang(namespace: Namespace):
+    markers = {"leader": Marker(), "agent": Marker()}
+    for job, marker in markers.items():
+        spec = {"env": {Marker.NAME: marker.value}, "failurePolicy": {"nodeTimeout": "8s"}}
+        namespace.apply_shell_job(job, UNTIL_SECOND_ATTEMPT, nodes=2, **spec)
+    for job, marker in markers.items():
+        namespace.wait_for_ranks(job, 2)
+        rank = next(it for it in marker.processes() if it.environ()["RANK"] == "0")
+        ours = [it for it in rank.parents() if it.name().startswith("muster-")]
+        ours[-1 if job == "leader" else 0].suspend()
+    for job in markers:
+        verdict = expect_completion(namespace, job, disruptions=1)["attempts"][0]["verdict"]
+        assert verdict["reason"] == "NodeLost"
 
 
 @pytest.mark.slow

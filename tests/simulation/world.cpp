@@ -55,7 +55,8 @@ void World::send(const std::function<void()>& arrive) {
   const bool is_rough = time_ < calm_from_;
   if (is_rough && chance(loss_)) return;
   for (int copies = is_rough && chance(0.2) ? 2 : 1; copies > 0; --copies)
-    network_.push_back({time_ + (is_rough && chance(0.3) ? up_to(chance(0.1) ? 8s : 1s) : 0s), arrive});
+    network_.push_back(
+        {time_ + (is_rough && chance(0.3) ? up_to(chance(0.1) ? 8s : 1s) : 0s), arrive});
 }
 
 void World::deliver() {
@@ -83,8 +84,8 @@ void World::start_agents() {
 
 void World::run_agent(Agent& agent) {
   if (agent.is_dead) return;
-  if (mishap(0.5) || (time_ >= agent.lease_ends && (safeguards_.ranks_die_with_their_lease ||
-                                                    time_ >= agent.lease_ends + 20s)))
+  if (mishap(0.5) || (time_ >= agent.lease_ends &&
+                      (safeguards_.ranks_die_with_their_lease || time_ >= agent.lease_ends + 20s)))
     return kill_agent(agent);
   if (mishap(0.5)) agent.frozen_until = time_ + up_to(2 * kNodeTimeout);
   if (mishap(1)) agent.cut_until = time_ + up_to(3 * kNodeTimeout);
@@ -106,7 +107,8 @@ void World::run_ranks(Agent& agent) {
   }
   if (time_ < agent.ranks_end) return;
   const bool were_all_running = std::ranges::none_of(processes, &ProcessReport::ended);
-  if (were_all_running && !agent.is_stopping) ++nodes_finished_[{agent.launch, agent.report.attempt}];
+  if (were_all_running && !agent.is_stopping)
+    ++nodes_finished_[{agent.launch, agent.report.attempt}];
   for (ProcessReport& process : processes) {
     if (!std::exchange(process.ended, true)) process.stopped = agent.is_stopping;
   }
@@ -149,7 +151,9 @@ void World::report(Agent& agent) {
     if (!leader_ || agent.crew != crew_ || !leader_->supervisor || time_ < leader_->frozen_until)
       return;
     leader_->supervisor->hear(agent.node, report, moment());
-    send([&agent, sent_at] { agent.lease_ends = std::max(agent.lease_ends, sent_at + kNodeTimeout); });
+    send([&agent, sent_at] {
+      agent.lease_ends = std::max(agent.lease_ends, sent_at + kNodeTimeout);
+    });
   });
 }
 
@@ -193,7 +197,8 @@ void World::run_leader() {
   if (cancel_requested_) supervisor.cancel("Cancelled on request.", chance(0.1), moment());
   supervisor.advance(moment());
   for (Agent& agent : agents_) {
-    if (agent.crew != crew_ || agent.is_dead || agent.obeyed == supervisor.orders_version()) continue;
+    if (agent.crew != crew_ || agent.is_dead || agent.obeyed == supervisor.orders_version())
+      continue;
     send([this, &agent, orders = supervisor.orders(agent.node)] { obey(agent, orders); });
   }
   if (!supervisor.take_events().empty() || supervisor.ending()) record(supervisor.status());
@@ -269,7 +274,8 @@ void World::check_ending() {
   if (status.phase == Phase::Cancelled && !cancel_requested_) violate("nobody had cancelled it");
   for (const Attempt& attempt : status.attempts) {
     const bool is_last = &attempt == &status.attempts.back();
-    if (!attempt.end_time || (!is_last && !attempt.verdict)) violate("an attempt is unaccounted for");
+    if (!attempt.end_time || (!is_last && !attempt.verdict))
+      violate("an attempt is unaccounted for");
   }
   if (status.time_spent && status.time_spent->total() > time_ - Instant(1h))
     violate("it spent more time than there was");

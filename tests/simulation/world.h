@@ -100,7 +100,7 @@ class World {
   std::optional<JobStatus> recorded_ending_, seen_ending_;
   bool cancel_requested_ = false;
 
-  std::pair<int, int> newest_started_;                // launch and attempt
+  std::pair<int, int> newest_started_;                 // launch and attempt
   std::map<std::pair<int, int>, int> nodes_finished_;  // by the same
   std::string violation_;
 };

@@ -1,11 +1,12 @@
 """Launches that are lost through no fault of the job, and what follows them."""
 
+import json
 import signal
 from pathlib import Path
 
 import psutil
 import pytest
-from harness import Document, Muster
+from harness import PATIENCE, Document, Muster
 from harness.slurm import Cluster, finish, printed
 
 # Waits in its first launch, and finishes in one that finds the checkpoint.
@@ -97,6 +98,29 @@ def test_a_killed_agent_is_a_lost_node(cluster: Cluster, user: Muster):
     verdict = assert_resumed(cluster, job, "NodeLost")
     assert verdict["culprits"] == [1]
     assert "node2" in verdict["message"] and "SIGKILL" in verdict["message"]
+
+
+@pytest.mark.parametrize("part", ["agent", "leader"])
+def test_a_frozen_part_is_a_lost_node(cluster: Cluster, user: Muster, part: str):
+    job = start(user, nodeTimeout="6s")
+    status = user.status(job)
+    address = json.loads((Path(status["dir"]) / "launches/1/leader.json").read_text())
+    agent = psutil.Process(status["ranks"][1]["pid"]).parent()
+    (agent if part == "agent" else psutil.Process(address["pid"])).suspend()
+    verdict = assert_resumed(cluster, job, "NodeLost")
+    assert ("node2" if part == "agent" else "nothing from the job's leader") in verdict["message"]
+
+
+@pytest.mark.slurm_conf("SlurmdTimeout=600")
+def test_both_sides_of_a_partition_stop(cluster: Cluster, user: Muster):
+    job = start(user, nodeTimeout="6s")
+    ranks = [psutil.Process(rank["pid"]) for rank in user.status(job)["ranks"]]
+    # Slurm still reaches both nodes, so it is no help.
+    cluster.shell("node2", "ip route add blackhole $(getent ahostsv4 node1 | cut -d' ' -f1 | uniq)")
+    assert psutil.wait_procs(ranks, PATIENCE)[1] == []
+    cluster.shell("node2", "ip route flush type blackhole")
+    verdict = assert_resumed(cluster, job, "NodeLost")
+    assert verdict["culprits"] == [1] and "node2" in verdict["message"]
 
 
 @pytest.mark.slow

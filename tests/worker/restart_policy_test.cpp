@@ -54,9 +54,11 @@ TEST(RestartPolicy, RetriesAllButWhatWouldOnlyRepeat) {
     std::string why_not;
   } cases[] = {
       {"an error", {raised("ValueError: x", 5)}, ""},
-      {"twice at one step", {raised("ValueError: x", 5), raised("ValueError: x", 5)},
+      {"twice at one step",
+       {raised("ValueError: x", 5), raised("ValueError: x", 5)},
        "the same error came twice at step 5"},
-      {"twice at the start", {raised("ImportError: x", 0), raised("ImportError: x", 0)},
+      {"twice at the start",
+       {raised("ImportError: x", 0), raised("ImportError: x", 0)},
        "twice before any step"},
       {"at another step", {raised("ValueError: x", 5), raised("ValueError: x", 6)}, ""},
       {"another error", {raised("ValueError: x", 5), raised("ValueError: y", 5)}, ""},
@@ -71,7 +73,8 @@ TEST(RestartPolicy, RetriesAllButWhatWouldOnlyRepeat) {
       {"a crash twice", {killed(SIGSEGV), killed(SIGSEGV)}, "twice"},
       {"an exit code alone", {ended(exited(3)), ended(exited(3))}, ""},
       {"an exit code at one step", {ended(exited(3), 9), ended(exited(3), 9)}, "twice at step 9"},
-      {"a mismatch twice", {found(Reason::CollectiveMismatch), found(Reason::CollectiveMismatch)},
+      {"a mismatch twice",
+       {found(Reason::CollectiveMismatch), found(Reason::CollectiveMismatch)},
        "twice"},
       {"a lost node twice", {found(Reason::NodeLost), found(Reason::NodeLost)}, ""},
       {"a wrong world", {found(Reason::WorldMismatch)}, "idea of its ranks"},
@@ -90,11 +93,10 @@ TEST(RestartPolicy, RetriesAllButWhatWouldOnlyRepeat) {
 
 TEST(RestartPolicy, TheFirstMatchingRuleDecides) {
   using enum RuleAction;
-  const FailurePolicy policy{
-      .max_restarts = 1,
-      .rules = {{Fail, {Reason::RankKilled}, {139}},
-                {RestartAndIgnoreMaxRestarts, {}, {137, 75}},
-                {Restart, {Reason::WorldMismatch}}}};
+  const FailurePolicy policy{.max_restarts = 1,
+                             .rules = {{Fail, {Reason::RankKilled}, {139}},
+                                       {RestartAndIgnoreMaxRestarts, {}, {137, 75}},
+                                       {Restart, {Reason::WorldMismatch}}}};
   EXPECT_EQ(rulings(policy, {killed(SIGSEGV)})[0].why_not,
             "It was not restarted: `failurePolicy.rules[0]` says to fail.");
   EXPECT_TRUE(rulings(policy, {ended(exited(139))})[0].restarts);
@@ -125,7 +127,8 @@ TEST(RestartPolicy, PausesDoubleUntilAnAttemptGetsSomewhere) {
   FailedAttempt steady = quick, saving = quick;
   steady.lasted = 1min;
   saving.saved = true;
-  EXPECT_EQ(pauses({}, {quick, quick, quick, quick, steady, quick, saving}), "0s 1s 2s 4s 0s 1s 0s");
+  EXPECT_EQ(pauses({}, {quick, quick, quick, quick, steady, quick, saving}),
+            "0s 1s 2s 4s 0s 1s 0s");
   EXPECT_EQ(pauses(2min, std::vector(5, quick)), "0s 2m 4m 5m 5m");
   EXPECT_EQ(pauses(1h, std::vector(3, quick)), "0s 1h 1h");
   EXPECT_EQ(pauses(0s, std::vector(3, quick)), "0s 0s 0s");

@@ -277,7 +277,8 @@ TEST_F(Supervision, ASecondRestartInARowWaitsAndCanBeCancelled) {
   run();
   sweep(kCrashed, kStopped);
   sweep(kCrashed, kStopped);
-  EXPECT_EQ(leader->status().message, "Restart 2 of 5, after a pause of 1s: Rank 0 on a exited with code 3.");
+  EXPECT_EQ(leader->status().message,
+            "Restart 2 of 5, after a pause of 1s: Rank 0 on a exited with code 3.");
   pass(1s - 1ms);
   EXPECT_EQ(order(), "Wait");
   pass(1ms);
@@ -303,7 +304,8 @@ TEST_F(Supervision, ALostAgentIsReplacedForARestartWhereItCanBe) {
   leader->lose(0, "died", moment());
   show(1, kStopped, true);
   EXPECT_FALSE(leader->restart_on_new_agents(moment()));
-  EXPECT_EQ(leader->ending().value().not_restarted, "No restart is left: `failurePolicy.maxRestarts` is 1.");
+  EXPECT_EQ(leader->ending().value().not_restarted,
+            "No restart is left: `failurePolicy.maxRestarts` is 1.");
 }
 
 TEST_F(Supervision, AccountsForEverySecond) {
@@ -367,9 +369,11 @@ TEST_F(Supervision, AProgramThatCannotStartIsNotRetried) {
   start();
   answer_roll_call();
   sweep({.ended = true, .launch_error = "no such file"}, kStopped);
-  EXPECT_EQ(leader->ending().value().verdict->message, "Rank 0 on a could not be started: no such file.");
+  EXPECT_EQ(leader->ending().value().verdict->message,
+            "Rank 0 on a could not be started: no such file.");
   EXPECT_EQ(leader->ending().value().not_restarted,
-            "It was not restarted: a command that cannot run would only fail again. A rule in `failurePolicy.rules` can overrule that.");
+            "It was not restarted: a command that cannot run would only fail again. A rule in "
+            "`failurePolicy.rules` can overrule that.");
 }
 
 TEST_F(Supervision, WarnsOnceOfWhatEveryAttemptLeaves) {

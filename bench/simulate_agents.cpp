@@ -1,0 +1,113 @@
+// Stands where srun does, and plays every agent of a job over the real protocol. The ranks are
+// copies of those in a recorded mismatch: they train, and then the job's last rank calls a barrier.
+//
+//   simulate-agents EVIDENCE JOB_DIRECTORY [the agent's command, which is ignored]
+#include <unistd.h>
+
+#include <thread>
+
+#include "common/command_line.h"
+#include "worker/agent/leader_link.h"
+#include "worker/agent/leader_search.h"
+
+namespace muster {
+namespace {
+
+struct Cast {
+  Sighting culprit, victim;
+};
+
+Cast read_cast(const fs::path& evidence) {
+  const auto recorded = from_json<AttemptEvidence>(read_file(evidence).value_or(""));
+  Cast cast;
+  for (const Sighting& seen : recorded.nodes.at(0).sightings)
+    (seen.slot == 0 ? cast.culprit : cast.victim) = seen;
+  return cast;
+}
+
+class SimulatedAgent {
+ public:
+  SimulatedAgent(const LeaderSearch& leader, const std::string& key, int node, const Cast& cast)
+      : node_(node), cast_(cast), link_({leader.routes.at(0).address, leader.port}, key, node, {}) {
+    report_.host = formatted("node{}", node);
+    report_.routes = leader.routes;
+    report_.ready = true;
+  }
+
+  void run() {
+    link_.report(report_, true);
+    for (;;) {
+      Poller poller;
+      poller.watch(link_.orders().fd(), [] {});
+      poller.wait_until(Instant::max());
+      for (const Orders& orders : link_.orders().take()) {
+        if (orders.want == Want::Leave) return;
+        if (orders.want == Want::Run) start_ranks(orders.attempt);
+        if (orders.want == Want::Stop) stop_ranks();
+      }
+    }
+  }
+
+ private:
+  void start_ranks(const AttemptFacts& attempt) {
+    const JobSpec& spec = link_.briefing().spec;
+    report_.attempt = attempt.attempt;
+    for (int local = 0; local < spec.ranks_per_node; ++local) {
+      const int rank = node_ * spec.ranks_per_node + local;
+      Sighting seen = rank == spec.world_size() - 1 ? cast_.culprit : cast_.victim;
+      seen.slot = rank;
+      seen.told_rank = rank;
+      seen.told_local_rank = local;
+      seen.told_size = spec.world_size();
+      seen.join = Join{.rank = rank,
+                       .size = spec.world_size(),
+                       .state = JoinState::Joined,
+                       .host = attempt.master.addr,
+                       .port = attempt.master.port};
+      report_.processes.push_back({.rank = rank, .pid = seen.pid});
+      report_.progress.push_back({.rank = rank, .step = seen.steps});
+      report_.sightings.push_back(std::move(seen));
+    }
+    link_.report(report_, true);
+  }
+
+  void stop_ranks() {
+    for (ProcessReport& process : report_.processes) {
+      process.ended = process.stopped = true;
+      process.signal = SIGTERM;
+    }
+    report_.swept = true;
+    link_.report(report_, true);
+  }
+
+  int node_;
+  const Cast& cast_;
+  LeaderLink link_;
+  NodeReport report_;
+};
+
+void simulate(const fs::path& evidence, const JobDirectory& job) {
+  raise_open_file_limit();
+  const Cast cast = read_cast(evidence);
+  const std::string key = launch_key(read_token(job.token()), 1);
+  const LeaderSearch leader = find_leader(job.launch(1), key);
+  const auto plan = from_json<LaunchPlan>(read_file(job.submitted()).value_or(""));
+  std::vector<std::jthread> agents;
+  agents.reserve(plan.job.spec.nodes);
+  for (int node = 0; node < plan.job.spec.nodes; ++node)
+    agents.emplace_back([&, node] { SimulatedAgent(leader, key, node, cast).run(); });
+}
+
+}  // namespace
+}  // namespace muster
+
+int main(int argc, char** argv) {
+  if (argc < 3) return muster::kExitUsage;
+  try {
+    muster::simulate(argv[1], muster::JobDirectory(argv[2]));
+  } catch (const std::exception& error) {
+    muster::print_error(muster::explain(error) + "\n");
+    _exit(muster::kExitFailure);
+  }
+  _exit(0);  // The links' threads are still waiting on the network.
+}
