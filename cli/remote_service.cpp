@@ -163,7 +163,10 @@ class RemoteService : public JobService {
   HttpResponse send_until_answered(const HttpRequest& request) {
     for (std::optional<Instant> lost_at;; sleep_for(250ms)) {
       try {
-        return send(request);
+        HttpResponse response = send(request);
+        // One that is back may not know yet what became of the first try.
+        if (lost_at && response.status == 503) throw_refusal(response);
+        return response;
       } catch (const Error& error) {
         if (error.fault() != Fault::Unavailable) throw;
         if (!lost_at) {

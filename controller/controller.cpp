@@ -173,6 +173,8 @@ void Controller::hand_over(const JobRecord& job, const SubmitOptions& options, F
                                   .hint = "Submit it again."}),
                  wall_clock());
       record_ending(directory, job.id, status);
+      // A leader that has shown itself may have looked for an ending already.
+      if (!directory.launches().empty()) request_cancel(directory, true);
     } else {
       submitting.close();
       store_.remove(job.id);

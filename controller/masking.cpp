@@ -101,6 +101,7 @@ class Masker {
     for (auto& warning : status.warnings) scrub(warning);
     for (auto& attempt : status.attempts) {
       if (attempt.verdict) scrub(*attempt.verdict);
+      scrub(attempt.why_cold);
     }
     scrub(status.places);
   }

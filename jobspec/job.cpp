@@ -98,6 +98,15 @@ std::string job_reference() {
 }
 
 std::optional<Ending> too_many_disruptions(const JobSpec& spec, int disruptions, Verdict last) {
+  const auto& rules = spec.failure_policy.rules;
+  const auto rule = std::ranges::find_if(rules, [&](const FailureRule& it) {
+    return it.on_exit_codes.empty() && std::ranges::count(it.on_reasons, last.reason) > 0;
+  });
+  if (rule != rules.end() && rule->action == RuleAction::Fail) {
+    last.hint = formatted("It is not launched again, because `failurePolicy.rules[{}]` says to fail. {}",
+                          rule - rules.begin(), last.hint);
+    return Ending::failure(std::move(last));
+  }
   const int allowed = spec.failure_policy.max_disruptions;
   if (disruptions <= allowed) return std::nullopt;
   last.hint =

@@ -1,5 +1,7 @@
 """Faults of muster's own parts, and between them."""
 
+import json
+import os
 import signal
 
 import psutil
@@ -51,6 +53,31 @@ def test_a_frozen_leader_has_a_deadline_and_a_verdict(muster: Muster, victims: s
     assert verdict["reason"] == "NodeLost"
     assert "heard nothing from the job's leader for `nodeTimeout`" in verdict["message"]
     assert muster.marker.command_lines() == []
+
+
+def test_a_leader_that_hangs_on_a_file_does_not_keep_its_ranks_alive(muster: Muster):
+    job, parts = start(muster)
+    trap = muster.home / "jobs" / job / "cancel.json"
+    os.mkfifo(trap)
+    wait_until(lambda: muster.marker.processes() == [parts["leader"]], "all else to end")
+    with trap.open("w"):
+        trap.unlink()
+    muster("wait", job, code=1)
+    assert muster.status(job)["verdict"]["reason"] == "NodeLost"
+
+
+@pytest.mark.slow
+def test_the_account_of_a_quiet_job_outlives_its_leader(muster: Muster):
+    job, parts = start(muster)
+    report = muster.home / "jobs" / job / "launches/1/status.json"
+
+    def recorded(status: dict) -> float:
+        return status["timeSpent"]["trainingSeconds"]
+
+    wait_until(lambda: recorded(json.loads(report.read_text())["status"]) > 20, "a refresh")
+    parts["leader"].kill()
+    muster("wait", job, code=1)
+    assert recorded(muster.status(job)) > 20
 
 
 def test_a_signal_to_an_agent_is_not_answered_with_a_restart(muster: Muster):

@@ -181,6 +181,15 @@ def test_a_lost_answer_from_sbatch_is_made_up_for(cluster: Cluster, user: Muster
     assert cluster.job_names() == [job]
 
 
+def test_a_job_that_was_said_to_have_failed_does_not_run_on(cluster: Cluster, user: Muster):
+    timed_out = 'echo "Socket timed out on send/recv operation" >&2; exit 1'
+    started = f"until [ -e {user.folder}/up ]; do sleep 0.1; done"
+    cluster.wrap("squeue", timed_out)
+    deaf = cluster.wrap("sbatch", f'$real "$@" >{user.folder}/number; {started}; {timed_out}')
+    deaf("submit", user.job_file(shell="touch up; sleep 600"), code=1)
+    cluster.wait_for_state((user.folder / "number").read_text().strip(), "CANCELLED", "FAILED")
+
+
 def test_a_home_that_the_nodes_cannot_see(user: Muster):
     local = user.with_env(MUSTER_HOME="/run/local/muster")
     verdict = finish(local, local.submit(command=["true"]), 1)["verdict"]

@@ -32,6 +32,11 @@ FailedAttempt killed(int signal) { return ended({.pid = 7, .ended = true, .signa
 
 FailedAttempt found(Reason reason) { return FailedAttempt::of({.reason = reason}, nullptr, 5); }
 
+FailedAttempt after_an_hour(FailedAttempt failure) {
+  failure.lasted = 1h;
+  return failure;
+}
+
 // The rulings on failures in a row, as a leader would count them.
 std::vector<RestartRuling> rulings(const FailurePolicy& policy,
                                    const std::vector<FailedAttempt>& failures) {
@@ -60,6 +65,9 @@ TEST(RestartPolicy, RetriesAllButWhatWouldOnlyRepeat) {
       {"twice at the start",
        {raised("ImportError: x", 0), raised("ImportError: x", 0)},
        "twice before any step"},
+      {"twice after long, with no step seen",
+       {after_an_hour(raised("E: x", 0)), after_an_hour(raised("E: x", 0))}, ""},
+      {"127 after long", {after_an_hour(ended(exited(127)))}, ""},
       {"at another step", {raised("ValueError: x", 5), raised("ValueError: x", 6)}, ""},
       {"another error", {raised("ValueError: x", 5), raised("ValueError: y", 5)}, ""},
       {"with a checkpoint between", {raised("E: x", 5), raised("E: x", 5, true)}, ""},
@@ -107,6 +115,10 @@ TEST(RestartPolicy, TheFirstMatchingRuleDecides) {
   EXPECT_TRUE(all[1].restarts && all[1].counts);
   EXPECT_TRUE(all[2].restarts);
   EXPECT_EQ(all[3].why_not, "No restart is left: `failurePolicy.maxRestarts` is 1.");
+}
+
+TEST(RestartPolicy, NoRuleSeesMustersOwnSignal) {
+  EXPECT_EQ(ended({.pid = 7, .ended = true, .signal = SIGTERM, .stopped = true}).exit_code, 1);
 }
 
 TEST(RestartPolicy, EvenUncountedRestartsEnd) {

@@ -308,6 +308,28 @@ TEST_F(Supervision, ALostAgentIsReplacedForARestartWhereItCanBe) {
             "No restart is left: `failurePolicy.maxRestarts` is 1.");
 }
 
+TEST_F(Supervision, OnAClusterANodeLostAfterAFailureCostsALaunchIfTheJobMayRestart) {
+  const std::string crash = "Rank 1 on b exited with code 3.";
+  const std::string loss = "NodeLost: The agent on b (node 1) was lost after a failure. ";
+  for (const int restarts : {0, 1}) {
+    spec.failure_policy.max_restarts = restarts;
+    reports[0].attempt = reports[1].attempt = 0;
+    run();
+    show(1, kCrashed);
+    leader->lose(1, "died", moment());
+    show(0, kStopped, true);
+    leader->prefer_lost_node(moment());
+    EXPECT_EQ(ending(), (restarts > 0 ? loss : "RankFailed: ") + crash);
+  }
+}
+
+TEST(Disruptions, ARuleCanForbidAnotherLaunch) {
+  JobSpec spec;
+  spec.failure_policy.rules = {{RuleAction::Fail, {Reason::NodeLost}}};
+  EXPECT_TRUE(too_many_disruptions(spec, 1, {.reason = Reason::NodeLost}));
+  EXPECT_FALSE(too_many_disruptions(spec, 1, {.reason = Reason::Preempted}));
+}
+
 TEST_F(Supervision, AccountsForEverySecond) {
   spec.failure_policy.max_restarts = 1;
   const auto step = [&](int number) {

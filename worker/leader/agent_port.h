@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <optional>
 #include <set>
@@ -21,6 +22,8 @@ class AgentPort {
   [[nodiscard]] int fd() const { return inbox_.fd(); }
   // Returns whether any report arrived.
   bool deliver(Supervisor& supervisor, Moment time);
+  // Reports are refused after this, so that a leader that hangs does not renew its agents' leases.
+  void vouch_until(Instant time) { vouched_until_ = time; }
   void answer_polls(const Supervisor& supervisor, Instant time);
   [[nodiscard]] bool has_dismissed_all() const { return std::ssize(dismissed_) == nodes_; }
 
@@ -40,6 +43,7 @@ class AgentPort {
   std::string key_;
   std::string briefing_;
   int nodes_;
+  std::atomic<Instant> vouched_until_{Instant::max()};
   Mailbox<Arrival> inbox_;
   std::map<int, Poll> polls_;
   std::set<int> dismissed_;

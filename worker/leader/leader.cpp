@@ -11,6 +11,9 @@ namespace {
 constexpr Duration kTimeToLeave = 3s;
 constexpr Duration kTimeToDie = 10s;
 constexpr Duration kLateAsIfSuspended = 1s;
+constexpr Duration kLongestTurn = 1s;
+// Longer than a scheduler is given to answer.
+constexpr Duration kLongestQuestion = 4min;
 // If the leader dies, its account of time is this far behind at most.
 constexpr Duration kRefreshEvery = 30s;
 
@@ -75,6 +78,7 @@ class Leader {
       lead_agents(supervisor, launch);
     } while (venue_->can_replace_agents() && kill_descendants(kTimeToDie).empty() &&
              supervisor.restart_on_new_agents(moment()));
+    if (!venue_->can_replace_agents()) supervisor.prefer_lost_node(moment());
     for (const Event& event : supervisor.take_events()) recorder_.record(event);
     venue_->review(supervisor);
     status_ = supervisor.status();
@@ -85,6 +89,7 @@ class Leader {
     AgentPort port({launch.master_choices.empty() ? "127.0.0.1" : "*", launch.leader_port},
                    launch_key(token_, launch.number), {plan_.id, launch.checkpoint_dir, spec_});
     const auto agents = venue_->start_agents(launch, port.port());
+    port.vouch_until(now() + kLongestTurn);
     record_progress(supervisor);
 
     for (Instant leave_by = Instant::max(), due = now(); now() < leave_by;) {
@@ -94,7 +99,12 @@ class Leader {
         supervisor.resume(moment(), now() - due);
       due = stop_requests_.next_check();
       unrecorded_ |= port.deliver(supervisor, moment());
+      const bool may_ask = options_.cluster && !options_.pod &&
+                           (request || supervisor.was_signalled() ||
+                            supervisor.awaits_leave_to_restart());
+      if (may_ask) port.vouch_until(now() + kLongestQuestion);
       venue_->attend(supervisor, request, moment());
+      port.vouch_until(now() + kLongestTurn);
       unrecorded_ |= port.deliver(supervisor, moment());  // Asking a scheduler may have taken long.
       const bool agents_left = agents->reap(supervisor, moment());
       supervisor.advance(moment());
@@ -117,9 +127,9 @@ class Leader {
   void record_progress(Supervisor& supervisor) {
     if (!recorder_.error().empty()) supervisor.warn_of_disk(recorder_.error(), moment());
     // The operator sees a pod end, and is spared the writes.
-    if (!options_.pod && now() >= next_record_ + kRefreshEvery) {
+    if (!options_.pod && now() >= next_refresh_) {
       recorder_.refresh();
-      next_record_ = now();
+      next_refresh_ = now() + kRefreshEvery;
     }
     const std::vector<Event> events = supervisor.take_events();
     for (const Event& event : events) recorder_.record(event);
@@ -146,6 +156,7 @@ class Leader {
   bool unrecorded_ = false;
   std::int64_t orders_seen_ = 0;
   Instant next_record_;
+  Instant next_refresh_ = now() + kRefreshEvery;
 };
 
 }  // namespace

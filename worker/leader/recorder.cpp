@@ -93,6 +93,7 @@ Recorder::~Recorder() = default;
 void Recorder::record(const JobStatus& status) { write(status, Occasion::Progress); }
 
 void Recorder::refresh() {
+  if (report_.sequence == 0) return;
   last_offered_.clear();
   record(JobStatus(report_.status));
 }

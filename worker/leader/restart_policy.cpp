@@ -69,15 +69,20 @@ FailedAttempt FailedAttempt::of(const Verdict& verdict, const ProcessReport* cul
       .reason = verdict.reason, .error = identify(verdict, culprit, step), .step = step};
   failure.bad_command = verdict.reason == Reason::LaunchFailed;
   if (culprit == nullptr || !culprit->pid) return failure;
-  failure.exit_code = culprit->signal != 0 ? 128 + culprit->signal : culprit->exit_code;
+  // One that muster stopped is the culprit for its exception, and the signal was muster's own.
+  failure.exit_code = culprit->stopped       ? 1
+                      : culprit->signal != 0 ? 128 + culprit->signal
+                                             : culprit->exit_code;
   failure.bad_command |= step == 0 && is_bad_command(*culprit);
   return failure;
 }
 
 std::string RestartPolicy::why_hopeless(const FailedAttempt& failure) const {
-  if (failure.bad_command) return "a command that cannot run would only fail again";
   if (failure.reason == Reason::WorldMismatch)
     return "the script's idea of its ranks would be as wrong again";
+  // Its steps and checkpoints may only be out of our sight.
+  if (failure.step == 0 && failure.lasted >= kSteadyAfter) return {};
+  if (failure.bad_command) return "a command that cannot run would only fail again";
   if (!last_ || failure.error.empty() || failure.error != last_->error ||
       failure.step != last_->step || failure.saved)
     return {};

@@ -70,6 +70,9 @@ class Supervisor {
   // After an ending, where a lost agent can be replaced and every process of the launch is dead.
   // Returns whether it now calls the roll of new agents.
   bool restart_on_new_agents(Moment time);
+  // After an ending, where only a new launch brings new agents. A failure that would have been
+  // retried but for a lost node becomes that loss.
+  void prefer_lost_node(Moment time);
   // Acts on what it has heard, and on deadlines.
   void advance(Moment time);
 
@@ -118,6 +121,7 @@ class Supervisor {
   bool plan_restart(Verdict verdict, Moment time);
   void await_restart(Moment time);
   void count_restart();
+  [[nodiscard]] bool lacks_only_a_node(Moment time) const;
   void note_warmth(const NodeReport& report, Moment time);
   void note_steps(const NodeReport& report, Moment time);
   void book_failure(Moment time);

@@ -73,11 +73,27 @@ void Supervisor::count_restart() {
   if (!restart->counts) status_.uncounted_restarts = status_.uncounted_restarts.value_or(0) + 1;
 }
 
+// A signal to an agent is someone's wish that the job end.
+bool Supervisor::lacks_only_a_node(Moment time) const {
+  return ending_ && ending_->verdict && has_lost_a_node() && !was_signalled() && !cancellation_ &&
+         !is_out_of_time(time);
+}
+
+void Supervisor::prefer_lost_node(Moment time) {
+  if (!lacks_only_a_node(time) || cause_ || attempt_ == 0) return;
+  const Verdict failure = *ending_->verdict;
+  if (failure.reason == Reason::NodeLost ||
+      !restart_policy_.rule_on(spec_.failure_policy, sum_up(failure), status_).restarts)
+    return;
+  const auto lost = std::ranges::find_if(nodes_, &Node::lost);
+  Verdict loss = lost_node(static_cast<int>(lost - nodes_.begin()), "was lost after a failure");
+  loss.message += " " + failure.message;
+  loss.evidence = failure.evidence;
+  ending_ = Ending::failure(std::move(loss));
+}
+
 bool Supervisor::restart_on_new_agents(Moment time) {
-  // A signal to an agent is someone's wish that the job end.
-  if (!ending_ || !ending_->verdict || !has_lost_a_node() || was_signalled() || cancellation_ ||
-      is_out_of_time(time))
-    return false;
+  if (!lacks_only_a_node(time)) return false;
   count_restart();  // Or agents that always die in the roll call would be replaced for ever.
   if (!plan_restart(*ending_->verdict, time)) return false;
   failures_.clear();

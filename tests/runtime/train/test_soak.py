@@ -39,6 +39,9 @@ def test_soak(trainer: Trainer, scripts: Path, faults: int):
     statuses = [job["status"] for job in listing]
     assert sorted(status["id"] for status in statuses) == sorted(soak.jobs)
     assert sum(status["phase"] == "Succeeded" for status in statuses) == len(soak.endings)
+    # Only the leader's death ends a job. All else is got over by a restart in place.
+    assert len(statuses) - len(soak.endings) <= soak.done["kill", "leader"]
+    assert sum(status["restarts"] for status in statuses) > 0
     causes = Counter()
     for status in statuses:
         assert status["phase"] in {"Succeeded", "Failed"}
