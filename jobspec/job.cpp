@@ -103,8 +103,9 @@ std::optional<Ending> too_many_disruptions(const JobSpec& spec, int disruptions,
     return it.on_exit_codes.empty() && std::ranges::count(it.on_reasons, last.reason) > 0;
   });
   if (rule != rules.end() && rule->action == RuleAction::Fail) {
-    last.hint = formatted("It is not launched again, because `failurePolicy.rules[{}]` says to fail. {}",
-                          rule - rules.begin(), last.hint);
+    last.hint =
+        formatted("It is not launched again, because `failurePolicy.rules[{}]` says to fail. {}",
+                  rule - rules.begin(), last.hint);
     return Ending::failure(std::move(last));
   }
   const int allowed = spec.failure_policy.max_disruptions;

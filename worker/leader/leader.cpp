@@ -99,9 +99,9 @@ class Leader {
         supervisor.resume(moment(), now() - due);
       due = stop_requests_.next_check();
       unrecorded_ |= port.deliver(supervisor, moment());
-      const bool may_ask = options_.cluster && !options_.pod &&
-                           (request || supervisor.was_signalled() ||
-                            supervisor.awaits_leave_to_restart());
+      const bool may_ask =
+          options_.cluster && !options_.pod &&
+          (request || supervisor.was_signalled() || supervisor.awaits_leave_to_restart());
       if (may_ask) port.vouch_until(now() + kLongestQuestion);
       venue_->attend(supervisor, request, moment());
       port.vouch_until(now() + kLongestTurn);
