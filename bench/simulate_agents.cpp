@@ -13,6 +13,8 @@
 namespace muster {
 namespace {
 
+constexpr Duration kBeat = 1s;  // as the probe has it
+
 struct Cast {
   Sighting culprit, victim;
 };
@@ -39,7 +41,8 @@ class SimulatedAgent {
     for (;;) {
       Poller poller;
       poller.watch(link_.orders().fd(), [] {});
-      poller.wait_until(Instant::max());
+      poller.wait_until(next_beat_);
+      if (now() >= next_beat_) beat();
       for (const Orders& orders : link_.orders().take()) {
         if (orders.want == Want::Leave) return;
         if (orders.want == Want::Run) start_ranks(orders.attempt);
@@ -52,6 +55,7 @@ class SimulatedAgent {
   void start_ranks(const AttemptFacts& attempt) {
     const JobSpec& spec = link_.briefing().spec;
     report_.attempt = attempt.attempt;
+    next_beat_ = now() + kBeat;
     for (int local = 0; local < spec.ranks_per_node; ++local) {
       const int rank = node_ * spec.ranks_per_node + local;
       Sighting seen = rank == spec.world_size() - 1 ? cast_.culprit : cast_.victim;
@@ -71,12 +75,20 @@ class SimulatedAgent {
     link_.report(report_, true);
   }
 
+  // A proof stands only once its witnesses have spoken again, as probes that stand still do.
+  void beat() {
+    for (Sighting& seen : report_.sightings) ++seen.beat;
+    link_.report(report_, false);
+    next_beat_ = now() + kBeat;
+  }
+
   void stop_ranks() {
     for (ProcessReport& process : report_.processes) {
       process.ended = process.stopped = true;
       process.signal = SIGTERM;
     }
     report_.swept = true;
+    next_beat_ = Instant::max();
     link_.report(report_, true);
   }
 
@@ -84,6 +96,7 @@ class SimulatedAgent {
   const Cast& cast_;
   LeaderLink link_;
   NodeReport report_;
+  Instant next_beat_ = Instant::max();
 };
 
 void simulate(const fs::path& evidence, const JobDirectory& job) {

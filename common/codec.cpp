@@ -28,34 +28,47 @@ std::optional<std::string> find_field(const Type& type, const std::string& name,
   return std::nullopt;
 }
 
+// The steps from the root to a value. They become text only for a problem.
+struct Path {
+  const Path* parent = nullptr;
+  std::string_view name;
+  std::optional<std::size_t> index = {};
+
+  [[nodiscard]] std::string text() const {
+    if (parent == nullptr) return std::string(name);
+    return index ? formatted("{}[{}]", parent->text(), *index)
+                 : dotted(parent->text(), std::string(name));
+  }
+};
+
 class Decoder {
  public:
   Decoder(const Type& root, std::string root_path, Unknown unknown, Problems& problems)
       : root_(root), root_path_(std::move(root_path)), unknown_(unknown), problems_(problems) {}
 
   // `at` is the value's key, which is the place to blame for what the value lacks.
-  void read(const Value& value, const Type& type, void* object, const std::string& path,
+  void read(const Value& value, const Type& type, void* object, const Path& path,
             const Position& at) {
     if (problems_.size() >= kMostProblems) return;
     switch (type.shape) {
       case Shape::Leaf: try { type.read(value, object);
         } catch (const Error& error) {
           problems_.push_back(
-              {path, error.what(), error.fix(), value.is(Kind::Null) ? at : value.at});
+              {path.text(), error.what(), error.fix(), value.is(Kind::Null) ? at : value.at});
         }
         return;
       case Shape::Optional: read(value, *type.element, type.add(object, {}), path, at); return;
       case Shape::List:
         if (!require(value, Kind::List, path, at)) return;
         for (std::size_t i = 0; i < value.items.size(); ++i) {
-          read(value.items[i], *type.element, type.add(object, {}), formatted("{}[{}]", path, i),
+          read(value.items[i], *type.element, type.add(object, {}), {&path, {}, i},
                value.items[i].at);
         }
         return;
       case Shape::Map:
         if (!require(value, Kind::Map, path, at)) return;
         for (const auto& member : value.members) {
-          read(member.value, *type.element, type.add(object, member.key), dotted(path, member.key),
+          read(member.value, *type.element, type.add(object, member.key), {&path, member.key},
                member.at);
         }
         return;
@@ -66,45 +79,47 @@ class Decoder {
   }
 
  private:
-  bool require(const Value& value, Kind kind, const std::string& path, const Position& at) {
+  bool require(const Value& value, Kind kind, const Path& path, const Position& at) {
     if (value.is(kind)) return true;
     const bool list = kind == Kind::List;
     problems_.push_back(
-        {path, formatted("expected {}, found {}", list ? "a list" : "a mapping", value.describe()),
+        {path.text(),
+         formatted("expected {}, found {}", list ? "a list" : "a mapping", value.describe()),
          list ? "write it as [first, second]"
               : "write `name: value` pairs, with a space after each colon",
          value.is(Kind::Null) ? at : value.at});
     return false;
   }
 
-  void read_record(const Value& value, const Type& type, void* object, const std::string& path,
+  void read_record(const Value& value, const Type& type, void* object, const Path& path,
                    const Position& at) {
-    Words given;
+    Words accounted_for;
     for (const auto& member : value.members) {
       const auto field = std::find_if(type.fields.begin(), type.fields.end(),
                                       [&](const Field& known) { return known.name == member.key; });
       if (field == type.fields.end()) {
         if (unknown_ == Unknown::Refuse && problems_.size() < kMostProblems) {
-          given.push_back(refuse(member, type, path));
+          accounted_for.push_back(refuse(member, type, path.text()));
         }
       } else if (!member.value.is(Kind::Null)) {
-        given.push_back(field->name);
-        read_field(member, *field, field->in(object), dotted(path, field->name));
+        if (field->is_required) accounted_for.push_back(field->name);
+        read_field(member, *field, field->in(object), {&path, field->name});
       }
     }
     for (const auto& field : type.fields) {
-      if (!field.is_required || contains(given, field.name)) continue;
-      problems_.push_back({dotted(path, field.name), formatted("`{}` is missing", field.name),
+      if (!field.is_required || contains(accounted_for, field.name)) continue;
+      problems_.push_back({dotted(path.text(), field.name),
+                           formatted("`{}` is missing", field.name),
                            formatted("add it. {}", field.doc), at});
     }
   }
 
-  void read_field(const Member& member, const Field& field, void* object, const std::string& path) {
+  void read_field(const Member& member, const Field& field, void* object, const Path& path) {
     const std::size_t before = problems_.size();
     const auto number = field.bounds ? parse_number(trim(member.value.text)) : std::nullopt;
     if (number && (*number < field.bounds->first || *number > field.bounds->second)) {
       problems_.push_back(
-          {path, formatted("{} is out of range", member.value.describe()),
+          {path.text(), formatted("{} is out of range", member.value.describe()),
            formatted("use a number from {} to {}", field.bounds->first, field.bounds->second),
            member.value.at});
     }
@@ -148,6 +163,7 @@ Value encode(const Type& type, const void* object) {
   Value value = type.shape == Shape::Optional ? Value()
                 : type.shape == Shape::List   ? Value::list()
                                               : Value::map();
+  value.members.reserve(type.fields.size());
   for (const auto& field : type.fields) {
     Value member = encode(*field.type, field.in(const_cast<void*>(object)));
     const bool kept = field.is_required || field.is_kept_empty ||
@@ -170,7 +186,7 @@ Value encode(const Type& type, const void* object) {
 
 void decode(const Value& value, const Type& type, void* object, Unknown unknown, Problems& problems,
             const std::string& path) {
-  Decoder(type, path, unknown, problems).read(value, type, object, path, value.at);
+  Decoder(type, path, unknown, problems).read(value, type, object, {.name = path}, value.at);
 }
 
 }  // namespace muster

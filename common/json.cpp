@@ -1,5 +1,6 @@
 #include "common/json.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "common/error.h"
@@ -9,6 +10,8 @@ namespace muster {
 namespace {
 
 using Json = nlohmann::json;
+
+constexpr std::size_t kUsualMembers = 6;
 
 class TreeBuilder : public Json::json_sax_t {
  public:
@@ -24,14 +27,16 @@ class TreeBuilder : public Json::json_sax_t {
   bool number_float(double /*number*/, const std::string& spelling) override {
     return add_number(spelling);
   }
-  bool string(std::string& text) override { return add(std::move(text)); }
+  bool string(std::string& text) override { return add(text); }
   bool binary(Json::binary_t& /*bytes*/) override { return false; }
   bool start_object(std::size_t /*size*/) override { return open(Value::map()); }
   bool start_array(std::size_t /*size*/) override { return open(Value::list()); }
   bool end_object() override { return close(); }
   bool end_array() override { return close(); }
   bool key(std::string& name) override {
-    open_.back().members.push_back({std::move(name), {}});
+    auto& members = open_.back().members;
+    if (members.empty()) members.reserve(kUsualMembers);
+    members.emplace_back().key = name;  // Copied, so that the parser keeps its buffer.
     return true;
   }
   bool parse_error(std::size_t offset, const std::string& /*token*/,
@@ -40,7 +45,7 @@ class TreeBuilder : public Json::json_sax_t {
   }
 
  private:
-  bool add(Value value) {
+  bool add(Value&& value) {
     if (open_.empty()) {
       root_ = std::move(value);
     } else if (open_.back().is(Value::Kind::List)) {
@@ -85,7 +90,12 @@ std::string json_number(std::string text) {
 }
 
 void write_string(const std::string& text, std::string& out) {
-  out += Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  if (std::all_of(text.begin(), text.end(), is_plain)) {
+    out.append(1, '"').append(text).push_back('"');
+  } else {
+    out += Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+  }
 }
 
 // A negative depth writes one line.

@@ -46,11 +46,14 @@ def lead(setup: Setup) -> tuple[float, float]:
         while leader.poll() is None:
             peak = max(peak, peak_megabytes(leader.pid))
             time.sleep(0.005)
+            if time.perf_counter() - started > 30:
+                leader.terminate()
     seconds = time.perf_counter() - started
-    verdict = json.loads((folder / "launches/1/status.json").read_text())["status"]["verdict"]
+    status = json.loads((folder / "launches/1/status.json").read_text())["status"]
+    verdict = status.get("verdict", {})
     expected = ("CollectiveMismatch", [NODES * RANKS_PER_NODE - 1])
-    if (verdict["reason"], verdict.get("culprits")) != expected:
-        raise RuntimeError(f"the leader's verdict is wrong: {verdict['message']}")
+    if (verdict.get("reason"), verdict.get("culprits")) != expected:
+        raise RuntimeError(f"the leader's verdict is wrong: {status['message']}")
     return seconds, peak
 
 

@@ -47,7 +47,8 @@ TEST(Masking, CoversEveryPlaceOfAJobAndLeavesTheRest) {
         {"name": "API_KEY", "value": "SECRET-in-a-pod"},
         {"name": "TOKEN", "valueFrom": {"secretKeyRef": {"name": "shown-4", "key": "shown-5"}}}]}]}}}},
     "status": {"id": "a", "phase": "Failed", "message": "Bad SECRET-in-a-pod.",
-      "attempts": [{"whyCold": "importing a raised E: SECRET-in-a-pod"}],
+      "attempts": [{"number": 1, "launch": 1, "startTime": "2026-01-01T00:00:00Z",
+                    "whyCold": "importing a raised E: SECRET-in-a-pod"}],
       "verdict": {"reason": "RankFailed", "message": "",
       "evidence": [{"title": "Output", "lines": ["shown-6 SECRET-by-reference"]}]}}})");
   const std::string shown = to_json(masked(job));

@@ -51,7 +51,10 @@ def test_a_frozen_leader_has_a_deadline_and_a_verdict(muster: Muster, victims: s
     muster("wait", job, code=1)
     verdict = muster.status(job)["verdict"]
     assert verdict["reason"] == "NodeLost"
-    assert "heard nothing from the job's leader for `nodeTimeout`" in verdict["message"]
+    causes = ["heard nothing from the job's leader for `nodeTimeout`"]
+    if "agent" in victims:
+        causes.append("(node 1) was stopped, and silent for `nodeTimeout`")
+    assert any(cause in verdict["message"] for cause in causes), verdict
     assert muster.marker.command_lines() == []
 
 

@@ -85,6 +85,29 @@ class Supervision : public testing::Test {
   Duration elapsed = 1h;
 };
 
+TEST_F(Supervision, ALargeJobsEvidenceHasTheCulpritAndSomeBystandersInFull) {
+  spec.nodes = 100;
+  leader.emplace(spec, JobStatus{}, launch, moment());
+  for (int node = 0; node < 100; ++node)
+    leader->hear(node, {.sequence = 1, .host = "a", .ready = true}, moment());
+  leader->advance(moment());
+  for (int node = 0; node < 100; ++node) {
+    NodeReport report{.sequence = 2, .host = "a", .ready = true, .attempt = 1, .swept = true};
+    report.processes = {node == 99 ? kCrashed : kDone};
+    report.processes[0].rank = node;
+    report.sightings = {{.slot = node}};
+    leader->hear(node, report, moment());
+  }
+  leader->advance(moment());
+  const auto nodes = leader->take_evidence().value().nodes;
+  std::vector<int> in_full;
+  for (const NodeReport& node : nodes) {
+    if (!node.sightings.empty()) in_full.push_back(node.processes.at(0).rank);
+  }
+  EXPECT_EQ(nodes.size(), 100);
+  EXPECT_EQ(ranges(in_full), "0-62, 99");
+}
+
 TEST_F(Supervision, StartsOnlyWhenEveryNodeIsReady) {
   spec.setup = "conda activate ml";
   start();

@@ -92,8 +92,8 @@ const Briefing& LeaderLink::briefing() const { return shared_->briefing; }
 Mailbox<Orders>& LeaderLink::orders() { return shared_->orders; }
 
 void LeaderLink::report(NodeReport report, bool urgent) {
-  // Progress from all nodes together stays under 500 reports a second.
-  const Duration spacing = std::max<Duration>(200ms, briefing().spec.nodes * 2ms);
+  // Progress from all nodes together stays under 1,000 reports a second.
+  const Duration spacing = std::max<Duration>(200ms, briefing().spec.nodes * 1ms);
   const std::lock_guard lock(shared_->mutex);
   shared_->report = std::move(report);
   shared_->send_at = std::min(shared_->send_at, urgent ? now() : shared_->sent_at + spacing);

@@ -295,7 +295,7 @@ void Supervisor::finish_stopping(Moment time) {
   if (cause_) return end(*cause_);
 
   Verdict verdict = judge_attempt();
-  if (!finding_ && !awaits_leave_) keep_evidence();
+  if (!finding_ && !awaits_leave_) keep_evidence(verdict);
   book_failure(time);
   status_.places.clear();
   const bool nodes_willing = std::none_of(nodes_.begin(), nodes_.end(), [](const Node& node) {

@@ -115,7 +115,7 @@ class Supervisor {
   void begin_attempt(Moment time);
   void watch_ranks(Moment time);
   void keep_vigil(Moment time);
-  void keep_evidence();
+  void keep_evidence(const Verdict& verdict);
   void check_nodes(Moment time);
   void finish_stopping(Moment time);
   bool plan_restart(Verdict verdict, Moment time);

@@ -1,5 +1,6 @@
 // The part of the Supervisor that turns evidence into verdicts and warnings.
 #include <algorithm>
+#include <set>
 
 #include "worker/diagnosis/post_mortem.h"
 #include "worker/leader/supervisor.h"
@@ -10,12 +11,14 @@ namespace {
 
 // A rank that is blocked in a collective cannot run its handler for SIGTERM.
 constexpr Duration kGraceAfterProof = 500ms;
+// What the probes of a thousand bystanders saw would take tens of megabytes, and add nothing.
+constexpr std::size_t kMostNodesInFull = 64;
 
 }  // namespace
 
 void Supervisor::keep_vigil(Moment time) {
   if (time.steady < next_vigil_) return;
-  next_vigil_ = time.steady + std::clamp<Duration>(spec_.world_size() / 5 * 1ms, 100ms, 1s);
+  next_vigil_ = time.steady + std::clamp<Duration>(spec_.world_size() / 20 * 1ms, 100ms, 1s);
   Vigil::Findings found = vigil_.look(scene(), time.steady);
   status_.places = std::move(found.places);
   Timekeeper::saw_stall(account(), found.stalled_for, time.wall);
@@ -27,15 +30,23 @@ void Supervisor::keep_vigil(Moment time) {
   for (Verdict& warning : found.lasting) warn(std::move(warning), time);
   finding_ = found.proven ? found.proven : found.timed_out;
   if (!finding_) return;
-  keep_evidence();
+  keep_evidence(*finding_);
   const Duration grace = grace_after_failure();
   stop(std::nullopt, finding_->message, found.proven ? std::min(grace, kGraceAfterProof) : grace,
        time);
 }
 
-void Supervisor::keep_evidence() {
+void Supervisor::keep_evidence(const Verdict& verdict) {
   evidence_ = {.attempt = attempt_, .master = launch_.master};
-  for (const Node& node : nodes_) evidence_->nodes.push_back(node.report);
+  std::set<int> in_full;
+  for (const int rank : verdict.culprits) {
+    if (in_full.size() < kMostNodesInFull) in_full.insert(rank / spec_.ranks_per_node);
+  }
+  for (int node = 0; node < spec_.nodes; ++node) {
+    if (in_full.size() < kMostNodesInFull) in_full.insert(node);
+    NodeReport& kept = evidence_->nodes.emplace_back(nodes_[node].report);
+    if (!in_full.contains(node)) kept.sightings = std::vector<Sighting>();
+  }
 }
 
 Verdict Supervisor::judge_attempt() const {

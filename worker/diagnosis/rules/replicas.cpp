@@ -27,6 +27,8 @@ std::vector<int> ranks_in(const Checkups& checkups) {
 
 std::optional<Verdict> compare_settings(const Checkups& checkups) {
   const Checkup& first = *checkups.begin()->second;
+  const auto is_alike = [&](const auto& it) { return it.second->settings == first.settings; };
+  if (std::all_of(checkups.begin(), checkups.end(), is_alike)) return std::nullopt;
   for (const auto& setting : first.settings) {
     const auto value_on = [&](int rank) {
       return lookup(checkups.at(rank)->settings, setting.first).value_or("unset");
