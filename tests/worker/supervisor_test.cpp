@@ -331,6 +331,18 @@ TEST_F(Supervision, ALostAgentIsReplacedForARestartWhereItCanBe) {
             "No restart is left: `failurePolicy.maxRestarts` is 1.");
 }
 
+TEST_F(Supervision, AReplacementThatDiesBeforeItAnswersIsReplacedToo) {
+  spec.failure_policy.max_restarts = 2;
+  run();
+  leader->lose(1, "died", moment());
+  show(0, kStopped, true);
+  ASSERT_TRUE(leader->restart_on_new_agents(moment()));
+  leader->lose(1, "exited with code 1", moment());
+  EXPECT_TRUE(leader->restart_on_new_agents(moment()));
+  leader->lose(1, "exited with code 1", moment());
+  EXPECT_FALSE(leader->restart_on_new_agents(moment()));
+}
+
 TEST_F(Supervision, OnAClusterANodeLostAfterAFailureCostsALaunchIfTheJobMayRestart) {
   const std::string crash = "Rank 1 on b exited with code 3.";
   const std::string loss = "NodeLost: The agent on b (node 1) was lost after a failure. ";

@@ -39,6 +39,19 @@ struct LeaderLink::Shared {
     return std::move(response.body);
   }
 
+  // A network that is away for a moment must not cost the launch a node.
+  Briefing ask_for_briefing() {
+    const auto client = make_beast_client(leader, kRequestTimeout);
+    for (const Instant deadline = now() + kRequestTimeout;; sleep_for(kRetryPause)) {
+      try {
+        sent_at = now();
+        return from_json<Briefing>(call(*client, {"GET", "/v1/briefing"}));
+      } catch (const Error& error) {
+        if (error.fault() != Fault::Unavailable || now() >= deadline) throw;
+      }
+    }
+  }
+
   [[noreturn]] void poll_orders() {
     const auto client = make_beast_client(leader, kLongestPoll + kRequestTimeout);
     for (std::int64_t version = 0;;) {
@@ -80,8 +93,7 @@ struct LeaderLink::Shared {
 LeaderLink::LeaderLink(const Endpoint& leader, std::string key, int node, Lease lease)
     : shared_(new Shared{
           {"http", leader, ""}, std::move(key), formatted("/v1/nodes/{}", node), lease}) {
-  shared_->briefing = from_json<Briefing>(
-      shared_->call(*make_beast_client(shared_->leader, kRequestTimeout), {"GET", "/v1/briefing"}));
+  shared_->briefing = shared_->ask_for_briefing();
   lease.renew(shared_->sent_at, briefing().spec.failure_policy.node_timeout);
   std::thread([shared = shared_] { shared->poll_orders(); }).detach();
   std::thread([shared = shared_] { shared->send_reports(); }).detach();

@@ -14,6 +14,8 @@ FailedAttempt Supervisor::sum_up(const Verdict& verdict) const {
 
   FailedAttempt failure = FailedAttempt::of(verdict, culprit, now.ranks.at(rank).steps);
   failure.lasted = stop_began_ - attempt_began_at_;
+  // A replacement that never answers says nothing against an agent that has run before.
+  if (culprit == nullptr && attempt_ > 0 && has_lost_a_node()) failure.bad_command = false;
   for (const NodeReport* report : current_reports()) {
     if (report == nullptr) continue;
     failure.saved |= report->wrote_checkpoint;
