@@ -29,7 +29,7 @@ bool is_crash(int signal) {
 // A signal from outside, a lost peer and a lost node say nothing about the next attempt. Neither
 // does an exit code alone, where there is no step to go by.
 std::string identify(const Verdict& verdict, const ProcessReport* culprit, std::int64_t step) {
-  const std::string place = name_of(verdict.reason) + " at " + verdict.location;
+  std::string place = name_of(verdict.reason) + " at " + verdict.location;
   switch (verdict.reason) {
     case Reason::CollectiveMismatch:
     case Reason::ReplicasDiffer:
