@@ -53,7 +53,7 @@ def test_a_frozen_leader_has_a_deadline_and_a_verdict(muster: Muster, victims: s
     assert verdict["reason"] == "NodeLost"
     causes = ["heard nothing from the job's leader for `nodeTimeout`"]
     if "agent" in victims:
-        causes.append("(node 1) was stopped, and silent for `nodeTimeout`")
+        causes.append("(node 1) was stopped, and silent for 3s")
     assert any(cause in verdict["message"] for cause in causes), verdict
     assert muster.marker.command_lines() == []
 

@@ -10,11 +10,13 @@ namespace muster {
 namespace {
 
 constexpr int kPartsKept = 4;
+// Kept free in each part, for the rest of a line that is under way when it fills.
+constexpr std::size_t kRoomForALine = 4096;
 
 }  // namespace
 
 LogFile::LogFile(fs::path path, std::int64_t limit)
-    : path_(std::move(path)), part_limit_(limit / kPartsKept) {
+    : path_(std::move(path)), part_limit_(limit / kPartsKept - kRoomForALine) {
   // `setup` runs again, into the same log, when an agent is replaced.
   if (path_exists(path_)) {
     const std::vector<int> parts = later_log_parts(path_.parent_path())[path_.filename()];
@@ -26,7 +28,9 @@ LogFile::LogFile(fs::path path, std::int64_t limit)
 void LogFile::append(std::string_view text) {
   if (size_ + text.size() > part_limit_) {
     const std::size_t room = part_limit_ - std::min(size_, part_limit_);
-    const std::size_t whole_lines = text.substr(0, room).rfind('\n') + 1;
+    std::size_t whole_lines = text.substr(0, room).rfind('\n') + 1;
+    if (whole_lines == 0 && size_ <= part_limit_)
+      whole_lines = text.substr(0, room + kRoomForALine).find('\n') + 1;
     write(text.substr(0, whole_lines));
     text.remove_prefix(whole_lines);
     begin_next_part();

@@ -84,9 +84,12 @@ void Supervisor::blame_node(int node, const std::string& how, Moment time) {
 
 Verdict Supervisor::lost_node(int node, const std::string& how) const {
   const bool answered = nodes_[node].heard_at.has_value();
+  // A keeper may notice a frozen agent first, and does not know the figure.
+  const std::string silence = "silent for " + format_duration(spec_.failure_policy.node_timeout);
+  const std::string what = replace_all(how, "silent for `nodeTimeout`", silence);
   return {.reason = answered ? Reason::NodeLost : Reason::LaunchFailed,
           .culprits = ranks_on(node),
-          .message = sentence(formatted("The agent on {} {}", name_of_node(node), how)),
+          .message = sentence(formatted("The agent on {} {}", name_of_node(node), what)),
           .hint = answered
                       ? "Did the machine go down, run out of memory or lose its network, or did "
                         "someone kill muster-agent?"
