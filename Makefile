@@ -112,8 +112,10 @@ format:
 
 generate: all
 	$(MUSTER) schema > docs/trainingjob.schema.json
+	$(MUSTER) schema --kind Sweep > docs/sweep.schema.json
 	$(MUSTER) schema -o markdown > docs/reference.md
 	$(MUSTER) schema -o crd > charts/muster/files/trainingjob.crd.yaml
+	$(MUSTER) schema --kind Sweep -o crd > charts/muster/files/sweep.crd.yaml
 
 clean:
 	rm -rf '$(BUILD)' '$(SANITIZED)' '$(RACES)' '$(FUZZ)'

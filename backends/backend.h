@@ -11,10 +11,16 @@
 
 namespace muster {
 
-// The `muster run` that a job belongs to.
+// The `muster run` or the sweep that a job belongs to.
 struct Foreground {
-  int lifeline = -1;  // the read end of a pipe that closes when it dies
+  int lifeline = -1;  // the read end of a pipe that closes when it dies, if any
   bool passes_input = true;
+};
+
+// A trial's part of its sweep's allocation.
+struct Seat {
+  Words hosts;
+  int first_gpu = 0;  // among the allocation's on each of them
 };
 
 struct Submission {
@@ -23,6 +29,7 @@ struct Submission {
   Environment environment;  // the ranks' to inherit
   std::optional<Foreground> foreground;
   int lock = -1;  // while any process holds it, the job counts as being submitted
+  std::optional<Seat> seat = {};
 };
 
 struct Observation {
@@ -31,6 +38,12 @@ struct Observation {
   State state = State::Unknown;
   std::string message = {};           // why it waits, or is Unknown
   std::optional<Ending> ending = {};  // if it is Gone, and the backend knows why
+};
+
+struct Pulled {
+  int files = 0;
+  int fetched = 0;  // the others were here already
+  std::int64_t bytes = 0;
 };
 
 class Backend {
@@ -45,12 +58,20 @@ class Backend {
                                                        const Environment& environment) const = 0;
   // Exactly what is submitted. No I/O.
   [[nodiscard]] virtual std::string render(const LaunchPlan& plan) const = 0;
+  // Throws if the place where the job is to run cannot be used, before the job exists.
+  virtual void reach(const JobSpec& /*spec*/) {}
   // If it throws, nothing was started; but after Fault::Unavailable, something may yet start.
   virtual Receipt submit(const Submission& submission) = 0;
   // A job has no receipt if its submitter died, and may have been started even so.
   virtual Observation observe(const JobDirectory& directory, const JobRecord& job) = 0;
   // Called once the request to stop is in the directory, which is all that a leader needs.
   virtual void cancel(const JobDirectory& /*directory*/, const JobRecord& /*job*/) {}
+
+  // These two are for a job whose files are not in its directory here.
+  virtual void delete_remote_files(const JobRecord& /*job*/, bool /*only_checkpoints*/) {}
+  virtual std::optional<Pulled> pull(const JobRecord& /*job*/, const fs::path& /*folder*/) {
+    return std::nullopt;
+  }
 };
 
 // muster-agent, beside the running program.

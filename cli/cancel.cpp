@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/job_arguments.h"
-#include "cli/job_service.h"
+#include "cli/subject.h"
 
 namespace muster {
 namespace {
@@ -18,29 +18,27 @@ class CancelCommand : public Command {
 
   int run() override {
     const auto service = service_.connect();
-    TrainingJob before;
+    std::unique_ptr<Subject> subject;
     try {
-      before = service->get(job_);
+      subject = find_subject(*service, job_);
     } catch (const Error& error) {
       if (error.fault() != Fault::System) throw;
-      before =
-          service->cancel(job_, force_);  // A job whose files are damaged can still be stopped.
+      // A job whose files are damaged can still be stopped.
+      subject = follow(*service, service->cancel(job_, force_));
     }
-    const std::string& id = before.status->id;
-    if (is_final(before.status->phase)) {
-      print_error(
-          formatted("muster: {} had already ended: {}\n", id, name_of(before.status->phase)));
+    const std::string id = subject->id();
+    if (is_final(subject->phase())) {
+      print_error(formatted("muster: {} had already ended: {}\n", id, name_of(subject->phase())));
       return 0;
     }
-    JobWatch watch(*service, service->cancel(id, force_));
+    subject->cancel(force_);
     if (no_wait_) return 0;
-    if (!watch.wait_for_end(now() + before.spec.failure_policy.grace_period + kPatience)) {
-      throw Error(
-          Fault::Unavailable,
-          formatted("{} has been asked to stop, and has not. {}", id, watch.status().message),
-          formatted("try `muster cancel --force {}`", id));
+    if (!subject->wait_for_end(now() + subject->grace_period() + kPatience)) {
+      throw Error(Fault::Unavailable,
+                  formatted("{} has been asked to stop, and has not. {}", id, subject->message()),
+                  formatted("try `muster cancel --force {}`", id));
     }
-    print_error(formatted("muster: {} has ended: {}\n", id, name_of(watch.status().phase)));
+    print_error(formatted("muster: {} has ended: {}\n", id, name_of(subject->phase())));
     return 0;
   }
 

@@ -14,11 +14,15 @@ std::unique_ptr<Command> wait_command();
 std::unique_ptr<Command> logs_command();
 std::unique_ptr<Command> why_command();
 std::unique_ptr<Command> cancel_command();
+std::unique_ptr<Command> metrics_command();
+std::unique_ptr<Command> resume_command();
+std::unique_ptr<Command> pull_command();
 std::unique_ptr<Command> validate_command();
 std::unique_ptr<Command> plan_command();
 std::unique_ptr<Command> render_command();
 std::unique_ptr<Command> schema_command();
 std::unique_ptr<Command> serve_command();
 std::unique_ptr<Command> operator_command();
+std::unique_ptr<Command> drive_command();
 
 }  // namespace muster

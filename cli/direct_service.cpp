@@ -1,5 +1,7 @@
 #include "cli/job_service.h"
+#include "controller/metric_reader.h"
 #include "controller/private_home.h"
+#include "controller/sweeps/sweeps.h"
 
 namespace muster {
 namespace {
@@ -41,16 +43,45 @@ class DirectService : public JobService {
 
   void logs(const std::string& reference, const LogQuery& query, const LogSink& sink) override {
     LogReader reader = read_logs(controller_, resolve(reference), query);
-    Pacer pacer(sink.live ? 50ms : 250ms);
-    while (const auto lines = reader.next()) {
-      if (!lines->empty()) sink.lines(*lines);
-      if (sink.live) sink.live(reader.live_line());
-      if (lines->empty()) {
-        sleep_for(pacer.pause());
-      } else {
-        pacer.saw_change();
-      }
-    }
+    pour(
+        [&] {
+          if (sink.live) sink.live(reader.live_line());
+          return reader.next();
+        },
+        sink);
+  }
+
+  void metrics(const std::string& id,
+               const std::function<void(const MetricReport&)>& each) override {
+    MetricReader reader(controller_.store().directory(id));
+    while (const auto lines = reader.next()) parse_reports(*lines, each);
+  }
+
+  Sweep submit_sweep(const LoadedSweep& sweep,
+                     const std::optional<Foreground>& foreground) override {
+    return sweeps_.submit(sweep, {.environment = current_environment(), .foreground = foreground});
+  }
+
+  Sweep get_sweep(const std::string& reference) override {
+    return sweeps_.get(sweeps_.store().resolve(reference));
+  }
+
+  std::vector<Sweep> list_sweeps() override {
+    return sweeps_.list(
+        [](const std::exception& error) { print_error("muster: " + explain(error) + "\n"); });
+  }
+
+  Sweep cancel_sweep(const std::string& id, bool force) override {
+    return sweeps_.cancel(id, force);
+  }
+
+  Sweep resume_sweep(const std::string& id, const std::optional<Foreground>& foreground) override {
+    return sweeps_.resume(id, {.environment = current_environment(), .foreground = foreground});
+  }
+
+  void sweep_logs(const std::string& id, const LogQuery& query, const LogSink& sink) override {
+    SweepLogs reader = sweeps_.logs(id, query);
+    pour([&] { return reader.next(); }, sink);
   }
 
  private:
@@ -59,6 +90,7 @@ class DirectService : public JobService {
   }
 
   Controller controller_{default_home(), site_profile()};
+  Sweeps sweeps_{controller_, site_profile()};
 };
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace muster {
 std::vector<Option> JobArguments::options(std::vector<Option> others) {
   others.insert(
       others.begin(),
-      {{"FILE", &file_, "A job file, or - for standard input"},
+      {{"FILE", &file_, "A job's or a sweep's file, or - for standard input"},
        {"--", &command_, "A command to run, in place of a file", "COMMAND..."},
        {"--name", &name_, "The job's name", "NAME"},
        {"--backend", &backend_, "Where it runs: " + join(names_of(BackendKind{}), ", "), "BACKEND"},
@@ -23,7 +23,7 @@ std::vector<Option> JobArguments::options(std::vector<Option> others) {
   return others;
 }
 
-LoadedJob JobArguments::load() const {
+Loaded JobArguments::load() const {
   if (file_.has_value() == !command_.empty()) {
     throw Error(Fault::Usage, file_ ? "there is both a job file and a command" : "there is no job",
                 "name a job file, or give a command after --, as in `-n 2 -- python train.py`");
@@ -45,20 +45,24 @@ LoadedJob JobArguments::load() const {
   add("--gpus-per-rank", "spec.gpusPerRank", gpus_);
   for (const auto& assignment : assignments_)
     options.overrides.push_back(Override::parse(assignment));
-  return file_ ? load_job_file(*file_, options) : load_job_command(command_, options);
+  return file_ ? load_file(*file_, options) : load_job_command(command_, options);
 }
 
-LoadedJob JobArguments::load_to_run() const {
-  LoadedJob loaded = load();
+Loaded JobArguments::load_to_run() const {
+  Loaded loaded = load();
+  JobSpec& spec = job_spec_of(loaded);
   const auto allocation = Allocation::from(current_environment());
-  const Member* chosen = loaded.document.find("spec")->member("backend");
+  const Value& written =
+      std::visit([](const auto& it) -> const Value& { return it.document.get("spec"); }, loaded);
+  const Member* chosen =
+      (written.find("job") != nullptr ? written.get("job") : written).member("backend");
   const Member* fallback = site_profile().defaults.member("backend");
   const bool left_open =
       chosen == nullptr || (fallback != nullptr && chosen->at.source == fallback->at.source);
   if (!allocation || !left_open) return loaded;
   // Under srun, this node's share is already ours, and jobs side by side lease their GPUs from it.
-  const bool here = allocation->in_step && loaded.job.spec.nodes == 1;
-  loaded.job.spec.backend = here ? BackendKind::Local : BackendKind::Slurm;
+  const bool here = allocation->in_step && spec.nodes == 1;
+  spec.backend = here ? BackendKind::Local : BackendKind::Slurm;
   return loaded;
 }
 

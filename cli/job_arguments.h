@@ -10,9 +10,9 @@ class JobArguments {
  public:
   // These, then `others`.
   std::vector<Option> options(std::vector<Option> others = {});
-  [[nodiscard]] LoadedJob load() const;
+  [[nodiscard]] Loaded load() const;
   // The same, but in a Slurm allocation a job that names no backend uses the allocation.
-  [[nodiscard]] LoadedJob load_to_run() const;
+  [[nodiscard]] Loaded load_to_run() const;
 
  private:
   std::optional<std::string> file_, name_, backend_, nodes_, ranks_, gpus_;
@@ -34,6 +34,10 @@ class ReportChoice {
 class OutputChoice {
  public:
   Option option() { return {"-o,--output", &form_, "Print the document, as json or yaml", "FORM"}; }
+  Option option_with_csv() {
+    return {"-o,--output", &form_, "Print it as json, yaml or csv", "FORM"};
+  }
+  [[nodiscard]] bool wants_csv() const { return form_ == "csv"; }
   // Throws if the form is unknown.
   [[nodiscard]] bool wants_document() const;
   void print(const Value& document) const;

@@ -16,12 +16,6 @@ std::vector<Option> ClusterChoice::options(const char* namespace_help) {
           {"--namespace", &name_space_, namespace_help, "NAME"}};
 }
 
-void sort_newest_first(std::vector<TrainingJob>& jobs) {
-  std::stable_sort(jobs.begin(), jobs.end(), [](const TrainingJob& a, const TrainingJob& b) {
-    return a.status->submit_time > b.status->submit_time;
-  });
-}
-
 std::vector<Option> ServiceChoice::submit_options(std::vector<Option> others) {
   others.push_back({"--server", &server_,
                     "Be a client of this `muster serve` (default: $MUSTER_SERVER)", "URL"});
@@ -58,24 +52,29 @@ std::unique_ptr<JobService> ServiceChoice::connect(bool kubernetes) const {
   return url.empty() ? make_direct_service() : make_remote_service(url);
 }
 
-void JobWatch::refresh() {
-  try {
-    TrainingJob newer = service_.get(status().id);
-    if (newer.status->message != status().message) pacer_.saw_change();
-    job_ = std::move(newer);
-    answered_at_ = now();
-  } catch (const Error& error) {
-    if (error.fault() != Fault::Unavailable || now() >= answered_at_ + kLongestOutage) throw;
+void parse_reports(std::string_view lines, const std::function<void(const MetricReport&)>& each) {
+  for (const auto& line : split(trim(lines), '\n')) each(from_json<MetricReport>(line));
+}
+
+void pour(const std::function<std::optional<std::string>()>& next, const LogSink& sink) {
+  Pacer pacer(sink.live ? 50ms : 250ms);
+  while (const auto lines = next()) {
+    if (lines->empty()) {
+      sleep_for(pacer.pause());
+    } else {
+      sink.lines(*lines);
+      pacer.saw_change();
+    }
   }
 }
 
-bool JobWatch::wait_for_end(Instant deadline) {
-  while (!is_final(status().phase)) {
-    if (now() >= deadline) return false;
-    sleep_for(pause());
-    refresh();
+void sit_out_outage(Instant& answered_at, const std::function<void()>& ask) {
+  try {
+    ask();
+    answered_at = now();
+  } catch (const Error& error) {
+    if (error.fault() != Fault::Unavailable || now() >= answered_at + kLongestOutage) throw;
   }
-  return true;
 }
 
 }  // namespace muster

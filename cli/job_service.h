@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 
@@ -28,6 +29,17 @@ class JobService {
   virtual std::vector<TrainingJob> list() = 0;
   virtual TrainingJob cancel(const std::string& reference, bool force) = 0;
   virtual void logs(const std::string& reference, const LogQuery& query, const LogSink& sink) = 0;
+  virtual void metrics(const std::string& id,
+                       const std::function<void(const MetricReport&)>& each) = 0;
+
+  virtual Sweep submit_sweep(const LoadedSweep& sweep,
+                             const std::optional<Foreground>& foreground) = 0;
+  virtual Sweep get_sweep(const std::string& reference) = 0;
+  virtual std::vector<Sweep> list_sweeps() = 0;
+  virtual Sweep cancel_sweep(const std::string& id, bool force) = 0;
+  virtual Sweep resume_sweep(const std::string& id,
+                             const std::optional<Foreground>& foreground) = 0;
+  virtual void sweep_logs(const std::string& id, const LogQuery& query, const LogSink& sink) = 0;
 };
 
 // --kubeconfig, --context and --namespace.
@@ -46,7 +58,21 @@ std::unique_ptr<JobService> make_direct_service();
 std::unique_ptr<JobService> make_remote_service(const std::string& url);
 std::unique_ptr<JobService> make_kubernetes_service(const ClusterChoice& cluster);
 
-void sort_newest_first(std::vector<TrainingJob>& jobs);
+template <class Document>
+void sort_newest_first(std::vector<Document>& all) {
+  std::stable_sort(all.begin(), all.end(), [](const Document& a, const Document& b) {
+    return a.status->submit_time > b.status->submit_time;
+  });
+}
+
+// For lines of MetricReports in JSON.
+void parse_reports(std::string_view lines, const std::function<void(const MetricReport&)>& each);
+
+// Gives `sink` all that a reader has, such as a LogReader, and waits while it has nothing.
+void pour(const std::function<std::optional<std::string>()>& next, const LogSink& sink);
+
+// Calls `ask`, and lets it fail for want of a server until a minute after `answered_at`.
+void sit_out_outage(Instant& answered_at, const std::function<void()>& ask);
 
 // The options that choose between them. Each pair of methods is used together.
 class ServiceChoice {
@@ -63,25 +89,6 @@ class ServiceChoice {
 
   std::optional<std::string> server_, backend_;
   ClusterChoice cluster_;
-};
-
-// Asks after one job again and again, and sits out a server's restart.
-class JobWatch {
- public:
-  JobWatch(JobService& service, TrainingJob job) : service_(service), job_(std::move(job)) {}
-
-  [[nodiscard]] const TrainingJob& job() const { return job_; }
-  [[nodiscard]] const JobStatus& status() const { return *job_.status; }
-  [[nodiscard]] Duration pause() const { return pacer_.pause(); }
-  void refresh();
-  // Returns false at the deadline.
-  bool wait_for_end(Instant deadline = Instant::max());
-
- private:
-  JobService& service_;
-  TrainingJob job_;
-  Pacer pacer_;
-  Instant answered_at_ = now();
 };
 
 }  // namespace muster

@@ -1,7 +1,10 @@
 #include "backends/kubernetes/manifests.h"
+#include "backends/kubernetes/sweep_resource.h"
 #include "cli/job_service.h"
 #include "controller/masking.h"
 #include "controller/operator/pod_logs.h"
+#include "controller/sweeps/sweep_logs.h"
+#include "jobspec/search_space.h"
 
 namespace muster {
 namespace {
@@ -37,20 +40,9 @@ class KubernetesService : public JobService {
   TrainingJob submit(const LoadedJob& loaded, const std::optional<Foreground>& /*foreground*/,
                      const std::string& /*report_to*/) override {
     TrainingJob job = loaded.job;
-    const Environment here = current_environment();
-    Problems problems = missing_variables(job.spec, here);
-    if (const std::string& own = job.metadata.name_space; !own.empty()) {
-      if (chosen_.value_or(own) != own)
-        problems.push_back({"metadata.namespace", "--namespace names another", "keep one of them"});
-      name_space_ = own;
-    }
-    for (auto& problem : masks_in(job.spec)) problems.push_back(std::move(problem));
-    loaded.refuse_if(std::move(problems));
-    const std::string secret = new_job_id(job.metadata.name) + "-env";
-    if (!job.spec.pass_env.empty()) refer_to_secret(secret, job.spec);
-    const JobResource created = JobResource::from(create(std::move(job)));
-    // Its pods wait for the Secret. Made second, it is owned from the start and never left behind.
-    if (!created.job.spec.pass_env.empty()) create_secret(secret, created, here);
+    loaded.refuse_if(settle_namespace(job.metadata));
+    loaded.refuse_if(problems_of(job.spec));
+    const auto created = create<JobResource>(kJobs, job, job.spec);
     remember(created);
     return masked(created.job);
   }
@@ -66,71 +58,180 @@ class KubernetesService : public JobService {
 
   TrainingJob cancel(const std::string& reference, bool force) override {
     const JobResource job = find(reference);
-    if (is_final(job.status().phase) ||
-        lookup(job.job.metadata.annotations, kCancelAnnotation) == "force")
-      return masked(job.job);
-    Value change;
-    change["metadata"]["uid"] = job.uid;
-    change["metadata"]["annotations"][kCancelAnnotation] = force ? "force" : "true";
-    api_->patch(kJobs.path(name_space_, job.name()), change);
+    if (!is_final(job.status().phase)) request_cancel(kJobs, job.job.metadata, job.uid, force);
     return masked(job.job);
   }
 
   void logs(const std::string& reference, const LogQuery& query, const LogSink& sink) override {
-    const JobResource job = find(reference);
-    PodLogs reader(api_, job, query, [this, id = job.status().id] {
-      PodLogs::Look look{{}, is_final(find(id).status().phase)};
-      api_->list(kPods.path(name_space_), {{"labelSelector", formatted("{}={}", kJobLabel, id)}},
-                 [&](const Value& pod) { look.pods.push_back(PodState::from(pod)); });
-      return look;
-    });
-    while (const auto lines = reader.next()) lines->empty() ? sleep_for(20ms) : sink.lines(*lines);
+    const SweepLogs::Source next = logs_of(
+        find(reference), query, [this](const JobResource& job) { return find(job.status().id); });
+    while (const auto lines = next()) lines->empty() ? sleep_for(20ms) : sink.lines(*lines);
+  }
+
+  void metrics(const std::string& id,
+               const std::function<void(const MetricReport&)>& each) override {
+    const JobResource job = find(id);
+    for (const MetricReport& report : job.status().history) each(report);
+  }
+
+  Sweep submit_sweep(const LoadedSweep& loaded,
+                     const std::optional<Foreground>& /*foreground*/) override {
+    Sweep sweep = loaded.sweep;
+    loaded.refuse_if(settle_namespace(sweep.metadata));
+    loaded.refuse_if(within_job(problems_of(sweep.spec.job)));
+    return masked(create<SweepResource>(kSweeps, sweep, sweep.spec.job).sweep);
+  }
+
+  Sweep get_sweep(const std::string& reference) override {
+    return masked(find_sweep(reference).sweep);
+  }
+
+  std::vector<Sweep> list_sweeps() override {
+    std::vector<Sweep> sweeps;
+    try {
+      for (auto& resource : resources<SweepResource>(kSweeps))
+        sweeps.push_back(masked(std::move(resource.sweep)));
+    } catch (const Error& error) {
+      // An older chart has none, and a role may be for jobs alone.
+      if (error.fault() == Fault::Unavailable || error.fault() == Fault::System) throw;
+    }
+    sort_newest_first(sweeps);
+    return sweeps;
+  }
+
+  Sweep cancel_sweep(const std::string& id, bool force) override {
+    const SweepResource found = find_sweep(id);
+    if (!is_final(found.status().phase))
+      request_cancel(kSweeps, found.sweep.metadata, found.uid, force);
+    return masked(found.sweep);
+  }
+
+  // The operator needs no telling.
+  Sweep resume_sweep(const std::string& id,
+                     const std::optional<Foreground>& /*foreground*/) override {
+    return get_sweep(id);
+  }
+
+  void sweep_logs(const std::string& id, const LogQuery& query, const LogSink& sink) override {
+    const auto by_name = [this](const std::string& name) {
+      const auto resource = api_->get(kJobs.path(name_space_, name));
+      if (!resource) throw Error(Fault::NotFound, name + " has been deleted");
+      return JobResource::from(*resource);
+    };
+    SweepLogs reader(
+        query.follow, [&] { return find_sweep(id).status(); },
+        [&](const std::string& name) {
+          return logs_of(by_name(name), query,
+                         [&](const JobResource& job) { return by_name(job.name()); });
+        });
+    pour([&] { return reader.next(); }, sink);
   }
 
  private:
-  // Unlike `kubectl apply`, each submission is a new job, so it may need a name of its own.
-  Value create(TrainingJob job) {
-    try {
-      for (const std::string name = job.metadata.name;; job.metadata.name = new_job_id(name)) {
-        if (auto created = api_->create(kJobs.path(name_space_), encode(job)))
-          return std::move(*created);
-        job.metadata.labels[kNameLabel] = name;
-      }
-    } catch (const ApiError& error) {
-      throw explained(error);
-    }
+  Problems settle_namespace(const Metadata& metadata) {
+    const std::string& own = metadata.name_space;
+    if (own.empty()) return {};
+    if (chosen_.value_or(own) != own)
+      return {{"metadata.namespace", "--namespace names another", "keep one of them"}};
+    name_space_ = own;
+    return {};
   }
 
-  void create_secret(const std::string& name, const JobResource& job, const Environment& values) {
+  static Problems problems_of(const JobSpec& spec) {
+    Problems problems = missing_variables(spec, current_environment());
+    for (auto& problem : masks_in(spec)) problems.push_back(std::move(problem));
+    return problems;
+  }
+
+  // `spec` is the job's within `document`.
+  template <class Created, class Document>
+  Created create(const Resource& kind, Document& document, JobSpec& spec) {
+    const std::string name = document.metadata.name, secret = new_job_id(name) + "-env";
+    if (!spec.pass_env.empty()) refer_to_secret(secret, spec);
+    std::optional<Value> resource;
+    try {
+      // Unlike `kubectl apply`, each submission is a new one, so it may need a name of its own.
+      while (!(resource = api_->create(kind.path(name_space_), encode(document)))) {
+        document.metadata.labels[kNameLabel] = name;
+        document.metadata.name = new_job_id(name);
+      }
+    } catch (const ApiError& error) {
+      throw explained(error, kind);
+    }
+    Created created = Created::from(*resource);
+    // Its pods wait for the Secret. Made second, it is owned from the start and never left behind.
+    if (!spec.pass_env.empty()) create_secret(secret, spec.pass_env, kind, created);
+    return created;
+  }
+
+  template <class Owner>
+  void create_secret(const std::string& name, const Words& variables, const Resource& kind,
+                     const Owner& owner) {
     Value secret = Value::map({{"metadata", Value::map({{"name", name}})}});
-    for (const auto& variable : job.job.spec.pass_env)
-      secret["stringData"][variable] = values.at(variable);
-    job.own(secret);
-    secret["metadata"]["ownerReferences"].items[0].erase(
-        "blockOwnerDeletion");  // which needs more rights
+    const Environment values = current_environment();
+    for (const auto& variable : variables) secret["stringData"][variable] = values.at(variable);
+    owner.own(secret);
+    // That needs more rights.
+    secret["metadata"]["ownerReferences"].items[0].erase("blockOwnerDeletion");
     try {
       api_->create(kSecrets.path(name_space_), secret);
     } catch (const Error&) {
-      api_->remove(kJobs.path(name_space_, job.name()));
+      api_->remove(kind.path(name_space_, owner.name()));
       throw;
     }
   }
 
-  static Error explained(const ApiError& error) {
+  void request_cancel(const Resource& kind, const Metadata& metadata, const std::string& uid,
+                      bool force) {
+    if (lookup(metadata.annotations, kCancelAnnotation) == "force") return;
+    Value change;
+    change["metadata"]["uid"] = uid;
+    change["metadata"]["annotations"][kCancelAnnotation] = force ? "force" : "true";
+    api_->patch(kind.path(name_space_, metadata.name), change);
+  }
+
+  SweepLogs::Source logs_of(const JobResource& job, const LogQuery& query,
+                            const std::function<JobResource(const JobResource&)>& refreshed) {
+    auto reader = std::make_shared<PodLogs>(api_, job, query, [this, job, refreshed] {
+      PodLogs::Look look{{}, is_final(refreshed(job).status().phase)};
+      api_->list(kPods.path(name_space_),
+                 {{"labelSelector", formatted("{}={}", kJobLabel, job.status().id)}},
+                 [&](const Value& pod) { look.pods.push_back(PodState::from(pod)); });
+      return look;
+    });
+    return [reader] { return reader->next(); };
+  }
+
+  static Error explained(const ApiError& error, const Resource& kind) {
     if (error.code() != 404 || contains(error.what(), "namespaces \"")) return error;
+    if (std::string_view(kind.plural) == kSweeps.plural)
+      return {Fault::Usage, "this cluster has no Sweeps",
+              "install or upgrade the operator: helm upgrade --install muster charts/muster"};
     return {Fault::Usage, "this cluster has no TrainingJobs",
             "install the operator: helm install muster charts/muster"};
   }
 
-  std::vector<JobResource> resources() {
-    std::vector<JobResource> all;
+  template <class Found = JobResource>
+  std::vector<Found> resources(const Resource& kind = kJobs) {
+    std::vector<Found> all;
     try {
-      api_->list(kJobs.path(name_space_), {},
-                 [&](const Value& resource) { all.push_back(JobResource::from(resource)); });
+      api_->list(kind.path(name_space_), {},
+                 [&](const Value& resource) { all.push_back(Found::from(resource)); });
     } catch (const ApiError& error) {
-      throw explained(error);
+      throw explained(error, kind);
     }
     return all;
+  }
+
+  // One that is being watched is asked for at a polite rate.
+  SweepResource find_sweep(const std::string& reference) {
+    const std::lock_guard lock(sweep_mutex_);
+    if (!known_sweep_ || known_sweep_->status().id != reference ||
+        now() >= sweep_known_at_ + 2 * kAskAtMostEvery) {
+      known_sweep_ = resolve_among(resources<SweepResource>(kSweeps), reference);
+      sweep_known_at_ = now();
+    }
+    return *known_sweep_;
   }
 
   void remember(const JobResource& job) {
@@ -163,6 +264,9 @@ class KubernetesService : public JobService {
   std::mutex mutex_;
   std::optional<JobResource> known_;
   Instant known_at_;
+  std::mutex sweep_mutex_;
+  std::optional<SweepResource> known_sweep_;
+  Instant sweep_known_at_;
 };
 
 }  // namespace

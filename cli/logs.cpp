@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/job_arguments.h"
-#include "cli/job_service.h"
+#include "cli/subject.h"
 
 namespace muster {
 namespace {
@@ -16,7 +16,10 @@ class LogsCommand : public Command {
   }
 
   int run() override {
-    service_.connect()->logs(job_, query_, {print});
+    const auto service = service_.connect();
+    const auto sweep = sweep_meant(*service, job_);
+    sweep ? service->sweep_logs(sweep->status->id, query_, {print})
+          : service->logs(job_, query_, {print});
     return 0;
   }
 

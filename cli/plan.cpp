@@ -1,7 +1,10 @@
+#include "backends/copies/copies.h"
 #include "cli/commands.h"
 #include "cli/job_arguments.h"
+#include "cli/sweep_views.h"
 #include "controller/controller.h"
 #include "jobspec/rank_environment.h"
+#include "jobspec/search_space.h"
 
 namespace muster {
 namespace {
@@ -57,19 +60,39 @@ Value as_document(const std::vector<Row>& rows) {
   return Value::map({{"distBackend", rows[0].node.dist_backend}, {"ranks", ranks}});
 }
 
+Value values_of_all(const SweepSpec& spec) {
+  Value trials = Value::list();
+  for (int number = 1; number <= trial_count(spec); ++number)
+    trials.items.push_back(encode(values_of_trial(spec, number)));
+  return trials;
+}
+
 class PlanCommand : public Command {
  public:
   std::vector<Option> options() override { return job_.options({output_.option()}); }
 
   int run() override {
-    const LoadedJob loaded = job_.load();
-    const JobSpec& spec = loaded.job.spec;
+    const Loaded loaded = job_.load();
+    const auto* search = std::get_if<LoadedSweep>(&loaded);
+    const TrainingJob job =
+        search != nullptr ? first_job_of(search->sweep) : std::get<LoadedJob>(loaded).job;
+    const JobSpec& spec = job.spec;
     const Controller controller(default_home(), site_profile());
     const Environment environment = current_environment();
-    loaded.refuse_if(controller.backend(spec).check(spec, environment));
+    Problems problems = controller.backend(spec).check(spec, environment);
+    for (auto& problem : check_copies(spec)) problems.push_back(std::move(problem));
+    if (search != nullptr) problems = within_job(std::move(problems));
+    std::visit([&](const auto& it) { it.refuse_if(problems); }, loaded);
     const RankPlan plan = plan_ranks(spec, controller.backend(spec).preview(spec, environment));
-    const auto rows = rows_of(loaded.job, plan);
-    output_.wants_document() ? output_.print(as_document(rows)) : print(as_table(loaded.job, rows));
+    const auto rows = rows_of(job, plan);
+    if (output_.wants_document()) {
+      Value document = as_document(rows);
+      if (search != nullptr) document["trials"] = values_of_all(search->sweep.spec);
+      output_.print(document);
+    } else {
+      print((search != nullptr ? planned_trials(search->sweep.spec) + "\n" : "") +
+            as_table(job, rows));
+    }
     return 0;
   }
 

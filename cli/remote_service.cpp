@@ -2,6 +2,7 @@
 #include "common/crypto.h"
 #include "common/http/tls.h"
 #include "controller/rest_api.h"
+#include "jobspec/search_space.h"
 
 namespace muster {
 namespace {
@@ -60,62 +61,129 @@ class RemoteService : public JobService {
 
   TrainingJob submit(const LoadedJob& loaded, const std::optional<Foreground>& /*foreground*/,
                      const std::string& /*report_to*/) override {
-    const Environment here = current_environment();
-    loaded.refuse_if(missing_variables(loaded.job.spec, here));
-    Environment passed;
-    for (const auto& name : loaded.job.spec.pass_env) passed[name] = here.at(name);
     Value body = encode(loaded.job);
     // Left open, it is for the server's profile to choose.
-    if (loaded.document.find("spec")->find("backend") == nullptr) body["spec"].erase("backend");
-    HttpRequest request{"POST",
-                        "/v1/jobs",
-                        {{"content-type", "application/json"}, {"idempotency-key", random_token()}},
-                        write_json(body)};
-    if (!passed.empty()) request.headers[kPassEnvHeader] = encode_form(passed);
-    send({"GET", "/healthz"});  // A server that was never there is not waited for.
-    const HttpResponse response = send_until_answered(request);
-    if (response.status == 422) loaded.refuse_if(problems_in(response));
-    return job_in(response);
+    if (loaded.document.get("spec").find("backend") == nullptr) body["spec"].erase("backend");
+    loaded.refuse_if(missing_variables(loaded.job.spec, current_environment()));
+    return document_in<TrainingJob>(post_once("/v1/jobs", body, loaded.job.spec, loaded.document));
   }
 
   TrainingJob get(const std::string& reference) override {
-    return job_in(send({"GET", path_of(reference)}));
+    return document_in<TrainingJob>(send({"GET", path_of(reference)}));
   }
 
-  std::vector<TrainingJob> list() override {
-    std::vector<TrainingJob> jobs;
-    for (std::string target = "/v1/jobs?limit=1000"; !target.empty();) {
-      Value page = parse_json(checked(send({"GET", target})).body);
-      for (const auto& item : page["items"].items) jobs.push_back(from_value<TrainingJob>(item));
-      const std::string next = page["continue"].text;
-      target = next.empty() ? "" : "/v1/jobs?limit=1000&continue=" + percent_encode(next);
-    }
-    return jobs;
-  }
+  std::vector<TrainingJob> list() override { return list_of<TrainingJob>("/v1/jobs"); }
 
   TrainingJob cancel(const std::string& reference, bool force) override {
-    return job_in(send({"POST", path_of(reference) + (force ? "/cancel?force=true" : "/cancel")}));
+    return document_in<TrainingJob>(
+        send({"POST", path_of(reference) + (force ? "/cancel?force=true" : "/cancel")}));
   }
 
   void logs(const std::string& reference, const LogQuery& query, const LogSink& sink) override {
+    stream_logs(path_of(get(reference).status->id), query, sink);
+  }
+
+  void metrics(const std::string& id,
+               const std::function<void(const MetricReport&)>& each) override {
+    stream_lines(path_of(id) + "/metrics",
+                 [&](std::string_view lines) { parse_reports(lines, each); });
+  }
+
+  Sweep submit_sweep(const LoadedSweep& loaded,
+                     const std::optional<Foreground>& /*foreground*/) override {
+    const JobSpec& spec = loaded.sweep.spec.job;
+    Value body = encode(loaded.sweep);
+    if (loaded.document.get("spec").get("job").find("backend") == nullptr)
+      body["spec"]["job"].erase("backend");
+    loaded.refuse_if(within_job(missing_variables(spec, current_environment())));
+    return document_in<Sweep>(post_once("/v1/sweeps", body, spec, loaded.document));
+  }
+
+  Sweep get_sweep(const std::string& reference) override {
+    return document_in<Sweep>(send({"GET", path_of(reference, "sweep")}));
+  }
+
+  std::vector<Sweep> list_sweeps() override {
+    try {
+      return list_of<Sweep>("/v1/sweeps");
+    } catch (const Error& error) {
+      if (error.fault() == Fault::Unavailable || error.fault() == Fault::System) throw;
+      return {};  // An older server has none, and a role may be for jobs alone.
+    }
+  }
+
+  Sweep cancel_sweep(const std::string& id, bool force) override {
+    return document_in<Sweep>(
+        send({"POST", path_of(id, "sweep") + (force ? "/cancel?force=true" : "/cancel")}));
+  }
+
+  Sweep resume_sweep(const std::string& id,
+                     const std::optional<Foreground>& /*foreground*/) override {
+    return document_in<Sweep>(
+        send({"POST", path_of(id, "sweep") + "/resume", passed_variables(get_sweep(id).spec.job)}));
+  }
+
+  void sweep_logs(const std::string& id, const LogQuery& query, const LogSink& sink) override {
+    stream_logs(path_of(id, "sweep"), query, sink);
+  }
+
+ private:
+  static Headers passed_variables(const JobSpec& spec) {
+    Environment passed = current_environment();
+    std::erase_if(passed, [&](const auto& it) { return !contains(spec.pass_env, it.first); });
+    return passed.empty() ? Headers{} : Headers{{kPassEnvHeader, encode_form(passed)}};
+  }
+
+  // The server's problems are shown at their places in `document`.
+  HttpResponse post_once(const char* target, const Value& body, const JobSpec& spec,
+                         const Value& document) {
+    HttpRequest request{"POST", target, passed_variables(spec), write_json(body)};
+    request.headers.insert(
+        {{"content-type", "application/json"}, {"idempotency-key", random_token()}});
+    send({"GET", "/healthz"});  // A server that was never there is not waited for.
+    HttpResponse response = send_until_answered(request);
+    if (response.status == 422) refuse_if(problems_in(response), document);
+    return response;
+  }
+
+  template <class Document>
+  std::vector<Document> list_of(const std::string& path) {
+    std::vector<Document> all;
+    for (std::string target = path + "?limit=1000"; !target.empty();) {
+      Value page = parse_json(checked(send({"GET", target})).body);
+      for (const auto& item : page["items"].items) all.push_back(from_value<Document>(item));
+      const std::string next = page["continue"].text;
+      target =
+          next.empty() ? "" : formatted("{}?limit=1000&continue={}", path, percent_encode(next));
+    }
+    return all;
+  }
+
+  void stream_lines(const std::string& target,
+                    const std::function<void(std::string_view)>& take_lines) {
+    std::string unfinished;
+    const BodySink take = [&](std::string_view piece) {
+      const std::size_t whole = (unfinished += piece).rfind('\n') + 1;
+      take_lines(std::string_view(unfinished).substr(0, whole));
+      unfinished.erase(0, whole);
+      return true;
+    };
+    // cpprestsdk would keep in memory all that our own reader has not yet taken.
+    checked(send({"GET", target}, take, streaming_client().get()));
+  }
+
+  void stream_logs(const std::string& path, const LogQuery& query, const LogSink& sink) {
     std::map<std::string, std::string> parameters;
     if (query.follow) parameters["follow"] = "true";
     if (query.rank) parameters["rank"] = std::to_string(*query.rank);
     if (query.tail) parameters["tail"] = std::to_string(*query.tail);
 
-    const std::string path = path_of(get(reference).status->id) + "/logs?";
     for (std::optional<Instant> lost_at;; sleep_for(500ms)) {
-      std::string unfinished;
-      const BodySink take = [&](std::string_view piece) {
-        lost_at.reset();
-        const std::size_t whole = (unfinished += piece).rfind('\n') + 1;
-        sink.lines(std::string_view(unfinished).substr(0, whole));
-        unfinished.erase(0, whole);
-        return true;
-      };
       try {
-        // cpprestsdk would keep in memory all that our own reader has not yet taken.
-        checked(send({"GET", path + encode_form(parameters)}, take, streaming_client().get()));
+        stream_lines(path + "/logs?" + encode_form(parameters), [&](std::string_view lines) {
+          lost_at.reset();
+          sink.lines(lines);
+        });
         return;
       } catch (const Error& error) {
         if (!query.follow || error.fault() != Fault::Unavailable) throw;
@@ -129,13 +197,13 @@ class RemoteService : public JobService {
     }
   }
 
- private:
-  static std::string path_of(const std::string& reference) {
+  static std::string path_of(const std::string& reference, const char* noun = "job") {
     if (reference.empty() || (!is_job_name(reference) && !is_job_name(reference + "0"))) {
-      throw Error(Fault::NotFound, "there is no job " + Value(reference).describe(),
-                  "`muster status` lists the jobs");
+      throw Error(Fault::NotFound,
+                  formatted("there is no {} {}", noun, Value(reference).describe()),
+                  formatted("`muster status` lists the {}s", noun));
     }
-    return "/v1/jobs/" + reference;
+    return formatted("/v1/{}s/{}", noun, reference);
   }
 
   static const HttpResponse& checked(const HttpResponse& response) {
@@ -143,10 +211,11 @@ class RemoteService : public JobService {
     return response;
   }
 
-  static TrainingJob job_in(const HttpResponse& response) {
-    auto job = from_json<TrainingJob>(checked(response).body);
-    if (!job.status) throw Error(Fault::System, "the server's answer has no status");
-    return job;
+  template <class Document>
+  static Document document_in(const HttpResponse& response) {
+    auto document = from_json<Document>(checked(response).body);
+    if (!document.status) throw Error(Fault::System, "the server's answer has no status");
+    return document;
   }
 
   // Without their positions, which are in the request and not in the user's file.

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/job_arguments.h"
-#include "controller/controller.h"
+#include "controller/sweeps/sweeps.h"
 
 namespace muster {
 namespace {
@@ -10,8 +10,14 @@ class RenderCommand : public Command {
   std::vector<Option> options() override { return job_.options({report_.option()}); }
 
   int run() override {
-    const TrainingJob job = job_.load().job;
-    const Controller controller(default_home(), site_profile());
+    const Loaded loaded = job_.load();
+    Controller controller(default_home(), site_profile());
+    if (const auto* search = std::get_if<LoadedSweep>(&loaded)) {
+      print(Sweeps(controller, site_profile())
+                .render(search->sweep, new_job_id(search->sweep.metadata.name)));
+      return 0;
+    }
+    const TrainingJob& job = std::get<LoadedJob>(loaded).job;
     print(controller.backend(job.spec).render(
         controller.plan(job, new_job_id(job.metadata.name), report_.url())));
     return 0;

@@ -4,56 +4,54 @@
 #include <algorithm>
 #include <csignal>
 #include <future>
-#include <set>
 
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/job_arguments.h"
-#include "cli/job_service.h"
-#include "cli/views.h"
+#include "cli/subject.h"
 #include "common/process.h"
 #include "common/signals.h"
 
 namespace muster {
 namespace {
 
-// Shows a job until it ends, and cancels it on a signal.
+// Shows a job or a sweep until it ends, and cancels it on a signal, or when `lifeline` closes.
 class Attendant {
  public:
-  Attendant(JobService& service, TrainingJob job, Signals& signals)
-      : service_(service), watch_(service, std::move(job)), signals_(signals) {}
+  Attendant(Subject& subject, Signals& signals, Fd lifeline)
+      : subject_(subject), signals_(signals), lifeline_(std::move(lifeline)) {}
 
-  TrainingJob attend() {
-    console_.say(formatted("muster: job {}\n", watch_.status().id));
-    std::future<void> logs = std::async(std::launch::async, [this, id = watch_.status().id] {
-      LogSink sink{[this](std::string_view lines) { console_.output(lines); }};
-      if (console_.is_live())
-        sink.live = [this](const std::string& line) { console_.show_unfinished(line); };
-      service_.logs(id, {.follow = true}, sink);
-    });
+  void attend() {
+    console_.say(formatted("muster: {} {}\n", subject_.noun(), subject_.id()));
+    std::future<void> logs =
+        std::async(std::launch::async, [this, follow = subject_.log_follower()] {
+          LogSink sink{[this](std::string_view lines) { console_.output(lines); }};
+          if (console_.is_live())
+            sink.live = [this](const std::string& line) { console_.show_unfinished(line); };
+          follow(sink);
+        });
     try {
-      for (show_news(); !is_final(watch_.status().phase); show_news()) {
+      for (subject_.show_news(console_); !is_final(subject_.phase());
+           subject_.show_news(console_)) {
         Poller poller;
         poller.watch(signals_.fd(), [this] { take_signals(); });
-        poller.wait_until(now() + watch_.pause());
-        if (console_.has_lost_its_reader()) stop_for_lack_of_reader();
-        watch_.refresh();
+        poller.watch(lifeline_.get(), [this] { check_lifeline(); });
+        poller.wait_until(now() + subject_.pause());
+        if (console_.has_lost_its_reader()) stop_because("nothing reads its output any more");
+        subject_.refresh();
       }
       // The rest of the output may be waiting for a reader that never comes.
       while (logs.wait_for(100ms) != std::future_status::ready) {
-        if (was_interrupted()) _exit(exit_code_of(watch_.status().phase));
+        if (was_interrupted()) _exit(exit_code_of(subject_.phase()));
       }
       logs.get();
     } catch (const std::exception& error) {
       console_.say("muster: " + explain(error) + "\n");
-      if (!is_final(watch_.status().phase)) _exit(kExitFailure);  // The log thread would wait on.
+      if (!is_final(subject_.phase())) _exit(kExitFailure);  // The log thread would wait on.
     }
     console_.show_progress("");
     console_.show_unfinished("");
-    JobStatus ending = watch_.status();
-    ending.warnings.clear();  // They have been shown.
-    console_.say("muster: " + explanation(ending, wall_clock()));
-    return watch_.job();
+    console_.say("muster: " + subject_.explanation());
   }
 
  private:
@@ -66,61 +64,31 @@ class Attendant {
   void take_signals() {
     if (!was_interrupted()) return;
     const bool force = std::exchange(cancelling_, true);
-    service_.cancel(watch_.status().id, force);
-    console_.say(force ? "muster: killing the job\n"
-                       : "muster: stopping the job; Ctrl-C again kills it at once\n");
+    subject_.cancel(force);
+    console_.say(force ? formatted("muster: killing the {}\n", subject_.noun())
+                       : formatted("muster: stopping the {}; Ctrl-C again kills it at once\n",
+                                   subject_.noun()));
+  }
+
+  void check_lifeline() {
+    std::string ignored;
+    if (read_some(lifeline_.get(), ignored) != ReadResult::Closed) return;
+    lifeline_.close();
+    stop_because("the program that started it has gone");
   }
 
   // It does not count as a Ctrl-C, because one Ctrl-C also ends the `tee` that we write to.
-  void stop_for_lack_of_reader() {
-    if (cancelling_ || std::exchange(missed_reader_, true)) return;
-    service_.cancel(watch_.status().id, false);
-    console_.say("muster: stopping the job, because nothing reads its output any more\n");
+  void stop_because(const char* cause) {
+    if (cancelling_ || std::exchange(has_had_cause_, true)) return;
+    subject_.cancel(false);
+    console_.say(formatted("muster: stopping the {}, because {}\n", subject_.noun(), cause));
   }
 
-  void show_news() {
-    const JobStatus& status = watch_.status();
-    // A wait that is over in a moment is not worth a line.
-    const bool waits = (status.phase == Phase::Pending || status.phase == Phase::Starting) &&
-                       now() >= quiet_until_;
-    if (waits && std::exchange(shown_wait_, status.message) != status.message) {
-      console_.say(formatted("muster: {}\n", printable(status.message)));
-    }
-    for (const auto& attempt : status.attempts) {
-      if (!attempt.verdict || attempt.number <= shown_attempt_) continue;
-      shown_attempt_ = attempt.number;
-      console_.say(formatted("muster: attempt {}: {}\n", attempt.number,
-                             printable(attempt.verdict->message)));
-    }
-    if (!status.attempts.empty() && status.attempts.back().warm == false &&
-        std::exchange(shown_why_cold_, status.attempts.back().why_cold) != shown_why_cold_) {
-      console_.say(formatted("muster: restarted cold: {}\n", printable(shown_why_cold_)));
-    }
-    for (const Verdict& warning : status.warnings) show(warning);
-    if (!is_final(status.phase)) console_.show_progress(progress_line(status, wall_clock()));
-  }
-
-  // A warning is shown once, and so is its end.
-  void show(const Verdict& warning) {
-    const std::string key = formatted("{} {} {}", name_of(warning.reason), warning.location,
-                                      warning.location.empty() ? warning.message : "");
-    if (shown_warnings_.insert(key).second) console_.say("muster: " + warning_text(warning));
-    if (warning.over == true && !is_final(watch_.status().phase) &&
-        shown_warnings_.insert("over " + key).second) {
-      console_.say(formatted("muster: that is over ({}{})\n", name_of(warning.reason),
-                             warning.location.empty() ? "" : " at " + printable(warning.location)));
-    }
-  }
-
-  JobService& service_;
-  JobWatch watch_;
+  Subject& subject_;
   Signals& signals_;
+  Fd lifeline_;
   Console console_;
-  Instant quiet_until_ = now() + 1s;
-  std::string shown_wait_, shown_why_cold_;
-  int shown_attempt_ = 0;
-  std::set<std::string> shown_warnings_;
-  bool cancelling_ = false, missed_reader_ = false;
+  bool cancelling_ = false, has_had_cause_ = false;
 };
 
 // Under nohup, a closed terminal is no reason to stop.
@@ -141,24 +109,30 @@ class RunCommand : public Command {
   std::vector<Option> options() override {
     return job_.options(service_.submit_options(
         {{"--status-file", &status_file_, "Write the final document here", "PATH"},
+         {"--lifeline", &lifeline_, "Stop the job when this descriptor, a pipe, is closed", "FD"},
          report_.option()}));
   }
 
   int run() override {
-    const LoadedJob loaded = job_.load_to_run();
+    Loaded loaded = job_.load_to_run();
     check_status_file();
+    if (lifeline_ && fcntl(*lifeline_, F_GETFD) < 0)
+      throw Error(Fault::Usage, formatted("--lifeline: descriptor {} is not open", *lifeline_),
+                  "pass the read end of a pipe");
     Signals signals({SIGINT, SIGQUIT, SIGTERM, hang_up_signal(), SIGCHLD});
     std::signal(SIGPIPE, SIG_IGN);  // Dying of it would cost the ranks their grace period.
-    const auto service = service_.connect_for(loaded.job.spec);
+    const auto service = service_.connect_for(job_spec_of(loaded));
     const Pipe lifeline = make_pipe();
     // Ranks are outside the shell's job control, so nothing else keeps them from its input.
     const Foreground foreground{lifeline.read.get(), !is_in_background(STDIN_FILENO)};
-    TrainingJob job = service->submit(loaded, foreground, report_.url());
-    job = Attendant(*service, std::move(job), signals).attend();
-    if (status_file_) write_status_file(*status_file_, to_json(job, Layout::Indented));
+    const auto subject = start(*service, loaded, foreground, report_.url());
+    subject->keep_going(foreground);
+    Attendant(*subject, signals, Fd(lifeline_.value_or(-1))).attend();
+    if (status_file_)
+      write_status_file(*status_file_, write_json(subject->document(), Layout::Indented));
     // The leader has let go of the job, and is at most a moment from being reapable.
     for (int tries = 0; tries < 20 && reap_children(); ++tries) sleep_for(1ms);
-    return exit_code_of(job.status->phase);
+    return exit_code_of(subject->phase());
   }
 
  private:
@@ -177,6 +151,7 @@ class RunCommand : public Command {
   ReportChoice report_;
   ServiceChoice service_;
   std::optional<std::string> status_file_;
+  std::optional<int> lifeline_;
 };
 
 }  // namespace

@@ -12,7 +12,8 @@ class SchemaCommand : public Command {
  public:
   std::vector<Option> options() override {
     return {{"-o,--output", &form_, "json, markdown for a reference page, or crd for Kubernetes",
-             "FORM"}};
+             "FORM"},
+            {"--kind", &kind_, "TrainingJob (the default) or Sweep", "KIND"}};
   }
 
   int run() override {
@@ -21,14 +22,16 @@ class SchemaCommand : public Command {
       throw Error(Fault::Usage, formatted("-o {}: no such form", form),
                   "use json, markdown or crd");
     }
-    print(form == "json"  ? write_json(job_schema(), Layout::Indented)
-          : form == "crd" ? write_yaml(job_crd())
+    const bool of_sweeps =
+        read_choice(kind_.value_or("TrainingJob"), {"TrainingJob", "Sweep"}) == 1;
+    print(form == "json"  ? write_json(of_sweeps ? sweep_schema() : job_schema(), Layout::Indented)
+          : form == "crd" ? write_yaml(of_sweeps ? sweep_crd() : job_crd())
                           : job_reference());
     return 0;
   }
 
  private:
-  std::optional<std::string> form_;
+  std::optional<std::string> form_, kind_;
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/job_arguments.h"
-#include "cli/job_service.h"
+#include "cli/subject.h"
 
 namespace muster {
 namespace {
@@ -8,21 +8,22 @@ namespace {
 class SubmitCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return job_.options(service_.submit_options({report_.option()}));
+    return job_.options(service_.submit_options({report_.option(), output_.option()}));
   }
 
   int run() override {
-    const LoadedJob loaded = job_.load();
-    print(service_.connect_for(loaded.job.spec)
-              ->submit(loaded, std::nullopt, report_.url())
-              .status->id +
-          "\n");
+    const bool as_document = output_.wants_document();
+    Loaded loaded = job_.load();
+    const auto service = service_.connect_for(job_spec_of(loaded));
+    const auto subject = start(*service, loaded, std::nullopt, report_.url());
+    as_document ? output_.print(subject->document()) : print(subject->id() + "\n");
     return 0;
   }
 
  private:
   JobArguments job_;
   ReportChoice report_;
+  OutputChoice output_;
   ServiceChoice service_;
 };
 

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/job_arguments.h"
 #include "common/codec.h"
+#include "jobspec/search_space.h"
 
 namespace muster {
 namespace {
@@ -11,12 +12,20 @@ class ValidateCommand : public Command {
   std::vector<Option> options() override { return job_.options({output_.option()}); }
 
   int run() override {
-    const TrainingJob job = job_.load().job;
-    if (output_.wants_document()) {
-      output_.print(encode(job));
+    Loaded loaded = job_.load();
+    const JobSpec& spec = job_spec_of(loaded);
+    const std::string size =
+        formatted("{} on {}", counted(spec.world_size(), "rank"), counted(spec.nodes, "node"));
+    const auto show = [&](const auto& document, const std::string& summary) {
+      output_.wants_document()
+          ? output_.print(encode(document))
+          : print(formatted("{} is valid: {}\n", document.metadata.name, summary));
+    };
+    if (const auto* search = std::get_if<LoadedSweep>(&loaded)) {
+      show(search->sweep,
+           formatted("{} of {}", counted(trial_count(search->sweep.spec), "trial"), size));
     } else {
-      print(formatted("{} is valid: {} on {}\n", job.metadata.name,
-                      counted(job.spec.world_size(), "rank"), counted(job.spec.nodes, "node")));
+      show(std::get<LoadedJob>(loaded).job, size);
     }
     return 0;
   }

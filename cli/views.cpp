@@ -46,14 +46,6 @@ std::string time_spent(JobStatus status, Timestamp time) {
   return join(parts, ", ");
 }
 
-std::string place_and_hint(const Verdict& verdict) {
-  std::string text;
-  if (!verdict.location.empty()) text += formatted("  at {}\n", printable(verdict.location));
-  if (!verdict.source.empty()) text += formatted("    {}\n", printable(verdict.source));
-  if (!verdict.hint.empty()) text += formatted("  hint: {}\n", printable(verdict.hint));
-  return text;
-}
-
 std::string evidence_text(const std::vector<Evidence>& all) {
   std::string text = all.empty() ? "" : "\n";
   for (const auto& evidence : all) {
@@ -122,6 +114,14 @@ std::string rank_table(const JobStatus& status) {
 
 }  // namespace
 
+std::string place_and_hint(const Verdict& verdict) {
+  std::string text;
+  if (!verdict.location.empty()) text += formatted("  at {}\n", printable(verdict.location));
+  if (!verdict.source.empty()) text += formatted("    {}\n", printable(verdict.source));
+  if (!verdict.hint.empty()) text += formatted("  hint: {}\n", printable(verdict.hint));
+  return text;
+}
+
 std::string job_table(const std::vector<TrainingJob>& jobs, Timestamp time) {
   std::vector<Words> rows{{"ID", "PHASE", "BACKEND", "RANKS", "STEP", "TIME", "AGE", "MESSAGE"}};
   for (const auto& job : jobs) {
@@ -153,6 +153,8 @@ std::string job_details(const TrainingJob& job, Timestamp time) {
   for (const auto& warning : status.warnings)
     add(warning.over == true ? "past warning:" : "warning:", warning.message);
   add("directory:", status.dir);
+  if (!status.remote_dir.empty())
+    add("on the host:", job.spec.ssh.value_or(SshSpec{}).host + ":" + status.remote_dir);
   return table(rows) + (status.ranks.empty() ? "" : "\n" + rank_table(status));
 }
 

@@ -15,5 +15,6 @@ std::string progress_line(const JobStatus& status, Timestamp time);
 // How it ended, or why it waits: the verdict first.
 std::string explanation(const JobStatus& status, Timestamp time);
 std::string warning_text(const Verdict& warning);
+std::string place_and_hint(const Verdict& verdict);
 
 }  // namespace muster

@@ -1,25 +1,30 @@
 #include "cli/commands.h"
 #include "cli/job_arguments.h"
-#include "cli/job_service.h"
-#include "cli/views.h"
+#include "cli/subject.h"
 
 namespace muster {
 namespace {
 
 class WaitCommand : public Command {
  public:
-  std::vector<Option> options() override { return service_.options({job_reference_option(job_)}); }
+  std::vector<Option> options() override {
+    return service_.options({job_reference_option(job_), output_.option()});
+  }
 
   int run() override {
+    const bool as_document = output_.wants_document();
     const auto service = service_.connect();
-    JobWatch watch(*service, service->get(job_));
-    watch.wait_for_end();
-    print_error("muster: " + explanation(watch.status(), wall_clock()));
-    return exit_code_of(watch.status().phase);
+    const auto subject = find_subject(*service, job_);
+    subject->keep_going(std::nullopt);
+    subject->wait_for_end();
+    as_document ? output_.print(subject->document())
+                : print_error("muster: " + subject->explanation());
+    return exit_code_of(subject->phase());
   }
 
  private:
   std::string job_;
+  OutputChoice output_;
   ServiceChoice service_;
 };
 

@@ -1,7 +1,6 @@
 #include "cli/commands.h"
 #include "cli/job_arguments.h"
-#include "cli/job_service.h"
-#include "cli/views.h"
+#include "cli/subject.h"
 
 namespace muster {
 namespace {
@@ -11,7 +10,7 @@ class WhyCommand : public Command {
   std::vector<Option> options() override { return service_.options({job_reference_option(job_)}); }
 
   int run() override {
-    print(explanation(*service_.connect()->get(job_).status, wall_clock()));
+    print(find_subject(*service_.connect(), job_)->explanation());
     return 0;
   }
 

@@ -74,10 +74,16 @@ Value schema_of(const Type& type, const std::string& reference_prefix, Value& de
   return Value::map({{"type", "object"}, {"additionalProperties", element}});
 }
 
-std::string reference_of(const Type& type) {
+std::string reference_of(const Type& type) { return reference_of(std::vector{&type}); }
+
+std::string reference_of(std::vector<const Type*> documents) {
   std::string page;
-  std::vector<const Type*> records{&type};
-  for (std::size_t next = 0; next < records.size();) {
+  std::vector<const Type*> records;
+  for (std::size_t next = 0; next < records.size() || !documents.empty();) {
+    if (next == records.size()) {
+      records.push_back(documents.front());
+      documents.erase(documents.begin());
+    }
     const Type& record = *records[next++];
     page += formatted("\n## {}\n\n{}\n\n| Field | Type | Default | Meaning |\n|---|---|---|---|\n",
                       record.name, record.doc);

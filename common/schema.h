@@ -12,5 +12,7 @@ Value schema_of(const Type& type, const std::string& reference_prefix, Value& de
 
 // A Markdown section with a table of fields for the record, and one for each record within it.
 std::string reference_of(const Type& type);
+// The same for several, with what they share written once.
+std::string reference_of(std::vector<const Type*> documents);
 
 }  // namespace muster

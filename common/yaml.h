@@ -17,5 +17,7 @@ constexpr std::size_t kMaxExpandedValues = 100'000;
 Value parse_yaml(std::string_view bytes, const std::string& source, Problems& problems);
 
 std::string write_yaml(const Value& value);
+// On one line, as JSON that every YAML reader takes too.
+std::string write_flow_yaml(const Value& value);
 
 }  // namespace muster

@@ -29,7 +29,7 @@ std::string scalar(const Value& value) {
                     (std::isalpha(static_cast<unsigned char>(text[0])) != 0 || text[0] == '/') &&
                     std::all_of(text.begin(), text.end(), is_safe) &&
                     !contains(kKeywords, lowercase(text));
-  return bare ? text : escape_for_yaml(write_json(value));
+  return bare ? text : write_flow_yaml(value);
 }
 
 // The first line continues the one that is already begun.
@@ -48,6 +48,8 @@ void write(const Value& value, std::size_t indent, std::string& out) {
 }
 
 }  // namespace
+
+std::string write_flow_yaml(const Value& value) { return escape_for_yaml(write_json(value)); }
 
 std::string write_yaml(const Value& value) {
   std::string out;

@@ -6,6 +6,9 @@ muster_folder(muster_controller
     operator/callers.cpp operator/cluster_cache.cpp operator/decision.cpp operator/election.cpp
     operator/informer.cpp operator/job_keeper.cpp operator/launch_review.cpp operator/operator.cpp
     operator/operator_api.cpp operator/pod_logs.cpp operator/status_events.cpp
-    operator/work_queue.cpp
+    operator/work_queue.cpp operator/sweep_keeper.cpp
+    metric_reader.cpp page_builder.cpp submit_request.cpp
+    sweeps/driver.cpp sweeps/placement.cpp sweeps/steering.cpp sweeps/sweep_api.cpp
+    sweeps/sweep_directory.cpp sweeps/sweep_logs.cpp sweeps/sweeps.cpp sweeps/trial_ending.cpp
   USES muster_backends muster_jobfile)
 target_link_libraries(muster_controller PRIVATE SQLite::SQLite3)

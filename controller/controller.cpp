@@ -1,12 +1,16 @@
 #include "controller/controller.h"
 
+#include <algorithm>
+
 #include <array>
 #include <mutex>
 
+#include "backends/copies/copies.h"
 #include "backends/kubernetes/kubernetes_backend.h"
 #include "backends/local/local_backend.h"
 #include "backends/slurm/allocation.h"
 #include "backends/slurm/slurm_backend.h"
+#include "backends/ssh/ssh_backend.h"
 #include "common/folder_sync.h"
 #include "common/http/message.h"
 #include "common/interfaces.h"
@@ -96,6 +100,7 @@ Controller::Controller(fs::path home, const Profile& profile)
       allocation_backend_(make_allocation_backend(store_.home(), profile.slurm)) {
   backends_[BackendKind::Local] = make_local_backend();
   backends_[BackendKind::Kubernetes] = make_kubernetes_backend();
+  backends_[BackendKind::Ssh] = make_ssh_backend(store_.home());
   backends_[BackendKind::Slurm] = make_slurm_backend(store_.home(), profile.slurm);
 }
 
@@ -108,10 +113,24 @@ LaunchPlan Controller::plan(const TrainingJob& job, const std::string& id,
   // On another machine, loopback is not this one.
   const bool reachable = controller_url.empty() || job.spec.backend == BackendKind::Local ||
                          !is_loopback(Url::parse(controller_url).endpoint.host);
-  return {.id = id,
-          .dir = store_.jobs() / id,
-          .controller = reachable ? controller_url : "",
-          .job = job};
+  LaunchPlan plan{.id = id,
+                  .dir = store_.jobs() / id,
+                  .controller = reachable ? controller_url : "",
+                  .job = job};
+  if (job.spec.backend == BackendKind::Ssh) {
+    plan.controller.clear();  // Its reports are fetched, and its paths are the host's to give.
+  } else {
+    plan.job.spec = relocated(job.spec, plan.dir);
+  }
+  return plan;
+}
+
+Problems Controller::check(const JobSpec& spec, const Environment& environment,
+                           const std::string& allocation) const {
+  Problems problems = backend(spec, allocation).check(spec, environment);
+  for (auto more : {missing_variables(spec, environment), masks_in(spec), check_copies(spec)})
+    std::ranges::move(more, std::back_inserter(problems));
+  return problems;
 }
 
 TrainingJob Controller::submit(const LoadedJob& loaded, const SubmitOptions& options) {
@@ -119,11 +138,8 @@ TrainingJob Controller::submit(const LoadedJob& loaded, const SubmitOptions& opt
   const auto around = Allocation::from(options.environment);
   const bool as_step = around && options.foreground && spec.backend == BackendKind::Slurm;
   const std::string allocation = as_step ? around->number : "";
-  Problems problems = backend(spec, allocation).check(spec, options.environment);
-  for (auto& problem : missing_variables(spec, options.environment))
-    problems.push_back(std::move(problem));
-  for (auto& problem : masks_in(spec)) problems.push_back(std::move(problem));
-  loaded.refuse_if(std::move(problems));
+  loaded.refuse_if(check(spec, options.environment, allocation));
+  backend(spec, allocation).reach(spec);
 
   JobRecord job{.id = {},
                 .submit_time = wall_clock(),
@@ -159,10 +175,11 @@ void Controller::hand_over(const JobRecord& job, const SubmitOptions& options, F
   Receipt receipt;
   try {
     prepare_cancel_requests(directory);
-    replace_file(directory.submitted(),
-                 chosen.render(plan(job.job, job.id, options.controller_url)));
-    receipt =
-        chosen.submit({directory, spec, options.environment, options.foreground, submitting.get()});
+    const LaunchPlan launch_plan = plan(job.job, job.id, options.controller_url);
+    if (spec.backend != BackendKind::Ssh) make_copies(spec, launch_plan);
+    replace_file(directory.submitted(), chosen.render(launch_plan));
+    receipt = chosen.submit(
+        {directory, spec, options.environment, options.foreground, submitting.get(), options.seat});
   } catch (const std::exception& error) {
     const auto* ours = dynamic_cast<const Error*>(&error);
     if (ours != nullptr && ours->fault() == Fault::Unavailable) {
@@ -238,6 +255,7 @@ TrainingJob Controller::read(const std::string& id) {
   const JobDirectory directory = store_.directory(id);
   JobStatus status = current_status(directory, job);
   status.id = id;
+  if (job.job.spec.backend == BackendKind::Ssh) status.remote_dir = status.dir;
   status.dir = directory.path();
   status.submit_time = job.submit_time;
   status.update_time_spent(wall_clock());
@@ -291,6 +309,10 @@ void Controller::remove(const std::string& id) {
   if (!state.empty()) {
     throw Error(Fault::Conflict, formatted("{} is {}", id, state),
                 "cancel it, and wait for it to end");
+  }
+  if (path_exists(store_.directory(id).path() / kMirrorLock)) {
+    const JobRecord job = record_or_stand_in(store_, id);
+    backend(job.job.spec).delete_remote_files(job, false);
   }
   store_.remove(id);
 }

@@ -17,6 +17,7 @@ struct SubmitOptions {
   std::string request_digest = {};
   std::optional<Foreground> foreground = {};
   std::string id = {};  // empty: a random one
+  std::optional<Seat> seat = {};
 };
 
 // Acts on job directories, and keeps nothing of its own, so any number of controllers can share a
@@ -31,6 +32,10 @@ class Controller {
 
   [[nodiscard]] LaunchPlan plan(const TrainingJob& job, const std::string& id,
                                 const std::string& controller_url) const;
+  // What would keep the job from running, found before anything is started.
+  [[nodiscard]] Problems check(const JobSpec& spec, const Environment& environment,
+                               const std::string& allocation = {}) const;
+
   TrainingJob submit(const LoadedJob& loaded, const SubmitOptions& options);
   // A job shows a final phase only when its local processes are gone. Its secrets are masked.
   TrainingJob get(const std::string& id);

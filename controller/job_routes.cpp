@@ -1,6 +1,7 @@
 #include "controller/job_routes.h"
 
 #include "common/schema.h"
+#include "controller/event_reader.h"
 
 namespace muster {
 namespace {
@@ -38,44 +39,60 @@ Content JobRoutes::json_of(const Type& type) {
   return {"application/json", schema_of(type, "#/components/schemas/", schemas_)};
 }
 
-void JobRoutes::add_queries(const Queries& handlers, const std::vector<Parameter>& scope) {
+void JobRoutes::add_reads(const std::string& noun, const Type& document, const Queries& handlers,
+                          const std::vector<Parameter>& scope) {
   const Value text = Leaf<std::string>::schema();
-  const Parameter follow{"follow", "Go on until the job has ended.", flag_schema()};
-  const Value page = Value::map(
-      {{"type", "object"},
-       {"required", Value::list_of({"items"})},
-       {"properties", Value::map({{"items", json_of(type_of<std::vector<TrainingJob>>()).schema},
-                                  {"continue", text}})}});
-  const auto add_read = [&](const char* path, const char* name, const char* summary,
+  const Parameter follow{"follow", formatted("Go on until the {} has ended.", noun), flag_schema()};
+  const Value items = Value::map({{"type", "array"}, {"items", json_of(document).schema}});
+  const Value page =
+      Value::map({{"type", "object"},
+                  {"required", Value::list_of({"items"})},
+                  {"properties", Value::map({{"items", items}, {"continue", text}})}});
+  const auto add_read = [&](const char* path, const std::string& name, const char* summary,
                             std::vector<Parameter> parameters, const Content& returns,
                             const Handler& handle) {
+    if (!handle) return;
     parameters.insert(parameters.end(), scope.begin(), scope.end());
     add({.method = "GET",
-         .path = path,
+         .path = formatted("/v1/{}s{}", noun, path),
          .name = name,
-         .summary = summary,
+         .summary = replace_all(summary, "job", noun),
          .parameters = std::move(parameters),
          .returns = {returns},
          .handle = handle});
   };
-  add_read("/v1/jobs", "listJobs", "List jobs, newest first",
-           {{"name", "Only jobs of this name.", text},
-            {"phase", "Only jobs in this phase.", Leaf<Phase>::schema()},
-            {"backend", "Only jobs on this backend.", Leaf<BackendKind>::schema()},
-            {"label", "Only jobs with all of these labels: team=a,run=3.",
+  const bool of_jobs = noun == "job";
+  add_read("", of_jobs ? "listJobs" : "listSweeps", "List jobs, newest first",
+           {{"name", "Only those of this name.", text},
+            {"phase", "Only those in this phase.", Leaf<Phase>::schema()},
+            {"backend", "Only those on this backend.", Leaf<BackendKind>::schema()},
+            {"label", "Only those with all of these labels: team=a,run=3.",
              matching("^([^,=]*=[^,]*(,[^,=]*=[^,]*){0,19})?$")},
             {"limit", "The size of a page; 100 by default.", integer(1, kLargestPage)},
             {"continue", "From the page before.", matching("^([0-9]{1,18}[.][a-z0-9/-]*)?$")}},
            {"application/json", page}, handlers.list);
-  add_read("/v1/jobs/{id}", "getJob", "Get a job by its id, the start of its id, or its name", {},
-           json_of(type_of<TrainingJob>()), handlers.get);
-  add_read("/v1/jobs/{id}/logs", "getLogs", "Read what the ranks printed",
+  add_read("/{id}", of_jobs ? "getJob" : "getSweep",
+           "Get a job by its id, the start of its id, or its name", {}, json_of(document),
+           handlers.get);
+  add_read("/{id}/logs", of_jobs ? "getLogs" : "getSweepLogs", "Read what the ranks printed",
            {follow,
             {"rank", "This rank's lines alone, with no prefix.", integer(0, kMaxRanks - 1)},
             {"tail", "Start this many lines from the end of each log.", integer(0, INT32_MAX)}},
            {"text/plain", text}, handlers.logs);
-  add_read("/v1/jobs/{id}/events", "getEvents", "Read a job's events, one JSON object on each line",
-           {follow}, {"application/x-ndjson", json_of(type_of<Event>()).schema}, handlers.events);
+  add_read("/{id}/events", of_jobs ? "getEvents" : "getSweepEvents",
+           "Read a job's events, one JSON object on each line", {follow},
+           {"application/x-ndjson", json_of(type_of<Event>()).schema}, handlers.events);
+  add_read("/{id}/metrics", "getMetrics",
+           "Read what rank 0 has reported, one JSON object on each line", {},
+           {"application/x-ndjson", json_of(type_of<MetricReport>()).schema}, handlers.metrics);
+}
+
+void JobRoutes::add_sweep_queries(const Queries& handlers, const std::vector<Parameter>& scope) {
+  add_reads("sweep", type_of<Sweep>(), handlers, scope);
+}
+
+void JobRoutes::add_queries(const Queries& handlers, const std::vector<Parameter>& scope) {
+  add_reads("job", type_of<TrainingJob>(), handlers, scope);
   add({.method = "PUT",
        .path = "/v1/jobs/{id}/status",
        .name = "reportStatus",
@@ -166,6 +183,20 @@ HttpResponse log_response(BodySource source) {
 
 HttpResponse event_response(BodySource source) {
   return {.headers = {{"content-type", "application/x-ndjson"}}, .stream = std::move(source)};
+}
+
+HttpResponse directory_events(const Call& call, const JobDirectory& directory,
+                              const std::function<bool()>& has_ended) {
+  const bool follow = call.parameter<bool>("follow").value_or(false);
+  return event_response([has_ended, follow, reader = EventReader(directory),
+                         over = false]() mutable -> std::optional<std::string> {
+    if (over) return std::nullopt;
+    // Asked first, and even without `follow`: a look records an ending that no leader did.
+    over = has_ended() || !follow;
+    std::string lines;
+    for (const Event& event : reader.next()) lines += to_json(event) + "\n";
+    return lines;
+  });
 }
 
 HttpResponse unauthorised(const std::string& fix) {

@@ -5,6 +5,7 @@
 
 #include "controller/job_index.h"
 #include "controller/log_reader.h"
+#include "controller/page_builder.h"
 #include "controller/routes.h"
 
 namespace muster {
@@ -13,7 +14,7 @@ class JobRoutes {
  public:
   using Handler = std::function<HttpResponse(const Call&)>;
   struct Queries {
-    Handler list, get, logs, events, receive;
+    Handler list, get, logs, events = {}, receive = {}, metrics = {};
   };
 
   // `token_doc` says what a caller's token is.
@@ -21,6 +22,7 @@ class JobRoutes {
 
   // Each route that reads jobs also takes the parameters in `scope`.
   void add_queries(const Queries& handlers, const std::vector<Parameter>& scope = {});
+  void add_sweep_queries(const Queries& handlers, const std::vector<Parameter>& scope = {});
   // /healthz, /readyz, /metrics and /openapi.json.
   void add_probes(const std::function<bool()>& is_ready,
                   const std::function<std::string()>& metrics);
@@ -30,6 +32,10 @@ class JobRoutes {
   HttpResponse dispatch(const Guard& guard, const HttpRequest& request);
 
  private:
+  // `noun` is "job" or "sweep". A query with no handler gets no route.
+  void add_reads(const std::string& noun, const Type& document, const Queries& handlers,
+                 const std::vector<Parameter>& scope);
+
   std::string token_doc_;
   std::vector<Route> routes_;
   Value schemas_;
@@ -43,6 +49,9 @@ HttpResponse job_response(int status, const TrainingJob& job);
 HttpResponse page_response(const JobPage& page);
 HttpResponse log_response(BodySource source);
 HttpResponse event_response(BodySource source);
+// The events of a job's or a sweep's directory.
+HttpResponse directory_events(const Call& call, const JobDirectory& directory,
+                              const std::function<bool()>& has_ended);
 HttpResponse unauthorised(const std::string& fix);
 
 // In Prometheus' text format.

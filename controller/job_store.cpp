@@ -21,12 +21,6 @@ std::error_code discard(const fs::path& folder) {
   return {};
 }
 
-Error no_such_job(const std::string& reference, const fs::path& home) {
-  return {Fault::NotFound,
-          formatted("there is no job {} in {}", Value(reference).describe(), home.string()),
-          "`muster status` lists the jobs"};
-}
-
 }  // namespace
 
 fs::path default_home() {
@@ -38,6 +32,12 @@ fs::path default_home() {
               "set MUSTER_HOME to a folder");
 }
 
+Error JobStore::not_found(const std::string& reference) const {
+  return {Fault::NotFound,
+          formatted("there is no {} {} in {}", noun_, Value(reference).describe(), home_.string()),
+          formatted("`muster status` lists the {}s", noun_)};
+}
+
 Words JobStore::ids() const {
   Words names = list_directory(jobs());
   std::erase_if(names, [](const std::string& name) { return !is_job_id(name); });
@@ -45,7 +45,7 @@ Words JobStore::ids() const {
 }
 
 JobDirectory JobStore::directory(const std::string& id) const {
-  if (!is_job_id(id) || !is_folder(jobs() / id)) throw no_such_job(id, home_);
+  if (!is_job_id(id) || !is_folder(jobs() / id)) throw not_found(id);
   return JobDirectory(jobs() / id);
 }
 
@@ -94,10 +94,10 @@ std::string JobStore::resolve(const std::string& reference) const {
     }
   }
   if (latest) return latest->id;
-  if (started.empty()) throw no_such_job(reference, home_);
+  if (started.empty()) throw not_found(reference);
   if (started.size() == 1) return started[0];
   throw Error(Fault::Conflict,
-              formatted("`{}` starts the ids of {} jobs: {}", reference, started.size(),
+              formatted("`{}` starts the ids of {} {}s: {}", reference, started.size(), noun_,
                         shorten(join(started, ", "), 200)),
               "give more of the id");
 }

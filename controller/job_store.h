@@ -9,13 +9,14 @@ namespace muster {
 // $MUSTER_HOME, the profile's `home`, or else muster's folder under $XDG_STATE_HOME.
 fs::path default_home();
 
-// The job directories of one home.
+// The job directories of one home, or with the noun "sweep" those of its sweeps.
 class JobStore {
  public:
-  explicit JobStore(fs::path home) : home_(std::move(home)) {}
+  explicit JobStore(fs::path home, const char* noun = "job")
+      : home_(std::move(home)), noun_(noun), jobs_(home_ / (noun_ + "s")) {}
 
   [[nodiscard]] const fs::path& home() const { return home_; }
-  [[nodiscard]] fs::path jobs() const { return home_ / "jobs"; }
+  [[nodiscard]] fs::path jobs() const { return jobs_; }
   [[nodiscard]] Words ids() const;
   // These throw Fault::NotFound for anything but a job's exact id.
   [[nodiscard]] JobDirectory directory(const std::string& id) const;
@@ -28,7 +29,11 @@ class JobStore {
   [[nodiscard]] std::string resolve(const std::string& reference) const;
 
  private:
+  [[nodiscard]] Error not_found(const std::string& reference) const;
+
   fs::path home_;
+  std::string noun_;
+  fs::path jobs_;
 };
 
 }  // namespace muster

@@ -71,6 +71,9 @@ class Masker {
       }
     }
     if (spec.kubernetes) mask_template(spec.kubernetes->pod_template);
+    if (spec.config_file) {
+      for (auto& [key, value] : spec.config_file->set) mask_tree(value, names_a_secret(key));
+    }
     // Last, because a secret may have turned out to come from one.
     for (auto& [name, value] : spec.params) {
       const std::string reference = "${params." + name + "}";
@@ -231,6 +234,13 @@ TrainingJob masked(TrainingJob job) {
   masker.mask_annotations(job.metadata.annotations);
   if (job.status) masker.mask_quotations(*job.status);
   return job;
+}
+
+Sweep masked(Sweep sweep) {
+  Masker masker;
+  masker.mask_spec(sweep.spec.job);
+  masker.mask_annotations(sweep.metadata.annotations);
+  return sweep;
 }
 
 Problems masks_in(const JobSpec& spec) {

@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "jobspec/job.h"
+#include "jobspec/sweep.h"
 
 namespace muster {
 
@@ -16,6 +16,8 @@ bool names_a_secret(std::string_view name);
 // The job as a reader may see it. What is masked in its spec is also masked where its status
 // quotes it.
 TrainingJob masked(TrainingJob job);
+// Its trials' verdicts come from jobs that were masked.
+Sweep masked(Sweep sweep);
 
 // Masks in a job that is about to run, as when what `status -o json` printed is submitted again.
 Problems masks_in(const JobSpec& spec);

@@ -6,9 +6,9 @@
 #include "common/crypto.h"
 #include "common/folder_sync.h"
 #include "common/http/signature.h"
-#include "controller/event_reader.h"
 #include "controller/keyed_submission.h"
 #include "controller/log_reader.h"
+#include "controller/metric_reader.h"
 #include "controller/private_home.h"
 
 namespace muster {
@@ -65,7 +65,15 @@ RestApi::RestApi(Controller& controller)
              controller_.receive(call.id,
                                  from_value<LaunchReport>(parse_versioned(call.request.body)));
              return HttpResponse{204};
+           },
+       .metrics =
+           [this](const Call& call) {
+             const std::string id = resolve(call.id);
+             controller_.get(id);  // Over ssh, a look brings the history here.
+             return event_response([reader = MetricReader(controller_.store().directory(
+                                        id))]() mutable { return reader.next(); });
            }});
+  sweeps_.emplace(controller, routes_);
   routes_.add_probes([this] { return is_folder(controller_.store().home()); },
                      [this] { return jobs_metric(index_.count_by_phase()); });
 }
@@ -123,15 +131,11 @@ std::optional<HttpResponse> RestApi::guard(const HttpRequest& request, Access ac
 
 void RestApi::add_commands() {
   const Content job = routes_.json_of(type_of<TrainingJob>());
-  const Value text = Leaf<std::string>::schema();
   routes_.add({.method = "POST",
                .path = "/v1/jobs",
                .name = "submitJob",
                .summary = "Start a job",
-               .parameters = {{"Idempotency-Key",
-                               "A request repeated with this key starts nothing new.", text, true},
-                              {"Muster-Pass-Env", "The values of `passEnv`, as a form: A=1&B=2.",
-                               text, true}},
+               .parameters = submit_parameters(),
                .accepts = {job, {"application/yaml", job.schema}},
                .status = 201,
                .returns = {job},
@@ -159,26 +163,12 @@ void RestApi::add_commands() {
 }
 
 HttpResponse RestApi::submit(const Call& call) {
-  const HttpRequest& request = call.request;
-  SubmitOptions options{.environment = current_environment(),
-                        .idempotency_key = lookup(request.headers, "idempotency-key").value_or(""),
-                        .request_digest = sha256(request.body)};
-  // It is stored as JSON, which would change other bytes, and the job would never be found by it.
-  const auto is_plain = [](char c) { return c >= ' ' && c <= '~'; };
-  if (!std::ranges::all_of(options.idempotency_key, is_plain))
-    options.idempotency_key = percent_encode(options.idempotency_key);
-  options.environment.erase("MUSTER_TOKEN");
+  const LoadedJob loaded = load_job_text(call.request.body, "request", servers_load_options());
+  SubmitOptions options = submit_options_of(call.request, loaded.job.spec);
   {
     const std::lock_guard lock(url_mutex_);
     options.controller_url = own_url_;
   }
-  const LoadedJob loaded = load_job_text(
-      request.body, "request", {.base = fs::current_path(), .defaults = site_profile().defaults});
-  for (const auto& [name, value] :
-       decode_form(lookup(request.headers, kPassEnvHeader).value_or(""))) {
-    if (contains(loaded.job.spec.pass_env, name)) options.environment[name] = value;
-  }
-
   TrainingJob job;
   if (const std::string& key = options.idempotency_key; key.empty()) {
     job = controller_.submit(loaded, options);
@@ -204,18 +194,8 @@ HttpResponse RestApi::logs(const Call& call) {
 
 HttpResponse RestApi::events(const Call& call) {
   const std::string id = resolve(call.id);
-  const bool follow = call.parameter<bool>("follow").value_or(false);
-  BodySource source = [this, id, follow, reader = EventReader(controller_.store().directory(id)),
-                       over = false]() mutable -> std::optional<std::string> {
-    if (over) return std::nullopt;
-    // Asked first, and even without `follow`: looking at a job records an ending that no leader
-    // did.
-    over = is_final(controller_.get(id).status->phase) || !follow;
-    std::string lines;
-    for (const Event& event : reader.next()) lines += to_json(event) + "\n";
-    return lines;
-  };
-  return event_response(std::move(source));
+  return directory_events(call, controller_.store().directory(id),
+                          [this, id] { return is_final(controller_.get(id).status->phase); });
 }
 
 }  // namespace muster

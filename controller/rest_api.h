@@ -5,11 +5,10 @@
 
 #include "controller/job_documents.h"
 #include "controller/job_routes.h"
+#include "controller/submit_request.h"
+#include "controller/sweeps/sweep_api.h"
 
 namespace muster {
-
-// The values of `passEnv`, as a form (A=1&B=2), so that they are never part of the job.
-constexpr const char* kPassEnvHeader = "muster-pass-env";
 
 // The owner's token is made on first use.
 fs::path owner_token_path(const fs::path& home);
@@ -44,6 +43,7 @@ class RestApi {
   JobDocuments documents_{controller_};
   JobRoutes routes_{
       "The token in $MUSTER_HOME/token; for GET, also the one in $MUSTER_HOME/read-token."};
+  std::optional<SweepApi> sweeps_;
   std::array<std::mutex, 16> keyed_submissions_;  // by a hash of the key
   std::mutex url_mutex_;
   std::string own_url_;

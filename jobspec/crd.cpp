@@ -1,7 +1,7 @@
 #include "jobspec/crd.h"
 
 #include "common/schema.h"
-#include "jobspec/job.h"
+#include "jobspec/sweep.h"
 
 namespace muster {
 namespace {
@@ -42,8 +42,8 @@ Value rule(const std::string& expression, const std::string& message) {
   return Value::map({{"rule", expression}, {"message", message}});
 }
 
-Value spec_rules(const Value& spec) {
-  Value rules = Value::list(
+Value job_rules() {
+  return Value::list(
       {rule("[has(self.command) && size(self.command) > 0, has(self.shell), "
             "has(self.runtime)].filter(x, x).size() == 1",
             "set exactly one of command, shell and runtime"),
@@ -56,22 +56,34 @@ Value spec_rules(const Value& spec) {
             "set kubernetes.image; only runtime jobs have a default"),
        rule("!has(self.gpuVisibility) || self.gpuVisibility != 'rank' || has(self.gpusPerRank)",
             "gpuVisibility: rank needs gpusPerRank")});
+}
+
+void forbid_changes(Value& spec, const char* noun) {
+  Value rules = spec.get("x-kubernetes-validations");
+  rules.kind = Value::Kind::List;
   for (const auto& [name, schema, at] : spec.get("properties").members) {
     if (contains(kEditable, name)) continue;
     Value& added = rules.items.emplace_back(
         rule(formatted(
                  "has(self.{0}) == has(oldSelf.{0}) && (!has(self.{0}) || self.{0} == oldSelf.{0})",
                  name),
-             formatted("{} cannot change once the job exists; delete the job and apply it again",
-                       name)));
+             formatted("{0} cannot change once the {1} exists; delete the {1} and apply it again",
+                       name, noun)));
     added["fieldPath"] = "." + name;
   }
-  return rules;
+  spec["x-kubernetes-validations"] = rules;
 }
 
-Value resource_schema() {
+void adapt_job_spec(Value& spec) {
+  make_open_object(spec["properties"]["params"]);
+  make_open_object(spec["properties"]["kubernetes"]["properties"]["podTemplate"]);
+  make_open_object(spec["properties"]["configFile"]["properties"]["set"]);
+  spec["x-kubernetes-validations"] = job_rules();
+}
+
+Value resource_schema(const Type& document) {
   Value definitions;
-  const Value root = schema_of(type_of<TrainingJob>(), "", definitions);
+  const Value root = schema_of(document, "", definitions);
   Value schema = structural(root, definitions);
   Value& properties = schema["properties"];
   // These three are Kubernetes' own.
@@ -79,11 +91,6 @@ Value resource_schema() {
   properties["metadata"] = Value::map({{"type", "object"}});
   schema["required"] = Value::list_of({"spec"});
 
-  Value& spec = properties["spec"];
-  make_open_object(spec["properties"]["params"]);
-  make_open_object(spec["properties"]["kubernetes"]["properties"]["podTemplate"]);
-  const Value rules = spec_rules(spec);
-  spec["x-kubernetes-validations"] = rules;
   Value& conditions = properties["status"]["properties"]["conditions"];
   conditions["x-kubernetes-list-type"] = "map";
   conditions["x-kubernetes-list-map-keys"] = Value::list_of({"type"});
@@ -94,36 +101,57 @@ Value column(const char* name, const char* type, const char* path) {
   return Value::map({{"name", name}, {"type", type}, {"jsonPath", path}});
 }
 
-}  // namespace
-
-Value job_crd() {
-  Value message = column("Message", "string", ".status.message");
-  message["priority"] = 1;
-  const Value version =
-      Value::map({{"name", "v1"},
-                  {"served", true},
-                  {"storage", true},
-                  {"subresources", Value::map({{"status", Value::map()}})},
-                  {"additionalPrinterColumns",
-                   Value::list({column("Phase", "string", ".status.phase"),
-                                column("Ready", "string", ".status.ready"),
-                                column("Step", "integer", ".status.step"),
-                                column("Restarts", "integer", ".status.restarts"),
-                                column("Reason", "string", ".status.verdict.reason"),
-                                column("Age", "date", ".metadata.creationTimestamp"), message})},
-                  {"schema", Value::map({{"openAPIV3Schema", resource_schema()}})}});
-  const Value names = Value::map({{"kind", "TrainingJob"},
-                                  {"listKind", "TrainingJobList"},
-                                  {"plural", "trainingjobs"},
-                                  {"singular", "trainingjob"},
-                                  {"shortNames", Value::list_of({"tj"})}});
+Value definition(const std::string& kind, const char* short_name, const Value& schema,
+                 std::vector<Value> columns) {
+  columns.insert(columns.begin(), column("Phase", "string", ".status.phase"));
+  columns.push_back(column("Reason", "string", ".status.verdict.reason"));
+  columns.push_back(column("Age", "date", ".metadata.creationTimestamp"));
+  columns.emplace_back(column("Message", "string", ".status.message"))["priority"] = 1;
+  const Value version = Value::map({{"name", "v1"},
+                                    {"served", true},
+                                    {"storage", true},
+                                    {"subresources", Value::map({{"status", Value::map()}})},
+                                    {"additionalPrinterColumns", Value::list(columns)},
+                                    {"schema", Value::map({{"openAPIV3Schema", schema}})}});
+  const std::string plural = lowercase(kind) + "s";
+  const Value names = Value::map({{"kind", kind},
+                                  {"listKind", kind + "List"},
+                                  {"plural", plural},
+                                  {"singular", lowercase(kind)},
+                                  {"shortNames", Value::list_of({short_name})}});
   return Value::map({{"apiVersion", "apiextensions.k8s.io/v1"},
                      {"kind", "CustomResourceDefinition"},
-                     {"metadata", Value::map({{"name", "trainingjobs.muster.dev"}})},
+                     {"metadata", Value::map({{"name", plural + ".muster.dev"}})},
                      {"spec", Value::map({{"group", "muster.dev"},
                                           {"scope", "Namespaced"},
                                           {"names", names},
                                           {"versions", Value::list({version})}})}});
+}
+
+}  // namespace
+
+Value job_crd() {
+  Value schema = resource_schema(type_of<TrainingJob>());
+  adapt_job_spec(schema["properties"]["spec"]);
+  forbid_changes(schema["properties"]["spec"], "job");
+  return definition(
+      "TrainingJob", "tj", schema,
+      {column("Ready", "string", ".status.ready"), column("Step", "integer", ".status.step"),
+       column("Restarts", "integer", ".status.restarts")});
+}
+
+Value sweep_crd() {
+  Value schema = resource_schema(type_of<Sweep>());
+  Value& spec = schema["properties"]["spec"];
+  adapt_job_spec(spec["properties"]["job"]);
+  make_open_object(spec["properties"]["space"]);
+  forbid_changes(spec, "sweep");
+  Value& status = schema["properties"]["status"]["properties"];
+  make_open_object(status["best"]["properties"]["params"]);
+  make_open_object(status["trials"]["items"]["properties"]["params"]);
+  return definition("Sweep", "sw", schema,
+                    {column("Ended", "string", ".status.ended"),
+                     column("Best", "number", ".status.best.objective")});
 }
 
 }  // namespace muster

@@ -4,7 +4,8 @@
 
 namespace muster {
 
-// The TrainingJob CustomResourceDefinition, from the same declaration as everything else.
+// The CustomResourceDefinitions, from the same declaration as everything else.
 Value job_crd();
+Value sweep_crd();
 
 }  // namespace muster

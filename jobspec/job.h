@@ -40,6 +40,7 @@ std::string job_name_from(std::string_view text);
 std::string new_job_id(const std::string& name);
 
 // The JSON Schema of a job file, and the reference page.
+Value file_schema(const Type& document);
 Value job_schema();
 std::string job_reference();
 

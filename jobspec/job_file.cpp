@@ -6,6 +6,7 @@
 
 #include "common/codec.h"
 #include "common/yaml.h"
+#include "jobspec/search_space.h"
 #include "jobspec/substitution.h"
 #include "jobspec/validation.h"
 
@@ -61,9 +62,17 @@ std::string absolute_path(const std::string& path, const fs::path& base) {
   return result;
 }
 
-void resolve_paths(JobSpec& spec, const fs::path& base) {
+// `sampled` has a value for every param.
+void resolve_paths(JobSpec& spec, const JobSpec& sampled, const fs::path& base) {
+  if (spec.backend == BackendKind::Kubernetes) return;  // There, paths are the container's.
   spec.working_dir = absolute_path(spec.working_dir, base);
-  if (!spec.checkpoint_dir.empty()) spec.checkpoint_dir = absolute_path(spec.checkpoint_dir, base);
+  // Over ssh, it is the host's.
+  if (!spec.checkpoint_dir.empty() && spec.backend != BackendKind::Ssh)
+    spec.checkpoint_dir = absolute_path(spec.checkpoint_dir, base);
+  if (spec.config_file) spec.config_file->path = absolute_path(spec.config_file->path, base);
+  if (spec.ssh) {
+    for (auto& path : spec.ssh->include) path = absolute_path(path, base);
+  }
   if (spec.slurm && spec.slurm->container) {
     // Anything else is a reference to a registry.
     std::string& image = spec.slurm->container->image;
@@ -76,7 +85,7 @@ void resolve_paths(JobSpec& spec, const fs::path& base) {
     }
   }
   if (!spec.runtime) return;
-  const Substitutions samples = sample_substitutions(spec);
+  const Substitutions samples = sample_substitutions(sampled);
   const auto resolve = [&](std::string& path) {
     if (!substitute(path, samples).starts_with('/')) path = absolute_path(path, base);
   };
@@ -94,11 +103,16 @@ std::string field_lost_to(const Problem& cause) {
 
 // The fields that a rule looked at to find `problem`.
 Words grounds_of(const Problem& problem) {
-  if (problem.field == "spec.command") return {"spec.command", "spec.shell", "spec.runtime"};
-  if (problem.what.starts_with("`params` has no")) return {problem.field, "spec.params"};
-  if (problem.field == "spec.kubernetes.image") return {problem.field, "spec.runtime"};
-  if (problem.fix == "set `gpusPerRank`") return {problem.field, "spec.gpusPerRank"};
-  return {problem.field};
+  const std::string& field = problem.field;
+  const std::string in = field.starts_with("spec.job.") ? "spec.job." : "spec.";
+  if (field == in + "command") return {field, in + "shell", in + "runtime"};
+  if (problem.what.starts_with("`params` has no")) return {field, in + "params", "spec.space"};
+  if (field == in + "kubernetes.image") return {field, in + "runtime"};
+  if (problem.fix == "set `gpusPerRank`") return {field, in + "gpusPerRank"};
+  if (field.starts_with("spec.space.")) return {field, "spec.search.method"};
+  if (field == "spec.search.trials") return {field, "spec.search.method"};
+  if (problem.what.starts_with("nothing says which trial")) return {field, "spec.objective"};
+  return {field};
 }
 
 // A rule is silent if it rests on a field that could not be read.
@@ -113,14 +127,9 @@ bool follows_from(const Problem& problem, const Words& lost) {
   return false;
 }
 
-// To the problems of reading `loaded`, adds those of its rules; drops any that follow from another.
-void complete(Problems& problems, const LoadedJob& loaded) {
-  const Value* kind = loaded.document.find("kind");
-  if (kind != nullptr && !kind->text.empty() && !closest(kind->text, names_of(JobKind{}))) {
-    // Another kind of document has other fields.
-    std::erase_if(problems, [](const Problem& problem) { return problem.field != "kind"; });
-    return;
-  }
+// To the problems of reading a document, adds those of its rules; drops any that follow from
+// another.
+void complete(Problems& problems, Problems of_rules) {
   Words lost, misplaced;
   for (const auto& cause : problems) {
     lost.push_back(field_lost_to(cause));
@@ -129,36 +138,104 @@ void complete(Problems& problems, const LoadedJob& loaded) {
   std::erase_if(problems, [&](const Problem& problem) {
     return problem.what.ends_with("is missing") && contains(misplaced, problem.field);
   });
-  for (auto& problem : validate(loaded.job)) {
-    if (!follows_from(problem, lost)) problems.push_back(std::move(problem));
+  for (auto& problem : of_rules) {
+    const bool is_in_a_lost_dimension =
+        problem.field.starts_with("spec.space.") && std::ranges::any_of(lost, [&](const auto& it) {
+          return it.starts_with(problem.field + ".");
+        });
+    if (!follows_from(problem, lost) && !is_in_a_lost_dimension)
+      problems.push_back(std::move(problem));
   }
 }
 
-LoadedJob load(Value document, const LoadOptions& options, Problems problems) {
-  if (!document.is(Kind::Map)) {
-    throw InvalidDocument(
-        {{"",
-          document.is(Kind::Null) ? "the file is empty"
-                                  : "expected a job, found " + document.describe(),
-          "start with `apiVersion: muster.dev/v1`, `kind: TrainingJob` and `spec:`", document.at}});
+void require_a_mapping(const Value& document) {
+  if (document.is(Kind::Map)) return;
+  throw InvalidDocument(
+      {{"",
+        document.is(Kind::Null) ? "the file is empty"
+                                : "expected a job, found " + document.describe(),
+        "start with `apiVersion: muster.dev/v1`, `kind: TrainingJob` and `spec:`", document.at}});
+}
+
+void fill_in(Value& spec, const Value& defaults) {
+  read_text_command_as_shell(spec);
+  if (!defaults.is(Kind::Null)) merge_defaults(spec, defaults);
+}
+
+bool is_sweep(const Value& document) {
+  return closest(document.get("kind").text, names_of(SweepKind{})).has_value();
+}
+
+template <class Document>
+Document read(const Value& document, const LoadOptions& options, Problems problems) {
+  Document result;
+  result.metadata.name = job_name_from(options.default_name);
+  decode(document, type_of<Document>(), &result, Unknown::Refuse, problems);
+  const std::string& kind = document.get("kind").text;
+  if (kind.empty() || closest(kind, names_of(result.kind))) {
+    complete(problems, validate(result));
+  } else {
+    // Another kind of document has other fields.
+    std::erase_if(problems, [](const Problem& problem) { return problem.field != "kind"; });
+    for (Problem& problem : problems) {
+      problem.fix = is_sweep(document)      ? "post a Sweep to /v1/sweeps"
+                    : kind == "TrainingJob" ? "post a TrainingJob to /v1/jobs"
+                                            : problem.fix;
+    }
   }
+  refuse_if(std::move(problems), document);
+  return result;
+}
+
+LoadedJob load(Value document, const LoadOptions& options, Problems problems) {
+  require_a_mapping(document);
   for (const auto& change : options.overrides) apply(change, document);
   document.erase("status");
-  if (document.find("spec") != nullptr) read_text_command_as_shell(document["spec"]);
+  if (document.find("spec") != nullptr) fill_in(document["spec"], options.defaults);
+  auto job = read<TrainingJob>(document, options, std::move(problems));
+  resolve_paths(job.spec, JobSpec(job.spec), options.base);
+  return {std::move(job), std::move(document)};
+}
 
-  if (document.find("spec") != nullptr && !options.defaults.is(Kind::Null)) {
-    merge_defaults(document["spec"], options.defaults);
+LoadedSweep load_sweep(Value document, const LoadOptions& options, Problems problems) {
+  require_a_mapping(document);
+  for (Override change : options.overrides) {
+    const Words path = split(change.field, '.');
+    const auto is_own = [&](const Field& field) { return field.name == path[1]; };
+    if (path[0] == "spec" && std::ranges::none_of(type_of<SweepSpec>().fields, is_own))
+      change.field.insert(4, ".job");
+    apply(change, document);
   }
+  document.erase("status");
+  if (document.get("spec").find("job") != nullptr)
+    fill_in(document["spec"]["job"], options.defaults);
+  auto sweep = read<Sweep>(document, options, std::move(problems));
+  resolve_paths(sweep.spec.job, first_job_of(sweep).spec, options.base);
+  return {std::move(sweep), std::move(document)};
+}
 
-  LoadedJob loaded{.job = {}, .document = std::move(document)};
-  TrainingJob& job = loaded.job;
-  job.metadata.name = job_name_from(options.default_name);
-  decode(loaded.document, type_of<TrainingJob>(), &job, Unknown::Refuse, problems);
-  complete(problems, loaded);
-  loaded.refuse_if(std::move(problems));
-  // On Kubernetes, paths are the container's.
-  if (job.spec.backend != BackendKind::Kubernetes) resolve_paths(job.spec, options.base);
-  return loaded;
+// Also sets what `options` take from the file's path.
+Value parse_file(const std::string& path, LoadOptions& options, Problems& problems) {
+  if (path == "-") {
+    std::string bytes;
+    while (bytes.size() <= kMaxDocumentBytes &&
+           read_some(STDIN_FILENO, bytes) != ReadResult::Closed) {
+    }
+    return parse_yaml(bytes, "<stdin>", problems);
+  }
+  std::optional<std::string> bytes;
+  try {
+    bytes = read_file(path, kMaxDocumentBytes + 1);
+  } catch (const Error& error) {
+    throw Error(Fault::Usage, error.what(), "name a job file that you can read");
+  }
+  if (!bytes) throw Error(Fault::Usage, path + " does not exist", "name a job file");
+  // A pipe, as from <(...), has no folder or name worth using.
+  if (fs::is_regular_file(path) && !path.starts_with("/dev/")) {
+    options.base = fs::canonical(fs::absolute(path).parent_path());
+    options.default_name = fs::path(path).stem();
+  }
+  return parse_yaml(*bytes, path, problems);
 }
 
 // `python -u train.py` is called "train".
@@ -182,7 +259,8 @@ Override Override::parse(const std::string& assignment) {
   const std::string text = assignment.substr(equals + 1);
   Value value = text == "null" ? Value() : Value::plain(text);
   // A script may start with a bracket or a quote, and is still only text.
-  const bool is_script = field == "spec.shell" || field == "spec.setup";
+  const bool is_script =
+      contains(Words{"spec.shell", "spec.setup", "spec.job.shell", "spec.job.setup"}, field);
   if (!is_script && text.find_first_of("[{\"'") == 0) {
     Problems problems;
     value = parse_yaml(text, "--set " + field, problems);
@@ -208,26 +286,32 @@ LoadedJob load_job_text(std::string_view bytes, const std::string& source,
 }
 
 LoadedJob load_job_file(const std::string& path, LoadOptions options) {
-  if (path == "-") {
-    std::string bytes;
-    while (bytes.size() <= kMaxDocumentBytes &&
-           read_some(STDIN_FILENO, bytes) != ReadResult::Closed) {
-    }
-    return load_job_text(bytes, "<stdin>", options);
-  }
-  std::optional<std::string> bytes;
-  try {
-    bytes = read_file(path, kMaxDocumentBytes + 1);
-  } catch (const Error& error) {
-    throw Error(Fault::Usage, error.what(), "name a job file that you can read");
-  }
-  if (!bytes) throw Error(Fault::Usage, path + " does not exist", "name a job file");
-  // A pipe, as from <(...), has no folder or name worth using.
-  if (fs::is_regular_file(path) && !path.starts_with("/dev/")) {
-    options.base = fs::canonical(fs::absolute(path).parent_path());
-    options.default_name = fs::path(path).stem();
-  }
-  return load_job_text(*bytes, path, options);
+  Problems problems;
+  Value document = parse_file(path, options, problems);
+  return load(std::move(document), options, std::move(problems));
+}
+
+void LoadedSweep::refuse_if(Problems problems) const {
+  muster::refuse_if(std::move(problems), document);
+}
+
+JobSpec& job_spec_of(Loaded& loaded) {
+  auto* job = std::get_if<LoadedJob>(&loaded);
+  return job != nullptr ? job->job.spec : std::get<LoadedSweep>(loaded).sweep.spec.job;
+}
+
+LoadedSweep load_sweep_text(std::string_view bytes, const std::string& source,
+                            const LoadOptions& options) {
+  Problems problems;
+  Value document = parse_yaml(bytes, source, problems);
+  return load_sweep(std::move(document), options, std::move(problems));
+}
+
+Loaded load_file(const std::string& path, LoadOptions options) {
+  Problems problems;
+  Value document = parse_file(path, options, problems);
+  if (is_sweep(document)) return load_sweep(std::move(document), options, std::move(problems));
+  return load(std::move(document), options, std::move(problems));
 }
 
 LoadedJob load_job_command(const Words& command, LoadOptions options) {

@@ -1,12 +1,14 @@
 // Reading a job as a person or a client wrote it. In the target muster_jobfile.
 #pragma once
 
+#include <variant>
+
 #include <string>
 #include <vector>
 
 #include "common/files.h"
 #include "common/problem.h"
-#include "jobspec/job.h"
+#include "jobspec/sweep.h"
 
 namespace muster {
 
@@ -37,6 +39,18 @@ struct LoadedJob {
   void refuse_if(Problems problems) const;
 };
 
+struct LoadedSweep {
+  Sweep sweep;
+  Value document;
+
+  void refuse_if(Problems problems) const;
+};
+
+using Loaded = std::variant<LoadedJob, LoadedSweep>;
+
+// What a job's or a trial's ranks run.
+JobSpec& job_spec_of(Loaded& loaded);
+
 // These throw InvalidDocument with all of the job's problems.
 LoadedJob load_job_text(std::string_view bytes, const std::string& source,
                         const LoadOptions& options);
@@ -44,5 +58,9 @@ LoadedJob load_job_text(std::string_view bytes, const std::string& source,
 LoadedJob load_job_file(const std::string& path, LoadOptions options);
 // A job that is only a command.
 LoadedJob load_job_command(const Words& command, LoadOptions options);
+LoadedSweep load_sweep_text(std::string_view bytes, const std::string& source,
+                            const LoadOptions& options);
+// A file of either kind. In a sweep, defaults and overrides that are not its own are its job's.
+Loaded load_file(const std::string& path, LoadOptions options);
 
 }  // namespace muster

@@ -38,6 +38,7 @@ const Words kOurs{"RANK",
                   "MUSTER_DEVICE",
                   "MUSTER_DIST_BACKEND",
                   "MUSTER_AGENT",
+                  kFirstGpuVariable,
                   "MUSTER_VALUE_*"};
 
 // With these, Lightning, accelerate and DeepSpeed believe that their ranks are already started.

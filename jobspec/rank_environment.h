@@ -9,6 +9,9 @@
 
 namespace muster {
 
+// Tells an agent in a sweep's allocation how many of its node's GPUs to pass over.
+constexpr const char* kFirstGpuVariable = "MUSTER_FIRST_GPU";
+
 // What is the same for every rank of an attempt.
 struct AttemptFacts {
   std::string job_id;

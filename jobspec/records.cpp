@@ -6,12 +6,12 @@ namespace muster {
 
 Type JobRecord::describe() {
   using S = JobRecord;
-  return record<S>(
-      "JobRecord", "",
-      {field("format", &S::format), field("id", &S::id).required(),
-       field("submitTime", &S::submit_time), field("host", &S::host),
-       field("idempotencyKey", &S::idempotency_key), field("requestDigest", &S::request_digest),
-       field("allocation", &S::allocation), field("job", &S::job).required()});
+  return record<S>("JobRecord", "",
+                   {field("format", &S::format), field("id", &S::id).required(),
+                    field("submitTime", &S::submit_time), field("host", &S::host),
+                    field("idempotencyKey", &S::idempotency_key),
+                    field("requestDigest", &S::request_digest), field("allocation", &S::allocation),
+                    field("sweep", &S::sweep), field("job", &S::job).required()});
 }
 
 Type LaunchPlan::describe() {

@@ -23,6 +23,7 @@ struct JobRecord {
   std::string request_digest;  // tells a repeated request from a reused key
   TrainingJob job;
   std::string allocation = {};  // the Slurm job that it is a step of, if any
+  Value sweep = {};             // in a sweep's directory: its spec, less the `job` that is above
 
   static Type describe();
 };

@@ -25,7 +25,7 @@ constexpr std::array<SizeUnit, 8> kSizeUnits{{{"Ti", 1LL << 40},
 }  // namespace
 
 const Words& names_of(BackendKind /*unused*/) {
-  static const Words names{"local", "slurm", "kubernetes"};
+  static const Words names{"local", "slurm", "kubernetes", "ssh"};
   return names;
 }
 
@@ -93,6 +93,12 @@ int JobSpec::gpus_per_node() const {
   // Validation asks this of a share that it is going to refuse.
   const int sharers = static_cast<int>(std::min<double>(1 / *gpus_per_rank + 1e-9, kMaxRanks));
   return (ranks_per_node + sharers - 1) / sharers;
+}
+
+double JobSpec::share_of_each_gpu() const {
+  if (!shares_gpus()) return 1;
+  const int most_ranks_on_one = (ranks_per_node + gpus_per_node() - 1) / gpus_per_node();
+  return std::min(1.0, *gpus_per_rank * most_ranks_on_one);
 }
 
 bool is_model_file(std::string_view model) {
@@ -226,6 +232,12 @@ Type JobSpec::describe() {
              "shown."),
        field("workingDir", &S::working_dir,
              "Where the ranks start. By default, the job file's folder."),
+       field("snapshot", &S::snapshot,
+             "Run a copy of `workingDir` that is taken at submission. Over ssh a job always does, "
+             "and on Kubernetes its image is one."),
+       field("copyLimit", &S::copy_limit,
+             "A `workingDir` that is larger is not copied or shipped. By default 256Mi."),
+       field("configFile", &S::config_file, "For a script that reads its settings from a file."),
        field(
            "setup", &S::setup,
            "Run once on each node, in a login bash. The ranks get the environment that it leaves."),
@@ -240,8 +252,10 @@ Type JobSpec::describe() {
        field("logLimit", &S::log_limit,
              "How much is kept of each rank's output in each attempt, by default 1Gi. The oldest "
              "goes first."),
+       field("metrics", &S::metrics, "How metrics are read from the output."),
        field("slurm", &S::slurm, "For the `slurm` backend."),
        field("kubernetes", &S::kubernetes, "For the `kubernetes` backend."),
+       field("ssh", &S::ssh, "For the `ssh` backend."),
        field(
            "suspend", &S::suspend,
            "On Kubernetes: while it is true, the job has no pods. Its next launch spends nothing."),

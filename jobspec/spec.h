@@ -6,6 +6,7 @@
 
 #include "common/environment.h"
 #include "common/reflect.h"
+#include "jobspec/code_copy.h"
 #include "jobspec/kubernetes_spec.h"
 #include "jobspec/slurm_spec.h"
 #include "jobspec/status.h"
@@ -15,7 +16,7 @@ namespace muster {
 constexpr int kMaxRanks = 65536;
 constexpr int kMostRestarts = 1000;
 
-enum class BackendKind { Local, Slurm, Kubernetes };
+enum class BackendKind { Local, Slurm, Kubernetes, Ssh };
 enum class LaunchMode { Rank, Node };
 enum class GpuVisibility { Node, Rank };
 const Words& names_of(BackendKind);
@@ -125,6 +126,11 @@ struct JobSpec {
   std::optional<int> ttl_seconds_after_finished;
   std::optional<bool> probe;
   std::optional<Bytes> log_limit;
+  std::optional<MetricsSpec> metrics;
+  std::optional<bool> snapshot;
+  std::optional<Bytes> copy_limit;
+  std::optional<ConfigFile> config_file;
+  std::optional<SshSpec> ssh;
 
   [[nodiscard]] int world_size() const { return nodes * ranks_per_node; }
   [[nodiscard]] bool shares_gpus() const;
@@ -132,6 +138,8 @@ struct JobSpec {
   [[nodiscard]] bool isolates_ranks() const;
   // How many GPUs each node must be given.
   [[nodiscard]] int gpus_per_node() const;
+  // Of each of those, the part that the node's ranks use: 1, unless they ask for fractions.
+  [[nodiscard]] double share_of_each_gpu() const;
 
   static Type describe();
 };

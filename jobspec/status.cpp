@@ -9,16 +9,11 @@ namespace {
 constexpr int kMostCounted = 1'000'000'000;
 
 // A condition that has never held is left out, as Kubernetes' own jobs do.
-void set_condition(JobStatus& status, const char* type, bool holds, Timestamp time) {
-  auto& conditions = status.conditions;
+void set_condition(std::vector<Condition>& conditions, Condition next) {
   const auto found = std::find_if(conditions.begin(), conditions.end(),
-                                  [&](const Condition& known) { return known.type == type; });
-  if (found == conditions.end() && !holds) return;
-  Condition next{type, holds ? "True" : "False",
-                 status.verdict ? name_of(status.verdict->reason) : name_of(status.phase),
-                 status.message, time};
+                                  [&](const Condition& known) { return known.type == next.type; });
   if (found == conditions.end()) {
-    conditions.push_back(std::move(next));
+    if (next.status == "True") conditions.push_back(std::move(next));
   } else if (found->status != next.status) {
     *found = std::move(next);
   }
@@ -53,7 +48,7 @@ const Words& names_of(Reason /*unused*/) {
                            "RankLeft",       "RankStalled", "CollectiveMismatch", "WorldMismatch",
                            "ReplicasDiffer", "BadDevice",   "Straggler",          "Leftovers",
                            "NodeLost",       "Unreachable", "Preempted",          "TimeLimit",
-                           "Unknown",        "DiskFull"};
+                           "Unknown",        "DiskFull",    "Diverged",           "NoObjective"};
   return names;
 }
 
@@ -85,6 +80,19 @@ Type Ending::describe() {
        field("notRestarted", &S::not_restarted, "For the job's status.")});
 }
 
+void keep_conditions(std::vector<Condition>& conditions, Phase phase,
+                     const std::optional<Verdict>& verdict, const std::string& message,
+                     Timestamp time) {
+  const auto set = [&](const char* type, bool holds) {
+    set_condition(conditions, {type, holds ? "True" : "False",
+                               verdict ? name_of(verdict->reason) : name_of(phase), message, time});
+  };
+  set("Running", phase == Phase::Running);
+  set("Suspended", phase == Phase::Suspended);
+  set("Complete", phase == Phase::Succeeded);
+  set("Failed", phase == Phase::Failed || phase == Phase::Cancelled);
+}
+
 void JobStatus::enter(Phase next, std::string why, Timestamp time) {
   if (!time_spent && !start_time) time_spent.emplace().as_of = time;
   if (time_spent && (next != phase || !time_spent->current))
@@ -99,10 +107,7 @@ void JobStatus::enter(Phase next, std::string why, Timestamp time) {
     }
     if (!attempts.empty() && !attempts.back().end_time) attempts.back().end_time = time;
   }
-  set_condition(*this, "Running", next == Phase::Running, time);
-  set_condition(*this, "Suspended", next == Phase::Suspended, time);
-  set_condition(*this, "Complete", next == Phase::Succeeded, time);
-  set_condition(*this, "Failed", next == Phase::Failed || next == Phase::Cancelled, time);
+  keep_conditions(conditions, next, verdict, message, time);
 }
 
 void JobStatus::end(const Ending& ending, Timestamp time) {
@@ -231,6 +236,7 @@ Type JobStatus::describe() {
       "JobStatus", "What muster knows of a job.",
       {field("id", &S::id, "The name and a random suffix.").required(),
        field("dir", &S::dir, "The job's directory."),
+       field("remoteDir", &S::remote_dir, "Over ssh: its directory on the host."),
        field("schedulerId", &S::scheduler_id,
              "The number of its Slurm job, or of the allocation that it runs in."),
        field("phase", &S::phase, "Where it is in its life.").required(),
@@ -252,6 +258,9 @@ Type JobStatus::describe() {
        field("step", &S::step, "The lowest step that a rank reported."),
        field("metrics", &S::metrics, "The latest from the lowest rank that reports any.")
            .kept_empty(),
+       field("score", &S::score, "Where it stands on `metrics.objective`."),
+       field("history", &S::history,
+             "On Kubernetes: some of the newest attempt's reports, evenly spread."),
        field("ranks", &S::ranks, "Every rank, once the nodes are known.").kept_empty(),
        field("verdict", &S::verdict, "Only on a job that failed."),
        field("warnings", &S::warnings, "One for each cause and place.").kept_empty(),

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/reflect.h"
+#include "jobspec/metrics.h"
 #include "jobspec/time_account.h"
 
 namespace muster {
@@ -40,6 +41,8 @@ enum class Reason {
   TimeLimit,
   Unknown,
   DiskFull,
+  Diverged,
+  NoObjective,
 };
 const Words& names_of(Phase);
 const Words& names_of(RankPhase);
@@ -48,8 +51,6 @@ const Words& names_of(Reason);
 bool is_final(Phase phase);
 // Of `muster run`, for a job that ended so.
 int exit_code_of(Phase phase);
-
-using Metrics = std::map<std::string, double>;
 
 struct Evidence {
   std::string title;
@@ -108,6 +109,11 @@ struct Condition {
   static Type describe();
 };
 
+// Brings `conditions` into step with a phase that has just been entered.
+void keep_conditions(std::vector<Condition>& conditions, Phase phase,
+                     const std::optional<Verdict>& verdict, const std::string& message,
+                     Timestamp time);
+
 struct Master {
   std::string addr;
   int port = 0;
@@ -164,6 +170,9 @@ struct JobStatus {
   std::optional<TimeAccount> time_spent;
   std::string not_restarted;
   std::optional<int> uncounted_restarts;
+  std::optional<Score> score;
+  std::vector<MetricReport> history;
+  std::string remote_dir;
 
   // Also keeps the conditions, the times and, at the end, the ranks' phases in step.
   void enter(Phase next, std::string why, Timestamp time);

@@ -214,6 +214,7 @@ Substitutions job_substitutions(const JobSpec& spec, const std::string& id,
                        {"job.checkpointDir", checkpoint_dir},
                        {"job.nodes", std::to_string(spec.nodes)},
                        {"job.ranksPerNode", std::to_string(spec.ranks_per_node)}};
+  if (spec.config_file) values["job.configFile"] = spec.config_file->path;
   for (const auto& [name, value] : spec.params) {
     values["params." + name] = value.is(Value::Kind::Text) ? value.text : write_json(value);
   }

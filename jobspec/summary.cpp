@@ -86,6 +86,7 @@ JobStatus handover(JobStatus status) {
   status.ranks.clear();
   status.conditions.clear();
   status.message.clear();
+  status.history.clear();
   status.places.clear();
   return status;
 }
@@ -93,6 +94,7 @@ JobStatus handover(JobStatus status) {
 std::string termination_message(LaunchReport report) {
   summarise(report.status);
   report.status.conditions.clear();
+  report.status.history.clear();
   if (report.outlook && report.outlook->verdict) drop_detail(*report.outlook->verdict);
   const std::vector<std::function<void(JobStatus&)>> cuts{
       [](JobStatus& status) { keep_last_lines(status, 10); },

@@ -1,9 +1,12 @@
 #include "jobspec/validation.h"
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 
+#include "common/json.h"
 #include "jobspec/log_parts.h"
+#include "jobspec/metric_text.h"
 #include "jobspec/rank_environment.h"
 #include "jobspec/substitution.h"
 
@@ -12,6 +15,14 @@ namespace {
 
 // The kernel refuses to start a program with a longer argument or variable.
 constexpr std::size_t kLongestWord = 120 << 10;
+
+void check_pattern(const std::string& field, const std::string& pattern, Problems& problems) {
+  try {
+    const MetricPattern compiled(pattern);
+  } catch (const Error& error) {
+    problems.push_back({field, error.what(), error.fix()});
+  }
+}
 
 class Validator {
  public:
@@ -24,6 +35,8 @@ class Validator {
     check_variables();
     check_times();
     check_restarts();
+    if (spec_.metrics) check_metrics(*spec_.metrics);
+    if (spec_.config_file) check_settings(*spec_.config_file);
     if (spec_.runtime) check_runtime(*spec_.runtime);
     return std::move(problems_);
   }
@@ -97,6 +110,8 @@ class Validator {
     for (const auto& name : references_in(text)) {
       if (name.starts_with("params.") && !samples_.contains(name)) {
         refuse_param(field, name.substr(name.find('.') + 1));
+      } else if (name == "job.configFile" && !spec_.config_file) {
+        refuse(field, "`${job.configFile}` has no value", "add `configFile: {path: config.yaml}`");
       } else if (name.starts_with("rank.") && samples_.contains(name) &&
                  spec_.launch == LaunchMode::Node) {
         refuse(field, formatted("`${{{}}}` has no value under `launch: node`", name),
@@ -113,6 +128,33 @@ class Validator {
     const auto meant = closest(name, known);
     refuse(field, formatted("`params` has no `{}`", name),
            meant ? formatted("did you mean `${{params.{}}}`?", *meant) : "add it to `params`");
+  }
+
+  void check_settings(const ConfigFile& config) {
+    for (const auto& [key, value] : config.set) {
+      const std::string field = "configFile.set." + key, text = write_json(value);
+      if (check_text(field, text) && contains(text, "${rank."))
+        refuse(field, "all ranks read one copy of the file", "read RANK in the script");
+    }
+  }
+
+  void check_metrics(const MetricsSpec& metrics) {
+    Problems found;
+    if (metrics.objective) found = validate_objective("spec.metrics.objective", *metrics.objective);
+    if (metrics.patterns.size() > kMostMetrics)
+      return refuse("metrics.patterns", "there are too many",
+                    formatted("use {} at most", kMostMetrics));
+    for (const auto& [name, pattern] : metrics.patterns)
+      check_pattern("spec.metrics.patterns." + name, pattern, found);
+    problems_.insert(problems_.end(), found.begin(), found.end());
+    const std::vector<int>& milestones = metrics.milestones;
+    if (milestones.empty()) return;
+    if (!metrics.objective || milestones.size() > kMostMilestones || milestones[0] < 1 ||
+        std::ranges::adjacent_find(milestones, std::greater_equal()) != milestones.end()) {
+      refuse("metrics.milestones",
+             formatted("expected an `objective`, and up to {} rising numbers", kMostMilestones),
+             "write them as [1, 3, 9]");
+    }
   }
 
   void check_size() {
@@ -210,6 +252,11 @@ class Validator {
     }
     for (std::size_t i = 0; i < rule.on_reasons.size(); ++i) {
       const Reason reason = rule.on_reasons[i];
+      if (reason == Reason::Diverged || reason == Reason::NoObjective) {
+        refuse(formatted("{}.onReasons[{}]", field, i),
+               formatted("`{}` is a sweep's verdict on a trial, and no job's", name_of(reason)),
+               "remove it");
+      }
       for (const Reason other : {Reason::Straggler, Reason::Leftovers, Reason::DiskFull,
                                  Reason::Unreachable, Reason::Preempted, Reason::TimeLimit}) {
         if (reason != other) continue;
@@ -318,12 +365,26 @@ Problems validate(const TrainingJob& job) {
   if (job.spec.slurm) {
     for (auto& problem : validate_slurm(job.spec)) problems.push_back(std::move(problem));
   }
-  if (const std::string& name = job.metadata.name; !is_job_name(name)) {
-    problems.push_back(
-        {"metadata.name", Value(name).describe() + " cannot be a job's name",
-         formatted("use up to 63 lowercase letters, digits, `-` and `.`, such as `{}`",
-                   job_name_from(name))});
+  for (auto& problem : validate_copies(job.spec)) problems.push_back(std::move(problem));
+  for (auto& problem : validate_name(job.metadata.name)) problems.push_back(std::move(problem));
+  return problems;
+}
+
+Problems validate_name(const std::string& name) {
+  if (is_job_name(name)) return {};
+  return {{"metadata.name", Value(name).describe() + " cannot be a job's name",
+           formatted("use up to 63 lowercase letters, digits, `-` and `.`, such as `{}`",
+                     job_name_from(name))}};
+}
+
+Problems validate_objective(const std::string& field, const Objective& objective) {
+  Problems problems;
+  if (objective.metric.empty() || objective.metric.size() > kLongestMetricName) {
+    problems.push_back({field + ".metric",
+                        Value(objective.metric).describe() + " cannot be a metric",
+                        formatted("name one, in up to {} characters", kLongestMetricName)});
   }
+  if (!objective.pattern.empty()) check_pattern(field + ".pattern", objective.pattern, problems);
   return problems;
 }
 

@@ -9,4 +9,8 @@ namespace muster {
 // leaves positions to the caller.
 Problems validate(const TrainingJob& job);
 
+// What a sweep has in common with a job.
+Problems validate_name(const std::string& name);
+Problems validate_objective(const std::string& field, const Objective& objective);
+
 }  // namespace muster

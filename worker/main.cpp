@@ -5,11 +5,13 @@
 #include <csignal>
 
 #include "common/command_line.h"
+#include "jobspec/detached_start.h"
 #include "worker/agent/agent.h"
 #include "worker/leader/leader.h"
 #include "worker/leader/succession.h"
 #include "worker/pod.h"
 #include "worker/protocol/messages.h"
+#include "worker/remote/remote_session.h"
 
 namespace muster {
 namespace {
@@ -46,9 +48,7 @@ class LeadCommand : public Command {
   int run() override {
     auto plan = read_record<LaunchPlan>(plan_);
     if (!plan) throw Error(Fault::NotFound, plan_ + " does not exist");
-    const pid_t leader = detach_ ? fork() : 0;
-    if (leader < 0) throw system_error("start the leader");
-    if (leader > 0) return 0;
+    if (detach_ && detach_from_parent()) return 0;
     LeaderOptions options{.alive = alive_.value_or(-1),
                           .lifeline = Fd(lifeline_.value_or(-1)),
                           .pass_input = pass_input_};
@@ -120,6 +120,19 @@ class PodCommand : public Command {
   bool host_network_ = false;
 };
 
+class RemoteCommand : public Command {
+ public:
+  std::vector<Option> options() override { return {{"DIR", &folder_, "Where jobs are kept"}}; }
+
+  int run() override {
+    serve_remote_session(folder_);
+    return 0;
+  }
+
+ private:
+  std::string folder_;
+};
+
 class InstallCommand : public Command {
  public:
   std::vector<Option> options() override { return {{"PATH", &path_, "Where to"}}; }
@@ -162,6 +175,7 @@ int main(int argc, char** argv) {
   muster::LeadCommand lead;
   muster::NodeCommand node;
   muster::PodCommand pod;
+  muster::RemoteCommand remote;
   muster::InstallCommand install;
   muster::PrintEnvironmentCommand print_environment;
   return muster::run_program(
@@ -169,6 +183,7 @@ int main(int argc, char** argv) {
       {{"lead", "Lead one launch of a job", lead},
        {"node", "Run one node's ranks", node},
        {"pod", "Be the main process of a job's pod", pod},
+       {"remote", "Be the host's end of an ssh session", remote},
        {"install", "Copy this program", install},
        {"print-environment", "Write the environment, with a NUL after each variable",
         print_environment}},

@@ -30,6 +30,7 @@ struct Resource {
   [[nodiscard]] std::string path(const std::string& name_space, const std::string& name = {}) const;
 };
 constexpr Resource kJobs{"/apis/muster.dev/v1", "trainingjobs"};
+constexpr Resource kSweeps{"/apis/muster.dev/v1", "sweeps"};
 constexpr Resource kPods{"/api/v1", "pods"};
 constexpr Resource kServices{"/api/v1", "services"};
 constexpr Resource kSecrets{"/api/v1", "secrets"};

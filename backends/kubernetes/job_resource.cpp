@@ -2,6 +2,7 @@
 
 #include "common/codec.h"
 #include "common/crypto.h"
+#include "jobspec/search_space.h"
 #include "jobspec/validation.h"
 
 namespace muster {
@@ -20,17 +21,21 @@ JobResource JobResource::from(const Value& resource) {
   const Value& metadata = resource.get("metadata");
   JobResource result;
   TrainingJob& job = result.job;
-  Problems ignored;
-  decode(metadata, type_of<Metadata>(), &job.metadata, Unknown::Skip, ignored);
-  job.metadata.annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
+  job.metadata = metadata_of(resource);
   decode(resource.get("spec"), type_of<JobSpec>(), &job.spec, Unknown::Refuse, result.problems,
          "spec");
   // Whatever it says: the operator only ever creates pods.
   job.spec.backend = BackendKind::Kubernetes;
   if (result.problems.empty()) result.problems = validate(job);
+  // The API server spells a trial's 1.0e-07 as 1e-7.
+  for (auto& [name, value] : job.spec.params) {
+    if (value.is(Value::Kind::Number) && job.metadata.labels.contains(kSweepLabel))
+      value.text = readable_as_number(value.text);
+  }
 
   JobStatus& status = job.status.emplace();
-  status.message = "Waiting for the muster operator. Is it installed, and watching this namespace?";
+  status.message = kWaitingForOperator;
+  Problems ignored;
   if (resource.find("status") != nullptr)
     decode(resource.get("status"), type_of<JobStatus>(), &status, Unknown::Skip, ignored);
   status.id = id_of_resource(resource);
@@ -42,39 +47,80 @@ JobResource JobResource::from(const Value& resource) {
   return result;
 }
 
-void JobResource::own(Value& object) const {
+void JobResource::own(Value& object) const { set_owner(object, name_of(job.kind), name(), uid); }
+
+Metadata metadata_of(const Value& resource) {
+  Metadata metadata;
+  Problems ignored;
+  decode(resource.get("metadata"), type_of<Metadata>(), &metadata, Unknown::Skip, ignored);
+  metadata.annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
+  return metadata;
+}
+
+void set_owner(Value& object, const std::string& kind, const std::string& name,
+               const std::string& uid) {
   object["metadata"]["ownerReferences"] =
-      Value::list({Value::map({{"apiVersion", name_of(job.api_version)},
-                               {"kind", name_of(job.kind)},
-                               {"name", name()},
+      Value::list({Value::map({{"apiVersion", name_of(ApiVersion::V1)},
+                               {"kind", kind},
+                               {"name", name},
                                {"uid", uid},
                                {"controller", true},
                                {"blockOwnerDeletion", true}})});
 }
 
-JobResource resolve_among(std::vector<JobResource> jobs, const std::string& reference) {
-  JobResource* latest = nullptr;
-  std::vector<JobResource*> started;
-  for (JobResource& job : jobs) {
-    if (job.status().id == reference) return std::move(job);
-    if (!reference.empty() && job.status().id.starts_with(reference)) started.push_back(&job);
-    const bool renamed = lookup(job.job.metadata.labels, kNameLabel) == reference;
-    if (job.name() != reference && !renamed) continue;
-    // Times are in whole seconds, and a job that had to take another name came later.
-    if (latest == nullptr || job.status().submit_time > latest->status().submit_time ||
-        (job.status().submit_time == latest->status().submit_time && renamed)) {
-      latest = &job;
-    }
+Value status_update(const std::string& kind, const std::string& name, const std::string& version,
+                    Value status) {
+  return Value::map({{"apiVersion", name_of(ApiVersion::V1)},
+                     {"kind", kind},
+                     {"metadata", Value::map({{"name", name}, {"resourceVersion", version}})},
+                     {"status", std::move(status)}});
+}
+
+Verdict refusal_of(const char* noun, const Problems& problems) {
+  Words lines;
+  for (const auto& problem : problems) lines.push_back(problem.field + ": " + problem.what);
+  return {.reason = Reason::LaunchFailed,
+          .message = sentence(
+              formatted("The {} is not valid: {}", noun, shorten(join(lines, "; "), 1000))),
+          .hint = sentence(problems.at(0).fix) +
+                  " `muster validate` shows every problem, with its line."};
+}
+
+std::size_t choose_among(const std::vector<Candidate>& all, const std::string& reference,
+                         const std::string& kind) {
+  std::optional<std::size_t> latest;
+  std::vector<std::size_t> started;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const auto& [id, metadata, submit_time] = all[i];
+    if (id == reference) return i;
+    if (!reference.empty() && id.starts_with(reference)) started.push_back(i);
+    const bool renamed = lookup(metadata.labels, kNameLabel) == reference;
+    if (metadata.name != reference && !renamed) continue;
+    // Times are in whole seconds, and one that had to take another name came later.
+    if (!latest || submit_time > all[*latest].submit_time ||
+        (submit_time == all[*latest].submit_time && renamed))
+      latest = i;
   }
-  if (latest != nullptr) return std::move(*latest);
-  if (started.size() == 1) return std::move(*started[0]);
+  if (latest) return *latest;
+  if (started.size() == 1) return started[0];
+  const bool is_sweep = kind == "Sweep";
   if (started.empty()) {
-    throw Error(Fault::NotFound, "there is no TrainingJob " + Value(reference).describe(),
-                "check the namespace; `kubectl get tj` lists the jobs");
+    throw Error(Fault::NotFound, formatted("there is no {} {}", kind, Value(reference).describe()),
+                is_sweep ? "check the namespace; `kubectl get sw` lists the sweeps"
+                         : "check the namespace; `kubectl get tj` lists the jobs");
   }
   throw Error(Fault::Conflict,
-              formatted("`{}` starts the ids of {} jobs", reference, started.size()),
+              formatted("`{}` starts the ids of {} {}", reference, started.size(),
+                        is_sweep ? "sweeps" : "jobs"),
               "give more of the id");
+}
+
+JobResource resolve_among(std::vector<JobResource> jobs, const std::string& reference) {
+  std::vector<Candidate> candidates;
+  candidates.reserve(jobs.size());
+  for (const auto& it : jobs)
+    candidates.push_back({it.status().id, it.job.metadata, it.status().submit_time});
+  return std::move(jobs[choose_among(candidates, reference, "TrainingJob")]);
 }
 
 }  // namespace muster

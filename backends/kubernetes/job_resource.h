@@ -13,6 +13,9 @@ constexpr const char* kCancelAnnotation = "muster.dev/cancel";
 // The job's own name, on a resource that had to take another because that one was in use.
 constexpr const char* kNameLabel = "muster.dev/name";
 
+constexpr const char* kWaitingForOperator =
+    "Waiting for the muster operator. Is it installed, and watching this namespace?";
+
 struct JobResource {
   TrainingJob job;  // always with a status, and with the backend Kubernetes
   std::string uid;
@@ -32,6 +35,24 @@ struct JobResource {
 
 // The name, and a hash of the UID.
 std::string id_of_resource(const Value& resource);
+
+Metadata metadata_of(const Value& resource);
+void set_owner(Value& object, const std::string& kind, const std::string& name,
+               const std::string& uid);
+// The body that writes a status, unless the resource has changed since `version`.
+Value status_update(const std::string& kind, const std::string& name, const std::string& version,
+                    Value status);
+// On a `noun` that the CRD let through with these problems.
+Verdict refusal_of(const char* noun, const Problems& problems);
+
+struct Candidate {
+  const std::string& id;
+  const Metadata& metadata;
+  std::optional<Timestamp> submit_time;
+};
+// The index of the one that `reference` stands for, as below.
+std::size_t choose_among(const std::vector<Candidate>& all, const std::string& reference,
+                         const std::string& kind);
 
 // The one that `reference` stands for: an id, a name (its latest job), or the start of one id.
 JobResource resolve_among(std::vector<JobResource> jobs, const std::string& reference);

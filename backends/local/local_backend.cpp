@@ -4,7 +4,7 @@
 
 #include "common/gpus.h"
 #include "common/network.h"
-#include "common/process.h"
+#include "jobspec/detached_start.h"
 
 namespace muster {
 namespace {
@@ -35,14 +35,6 @@ void check_memory(const JobSpec& spec, Problems& problems) {
                       formatted("a node's ranks need {:.1f}Gi, and this machine has {:.1f}Gi",
                                 needed / kGibibyte, installed / kGibibyte),
                       "lower it, or use fewer ranks"});
-}
-
-// The leader runs in another folder than its submitter.
-Environment with_absolute_lease_folder(Environment environment) {
-  if (auto folder = environment.extract("MUSTER_LEASE_DIR"); folder && !folder.mapped().empty()) {
-    environment[folder.key()] = fs::absolute(folder.mapped());
-  }
-  return environment;
 }
 
 class LocalBackend : public Backend {
@@ -76,39 +68,19 @@ class LocalBackend : public Backend {
   }
 
   Receipt submit(const Submission& submission) override {
-    const LaunchDirectory launch = submission.directory.launch(1);
-    make_directories(launch.path());
-    // Taken here and handed on, so that there is no moment at which a starting job looks dead.
-    Fd alive = try_lock(launch.alive());
-    if (!alive) throw Error(Fault::Conflict, "the job is already running");
-    const Fd log = open_for_append(launch.own_log());
-    Spawn leader{.command = {agent_program(), "lead", "--plan", submission.directory.submitted(),
-                             "--alive", std::to_string(alive.get())},
-                 .environment = with_absolute_lease_folder(submission.environment),
-                 .directory = "/",
-                 .output = log.get(),
-                 .errors = log.get(),
-                 .inherit = {alive.get()}};
-    if (const auto& foreground = submission.foreground) {
+    Spawn leader{.command = {agent_program(), "lead", "--plan", submission.directory.submitted()},
+                 .environment = with_absolute_lease_folder(submission.environment)};
+    const auto& foreground = submission.foreground;
+    if (foreground && foreground->lifeline >= 0) {
       leader.command.insert(leader.command.end(),
                             {"--lifeline", std::to_string(foreground->lifeline)});
-      if (foreground->passes_input) {
-        leader.command.emplace_back("--pass-input");
-        leader.input = STDIN_FILENO;
-      }
       leader.inherit.push_back(foreground->lifeline);
-      spawn(leader);
-      return {};
     }
-    leader.command.emplace_back("--detach");
-    if (const ExitStatus exit = wait_for(spawn(leader)); !exit.ok()) {
-      // It may have been killed just after it had started the leader.
-      alive.close();
-      if (exit.signal != 0 && (is_locked(launch.alive()) || path_exists(launch.report())))
-        return {};
-      throw Error(Fault::System, formatted("muster-agent {}: {}", exit.describe(),
-                                           trim(read_file(launch.own_log(), 4096).value_or(""))));
+    if (foreground && foreground->passes_input) {
+      leader.command.emplace_back("--pass-input");
+      leader.input = STDIN_FILENO;
     }
+    start_launch_here(submission.directory.launch(1), std::move(leader), !foreground);
     return {};
   }
 
@@ -123,6 +95,13 @@ class LocalBackend : public Backend {
 };
 
 }  // namespace
+
+Environment with_absolute_lease_folder(Environment environment) {
+  if (auto folder = environment.extract("MUSTER_LEASE_DIR"); folder && !folder.mapped().empty()) {
+    environment[folder.key()] = fs::absolute(folder.mapped());
+  }
+  return environment;
+}
 
 std::unique_ptr<Backend> make_local_backend() { return std::make_unique<LocalBackend>(); }
 

@@ -53,7 +53,8 @@ std::optional<Allocation> Allocation::from(const Environment& environment) {
   return allocation;
 }
 
-Words step_command(const JobSpec& spec, const Allocation& allocation, const std::string& name) {
+Words step_command(const JobSpec& spec, const Allocation& allocation, const std::string& name,
+                   const Words& hosts) {
   Words words{"srun",
               "--jobid=" + allocation.number,
               "--job-name=" + name,
@@ -66,8 +67,9 @@ Words step_command(const JobSpec& spec, const Allocation& allocation, const std:
               "--kill-on-bad-exit=0",
               "--wait=0",
               "--input=0"};
+  if (!hosts.empty()) words.push_back("--nodelist=" + join(hosts, ","));
   // Only GPUs are worth queueing for. With --exact, Slurm gives steps side by side their own.
-  if (spec.gpus_per_node() == 0) {
+  if (spec.gpus_per_node() == 0 || !hosts.empty()) {
     words.insert(words.end(), {"--overlap", "--whole"});
     // Or the agent, as the node's one task, would see one task's GPUs.
     if (allocation.gpus_are_per_task && allocation.gpus_per_node)

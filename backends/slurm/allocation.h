@@ -21,7 +21,9 @@ struct Allocation {
   static std::optional<Allocation> from(const Environment& environment);
 };
 
-// srun, with the options that give the job its part of the allocation.
-Words step_command(const JobSpec& spec, const Allocation& allocation, const std::string& name);
+// srun, with the options that give the job its part of the allocation. On given `hosts`, it sees
+// all of their GPUs.
+Words step_command(const JobSpec& spec, const Allocation& allocation, const std::string& name,
+                   const Words& hosts = {});
 
 }  // namespace muster

@@ -7,12 +7,22 @@
 #include "backends/slurm/script.h"
 #include "backends/slurm/slurm_backend.h"
 #include "common/network.h"
+#include "jobspec/rank_environment.h"
 
 namespace muster {
 namespace {
 
 // Locked by the job's `muster run` alone.
 fs::path attending(const JobDirectory& directory) { return directory.path() / "attending"; }
+
+bool has_ended(const JobDirectory& directory) {
+  try {
+    const auto report = directory.newest_report();
+    return path_exists(directory.ending()) || (report && is_final(report->status.phase));
+  } catch (const Error&) {
+    return false;
+  }
+}
 
 // salloc's shell may be on a login node that no compute node can reach, so the leader is the
 // step's first task, and not a child of `muster run`.
@@ -59,10 +69,12 @@ class AllocationBackend : public Backend {
     make_directories(launch.path());
     if (!plan.job.spec.checkpoint_dir.empty()) make_directories(plan.job.spec.checkpoint_dir);
     const Fd alive = try_lock(launch.alive());
-    attending_ = try_lock(attending(directory));
+    std::erase_if(attending_, [](const auto& it) { return has_ended(JobDirectory(it.first)); });
+    attending_[directory.path()] = try_lock(attending(directory));
     const Fd log = open_for_append(launch.own_log());
 
-    Words command = step_command(submission.spec, allocation, plan.id);
+    Words command = step_command(submission.spec, allocation, plan.id,
+                                 submission.seat ? submission.seat->hosts : Words{});
     for (auto& word : container_words(plan, agent_program())) command.push_back(std::move(word));
     command.insert(command.end(),
                    {agent_program(), "lead", "--plan", directory.submitted(), "--on-every-node",
@@ -71,6 +83,8 @@ class AllocationBackend : public Backend {
     // The allocation's own options, in its variables, would become the step's.
     Environment environment = clean_for_slurm(submission.environment);
     environment.erase("CUDA_VISIBLE_DEVICES");
+    if (submission.seat)
+      environment[kFirstGpuVariable] = std::to_string(submission.seat->first_gpu);
     if (allocation.restarts > 0)  // Scripts resume by it, and srun does not set it.
       environment["SLURM_RESTART_COUNT"] = std::to_string(allocation.restarts);
     // SIGTERM makes srun kill its tasks outright, which is right if `muster run` is killed.
@@ -125,7 +139,7 @@ class AllocationBackend : public Backend {
 
  private:
   SlurmQueue queue_;
-  Fd attending_;
+  std::map<fs::path, Fd> attending_;
 };
 
 }  // namespace

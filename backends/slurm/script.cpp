@@ -1,5 +1,6 @@
 #include "backends/slurm/script.h"
 
+#include "backends/slurm/seating.h"
 #include "jobspec/substitution.h"
 
 namespace muster {
@@ -24,24 +25,29 @@ std::string time_request(Duration limit) {
   return limit > 24h - 1min ? formatted("{}-{}", minutes / (24 * 60), clock) : clock;
 }
 
-int cpus_per_node(const JobSpec& spec) {
-  return spec.ranks_per_node * spec.cpus_per_rank.value_or(1);
+std::string gpu_text(const JobSpec& spec, int gpus) {
+  const std::string type = spec.slurm ? spec.slurm->gpu_type : "";
+  return formatted("{}{}{}", type, type.empty() ? "" : ":", gpus);
 }
 
-std::string directives(const LaunchPlan& plan) {
-  const JobSpec& spec = plan.job.spec;
+std::string memory_text(Bytes bytes) {
+  constexpr std::int64_t kMebibyte = 1 << 20;
+  return formatted("{}M", (bytes.count + kMebibyte - 1) / kMebibyte);
+}
+
+std::string directives(const JobSpec& spec, const std::string& id, const NodeRequest& request) {
   const SlurmSpec slurm = spec.slurm.value_or(SlurmSpec{});
   Words lines;
   const auto add = [&](const char* name, const std::string& value) {
     if (!value.empty()) lines.push_back(directive({name, value}));
   };
   // The name is how the job is found again if muster dies before it has noted the number.
-  add("--job-name", plan.id);
+  add("--job-name", id);
   add("--nodes", std::to_string(spec.nodes));
   add("--ntasks-per-node", "1");
-  add("--cpus-per-task", std::to_string(cpus_per_node(spec)));
-  if (spec.gpus_per_node() > 0) add("--gpus-per-node", gpu_request(spec));
-  if (spec.memory_per_rank) add("--mem", memory_request(spec));
+  add("--cpus-per-task", std::to_string(request.cpus));
+  if (request.gpus > 0) add("--gpus-per-node", gpu_text(spec, request.gpus));
+  if (request.memory) add("--mem", memory_text(*request.memory));
   if (spec.time_limit) add("--time", time_request(*spec.time_limit));
   add("--partition", slurm.partition);
   add("--account", slurm.account);
@@ -67,7 +73,7 @@ std::string srun_words(const LaunchPlan& plan, const std::string& agent) {
   const std::string own = formatted(
       "--ntasks={} --cpus-per-task={} --whole --cpu-bind=none \\\n"
       "  --export=ALL --mpi=none --kill-on-bad-exit=0 --wait=0",
-      spec.nodes, cpus_per_node(spec));
+      spec.nodes, request_for(spec, 1).cpus);
   const Words container = container_words(plan, agent);
   return container.empty() ? own : own + " \\\n  " + shell_join(container);
 }
@@ -99,22 +105,32 @@ Words missing_placeholders(std::string_view text) {
 
 std::string render_script(const LaunchPlan& plan, const std::string& agent, std::string_view text) {
   // The plan is one line of JSON, so nothing in it can end its here-document.
-  return substitute(text, {{"muster.directives", directives(plan)},
+  return substitute(text, {{"muster.directives",
+                            directives(plan.job.spec, plan.id, request_for(plan.job.spec, 1))},
                            {"muster.leader", shell_quote(agent) + " lead --plan /dev/stdin"},
                            {"muster.ask", kAskCommand},
                            {"muster.srun", srun_words(plan, agent)},
                            {"muster.plan", to_json(plan)}});
 }
 
-std::string gpu_request(const JobSpec& spec) {
-  const std::string type = spec.slurm ? spec.slurm->gpu_type : "";
-  return formatted("{}{}{}", type, type.empty() ? "" : ":", spec.gpus_per_node());
+std::string render_sweep_script(const SweepSpec& spec, const std::string& id, const Words& driver,
+                                std::string_view text) {
+  JobSpec whole = spec.job;
+  whole.nodes = spec.allocation.value_or(SweepAllocation{}).nodes.value_or(whole.nodes);
+  whole.time_limit = spec.time_limit;
+  const NodeRequest request = request_for(spec.job, trials_on_each_node(spec));
+  // What follows -- is for a leader, and the driver passes over it.
+  return substitute(text, {{"muster.directives", directives(whole, id, request)},
+                           {"muster.leader", shell_join(driver) + " --"},
+                           {"muster.ask", kAskCommand},
+                           {"muster.srun", ""},
+                           {"muster.plan", ""}});
 }
 
+std::string gpu_request(const JobSpec& spec) { return gpu_text(spec, spec.gpus_per_node()); }
+
 std::string memory_request(const JobSpec& spec) {
-  constexpr std::int64_t kMebibyte = 1 << 20;
-  return formatted("{}M",
-                   (spec.memory_per_rank->count * spec.ranks_per_node + kMebibyte - 1) / kMebibyte);
+  return memory_text(request_for(spec, 1).memory.value());
 }
 
 Words container_words(const LaunchPlan& plan, const std::string& agent) {

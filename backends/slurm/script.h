@@ -4,6 +4,7 @@
 #include <string>
 
 #include "jobspec/records.h"
+#include "jobspec/sweep.h"
 
 namespace muster {
 
@@ -16,6 +17,10 @@ std::string_view default_template();
 Words missing_placeholders(std::string_view text);
 
 std::string render_script(const LaunchPlan& plan, const std::string& agent, std::string_view text);
+
+// For a sweep's allocation: the same template, with `driver` in the leader's place.
+std::string render_sweep_script(const SweepSpec& spec, const std::string& id, const Words& driver,
+                                std::string_view text);
 
 // "2", or "a100:2".
 std::string gpu_request(const JobSpec& spec);

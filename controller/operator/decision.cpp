@@ -50,7 +50,7 @@ class Decider {
 
   void advance() {
     if (const Problems& problems = scene_.resource.problems; !problems.empty())
-      return refuse(problems);
+      return status().end(Ending::failure(refusal_of("job", problems)), time_);
     LaunchView view = look();
     const bool has_ended = view.report && is_final(view.report->status.phase);
     if (const auto how = lookup(scene_.resource.job.metadata.annotations, kCancelAnnotation);
@@ -71,18 +71,6 @@ class Decider {
     const PodState* pod = pod_of_killed_rank(view);
     return pod != nullptr && pod->worker != Worker::Ended && scene_.heard_at &&
            !is_due(*scene_.heard_at + kKubeletDelay);
-  }
-
-  void refuse(const Problems& problems) {
-    Words lines;
-    for (const auto& problem : problems) lines.push_back(problem.field + ": " + problem.what);
-    status().end(
-        Ending::failure(
-            {.reason = Reason::LaunchFailed,
-             .message = sentence("The job is not valid: " + shorten(join(lines, "; "), 1000)),
-             .hint = sentence(problems[0].fix) +
-                     " `muster validate` shows every problem, with its line."}),
-        time_);
   }
 
   LaunchView look() {
@@ -120,6 +108,8 @@ class Decider {
     reported.id = status().id;
     reported.dir.clear();
     reported.submit_time = status().submit_time;
+    if (reported.history.empty()) reported.history = status().history;
+    if (!reported.score) reported.score = status().score;
     if (!reported.time_spent && status().time_spent) {  // It did not fit a termination message.
       reported.time_spent = status().time_spent;
       if (is_final(reported.phase)) reported.time_spent->turn_to({}, time_);

@@ -16,6 +16,8 @@ bool differs_only_in_progress(JobStatus a, JobStatus b) {
     status->step.reset();
     status->metrics.clear();
     status->places.clear();
+    status->history.clear();
+    if (auto& score = status->score) score = Score{0, {}, score->at_milestones, score->diverged};
     if (auto& account = status->time_spent) account = TimeAccount{.current = account->current};
     if (status->launch)
       status->launch->sequence = std::min<std::int64_t>(status->launch->sequence, 1);
@@ -135,11 +137,8 @@ void JobKeeper::write_status(const std::string& key, const JobResource& job, Dec
     memories_[key].written_at = wall_clock();
   }
   // With the version, a decision that was made on an old job is refused.
-  const Value update = Value::map(
-      {{"apiVersion", name_of(job.job.api_version)},
-       {"kind", name_of(job.job.kind)},
-       {"metadata", Value::map({{"name", job.name()}, {"resourceVersion", job.resource_version}})},
-       {"status", encode(status)}});
+  const Value update =
+      status_update(name_of(job.job.kind), job.name(), job.resource_version, encode(status));
   cache_.note_written(api_.replace(kJobs.path(job.name_space(), job.name()) + "/status", update));
   record_events(job, status);
 }

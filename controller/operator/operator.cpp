@@ -38,19 +38,21 @@ std::string operator_key(KubernetesApi& api, const std::string& name, Signals& s
   }
 }
 
-void work(OperatorParts& parts) {
-  while (const auto key = parts.queue.take()) {
+using Reconcile = std::function<std::optional<Timestamp>(const std::string& key)>;
+
+void work(OperatorParts& parts, WorkQueue& queue, const Reconcile& reconcile) {
+  while (const auto key = queue.take()) {
     try {
       // A standby lets its work go: whoever wins an election looks at every job.
       const bool acts = parts.election.is_leading() && parts.cache.is_complete();
       if (acts) ++parts.reconciles;
-      if (const auto again = acts ? parts.keeper.reconcile(*key) : std::nullopt) {
-        parts.queue.add(*key, now() + (*again - wall_clock()) + 1ms);
+      if (const auto again = acts ? reconcile(*key) : std::nullopt) {
+        queue.add(*key, now() + (*again - wall_clock()) + 1ms);
       }
-      parts.queue.done(*key);
+      queue.done(*key);
     } catch (const std::exception& error) {
       ++parts.failures;
-      const Duration pause = parts.queue.retry(*key);
+      const Duration pause = queue.retry(*key);
       const auto* ours = dynamic_cast<const Error*>(&error);
       if (ours != nullptr && ours->fault() == Fault::Conflict) continue;  // The job had changed.
       log_line(formatted("{}: {}; again in {}", *key, error.what(), approximate(pause)));
@@ -72,6 +74,7 @@ void campaign(Election& election, OperatorParts& parts, Signals& signals) {
     if (acts != acting) log_line(acts ? "leading" : "standing by");
     if (acts && (!acting || lapsed)) {
       for (const auto& key : parts.cache.keys()) parts.queue.add(key);
+      for (const auto& key : parts.sweeps.keys()) parts.sweep_queue.add(key);
     }
     acting = acts;
     Poller poller;
@@ -88,12 +91,16 @@ void run_operator(const OperatorOptions& options) {
   raise_open_file_limit();
   Signals signals({SIGINT, SIGTERM});
   const auto api = std::make_shared<KubernetesApi>(options.access);
-  WorkQueue queue;
-  ClusterCache cache([&](const std::string& key) { queue.add(key); });
+  WorkQueue queue, sweep_queue;
+  SweepKeeper sweeps(*api, sweep_queue);
+  ClusterCache cache([&](const std::string& key) {
+    queue.add(key);
+    sweeps.on_job_change(key);
+  });
   JobKeeper keeper(*api, cache, options.pods, options.report_to,
                    operator_key(*api, options.lease + "-key", signals));
   Election election(options.access, options.lease);
-  OperatorParts parts{api, cache, queue, keeper, election};
+  OperatorParts parts{api, cache, queue, keeper, election, sweep_queue, sweeps};
   OperatorApi rest(parts);
   const HttpServer server(
       {.listen = options.listen,
@@ -112,11 +119,20 @@ void run_operator(const OperatorOptions& options) {
     keep_in_step(*api, kPods.path(options.watch_namespace), {{"labelSelector", kJobLabel}},
                  cache.pod_mirror());
   }).detach();
+  std::thread([&] {
+    keep_in_step(*api, kSweeps.path(options.watch_namespace), {}, sweeps);
+  }).detach();
   std::vector<std::thread> workers(kWorkers);
-  for (auto& worker : workers) worker = std::thread([&] { work(parts); });
+  for (auto& worker : workers)
+    worker = std::thread(
+        [&] { work(parts, queue, [&](const auto& key) { return keeper.reconcile(key); }); });
+  workers.emplace_back([&] {
+    work(parts, sweep_queue, [&](const auto& key) { return sweeps.reconcile(key, cache); });
+  });
 
   campaign(election, parts, signals);
   queue.close();
+  sweep_queue.close();
   for (auto& worker : workers) worker.join();
   election.resign();
   _exit(0);

@@ -7,6 +7,7 @@
 #include "controller/masking.h"
 #include "controller/operator/pod_logs.h"
 #include "controller/operator/status_events.h"
+#include "controller/sweeps/sweep_logs.h"
 
 namespace muster {
 namespace {
@@ -14,16 +15,6 @@ namespace {
 constexpr Duration kEventsEvery = 1s;
 
 std::string key_of(const JobResource& job) { return job.name_space() + "/" + job.status().id; }
-
-bool matches(const JobQuery& query, const TrainingJob& job) {
-  const auto has = [&](const auto& label) {
-    return lookup(job.metadata.labels, label.first) == label.second;
-  };
-  return query.name.value_or(job.metadata.name) == job.metadata.name &&
-         query.phase.value_or(job.status->phase) == job.status->phase &&
-         query.backend.value_or(job.spec.backend) == job.spec.backend &&
-         std::all_of(query.labels.begin(), query.labels.end(), has);
-}
 
 Error forbidden(const Permission& permission) {
   return {Fault::Forbidden,
@@ -40,13 +31,23 @@ OperatorApi::OperatorApi(OperatorParts& parts)
     : parts_(parts),
       callers_(*parts.api),
       routes_("A Kubernetes token, such as `kubectl create token` makes.") {
+  const std::vector<Parameter> scope{
+      {"namespace", "Only those in this namespace.", Leaf<std::string>::schema()}};
+  add_sweep_queries(scope);
   routes_.add_queries(
       {.list = [this](const Call& call) { return list(call); },
        .get = [this](const Call& call) { return job_response(200, masked(resolve(call).job)); },
        .logs = [this](const Call& call) { return logs(call); },
        .events = [this](const Call& call) { return events(call); },
-       .receive = [this](const Call& call) { return receive(call); }},
-      {{"namespace", "Only jobs in this namespace.", Leaf<std::string>::schema()}});
+       .receive = [this](const Call& call) { return receive(call); },
+       .metrics =
+           [this](const Call& call) {
+             std::string lines;
+             const JobResource job = resolve(call);
+             for (const auto& report : job.status().history) lines += to_json(report) + "\n";
+             return HttpResponse{200, event_response({}).headers, lines};
+           }},
+      scope);
   routes_.add({.method = "GET",
                .path = "/v1/jobs/{id}/leader",
                .name = "findLeader",
@@ -55,6 +56,45 @@ OperatorApi::OperatorApi(OperatorParts& parts)
                .returns = {{"application/json", Value::map()}},
                .handle = [this](const Call& call) { return leader(call); }});
   routes_.add_probes([this] { return parts_.cache.is_complete(); }, [this] { return metrics(); });
+}
+
+void OperatorApi::add_sweep_queries(const std::vector<Parameter>& scope) {
+  const auto list = [this](const Call& call) {
+    std::vector<Sweep> sweeps;
+    for (auto& it : visible_sweeps(call, "list")) sweeps.push_back(masked(std::move(it.sweep)));
+    return page_response(page_of(sweeps, job_query_of(call)));
+  };
+  const auto get = [this](const Call& call) {
+    return json_response(
+        200, to_json(masked(resolve_among(visible_sweeps(call, "get"), call.id).sweep)) + "\n");
+  };
+  const auto logs = [this](const Call& call) {
+    const SweepResource found = resolve_among(visible_sweeps(call, "get"), call.id);
+    require(call, {"get", found.name_space(), "", "pods", "log"});
+    const LogQuery query = log_query_of(call);
+    const auto look = [this, found] {
+      const auto current = parts_.sweeps.sweep(found.name_space() + "/" + found.name());
+      if (!current) throw Error(Fault::NotFound, "the sweep has been deleted");
+      return current->status();
+    };
+    const auto open = [this, query, name_space = found.name_space()](const std::string& name) {
+      const auto job = parts_.api->get(kJobs.path(name_space, name));
+      if (!job) throw Error(Fault::NotFound, name + " has been deleted");
+      return logs_of(JobResource::from(*job), query);
+    };
+    return log_response([reader = std::make_shared<SweepLogs>(query.follow, look, open)] {
+      return reader->next();
+    });
+  };
+  routes_.add_sweep_queries({.list = list, .get = get, .logs = logs}, scope);
+}
+
+std::vector<SweepResource> OperatorApi::visible_sweeps(const Call& call, const char* verb) {
+  std::vector<SweepResource> sweeps;
+  for (const auto& key : visible(call, verb, kSweeps)) {
+    if (auto sweep = parts_.sweeps.sweep(key)) sweeps.push_back(std::move(*sweep));
+  }
+  return sweeps;
 }
 
 HttpResponse OperatorApi::handle(const HttpRequest& request) {
@@ -106,17 +146,21 @@ void OperatorApi::require(const Call& call, const Permission& permission) {
   if (!callers_.may(call.request, permission)) throw forbidden(permission);
 }
 
-Words OperatorApi::visible(const Call& call, const char* verb) {
+Words OperatorApi::visible(const Call& call, const char* verb, const Resource& kind) {
   const std::string only = call.parameter<std::string>("namespace").value_or("");
-  Words keys = parts_.cache.keys();
+  const auto in = [&](const std::string& name_space) {
+    return Permission{.verb = verb, .name_space = name_space, .resource = kind.plural};
+  };
+  Words keys =
+      std::string_view(kind.plural) == kSweeps.plural ? parts_.sweeps.keys() : parts_.cache.keys();
   if (!only.empty()) {
-    require(call, {verb, only});
+    require(call, in(only));
     std::erase_if(keys, [&](const std::string& key) { return !key.starts_with(only + "/"); });
-  } else if (!callers_.may(call.request, {verb, ""})) {
+  } else if (!callers_.may(call.request, in(""))) {
     std::erase_if(keys, [&](const std::string& key) {
-      return !callers_.may(call.request, {verb, key.substr(0, key.find('/'))});
+      return !callers_.may(call.request, in(key.substr(0, key.find('/'))));
     });
-    if (keys.empty()) throw forbidden({verb, ""});
+    if (keys.empty()) throw forbidden(in(""));
   }
   return keys;
 }
@@ -133,34 +177,28 @@ JobResource OperatorApi::resolve(const Call& call) {
 }
 
 HttpResponse OperatorApi::list(const Call& call) {
-  const JobQuery query = job_query_of(call);
-  std::map<std::string, std::string, std::greater<>> newest;  // documents, by position
+  PageBuilder page(job_query_of(call));
   for (const auto& key : visible(call, "list")) {
     const auto job = parts_.cache.job(key);
-    if (!job || !matches(query, job->job)) continue;
-    const auto time = job->status().submit_time.value_or(Timestamp()).time_since_epoch().count();
-    const std::string position = formatted("{:015}.{}", time, key);
-    if (query.after.empty() || position < query.after) newest[position] = to_json(masked(job->job));
-    if (std::ssize(newest) > query.limit + 1) newest.erase(std::prev(newest.end()));
+    if (!job || !page.wants(job->job.metadata, job->status().phase, job->job.spec.backend))
+      continue;
+    page.add(job->status().submit_time, key, to_json(masked(job->job)));
   }
-  JobPage page;
-  if (std::ssize(newest) > query.limit) {
-    newest.erase(std::prev(newest.end()));
-    page.next = newest.rbegin()->first;
-  }
-  for (auto& [position, document] : newest) page.documents.push_back(std::move(document));
-  return page_response(page);
+  return page_response(page.finish());
+}
+
+BodySource OperatorApi::logs_of(const JobResource& job, const LogQuery& query) {
+  auto reader = std::make_shared<PodLogs>(parts_.api, job, query, [this, key = key_of(job)] {
+    const auto current = parts_.cache.job(key);
+    return PodLogs::Look{parts_.cache.pods(key), !current || is_final(current->status().phase)};
+  });
+  return [reader] { return reader->next(); };
 }
 
 HttpResponse OperatorApi::logs(const Call& call) {
   const JobResource job = resolve(call);
   require(call, {"get", job.name_space(), "", "pods", "log"});
-  auto reader =
-      std::make_shared<PodLogs>(parts_.api, job, log_query_of(call), [this, key = key_of(job)] {
-        const auto current = parts_.cache.job(key);
-        return PodLogs::Look{parts_.cache.pods(key), !current || is_final(current->status().phase)};
-      });
-  return log_response([reader] { return reader->next(); });
+  return log_response(logs_of(job, log_query_of(call)));
 }
 
 HttpResponse OperatorApi::events(const Call& call) {

@@ -4,6 +4,7 @@
 #include "controller/operator/callers.h"
 #include "controller/operator/election.h"
 #include "controller/operator/job_keeper.h"
+#include "controller/operator/sweep_keeper.h"
 #include "controller/operator/work_queue.h"
 
 namespace muster {
@@ -15,6 +16,8 @@ struct OperatorParts {
   WorkQueue& queue;
   JobKeeper& keeper;
   const Election& election;
+  WorkQueue& sweep_queue;
+  SweepKeeper& sweeps;
   std::atomic<std::int64_t> reconciles{0}, failures{0};
 };
 
@@ -32,8 +35,12 @@ class OperatorApi {
   // The job whose leader signed the request, and its key.
   std::optional<std::pair<std::string, JobResource>> signer(const HttpRequest& request,
                                                             const std::string& id) const;
-  // Keys of the jobs in namespaces where the caller may `verb` them. Throws if there are none.
-  Words visible(const Call& call, const char* verb);
+  // Keys of the jobs, or of the sweeps, in namespaces where the caller may `verb` them. Throws if
+  // there is no such namespace.
+  Words visible(const Call& call, const char* verb, const Resource& kind = kJobs);
+  std::vector<SweepResource> visible_sweeps(const Call& call, const char* verb);
+  void add_sweep_queries(const std::vector<Parameter>& scope);
+  BodySource logs_of(const JobResource& job, const LogQuery& query);
   JobResource resolve(const Call& call);
   void require(const Call& call, const Permission& permission);
 

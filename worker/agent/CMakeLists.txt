@@ -3,12 +3,13 @@ muster_folder(muster_node
     agent.cpp black_box.cpp gang.cpp keeper.cpp leader_link.cpp leader_search.cpp lookout.cpp
     memory_watch.cpp output_capture.cpp probe_files.cpp rank_socket.cpp setup.cpp source_lines.cpp
     standbys.cpp vitals.cpp warm_command.cpp
-    checkpoint_watch.cpp lease.cpp log_file.cpp
+    checkpoint_watch.cpp lease.cpp log_file.cpp scorekeeper.cpp
   USES muster_diagnosis)
 
 # The probe is built in, so that it is there in any image and on any node.
 set(python ${PROJECT_SOURCE_DIR}/worker/python)
-file(GLOB files CONFIGURE_DEPENDS RELATIVE ${python} ${python}/muster_probe/*.py)
+file(GLOB files CONFIGURE_DEPENDS RELATIVE ${python}
+  ${python}/muster_probe/*.py ${python}/muster/*.py)
 set(entries "")
 foreach(file IN ITEMS ${files} sitecustomize.py)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${python}/${file})

@@ -35,7 +35,8 @@ class Agent {
     for (const auto& own : own_addresses()) facts_.all_interfaces.push_back(own.interface);
     facts_.inherited = current_environment();
     facts_.train_program = fs::path(own_program_path()).replace_filename("muster-train");
-    if (is_in_pod()) facts_.train_program = "muster-train";  // in the image, while we are not
+    // It is in the image or on the host's PATH, and we have been copied there alone.
+    if (is_in_pod() || job_.spec.backend == BackendKind::Ssh) facts_.train_program = "muster-train";
   }
 
   // Returns the exit code.
@@ -90,6 +91,10 @@ class Agent {
       if (job_.spec.gpus_per_node() > 0) {
         const GpuPool pool = find_gpus(facts_.inherited);
         report_.gpus = pool.ids();
+        const auto first = parse_integer(setting(kFirstGpuVariable).value_or("")).value_or(0);
+        report_.gpus.erase(
+            report_.gpus.begin(),
+            report_.gpus.begin() + std::clamp<std::int64_t>(first, 0, std::ssize(pool.gpus)));
         // CUDA numbers GPUs as nvidia-smi does only when it is told to.
         if (!pool.from_variable) facts_.inherited["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
       }
@@ -157,6 +162,7 @@ class Agent {
       report_.attempt = orders.attempt.attempt;
       report_.processes.clear();
       report_.sightings.clear();
+      report_.score.reset();
       report_.warm.reset();
       report_.why_cold.clear();
       report_.swept = true;

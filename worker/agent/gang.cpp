@@ -20,8 +20,10 @@ constexpr Duration kTimeToSettle = 1s;
 constexpr Duration kTimeToDie = 10s;
 // Ranks that show no sign of being under way are taken to be so after this.
 constexpr Duration kLongestStart = 30s;
-constexpr std::size_t kMostMetrics = 64;
 constexpr std::size_t kMostNamed = 10;
+constexpr const char* kPathOverSsh =
+    "a command over ssh gets the host's plain PATH, with no conda or venv; activate yours in "
+    "`setup`, as in `setup: conda activate ml`, or give the program's full path there";
 
 std::vector<int> cpus_of(const JobSpec& spec, int rank) {
   const bool binds =
@@ -63,6 +65,10 @@ Gang::Gang(const JobSpec& spec, const Orders& orders, NodeFacts facts, Place pla
       place_(std::move(place)),
       standbys_(standbys),
       lookout_(spec),
+      scorekeeper_(spec, attempt_.attempt,
+                   spec.backend == BackendKind::Kubernetes
+                       ? fs::path()
+                       : place_.launch.metric_log(attempt_.attempt)),
       socket_([this](const Progress& progress) { on_progress(progress); },
               {[this](pid_t pid, Fd box) { lookout_.on_probe_start(pid, std::move(box)); },
                [this](pid_t pid, Sighting seen) { lookout_.on_sighting(pid, std::move(seen)); },
@@ -82,6 +88,8 @@ Gang::Gang(const JobSpec& spec, const Orders& orders, NodeFacts facts, Place pla
       process.report.ended = true;
       process.report.launch_error = error.what();
       process.report.launch_fix = error.fix();
+      if (spec.backend == BackendKind::Ssh && contains(error.what(), "was not found in PATH"))
+        process.report.launch_fix = kPathOverSsh;
     }
   }
   if (wants_warmth && !requests.empty()) plan_standbys(requests.begin()->second.command);
@@ -107,8 +115,9 @@ Standbys::Requests Gang::requests_for(const AttemptFacts& attempt,
 void Gang::start(Spawn request, Standbys::Handover& handover, Process& process) {
   const int rank = process.report.rank;
   const bool in_pod = spec_.backend == BackendKind::Kubernetes;
-  const OutputPlace log{in_pod ? fs::path() : place_.launch.rank_log(attempt_.attempt, rank),
-                        formatted("[rank {}] ", rank), spec_.log_limit};
+  OutputPlace log{in_pod ? fs::path() : place_.launch.rank_log(attempt_.attempt, rank),
+                  formatted("[rank {}] ", rank), spec_.log_limit};
+  if (rank == 0) log.also = [this](std::string_view piece) { on_output_of_rank_zero(piece); };
   if (const auto standby = handover.ranks.extract(rank)) {
     process.output.emplace(log, std::move(standby.mapped().output));
     process.report.pid = standby.mapped().pid;
@@ -163,6 +172,14 @@ void Gang::watch(Poller& poller) {
 
 void Gang::on_progress(const Progress& progress) {
   if (progress.rank < plan_.ranks.front().rank || progress.rank > plan_.ranks.back().rank) return;
+  note(progress.rank == 0 ? scorekeeper_.take(progress) : progress);
+}
+
+void Gang::on_output_of_rank_zero(std::string_view piece) {
+  for (const Progress& progress : scorekeeper_.read_output(piece)) note(progress);
+}
+
+void Gang::note(const Progress& progress) {
   Progress& known = progress_[progress.rank];
   known.rank = progress.rank;
   if (progress.step) known.step = progress.step;
@@ -253,6 +270,7 @@ Instant Gang::advance(bool has_children) {
 }
 
 Gang::News Gang::take_news() {
+  if (scorekeeper_.take_news()) news_ = News::Urgent;
   const News seen = lookout_.take_news() ? News::Progress : News::None;
   return std::max(std::exchange(news_, News::None), seen);
 }
@@ -295,6 +313,8 @@ void Gang::describe(NodeReport& report) const {
   report.progress.clear();
   for (const auto& [rank, progress] : progress_) report.progress.push_back(progress);
   report.sightings = lookout_.sightings();
+  report.score = scorekeeper_.score();
+  report.history = scorekeeper_.history();
   report.swept = swept_;
   report.leftovers = leftovers_;
   report.unkillable = unkillable_;

@@ -9,6 +9,7 @@
 #include "worker/agent/lookout.h"
 #include "worker/agent/output_capture.h"
 #include "worker/agent/rank_socket.h"
+#include "worker/agent/scorekeeper.h"
 #include "worker/agent/standbys.h"
 
 namespace muster {
@@ -60,6 +61,8 @@ class Gang {
   void look();
   Instant advance_stop(bool has_children);
   void on_progress(const Progress& progress);
+  void on_output_of_rank_zero(std::string_view piece);
+  void note(const Progress& progress);
   [[nodiscard]] std::vector<ProcessInfo> find_living() const;
   void tell_to_stop(const std::vector<ProcessInfo>& living);
 
@@ -74,6 +77,7 @@ class Gang {
   std::string why_cold_;
   Lookout lookout_;
   Instant look_at_ = now();
+  Scorekeeper scorekeeper_;
   RankSocket socket_;
   std::vector<Process> processes_;
   std::map<int, Progress> progress_;

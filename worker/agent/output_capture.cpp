@@ -17,7 +17,7 @@ constexpr int kReadsInTurn = 16;
 }  // namespace
 
 OutputCapture::OutputCapture(const OutputPlace& place, Pipe pipe)
-    : pipe_(std::move(pipe)), joiner_(place.prefix) {
+    : pipe_(std::move(pipe)), joiner_(place.prefix), also_(place.also) {
   if (!place.log.empty())
     log_.emplace(place.log, place.limit.value_or(Bytes{kDefaultLogLimit}).count);
 }
@@ -42,6 +42,7 @@ void OutputCapture::drain() {
       joiner_.add(piece, kLongestJoinedLine, true, lines);
       write_all(STDOUT_FILENO, lines);
     }
+    if (also_) also_(piece);
     tail_.append(piece, piece.size() - std::min(piece.size(), kTailBytes));
     if (tail_.size() > kTailBytes) tail_.erase(0, tail_.size() - kTailBytes);
   }

@@ -15,6 +15,7 @@ struct OutputPlace {
   fs::path log;
   std::string prefix = {};
   std::optional<Bytes> limit = {};
+  std::function<void(std::string_view)> also = {};  // gets each piece too
 };
 
 // Copies what a process prints to its log, and remembers only the end of it.
@@ -39,6 +40,7 @@ class OutputCapture {
   Pipe pipe_;
   std::optional<LogFile> log_;
   LineJoiner joiner_;
+  std::function<void(std::string_view)> also_;
   std::string tail_;
 };
 

@@ -14,7 +14,6 @@ namespace muster {
 namespace {
 
 constexpr std::size_t kLongestMessage = 256 << 10;
-constexpr std::size_t kLongestMetricName = 100;
 constexpr std::size_t kMostClients = 2048;
 constexpr int kReadsInTurn = 8;
 

@@ -1,6 +1,7 @@
 #include "worker/leader/gpu_lease.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,6 +17,27 @@ namespace {
 constexpr const char* kDefaultFolder = "/tmp/muster-gpu-leases";
 constexpr const char* kFolderFix =
     "set MUSTER_LEASE_DIR to a folder that all users of the GPUs can write";
+
+constexpr int kParts = 1000;
+
+// Like flock, such a lock belongs to the open file, and so is inherited.
+struct flock lock_on(off_t start, off_t length) {
+  return {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = start, .l_len = length, .l_pid = 0};
+}
+
+bool has_sharers(const Fd& file) {
+  struct flock any = lock_on(0, kParts);
+  return fcntl(file.get(), F_OFD_GETLK, &any) == 0 && any.l_type != F_UNLCK;
+}
+
+bool try_lock_parts(const Fd& file, int parts) {
+  if (flock(file.get(), LOCK_SH | LOCK_NB) != 0) return false;
+  for (int part = 0; part < kParts && parts > 0; ++part) {
+    struct flock one = lock_on(part, 1);
+    if (fcntl(file.get(), F_OFD_SETLK, &one) == 0) --parts;
+  }
+  return parts == 0;
+}
 
 std::string holder_of(const Fd& file) {
   std::string name;
@@ -33,9 +55,10 @@ Verdict warn_of_users(const Words& clashes) {
 
 }  // namespace
 
-GpuLessor::GpuLessor(std::string job_id, int count, Environment environment)
+GpuLessor::GpuLessor(std::string job_id, int count, Environment environment, double share)
     : job_id_(std::move(job_id)),
       count_(count),
+      parts_(static_cast<int>(share * kParts + 1e-6)),
       environment_(std::move(environment)),
       pool_(find_gpus(environment_, Identify::Yes)),
       folder_path_(lookup(environment_, "MUSTER_LEASE_DIR").value_or(kDefaultFolder)) {
@@ -75,9 +98,20 @@ std::optional<GpuLease> GpuLessor::lock_first_free(const std::vector<Gpu>& order
 
   GpuLease lease{.granted = {{}, pool_.from_variable, pool_.origin}, .locks = {}, .warning = {}};
   std::map<std::string, Words> held;
+  const auto file_of = [&](const Gpu& gpu) {
+    return open_shared("gpu-" + sha256(gpu.uuid).substr(0, 16));
+  };
+  joined_.clear();
   for (const Gpu& gpu : order) {
-    Fd file = open_shared("gpu-" + sha256(gpu.uuid).substr(0, 16));
-    if (!try_lock(file)) {
+    if (parts_ < kParts && has_sharers(file_of(gpu))) joined_.insert(gpu.uuid);
+  }
+  // A GPU to itself is faster, even for a job that would fit beside another.
+  std::vector<Gpu> spread = order;
+  std::stable_partition(spread.begin(), spread.end(),
+                        [&](const Gpu& gpu) { return !joined_.contains(gpu.uuid); });
+  for (const Gpu& gpu : spread) {
+    Fd file = file_of(gpu);
+    if (parts_ < kParts ? !try_lock_parts(file, parts_) : !try_lock(file)) {
       held[holder_of(file)].push_back(gpu.id);
       continue;
     }
@@ -101,7 +135,9 @@ std::optional<GpuLease> GpuLessor::try_lease() {
   std::optional<GpuLease> lease = lock_first_free(pool_.gpus);
   if (!lease) return std::nullopt;
   const auto users = gpu_users(environment_);
-  const auto is_idle = [&](const Gpu& gpu) { return !users.contains(gpu.uuid); };
+  const auto is_idle = [&](const Gpu& gpu) {
+    return !users.contains(gpu.uuid) || joined_.contains(gpu.uuid);
+  };
   if (std::all_of(lease->granted.gpus.begin(), lease->granted.gpus.end(), is_idle)) return lease;
 
   lease.reset();

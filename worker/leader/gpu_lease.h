@@ -1,8 +1,10 @@
 // Jobs on one machine, of any user, keep out of each other's GPUs by locking a file for each. The
-// kernel frees the lock when the last process of the job has gone, however it went.
+// kernel frees the lock when the last process of the job has gone, however it went. Jobs that
+// ask for fractions share that lock, and each locks its own thousandths as bytes of the file.
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,8 +22,8 @@ struct GpuLease {
 
 class GpuLessor {
  public:
-  // Throws if the machine has fewer than `count`.
-  GpuLessor(std::string job_id, int count, Environment environment);
+  // For `share` of each of `count` GPUs. Throws if the machine has fewer.
+  GpuLessor(std::string job_id, int count, Environment environment, double share = 1);
 
   // All of them or none, so that two jobs never each hold half of what they need.
   std::optional<GpuLease> try_lease();
@@ -35,6 +37,8 @@ class GpuLessor {
 
   std::string job_id_;
   std::size_t count_;
+  int parts_;
+  std::set<std::string> joined_;  // the UUIDs of those that other jobs have parts of
   Environment environment_;
   GpuPool pool_;
   fs::path folder_path_;

@@ -14,7 +14,8 @@ class LocalVenue : public Venue {
   std::optional<Ending> prepare(JobStatus& status, StopRequests& stop_requests) override {
     const JobSpec& spec = plan_.job.spec;
     if (spec.gpus_per_node() == 0) return std::nullopt;
-    GpuLessor lessor(plan_.id, spec.nodes * spec.gpus_per_node(), current_environment());
+    GpuLessor lessor(plan_.id, spec.nodes * spec.gpus_per_node(), current_environment(),
+                     spec.share_of_each_gpu());
     for (;;) {
       if (const auto& request = stop_requests.check())
         return Ending{Phase::Cancelled, request->why};

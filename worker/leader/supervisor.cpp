@@ -49,6 +49,7 @@ void Supervisor::hear(int node, NodeReport report, Moment time) {
   if (!is_current(known)) return;
   note_warmth(known.report, time);
   note_steps(known.report, time);
+  if (node == 0) note_score(known.report, time);
   for (const auto& process : known.report.processes) {
     const bool has_just_ended =
         process.ended && ended_at_.emplace(process.rank, time.steady).second;
@@ -67,6 +68,26 @@ void Supervisor::note_steps(const NodeReport& report, Moment time) {
     return;
   job_has_stepped_ = true;
   timekeeper_.saw_step(account(), time.wall);
+}
+
+// An event gets the status recorded at once, and a sweep is waiting for these two.
+void Supervisor::note_score(const NodeReport& report, Moment time) {
+  if (!report.history.empty()) status_.history = report.history;
+  if (!report.score || !spec_.metrics || !spec_.metrics->objective) return;
+  const Objective& objective = *spec_.metrics->objective;
+  const Score before = status_.score.value_or(Score{});
+  Score& score = status_.score.emplace(before);
+  score.merge(*report.score, objective);
+  if (score.diverged && !before.diverged) {
+    events_.push_back(Event::warning(
+        {.reason = Reason::Diverged, .message = objective.metric + " is not finite."}, time.wall));
+  } else if (score.at_milestones.size() > before.at_milestones.size()) {
+    events_.push_back(
+        Event::normal("Milestone",
+                      formatted("{} is {} after {}.", objective.metric, score.at_milestones.back(),
+                                counted(score.reports, "report")),
+                      time.wall));
+  }
 }
 
 void Supervisor::lose(int node, const std::string& how, Moment time) {

@@ -124,6 +124,7 @@ class Supervisor {
   [[nodiscard]] bool lacks_only_a_node(Moment time) const;
   void note_warmth(const NodeReport& report, Moment time);
   void note_steps(const NodeReport& report, Moment time);
+  void note_score(const NodeReport& report, Moment time);
   void book_failure(Moment time);
   TimeAccount& account() { return *status_.time_spent; }
   // With no cause, the ranks' failures are judged once they have all ended.

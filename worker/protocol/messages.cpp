@@ -83,25 +83,33 @@ Type ProcessReport::describe() {
                     field("shmUse", &S::shm_use), field("shmFull", &S::shm_full)});
 }
 
+const Words& names_of(MetricSource /*unused*/) {
+  static const Words names{"Output", "Lightning", "Call"};
+  return names;
+}
+
 Type Progress::describe() {
   using S = Progress;
   return record<S>(
       "Progress", "",
-      {field("rank", &S::rank).required(), field("step", &S::step), field("metrics", &S::metrics)});
+      {field("rank", &S::rank).required(), field("step", &S::step), field("metrics", &S::metrics),
+       field("notFinite", &S::not_finite), field("source", &S::source)});
 }
 
 Type NodeReport::describe() {
   using S = NodeReport;
   return record<S>(
       "NodeReport", "",
-      {field("sequence", &S::sequence), field("host", &S::host), field("ready", &S::ready),
-       field("gpus", &S::gpus), field("trouble", &S::trouble), field("signal", &S::signal),
-       field("attempt", &S::attempt), field("processes", &S::processes),
-       field("progress", &S::progress), field("swept", &S::swept),
+      {field("sequence", &S::sequence),   field("host", &S::host),
+       field("ready", &S::ready),         field("gpus", &S::gpus),
+       field("trouble", &S::trouble),     field("signal", &S::signal),
+       field("attempt", &S::attempt),     field("processes", &S::processes),
+       field("progress", &S::progress),   field("swept", &S::swept),
        field("leftovers", &S::leftovers), field("unkillable", &S::unkillable),
-       field("routes", &S::routes), field("sightings", &S::sightings), field("warm", &S::warm),
-       field("whyCold", &S::why_cold), field("logError", &S::log_error),
-       field("wroteCheckpoint", &S::wrote_checkpoint)});
+       field("routes", &S::routes),       field("sightings", &S::sightings),
+       field("warm", &S::warm),           field("whyCold", &S::why_cold),
+       field("logError", &S::log_error),  field("wroteCheckpoint", &S::wrote_checkpoint),
+       field("score", &S::score),         field("history", &S::history)});
 }
 
 Type AttemptEvidence::describe() {

@@ -102,10 +102,16 @@ struct ProcessReport {
   static Type describe();
 };
 
+// In the order of how sure it is that the script meant it as a report.
+enum class MetricSource { Output, Lightning, Call };
+const Words& names_of(MetricSource);
+
 struct Progress {
   int rank = 0;
   std::optional<std::int64_t> step = {};
   Metrics metrics = {};
+  Words not_finite = {};
+  std::optional<MetricSource> source = {};
 
   static Type describe();
 };
@@ -133,6 +139,9 @@ struct NodeReport {
   std::string why_cold = {};
   std::string log_error = {};     // why output was lost
   bool wrote_checkpoint = false;  // known once it has swept
+  // From the node of rank 0.
+  std::optional<Score> score = {};
+  std::vector<MetricReport> history = {};
 
   [[nodiscard]] const LeaderRoute* route_to(const std::string& address) const;
   static Type describe();

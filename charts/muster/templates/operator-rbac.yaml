@@ -1,10 +1,13 @@
 {{- define "muster.jobRules" }}
 - apiGroups: [muster.dev]
   resources: [trainingjobs]
-  verbs: [get, list, watch, delete]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [muster.dev]
+  resources: [sweeps]
+  verbs: [get, list, watch]
 # An owner reference that blocks deletion takes the right to update finalizers.
 - apiGroups: [muster.dev]
-  resources: [trainingjobs/status, trainingjobs/finalizers]
+  resources: [trainingjobs/status, trainingjobs/finalizers, sweeps/status, sweeps/finalizers]
   verbs: [update]
 - apiGroups: [""]
   resources: [pods]

@@ -10,7 +10,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [muster.dev]
-    resources: [trainingjobs, trainingjobs/status]
+    resources: [trainingjobs, trainingjobs/status, sweeps, sweeps/status]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -23,6 +23,6 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [muster.dev]
-    resources: [trainingjobs]
+    resources: [trainingjobs, sweeps]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 {{- end }}

@@ -6,8 +6,10 @@ worker/protocol/sighting.h declares what it sends, and docs/probe.md says what i
 from __future__ import annotations
 
 import os
+import sys
 
 from .exit_hooks import watch_exits
+from .own_package import LastResort
 from .probe import Probe
 from .torch_hooks import watch_torch
 
@@ -18,6 +20,7 @@ def start(is_standby: bool = False) -> None:
     global _probe
     if _probe or "MUSTER_AGENT" not in os.environ or "MUSTER_PROBE_SLOT" not in os.environ:
         return
+    sys.meta_path.append(LastResort())
     _probe = Probe()
     watch_exits(_probe)
     watch_torch(_probe)

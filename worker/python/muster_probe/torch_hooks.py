@@ -7,6 +7,7 @@ from typing import Any
 
 from .collective_hooks import watch_collectives
 from .import_hook import ImportHook, Patch
+from .lightning_hooks import CONNECTORS, watch_logged_metrics
 from .probe import Probe
 from .safety import Invocation, guarded, own_code, watch
 from .save_hooks import watch_saves
@@ -45,5 +46,6 @@ def watch_torch(probe: Probe) -> None:
         "torch.serialization": lambda it: guarded("checkpoints")(watch_saves)(probe, it),
         "safetensors.torch": lambda it: guarded("checkpoints")(watch_saves)(probe, it),
         "torch._dynamo.eval_frame": on_dynamo,
+        **dict.fromkeys(CONNECTORS, guarded("Lightning's metrics")(watch_logged_metrics)),
     }
     sys.meta_path.insert(0, ImportHook(patches, on_any_import))

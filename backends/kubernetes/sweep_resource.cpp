@@ -1,0 +1,44 @@
+#include "backends/kubernetes/sweep_resource.h"
+
+#include "common/codec.h"
+#include "jobspec/search_space.h"
+
+namespace muster {
+
+SweepResource SweepResource::from(const Value& resource) {
+  const Value& metadata = resource.get("metadata");
+  SweepResource result;
+  Sweep& sweep = result.sweep;
+  sweep.metadata = metadata_of(resource);
+  decode(resource.get("spec"), type_of<SweepSpec>(), &sweep.spec, Unknown::Refuse, result.problems,
+         "spec");
+  sweep.spec.job.backend = BackendKind::Kubernetes;
+  if (result.problems.empty()) result.problems = validate(sweep);
+
+  SweepStatus& status = sweep.status.emplace();
+  status.message = kWaitingForOperator;
+  Problems ignored;
+  if (resource.find("status") != nullptr)
+    decode(resource.get("status"), type_of<SweepStatus>(), &status, Unknown::Skip, ignored);
+  status.id = id_of_resource(resource);
+  status.submit_time = parse_timestamp(metadata.get("creationTimestamp").text);
+
+  result.uid = metadata.get("uid").text;
+  result.resource_version = metadata.get("resourceVersion").text;
+  result.being_deleted = !metadata.get("deletionTimestamp").text.empty();
+  return result;
+}
+
+void SweepResource::own(Value& object) const {
+  set_owner(object, name_of(sweep.kind), name(), uid);
+}
+
+SweepResource resolve_among(std::vector<SweepResource> sweeps, const std::string& reference) {
+  std::vector<Candidate> candidates;
+  candidates.reserve(sweeps.size());
+  for (const auto& it : sweeps)
+    candidates.push_back({it.status().id, it.sweep.metadata, it.status().submit_time});
+  return std::move(sweeps[choose_among(candidates, reference, "Sweep")]);
+}
+
+}  // namespace muster

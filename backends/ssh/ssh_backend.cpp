@@ -1,0 +1,187 @@
+#include "backends/ssh/ssh_backend.h"
+
+#include <mutex>
+
+#include "backends/copies/copies.h"
+#include "backends/ssh/transfers.h"
+
+namespace muster {
+namespace {
+
+using Verb = RemoteRequest::Verb;
+
+constexpr Duration kLookAtMostEvery = 200ms;
+constexpr Duration kLongestPause = 15s;
+
+// All of this process's jobs on a host share one connection.
+class Host {
+ public:
+  explicit Host(SshSpec spec) : spec_(std::move(spec)) {}
+
+  // After a failure to connect, it fails at once for a while, so a list of jobs waits only once.
+  template <class Call>
+  auto with_link(const Call& call) {
+    const std::lock_guard lock(mutex_);
+    if (link_ && link_->is_open() && now() > used_at_ + 1s) {
+      try {
+        link_->ask({.verb = Verb::Hello});
+      } catch (const Error&) {
+        // It went while nobody used it, and a new one may do.
+      }
+    }
+    if (!link_ || !link_->is_open()) connect();
+    used_at_ = now();
+    return call(*link_);
+  }
+
+ private:
+  void connect() {
+    if (failure_ && now() < retry_at_) throw Error(*failure_);
+    try {
+      link_.emplace(spec_);
+      pause_ = 0s;
+    } catch (const Error& error) {
+      failure_ = error;
+      pause_ = std::clamp<Duration>(pause_ * 2, 500ms, kLongestPause);
+      retry_at_ = now() + pause_;
+      throw;
+    }
+  }
+
+  SshSpec spec_;
+  std::mutex mutex_;
+  std::optional<SshLink> link_;
+  std::optional<Error> failure_;
+  Duration pause_ = 0s;
+  Instant retry_at_, used_at_;
+};
+
+LaunchPlan plan_on_host(LaunchPlan plan, const SshLink& link) {
+  plan.dir = fs::path(link.jobs_dir()) / plan.id;
+  JobSpec& spec = plan.job.spec = relocated(plan.job.spec, plan.dir);
+  std::string& checkpoints = spec.checkpoint_dir;
+  if (checkpoints == "~" || checkpoints.starts_with("~/")) checkpoints.replace(0, 1, link.home());
+  if (!checkpoints.empty())
+    checkpoints = (fs::path(spec.working_dir) / checkpoints).lexically_normal();
+  return plan;
+}
+
+class SshBackend : public Backend {
+ public:
+  explicit SshBackend(fs::path home) : home_(std::move(home)) {}
+
+  [[nodiscard]] Problems check(const JobSpec& /*spec*/,
+                               const Environment& /*environment*/) const override {
+    return {};
+  }
+
+  [[nodiscard]] std::vector<NodeOffer> preview(const JobSpec& spec,
+                                               const Environment& /*environment*/) const override {
+    Words gpus;
+    for (int gpu = 0; gpu < spec.nodes * spec.gpus_per_node(); ++gpu)
+      gpus.push_back(std::to_string(gpu));
+    return split_machine(spec, spec.ssh->host, gpus);
+  }
+
+  [[nodiscard]] std::string render(const LaunchPlan& plan) const override {
+    return to_json(plan, Layout::Indented);
+  }
+
+  void reach(const JobSpec& spec) override {
+    host_of(spec).with_link([](SshLink&) {});
+  }
+
+  Receipt submit(const Submission& submission) override {
+    const JobSpec& spec = submission.spec;
+    const JobDirectory& directory = submission.directory;
+    const std::vector<Packed> files = pack(spec, Destination::AnotherMachine, home_);
+    host_of(spec).with_link([&](SshLink& link) {
+      RemoteRequest start{
+          .verb = Verb::Start,
+          .id = directory.path().filename(),
+          .files = ship(link, files),
+          .accepted = read_record<JobRecord>(directory.record()),
+          .plan = plan_on_host(read_record<LaunchPlan>(directory.submitted()).value(), link)};
+      for (const auto& name : spec.pass_env)
+        start.environment[name] = submission.environment.at(name);
+      const std::string config = spec.config_file ? config_text_for(spec, *start.plan) : "";
+      try {
+        link.ask(start, config);
+      } catch (const Error& error) {
+        // It may be only the answer that was lost. The next look tells.
+        if (error.fault() != Fault::Unavailable) throw;
+      }
+    });
+    return {};
+  }
+
+  Observation observe(const JobDirectory& directory, const JobRecord& job) override {
+    using enum Observation::State;
+    const fs::path stamp = directory.path() / "mirrored";
+    const auto looked_at = modified_at(stamp);
+    const Duration age = wall_clock() - looked_at.value_or(Timestamp());
+    if (age >= 0s && age < kLookAtMostEvery) return {Active};
+    try {
+      return {look(directory, job) ? Active : Gone};
+    } catch (const std::exception& error) {
+      return {Unknown, formatted("{}{}, which does not stop the job. {}", kOutOfTouch,
+                                 looked_at ? " since " + format_timestamp(*looked_at) : "",
+                                 sentence(error.what()))};
+    }
+  }
+
+  void cancel(const JobDirectory& directory, const JobRecord& job) override {
+    try {
+      look(directory, job);
+    } catch (const Error& error) {
+      throw Error(Fault::Unavailable, error.what(),
+                  "the request is recorded, and goes to the host with the next look at the job");
+    }
+  }
+
+  void delete_remote_files(const JobRecord& job, bool only_checkpoints) override {
+    host_of(job.job.spec).with_link([&](SshLink& link) {
+      link.ask({.verb = only_checkpoints ? Verb::Prune : Verb::Remove, .id = job.id});
+    });
+  }
+
+  std::optional<Pulled> pull(const JobRecord& job, const fs::path& folder) override {
+    return host_of(job.job.spec).with_link([&](SshLink& link) {
+      return pull_results(link, job.id, folder);
+    });
+  }
+
+ private:
+  // Returns whether the job lives, as far as is known.
+  bool look(const JobDirectory& directory, const JobRecord& job) {
+    return host_of(job.job.spec).with_link([&](SshLink& link) {
+      Fd turn;
+      for (const Instant deadline = now() + 5s; !(turn = try_lock(directory.path() / kMirrorLock));
+           sleep_for(10ms)) {
+        if (now() >= deadline) return true;  // Another muster is fetching a long log.
+      }
+      const bool lives = mirror(link, directory);
+      if (lives) touch(directory.path() / "mirrored");
+      return lives;
+    });
+  }
+
+  Host& host_of(const JobSpec& spec) {
+    SshSpec place = spec.ssh.value();
+    place.include.clear();
+    const std::lock_guard lock(mutex_);
+    return hosts_.try_emplace(to_json(place), place).first->second;
+  }
+
+  fs::path home_;
+  std::mutex mutex_;
+  std::map<std::string, Host> hosts_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_ssh_backend(const fs::path& home) {
+  return std::make_unique<SshBackend>(home);
+}
+
+}  // namespace muster

@@ -1,0 +1,79 @@
+#include "controller/sweeps/placement.h"
+
+#include <algorithm>
+
+#include <unistd.h>
+
+#include "backends/slurm/commands.h"
+#include "backends/slurm/seating.h"
+#include "common/cpus.h"
+#include "common/gpus.h"
+
+namespace muster {
+
+Machine Machine::this_one(const Environment& environment) {
+  return {.cpus = static_cast<int>(allowed_cpus().size()),
+          .gpus = static_cast<int>(find_gpus(environment).gpus.size()),
+          .memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
+}
+
+int room_on(const Machine& machine, const SweepSpec& spec) {
+  const JobSpec& job = spec.job;
+  // Each would take the first GPU.
+  if (!spec.search.parallel && !job.gpus_per_rank && machine.gpus > 0) return 1;
+  const bool cpus_count = job.cpus_per_rank || (!spec.search.parallel && job.gpus_per_node() == 0);
+  std::int64_t room =
+      trials_that_fit(job, cpus_count ? machine.cpus : INT32_MAX, machine.gpus) / job.nodes;
+  if (job.memory_per_rank)
+    room = std::min(room, machine.memory / job.memory_per_rank->count / job.world_size());
+  return static_cast<int>(std::clamp<std::int64_t>(room, 1, spec.search.parallel.value_or(1024)));
+}
+
+Placement::Placement(const SweepSpec& spec, Environment environment, int lifeline)
+    : options_{.environment = std::move(environment)}, room_(spec.search.parallel.value_or(1)) {
+  // Or each trial would start a thread for every core.
+  const auto share_cpus = [&](int cpus, int ranks) {
+    options_.environment.emplace("OMP_NUM_THREADS", std::to_string(std::max(1, cpus / ranks)));
+  };
+  if (spec.job.backend == BackendKind::Local) {
+    const Machine machine = Machine::this_one(options_.environment);
+    room_ = room_on(machine, spec);
+    options_.foreground = {lifeline, false};
+    if (room_ > 1) share_cpus(machine.cpus, room_ * spec.job.world_size());
+  } else if (spec.shares_an_allocation()) {
+    const auto allocation = Allocation::from(options_.environment);
+    if (!allocation)
+      throw Error(Fault::Usage, "this sweep's driver must run in a Slurm allocation");
+    const std::string listing =
+        run_slurm(Words{"scontrol", "show", "hostnames",
+                        lookup(options_.environment, "SLURM_JOB_NODELIST").value_or("")});
+    const Words hosts = split(trim(listing), '\n');
+    seats_ = seats_in(*allocation, hosts, spec);
+    if (seats_.empty()) throw Error(Fault::Usage, "the allocation has too few nodes for one trial");
+    sitters_.resize(seats_.size());
+    room_ = static_cast<int>(seats_.size());
+    options_.foreground = {-1, false};
+    if (room_ > 1)
+      share_cpus(allocation->cpus_per_node * allocation->nodes, room_ * spec.job.world_size());
+  }
+}
+
+SubmitOptions Placement::options_for(const Trial& trial) {
+  SubmitOptions options = options_;
+  options.id = trial.id;
+  if (seats_.empty()) return options;
+  auto seat = std::ranges::find(sitters_, trial.number);
+  if (seat == sitters_.end()) seat = std::ranges::find(sitters_, 0);
+  if (seat == sitters_.end()) throw Error(Fault::Unavailable, "no part of the allocation is free");
+  *seat = trial.number;
+  options.seat = seats_[seat - sitters_.begin()];
+  return options;
+}
+
+void Placement::release(const std::vector<Trial>& trials) {
+  for (int& number : sitters_) {
+    if (number > 0 && trials.at(number - 1).has_ended()) number = 0;
+  }
+}
+
+}  // namespace muster

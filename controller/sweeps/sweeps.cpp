@@ -1,0 +1,277 @@
+#include "controller/sweeps/sweeps.h"
+
+#include <algorithm>
+
+#include "backends/local/local_backend.h"
+#include "backends/slurm/script.h"
+#include "backends/slurm/seating.h"
+#include "backends/slurm/slurm_backend.h"
+#include "common/network.h"
+#include "common/process.h"
+#include "controller/cancel_request.h"
+#include "controller/masking.h"
+#include "controller/sweeps/driver.h"
+#include "jobspec/detached_start.h"
+#include "jobspec/search_space.h"
+
+namespace muster {
+namespace {
+
+using State = Observation::State;
+
+constexpr Duration kLongestFarewell = 3s;
+constexpr Duration kLongestTending = 30s;
+
+bool needs_sbatch(const SweepSpec& spec, const SubmitOptions& options) {
+  return spec.shares_an_allocation() &&
+         !(options.foreground && Allocation::from(options.environment));
+}
+
+SweepReport stored_report(const JobDirectory& directory) {
+  return read_record<SweepReport>(sweep_report_in(directory)).value_or(SweepReport{});
+}
+
+void await_last_exit(const JobDirectory& directory) {
+  const Pacer pacer(50ms);
+  for (const Instant limit = now() + kLongestFarewell;
+       now() < limit && is_locked(directory.launch(1).alive());)
+    sleep_for(pacer.pause());
+}
+
+}  // namespace
+
+Sweeps::Sweeps(Controller& controller, const Profile& profile)
+    : controller_(controller),
+      store_(controller.store().home(), "sweep"),
+      slurm_template_(profile.slurm.template_text.empty() ? default_template()
+                                                          : profile.slurm.template_text) {}
+
+std::string Sweeps::script_for(const Sweep& sweep, const std::string& id) const {
+  return render_sweep_script(sweep.spec, id, {own_program_path(), "drive", store_.jobs() / id},
+                             slurm_template_);
+}
+
+std::string Sweeps::render(Sweep sweep, const std::string& id) const {
+  choose_allocation_size(sweep.spec);
+  if (sweep.spec.shares_an_allocation()) return script_for(sweep, id);
+  const TrainingJob job = job_of_trial(sweep, id, {.id = trial_id(id, 1, 1)});
+  return controller_.backend(job.spec).render(controller_.plan(job, job.metadata.name, ""));
+}
+
+Sweep Sweeps::submit(const LoadedSweep& loaded, const SubmitOptions& options) {
+  Sweep sweep = loaded.sweep;
+  const JobSpec first = first_job_of(sweep).spec;
+  const bool batch = needs_sbatch(sweep.spec, options);
+  const bool in_this_allocation = sweep.spec.shares_an_allocation() && !batch;
+  loaded.refuse_if(within_job(
+      controller_.check(first, options.environment,
+                        in_this_allocation ? Allocation::from(options.environment)->number : "")));
+  controller_.backend(first).reach(first);
+  if (batch) choose_allocation_size(sweep.spec);
+
+  JobRecord record{.id = {},
+                   .submit_time = wall_clock(),
+                   .host = host_name(),
+                   .idempotency_key = options.idempotency_key,
+                   .request_digest = options.request_digest,
+                   .job = {}};
+  put_sweep(sweep, record);
+  store_.clear_drafts();
+  Fd starting;
+  while (!starting) {
+    record.id = new_job_id(sweep.metadata.name);
+    starting = JobDirectory(store_.jobs() / record.id).create(record);
+  }
+  const JobDirectory directory = store_.directory(record.id);
+  try {
+    prepare_cancel_requests(directory);
+    freeze_files(sweep.spec.job, directory);
+    // It shows that the copies are whole.
+    SweepReport report;
+    report.status.id = record.id;
+    write_record(sweep_report_in(directory), report, Sync::Yes);
+    start_driver(record, options, starting);
+  } catch (const std::exception&) {
+    starting.close();
+    store_.remove(record.id);  // A batch job that starts even so finds nothing to drive.
+    throw;
+  }
+  starting.close();
+  return get(record.id);
+}
+
+void Sweeps::start_driver(const JobRecord& record, const SubmitOptions& options,
+                          const Fd& starting) {
+  const JobDirectory directory = store_.directory(record.id);
+  const Sweep sweep = sweep_in(record);
+  if (needs_sbatch(sweep.spec, options)) {
+    replace_file(directory.submitted(), script_for(sweep, record.id));
+    fs::remove(directory.receipt());
+    const Receipt receipt =
+        controller_.backend(sweep.spec.job)
+            .submit({directory, sweep.spec.job, options.environment, std::nullopt, starting.get()});
+    try {
+      write_record(directory.receipt(), receipt, Sync::Yes);
+    } catch (const Error&) {
+      // It is found by its name.
+    }
+    return;
+  }
+  write_record(directory.receipt(), Receipt{}, Sync::Yes);
+  Spawn driver{.command = {own_program_path(), "drive", directory.path()},
+               .environment = with_absolute_lease_folder(options.environment)};
+  if (options.foreground) {
+    driver.command.insert(driver.command.end(),
+                          {"--lifeline", std::to_string(options.foreground->lifeline)});
+    driver.inherit.push_back(options.foreground->lifeline);
+  }
+  start_launch_here(directory.launch(1), std::move(driver), !options.foreground);
+}
+
+Observation Sweeps::observe(const JobDirectory& directory, const JobRecord& record) {
+  const auto receipt = read_record<Receipt>(directory.receipt());
+  if (receipt ? !receipt->handle.empty() : path_exists(directory.submitted()))
+    return controller_.backend(record.job.spec).observe(directory, record);
+  if (is_locked(directory.launch(1).alive())) return {State::Active};
+  // Not every shared file system shows one machine's locks to another.
+  const std::string host = stored_report(directory).host;
+  return {!host.empty() && host != host_name() && is_recent(last_heartbeat(directory))
+              ? State::Active
+              : State::Gone};
+}
+
+SweepStatus Sweeps::current_status(const JobDirectory& directory, const JobRecord& record) {
+  SweepStatus status = stored_report(directory).status;
+  if (is_final(status.phase)) {
+    await_last_exit(directory);
+    return status;
+  }
+  Observation seen =
+      is_locked(directory.submitting()) ? Observation{State::Unknown} : observe(directory, record);
+  if (const Fd turn = seen.state == State::Gone ? try_lock(directory.submitting()) : Fd()) {
+    // Again, since it may have been resumed meanwhile.
+    seen = observe(directory, record);
+    if (seen.state != State::Gone) return stored_report(directory).status;
+    const bool is_whole = path_exists(sweep_report_in(directory));
+    Driver driver(controller_, directory, record);
+    const auto cause = seen.ending ? seen.ending->verdict : std::nullopt;
+    if (is_final(driver.status().phase)) return driver.status();
+    if (seen.ending && seen.ending->phase == Phase::Cancelled) request_cancel(directory, false);
+    if (!is_whole) {
+      driver.fail(
+          {.reason = Reason::LaunchFailed,
+           .message = "muster was killed while it submitted the sweep, which never started.",
+           .hint = "Submit it again."});
+    } else if (cause && cause->reason == Reason::LaunchFailed &&
+               !path_exists(directory.cancel_request())) {
+      driver.fail(*cause);
+    } else {
+      driver.tend(formatted("{} `muster resume {}` goes on.",
+                            cause ? cause->message : "Its driver has gone.", record.id));
+    }
+    return driver.status();
+  }
+  if (seen.state == State::Queued || seen.state == State::Suspended) {
+    status.enter(Phase::Pending, seen.message, wall_clock());
+  } else if (seen.state == State::Active && status.phase != Phase::Running) {
+    status.enter(Phase::Pending, "Waiting for its driver to start.", wall_clock());
+  } else if (seen.state == State::Unknown) {
+    status.message = trim(status.message + " " + seen.message);
+  }
+  return status;
+}
+
+Sweep Sweeps::get(const std::string& id) {
+  JobRecord record = store_.record(id);
+  record.id = id;
+  const JobDirectory directory = store_.directory(id);
+  Sweep sweep = sweep_in(record);
+  SweepStatus& status = sweep.status.emplace(current_status(directory, record));
+  status.id = id;
+  status.dir = directory.path();
+  status.submit_time = record.submit_time;
+  status.scheduler_id = read_record<Receipt>(directory.receipt()).value_or(Receipt{}).handle;
+  return masked(std::move(sweep));
+}
+
+std::vector<Sweep> Sweeps::list(const std::function<void(const std::exception&)>& on_damage) {
+  std::vector<Sweep> sweeps;
+  for (const auto& id : store_.ids()) {
+    try {
+      sweeps.push_back(get(id));
+    } catch (const std::exception& error) {
+      if (on_damage && is_folder(store_.jobs() / id)) on_damage(error);
+    }
+  }
+  std::stable_sort(sweeps.begin(), sweeps.end(), [](const Sweep& a, const Sweep& b) {
+    return a.status->submit_time > b.status->submit_time;
+  });
+  return sweeps;
+}
+
+Sweep Sweeps::cancel(const std::string& id, bool force) {
+  const JobDirectory directory = store_.directory(id);
+  if (Sweep sweep = get(id); is_final(sweep.status->phase)) return sweep;
+  request_cancel(directory, force);
+  // A driver that runs sees the request, and gives its trials their grace period.
+  const auto receipt = read_record<Receipt>(directory.receipt());
+  if (receipt && !receipt->handle.empty() && !is_recent(last_heartbeat(directory))) {
+    const JobRecord record = store_.record(id);
+    controller_.backend(record.job.spec).cancel(directory, record);
+  }
+  return get(id);
+}
+
+Sweep Sweeps::resume(const std::string& id, const SubmitOptions& options) {
+  if (Sweep sweep = get(id); is_final(sweep.status->phase)) return sweep;
+  const JobDirectory directory = store_.directory(id);
+  JobRecord record = store_.record(id);
+  record.id = id;
+  Fd starting;
+  for (const Instant deadline = now() + kLongestTending;
+       !(starting = try_lock(directory.submitting())); sleep_for(10ms)) {
+    if (now() >= deadline)
+      throw Error(Fault::Unavailable, id + " is being started by another muster", "try again");
+  }
+  if (observe(directory, record).state == State::Gone &&
+      !is_final(stored_report(directory).status.phase) &&
+      !path_exists(directory.cancel_request())) {
+    if (const Problems missing = missing_variables(record.job.spec, options.environment);
+        !missing.empty()) {
+      throw Error(
+          Fault::Usage,
+          formatted("{} cannot be resumed: {}, and is in its `passEnv`", id, missing[0].what),
+          "export it, and run `muster resume` on the machine that has the sweep");
+    }
+    start_driver(record, options, starting);
+  }
+  starting.close();
+  return get(id);
+}
+
+void Sweeps::remove(const std::string& id) {
+  const SweepStatus status = get(id).status.value();
+  if (!is_final(status.phase)) {
+    throw Error(Fault::Conflict, formatted("{} is {}", id, name_of(status.phase)),
+                "cancel it, and wait for it to end");
+  }
+  for (const Trial& trial : status.trials) {
+    for (int tries = 1; tries <= trial.tries; ++tries) {
+      const std::string job = trial_id(id, trial.number, tries);
+      if (is_folder(controller_.store().jobs() / job)) controller_.remove(job);
+    }
+  }
+  store_.remove(id);
+}
+
+SweepLogs Sweeps::logs(const std::string& id, const LogQuery& query) {
+  check_log_query(store_.record(id).job.spec, id, query);
+  return {query.follow, [this, id] { return get(id).status.value(); },
+          [this, query](const std::string& job) -> SweepLogs::Source {
+            return [reader = std::make_shared<LogReader>(read_logs(controller_, job, query))] {
+              return reader->next();
+            };
+          }};
+}
+
+}  // namespace muster

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "controller/controller.h"
+#include "controller/sweeps/sweep_logs.h"
+
+namespace muster {
+
+// The sweeps of one home. As a job has a leader, each has a driver: a process of its own on this
+// machine, or the batch script of its allocation. Methods may be called from several threads, and
+// take exact ids.
+class Sweeps {
+ public:
+  explicit Sweeps(Controller& controller, const Profile& profile = {});
+
+  [[nodiscard]] const JobStore& store() const { return store_; }
+
+  // What goes to the backend: the allocation's script, or else the first trial.
+  [[nodiscard]] std::string render(Sweep sweep, const std::string& id) const;
+  Sweep submit(const LoadedSweep& loaded, const SubmitOptions& options);
+  // Its secrets are masked. One whose driver has gone is Suspended.
+  Sweep get(const std::string& id);
+  // Newest first. `on_damage` is told of each that cannot be read.
+  std::vector<Sweep> list(const std::function<void(const std::exception&)>& on_damage = {});
+  // Returns before the sweep has ended.
+  Sweep cancel(const std::string& id, bool force);
+  // Starts a driver if it is Suspended. Only `environment` and `foreground` are read.
+  Sweep resume(const std::string& id, const SubmitOptions& options);
+  // With its trials. Throws Fault::Conflict unless it has ended.
+  void remove(const std::string& id);
+  SweepLogs logs(const std::string& id, const LogQuery& query);
+
+ private:
+  [[nodiscard]] std::string script_for(const Sweep& sweep, const std::string& id) const;
+  void start_driver(const JobRecord& record, const SubmitOptions& options, const Fd& starting);
+  Observation observe(const JobDirectory& directory, const JobRecord& record);
+  SweepStatus current_status(const JobDirectory& directory, const JobRecord& record);
+
+  Controller& controller_;
+  JobStore store_;
+  std::string slurm_template_;
+};
+
+}  // namespace muster

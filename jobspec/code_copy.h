@@ -1,0 +1,43 @@
+#pragma once
+
+// A job's own copies of its code and of its settings: the fields, and where the copies lie.
+
+#include "common/files.h"
+#include "common/problem.h"
+#include "common/reflect.h"
+
+namespace muster {
+
+struct SshSpec {
+  std::string host;
+  Words include = {};
+  Words options = {};
+  std::string dir = {};
+
+  static Type describe();
+};
+
+struct ConfigFile {
+  std::string path;
+  std::map<std::string, Value> set = {};
+
+  static Type describe();
+};
+
+struct JobSpec;
+
+bool runs_a_copy(const JobSpec& spec);
+
+// Where `path` goes within a copy, which keeps `workingDir` and `ssh.include` at their places
+// relative to each other. Nothing if it is in none of them.
+std::optional<fs::path> place_in_copy(const JobSpec& spec, const fs::path& path);
+
+// The copy of the job whose directory that is.
+inline fs::path copy_in(const fs::path& job_dir) { return job_dir / "work"; }
+
+// The spec that the ranks get: with the paths of the copies in `job_dir`.
+JobSpec relocated(JobSpec spec, const fs::path& job_dir);
+
+Problems validate_copies(const JobSpec& spec);
+
+}  // namespace muster

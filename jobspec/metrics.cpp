@@ -1,0 +1,86 @@
+#include "jobspec/metrics.h"
+
+#include <algorithm>
+
+namespace muster {
+namespace {
+
+void take(std::optional<double>& held, double offered, const Objective& objective) {
+  if (!held || objective.take == Take::Last || objective.prefers(offered, *held)) held = offered;
+}
+
+}  // namespace
+
+const Words& names_of(Goal /*unused*/) {
+  static const Words names{"min", "max"};
+  return names;
+}
+
+const Words& names_of(Take /*unused*/) {
+  static const Words names{"best", "last"};
+  return names;
+}
+
+void Score::add(std::optional<double> reported, const MetricsSpec& spec) {
+  diverged |= !reported;
+  if (!reported || reports == INT32_MAX) return;
+  ++reports;
+  take(value, *reported, *spec.objective);
+  const std::size_t next = at_milestones.size();
+  if (next < spec.milestones.size() && reports == spec.milestones[next])
+    at_milestones.push_back(*value);
+}
+
+void Score::merge(const Score& later, const Objective& objective) {
+  reports = std::max(reports, later.reports);
+  if (later.value) take(value, *later.value, objective);
+  for (std::size_t i = at_milestones.size(); i < later.at_milestones.size(); ++i)
+    at_milestones.push_back(later.at_milestones[i]);
+  diverged = later.diverged;
+}
+
+Type Objective::describe() {
+  using S = Objective;
+  return record<S>(
+      "Objective", "The metric by which runs are compared.",
+      {field("metric", &S::metric, "Its name, as rank 0 reports it.").required(),
+       field("goal", &S::goal, "Whether less or more is better."),
+       field("take", &S::take, "Whether a run's best report counts, or its last."),
+       field("pattern", &S::pattern,
+             "Where to find it in a line of output, if not as `name=value`: a regular expression "
+             "whose first group is the number.")});
+}
+
+Type MetricsSpec::describe() {
+  using S = MetricsSpec;
+  return record<S>(
+      "Metrics", "Which metrics muster reads from rank 0's output, and which it keeps score of.",
+      {field("fromOutput", &S::from_output, "Whether each `name=value` there is a metric."),
+       field("patterns", &S::patterns,
+             "By a metric's name, a regular expression whose first group is its value."),
+       field("objective", &S::objective, "For `status.score`. A sweep sets it for its trials."),
+       field("milestones", &S::milestones,
+             "Rising numbers of reports at which the score is noted. A sweep sets them.")});
+}
+
+Type MetricReport::describe() {
+  using S = MetricReport;
+  return record<S>("MetricReport", "What rank 0 reported at one time.",
+                   {field("format", &S::format, "The version of this form."),
+                    field("time", &S::time, "When.").required(),
+                    field("attempt", &S::attempt, "In which start of the ranks."),
+                    field("step", &S::step, "The step that it gave, if any."),
+                    field("metrics", &S::metrics, "The values.").kept_empty(),
+                    field("notFinite", &S::not_finite, "Those that were NaN or infinite.")});
+}
+
+Type Score::describe() {
+  using S = Score;
+  return record<S>("Score", "Where a run stands on its objective.",
+                   {field("reports", &S::reports, "How often it has been reported."),
+                    field("value", &S::value, "The best or the last, as `take` says."),
+                    field("atMilestones", &S::at_milestones, "The value at each that was reached."),
+                    field("diverged", &S::diverged, "Whether a report was NaN or infinite.")});
+}
+
+}  // namespace muster

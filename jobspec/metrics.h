@@ -1,0 +1,70 @@
+#pragma once
+
+// What a job's metrics are read from, and what is kept of them.
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/reflect.h"
+
+namespace muster {
+
+using Metrics = std::map<std::string, double>;
+
+constexpr std::size_t kMostMetrics = 64;
+constexpr std::size_t kLongestMetricName = 100;
+constexpr std::size_t kMostMilestones = 32;
+
+enum class Goal { Min, Max };
+enum class Take { Best, Last };
+const Words& names_of(Goal);
+const Words& names_of(Take);
+
+struct Objective {
+  std::string metric;
+  Goal goal = Goal::Min;
+  Take take = Take::Best;
+  std::string pattern = {};
+
+  [[nodiscard]] bool prefers(double a, double b) const { return goal == Goal::Min ? a < b : a > b; }
+  static Type describe();
+};
+
+struct MetricsSpec {
+  bool from_output = true;
+  std::map<std::string, std::string> patterns = {};
+  std::optional<Objective> objective = {};
+  std::vector<int> milestones = {};
+
+  static Type describe();
+};
+
+// One line of a job's history.
+struct MetricReport {
+  int format = 1;
+  Timestamp time;
+  int attempt = 1;
+  std::optional<std::int64_t> step = {};
+  Metrics metrics = {};
+  Words not_finite = {};
+
+  static Type describe();
+};
+
+// Where a job stands on its objective.
+struct Score {
+  int reports = 0;
+  std::optional<double> value = {};
+  std::vector<double> at_milestones = {};
+  bool diverged = false;
+
+  // `reported` is nothing for NaN or infinity.
+  void add(std::optional<double> reported, const MetricsSpec& spec);
+  // With that of a later attempt, or a later state of the same one.
+  void merge(const Score& later, const Objective& objective);
+  static Type describe();
+};
+
+}  // namespace muster

@@ -1,0 +1,16 @@
+"""Lets a rank import `muster` where it is not installed."""
+
+from __future__ import annotations
+
+import os
+from importlib.machinery import ModuleSpec, PathFinder
+from typing import Any
+
+FOLDER = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "muster")
+
+
+class LastResort:
+    """For the end of sys.meta_path, so that any other `muster` comes first."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, [os.path.dirname(FOLDER)]) if name == "muster" else None
