@@ -3,7 +3,7 @@
 #include "common/json.h"
 #include "common/yaml.h"
 #include "jobspec/crd.h"
-#include "jobspec/job.h"
+#include "jobspec/sweep.h"
 
 namespace muster {
 namespace {

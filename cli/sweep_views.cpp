@@ -4,6 +4,7 @@
 
 #include "cli/csv.h"
 #include "cli/views.h"
+#include "common/codec.h"
 #include "jobspec/search_space.h"
 
 namespace muster {

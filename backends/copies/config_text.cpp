@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/encoding.h"
+#include "common/json.h"
 #include "common/yaml.h"
 #include "jobspec/search_space.h"
 

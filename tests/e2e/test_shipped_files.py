@@ -9,6 +9,7 @@ import yaml
 from harness import BIN, ROOT, Muster
 
 SCHEMA = ROOT / "docs/trainingjob.schema.json"
+SWEEP_SCHEMA = ROOT / "docs/sweep.schema.json"
 ELF_INTERPRETER = 3
 
 
@@ -27,6 +28,7 @@ def test_the_agent_alone_is_static():
 
 def test_generated_pages_are_current(muster: Muster):
     assert muster("schema").out == SCHEMA.read_text(), "run `make generate`"
+    assert muster("schema", "--kind", "Sweep").out == SWEEP_SCHEMA.read_text()
     reference = (ROOT / "docs/reference.md").read_text()
     assert muster("schema", "-o", "markdown").out == reference, "run `make generate`"
 
@@ -38,5 +40,8 @@ def test_examples_are_valid_to_muster_and_to_the_schema(muster: Muster):
     for example in examples:
         muster("validate", example)
         jsonschema.validate(yaml.safe_load(example.read_text()), schema)
+    sweep = ROOT / "examples/sweep/sweep.yaml"
+    assert "12 trials" in muster("validate", sweep).out
+    jsonschema.validate(yaml.safe_load(sweep.read_text()), json.loads(SWEEP_SCHEMA.read_text()))
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(Muster.document(command=["true"], rankPerNode=2), schema)

@@ -14,6 +14,7 @@ pytestmark = pytest.mark.skipif(
 
 # Where (None is everywhere), the resource, the verb, and the one name allowed (None is any).
 Right = tuple[str | None, str, str, str | None]
+KINDS = ["trainingjob", "sweep"]
 
 
 def template(*settings: str, namespace: str = "ops", code: int = 0) -> Result:
@@ -150,9 +151,11 @@ def test_it_can_be_installed_with_nothing_cluster_wide():
     assert {document["metadata"].get("namespace") for document in documents} == {"ops"}
 
 
-def test_releases_of_one_name_in_two_namespaces_share_only_the_crd():
+def test_releases_of_one_name_in_two_namespaces_share_only_the_crds():
     first, second = ({*map(identity, render(namespace=name))} for name in ("a", "b"))
-    assert first & second == {("CustomResourceDefinition", None, "trainingjobs.muster.dev")}
+    assert first & second == {
+        ("CustomResourceDefinition", None, f"{it}s.muster.dev") for it in KINDS
+    }
 
 
 @pytest.mark.parametrize(("role", "writes"), [("view", False), ("edit", True), ("admin", True)])
@@ -165,9 +168,10 @@ def test_built_in_roles_cover_jobs_but_never_write_status(role: str, writes: boo
     assert not rights & {("trainingjobs/status", "update"), ("trainingjobs/status", "patch")}
 
 
-def test_the_crd_is_the_generated_one_and_outlives_the_release():
-    crd = only(render(), "CustomResourceDefinition")
-    assert crd["spec"] == yaml.safe_load((CHART / "files/trainingjob.crd.yaml").read_text())["spec"]
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_crd_is_the_generated_one_and_outlives_the_release(kind: str):
+    [crd] = [each for each in render() if each["metadata"]["name"] == f"{kind}s.muster.dev"]
+    assert crd["spec"] == yaml.safe_load((CHART / f"files/{kind}.crd.yaml").read_text())["spec"]
     assert crd["metadata"]["annotations"]["helm.sh/resource-policy"] == "keep"
 
 

@@ -118,6 +118,7 @@ def test_host_network_jobs_share_a_machine(namespace: Namespace):
         assert namespace.wait_for_condition(job, "Complete")["disruptions"] == 0
 
 
-def test_the_committed_crd_is_current(tmp_path: Path):
-    printed = Muster(tmp_path)("schema", "-o", "crd").out
-    assert (CHART / "files/trainingjob.crd.yaml").read_text() == printed
+@pytest.mark.parametrize("kind", ["TrainingJob", "Sweep"])
+def test_the_committed_crd_is_current(tmp_path: Path, kind: str):
+    printed = Muster(tmp_path)("schema", "--kind", kind, "-o", "crd").out
+    assert (CHART / f"files/{kind.lower()}.crd.yaml").read_text() == printed

@@ -142,6 +142,7 @@ spec:
                     - local
                     - slurm
                     - kubernetes
+                    - ssh
                   description: "Where the job runs."
                 nodes:
                   type: integer
@@ -192,6 +193,26 @@ spec:
                 workingDir:
                   type: string
                   description: "Where the ranks start. By default, the job file's folder."
+                snapshot:
+                  type: boolean
+                  description: "Run a copy of `workingDir` that is taken at submission. Over ssh a job always does, and on Kubernetes its image is one."
+                copyLimit:
+                  type: string
+                  pattern: "^[0-9.]+ ?[KMGT]i?B?$"
+                  description: "A `workingDir` that is larger is not copied or shipped. By default 256Mi."
+                configFile:
+                  description: "For a script that reads its settings from a file."
+                  type: object
+                  properties:
+                    path:
+                      type: string
+                      description: "A YAML or JSON file. `${job.configFile}` is the copy."
+                    set:
+                      type: object
+                      description: "Values to write into the copy, by keys such as `optim.lr`."
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                    - path
                 setup:
                   type: string
                   description: "Run once on each node, in a login bash. The ranks get the environment that it leaves."
@@ -247,6 +268,8 @@ spec:
                                 - TimeLimit
                                 - Unknown
                                 - DiskFull
+                                - Diverged
+                                - NoObjective
                             description: "Reasons of the verdict."
                           onExitCodes:
                             type: array
@@ -295,6 +318,47 @@ spec:
                   type: string
                   pattern: "^[0-9.]+ ?[KMGT]i?B?$"
                   description: "How much is kept of each rank's output in each attempt, by default 1Gi. The oldest goes first."
+                metrics:
+                  description: "How metrics are read from the output."
+                  type: object
+                  properties:
+                    fromOutput:
+                      type: boolean
+                      description: "Whether each `name=value` there is a metric."
+                    patterns:
+                      type: object
+                      additionalProperties:
+                        type: string
+                      description: "By a metric's name, a regular expression whose first group is its value."
+                    objective:
+                      description: "For `status.score`. A sweep sets it for its trials."
+                      type: object
+                      properties:
+                        metric:
+                          type: string
+                          description: "Its name, as rank 0 reports it."
+                        goal:
+                          type: string
+                          enum:
+                            - min
+                            - max
+                          description: "Whether less or more is better."
+                        take:
+                          type: string
+                          enum:
+                            - best
+                            - last
+                          description: "Whether a run's best report counts, or its last."
+                        pattern:
+                          type: string
+                          description: "Where to find it in a line of output, if not as `name=value`: a regular expression whose first group is the number."
+                      required:
+                        - metric
+                    milestones:
+                      type: array
+                      items:
+                        type: integer
+                      description: "Rising numbers of reports at which the score is noted. A sweep sets them."
                 slurm:
                   description: "For the `slurm` backend."
                   type: object
@@ -407,6 +471,26 @@ spec:
                       description: "A pod's `metadata` and `spec`, merged into each of the job's. Its container is `worker`."
                       x-kubernetes-preserve-unknown-fields: true
                       type: object
+                ssh:
+                  description: "For the `ssh` backend."
+                  type: object
+                  properties:
+                    host:
+                      type: string
+                      description: "As for `ssh`: `me@box`, or a `Host` of your ssh config."
+                    include:
+                      type: array
+                      items:
+                        type: string
+                      description: "Files and folders to ship besides `workingDir`, whatever .gitignore says."
+                    options:
+                      type: array
+                      items:
+                        type: string
+                      description: "More arguments for `ssh`, such as `[-p, \"2222\"]`."
+                    dir:
+                      type: string
+                      description: "Where muster keeps its files there. By default `~/.local/state/muster/remote`."
                 suspend:
                   type: boolean
                   description: "On Kubernetes: while it is true, the job has no pods. Its next launch spends nothing."
@@ -469,6 +553,15 @@ spec:
                 - rule: "has(self.workingDir) == has(oldSelf.workingDir) && (!has(self.workingDir) || self.workingDir == oldSelf.workingDir)"
                   message: "workingDir cannot change once the job exists; delete the job and apply it again"
                   fieldPath: ".workingDir"
+                - rule: "has(self.snapshot) == has(oldSelf.snapshot) && (!has(self.snapshot) || self.snapshot == oldSelf.snapshot)"
+                  message: "snapshot cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".snapshot"
+                - rule: "has(self.copyLimit) == has(oldSelf.copyLimit) && (!has(self.copyLimit) || self.copyLimit == oldSelf.copyLimit)"
+                  message: "copyLimit cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".copyLimit"
+                - rule: "has(self.configFile) == has(oldSelf.configFile) && (!has(self.configFile) || self.configFile == oldSelf.configFile)"
+                  message: "configFile cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".configFile"
                 - rule: "has(self.setup) == has(oldSelf.setup) && (!has(self.setup) || self.setup == oldSelf.setup)"
                   message: "setup cannot change once the job exists; delete the job and apply it again"
                   fieldPath: ".setup"
@@ -487,12 +580,18 @@ spec:
                 - rule: "has(self.logLimit) == has(oldSelf.logLimit) && (!has(self.logLimit) || self.logLimit == oldSelf.logLimit)"
                   message: "logLimit cannot change once the job exists; delete the job and apply it again"
                   fieldPath: ".logLimit"
+                - rule: "has(self.metrics) == has(oldSelf.metrics) && (!has(self.metrics) || self.metrics == oldSelf.metrics)"
+                  message: "metrics cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".metrics"
                 - rule: "has(self.slurm) == has(oldSelf.slurm) && (!has(self.slurm) || self.slurm == oldSelf.slurm)"
                   message: "slurm cannot change once the job exists; delete the job and apply it again"
                   fieldPath: ".slurm"
                 - rule: "has(self.kubernetes) == has(oldSelf.kubernetes) && (!has(self.kubernetes) || self.kubernetes == oldSelf.kubernetes)"
                   message: "kubernetes cannot change once the job exists; delete the job and apply it again"
                   fieldPath: ".kubernetes"
+                - rule: "has(self.ssh) == has(oldSelf.ssh) && (!has(self.ssh) || self.ssh == oldSelf.ssh)"
+                  message: "ssh cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".ssh"
             status:
               description: "Written by muster. A submission's is dropped."
               type: object
@@ -503,6 +602,9 @@ spec:
                 dir:
                   type: string
                   description: "The job's directory."
+                remoteDir:
+                  type: string
+                  description: "Over ssh: its directory on the host."
                 schedulerId:
                   type: string
                   description: "The number of its Slurm job, or of the allocation that it runs in."
@@ -640,6 +742,56 @@ spec:
                   additionalProperties:
                     type: number
                   description: "The latest from the lowest rank that reports any."
+                score:
+                  description: "Where it stands on `metrics.objective`."
+                  type: object
+                  properties:
+                    reports:
+                      type: integer
+                      description: "How often it has been reported."
+                    value:
+                      type: number
+                      description: "The best or the last, as `take` says."
+                    atMilestones:
+                      type: array
+                      items:
+                        type: number
+                      description: "The value at each that was reached."
+                    diverged:
+                      type: boolean
+                      description: "Whether a report was NaN or infinite."
+                history:
+                  type: array
+                  items:
+                    type: object
+                    description: "What rank 0 reported at one time."
+                    properties:
+                      format:
+                        type: integer
+                        description: "The version of this form."
+                      time:
+                        type: string
+                        format: date-time
+                        description: When.
+                      attempt:
+                        type: integer
+                        description: "In which start of the ranks."
+                      step:
+                        type: integer
+                        description: "The step that it gave, if any."
+                      metrics:
+                        type: object
+                        additionalProperties:
+                          type: number
+                        description: "The values."
+                      notFinite:
+                        type: array
+                        items:
+                          type: string
+                        description: "Those that were NaN or infinite."
+                    required:
+                      - time
+                  description: "On Kubernetes: some of the newest attempt's reports, evenly spread."
                 ranks:
                   type: array
                   items:
@@ -707,6 +859,8 @@ spec:
                         - TimeLimit
                         - Unknown
                         - DiskFull
+                        - Diverged
+                        - NoObjective
                       description: "The kind of cause."
                     culprits:
                       type: array
@@ -777,6 +931,8 @@ spec:
                           - TimeLimit
                           - Unknown
                           - DiskFull
+                          - Diverged
+                          - NoObjective
                         description: "The kind of cause."
                       culprits:
                         type: array
@@ -888,6 +1044,8 @@ spec:
                               - TimeLimit
                               - Unknown
                               - DiskFull
+                              - Diverged
+                              - NoObjective
                             description: "The kind of cause."
                           culprits:
                             type: array

@@ -1,0 +1,152 @@
+// A sweep's decisions, and where its trials go.
+#include "controller/sweeps/steering.h"
+
+#include <gmock/gmock.h>
+
+#include "backends/slurm/seating.h"
+#include "controller/sweeps/placement.h"
+
+namespace muster {
+namespace {
+
+using Numbers = std::vector<int>;
+
+class SweepSteering : public testing::Test {
+ protected:
+  SweepSteering() {
+    spec.objective = {.metric = "loss"};
+    spec.search.trials = 20;
+    spec.space["x"].uniform = {0, 1};
+    status.id = "s";
+  }
+
+  Steering turn() { return steer(scene, status, Timestamp(1h)); }
+  JobStatus& job(int number) {
+    auto& held = scene.news[number].job;
+    if (!held) held.emplace().phase = Phase::Running;
+    return *held;
+  }
+  void report(int number, const std::vector<double>& at_rungs) {
+    job(number).score = {static_cast<int>(at_rungs.size()), at_rungs.back(), at_rungs};
+  }
+  void succeed(int number, double loss) {
+    report(number, {loss});
+    job(number).phase = Phase::Succeeded;
+  }
+  void fail(int number, Reason reason) {
+    job(number).end(Ending::failure({.reason = reason, .message = formatted("Batch {}.", number)}),
+                    {});
+  }
+
+  SweepSpec spec;
+  SweepStatus status;
+  SweepScene scene{.spec = spec, .room = 3};
+};
+
+TEST_F(SweepSteering, NamesATrialUntilItsJobExistsAndThenChangesNothing) {
+  EXPECT_EQ(turn().start, (Numbers{1, 2, 3}));
+  job(1);
+  job(3);
+  scene.news[2] = {};
+  EXPECT_EQ(turn().start, Numbers{2});
+  job(2);
+  turn();
+  EXPECT_FALSE(turn().has_changed);
+}
+
+TEST_F(SweepSteering, AshaStopsThoseOutsideTheBestShareAndKeepsTies) {
+  spec.early_stopping = {{.max_reports = 9}};
+  turn();
+  report(1, {2});
+  report(2, {2});
+  report(3, {3});
+  EXPECT_EQ(turn().stop, Numbers{3});
+  job(3).phase = Phase::Cancelled;
+  report(2, {2, 1});
+  EXPECT_EQ(turn().stop, Numbers{});
+  EXPECT_EQ(status.trials[2].phase, TrialPhase::Stopped);
+  job(2).score->reports = 9;
+  EXPECT_EQ(turn().stop, Numbers{});
+  job(2).score->reports = 10;
+  EXPECT_EQ(turn().stop, Numbers{2});
+}
+
+TEST_F(SweepSteering, ALostTrialIsTriedAgainUntilMaxDisruptions) {
+  spec.job.failure_policy.max_disruptions = 1;
+  turn();
+  fail(1, Reason::NodeLost);
+  EXPECT_EQ(turn().start, Numbers{1});
+  EXPECT_EQ(status.trials[0].id, "s-1-2");
+  EXPECT_EQ(turn().start, Numbers{4});
+  EXPECT_EQ(status.trials[0].verdict.value().reason, Reason::NodeLost);
+}
+
+TEST_F(SweepSteering, AlikeFirstFailuresHoldTheSweepUntilAnotherTrialSettlesIt) {
+  scene.room = 4;
+  turn();
+  for (const int number : {1, 2, 3}) fail(number, Reason::RankFailed);
+  job(4);
+  EXPECT_EQ(turn().start, Numbers{});
+  const SweepStatus in_doubt = status;
+  report(4, {1});
+  EXPECT_EQ(turn().start, (Numbers{5, 6, 7}));
+  status = in_doubt;
+  fail(4, Reason::RankFailed);
+  turn();
+  EXPECT_EQ(status.phase, Phase::Failed);
+}
+
+TEST_F(SweepSteering, ACornerThatIsOutOfMemoryDoesNotStopIt) {
+  turn();
+  for (const int number : {1, 2, 3}) fail(number, Reason::OutOfMemory);
+  EXPECT_EQ(turn().start, (Numbers{4, 5, 6}));
+}
+
+TEST_F(SweepSteering, PrunesOnlyWhatHasEndedAndCanNeverBeAmongTheBest) {
+  spec.keep_best = 1;
+  spec.objective->goal = Goal::Max;
+  turn();
+  fail(1, Reason::RankFailed);
+  report(3, {9});
+  EXPECT_EQ(turn().prune, Numbers{});
+  succeed(2, 5);
+  EXPECT_EQ(turn().prune, Numbers{1});
+  status.trials[0].checkpoints_deleted = true;
+  succeed(3, 9);
+  EXPECT_EQ(turn().prune, Numbers{2});
+}
+
+TEST(SweepPlacement, FillsAMachine) {
+  SweepSpec spec;
+  EXPECT_EQ(room_on({.cpus = 8}, spec), 8);
+  EXPECT_EQ(room_on({.cpus = 8, .gpus = 2}, spec), 1);
+  spec.job.gpus_per_rank = 0.3;
+  EXPECT_EQ(room_on({.cpus = 2, .gpus = 2}, spec), 6);
+  spec.job.cpus_per_rank = 2;
+  EXPECT_EQ(room_on({.cpus = 8, .gpus = 2}, spec), 4);
+  spec.job.memory_per_rank = {10};
+  EXPECT_EQ(room_on({.cpus = 8, .gpus = 2, .memory = 39}, spec), 3);
+  spec.search.parallel = 2;
+  EXPECT_EQ(room_on({.cpus = 8, .gpus = 2, .memory = 39}, spec), 2);
+}
+
+TEST(SweepPlacement, SeatsShareNoGpuButForFractions) {
+  SweepSpec spec;
+  spec.job.nodes = 2;
+  const auto seats = [&](double gpus) {
+    spec.job.gpus_per_rank = gpus;
+    Words all;
+    for (const Seat& seat :
+         seats_in({.number = "1", .nodes = 5, .gpus_per_node = 4}, split("a b c d e", ' '), spec))
+      all.push_back(join(seat.hosts, "") + std::to_string(seat.first_gpu));
+    return join(all, " ");
+  };
+  EXPECT_EQ(seats(2), "ab0 cd0 ab2 cd2");
+  spec.search.parallel = 10;
+  EXPECT_EQ(seats(0.5), "ab0 cd0 ab1 cd1 ab2 cd2 ab3 cd3 ab0 cd0");
+  EXPECT_EQ(request_for(spec.job, 5).gpus, 3);
+  EXPECT_EQ(most_trials_on_a_node(spec.job, "64 (null)\n32 gpu:a100:4(S:0-1)\n4 gpu:8\n"), 8);
+}
+
+}  // namespace
+}  // namespace muster
