@@ -121,13 +121,15 @@ def test_pod_labels_cannot_hide_the_pods_from_the_service():
     assert only(documents, "Service")["spec"]["selector"].items() <= labels.items()
 
 
-def test_the_operator_reads_no_secret_but_its_own_and_cannot_edit_jobs():
+def test_the_operator_reads_no_secret_but_its_own_and_cannot_edit_sweeps():
     rights = operator_rights(render())
     assert {right for right in rights if right[1] == "secrets" and right[2] != "create"} == {
         ("ops", "secrets", "get", "prod-muster-key")
     }
     on_jobs = {verb for _, resource, verb, _ in rights if resource == "trainingjobs"}
-    assert on_jobs == {"get", "list", "watch", "delete"}
+    assert on_jobs == {"get", "list", "watch", "delete", "create", "patch"}  # for a sweep's trials
+    on_sweeps = {verb for _, resource, verb, _ in rights if resource == "sweeps"}
+    assert on_sweeps == {"get", "list", "watch"}
     assert {right for right in rights if right[1] == "leases"} == {
         ("ops", "leases", "create", None),
         ("ops", "leases", "get", "prod-muster"),

@@ -12,26 +12,30 @@ CONNECTORS = [
     f"{package}.trainer.connectors.logger_connector.logger_connector"
     for package in ("lightning.pytorch", "pytorch_lightning")
 ]
+_SUFFIXES = r"(_step|_epoch)?(/dataloader_idx_\d+)?$"
 
 
 def watch_logged_metrics(module: Any) -> None:
+    import re
     import runpy
 
     # Not imported by name, since the script may have a `muster` of its own.
     send = runpy.run_path(os.path.join(FOLDER, "_rank.py"))["send"]
-    reported: dict[str, Any] = {}
 
     def report(invocation: Invocation, _: object) -> None:
         connector = invocation.args[0]
         trainer = connector.trainer
         if not invocation.has_returned or not trainer.is_global_zero:
             return
-        # The public property computes them, which with sync_dist is a collective call.
+        # The public property computes them, which with sync_dist is a collective call. This also
+        # holds old values of other loops, which are no news.
         logged = connector._callback_metrics
-        # Lightning keeps old values there, and makes a new tensor for each new one.
-        fresh = {name: it for name, it in logged.items() if reported.get(name) is not it}
-        reported.update(fresh)
-        numbers = {name: float(it.detach()) for name, it in fresh.items() if it.numel() == 1}
+        own = {it.meta.name for it in trainer._results.values() if not it.has_reset}
+        numbers = {
+            name: float(value.detach())
+            for name, value in logged.items()
+            if value.numel() == 1 and own & {name, re.sub(_SUFFIXES, "", name)}
+        }
         if numbers and not trainer.sanity_checking:
             send(numbers, None, "Lightning")
 
