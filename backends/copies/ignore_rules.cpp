@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include <algorithm>
 #include <span>
 
 namespace muster {
@@ -43,7 +44,7 @@ void IgnoreRules::add(const fs::path& folder, std::string_view text) {
   for (std::string line : split(text, '\n')) {
     while (line.ends_with('\r') || (line.ends_with(' ') && !line.ends_with("\\ "))) line.pop_back();
     if (line.empty() || line[0] == '#') continue;
-    Rule rule{.depth = static_cast<std::size_t>(std::distance(folder.begin(), folder.end())),
+    Rule rule{.folder = Words(folder.begin(), folder.end()),
               .parts = {},
               .only_folders = line.ends_with('/'),
               .keeps = line[0] == '!'};
@@ -58,8 +59,9 @@ void IgnoreRules::add(const fs::path& folder, std::string_view text) {
 bool IgnoreRules::ignores(const fs::path& path, bool is_folder) const {
   const Words parts(path.begin(), path.end());
   for (auto rule = rules_.rbegin(); rule != rules_.rend(); ++rule) {
-    if ((is_folder || !rule->only_folders) && parts.size() > rule->depth &&
-        matches(rule->parts, Parts(parts).subspan(rule->depth)))
+    if ((is_folder || !rule->only_folders) && parts.size() > rule->folder.size() &&
+        std::equal(rule->folder.begin(), rule->folder.end(), parts.begin()) &&
+        matches(rule->parts, Parts(parts).subspan(rule->folder.size())))
       return !rule->keeps;
   }
   return false;

@@ -17,7 +17,7 @@ class IgnoreRules {
 
  private:
   struct Rule {
-    std::size_t depth = 0;  // of the folder that it starts at
+    Words folder;  // that it starts at
     Words parts;
     bool only_folders = false;
     bool keeps = false;
