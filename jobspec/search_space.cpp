@@ -80,8 +80,8 @@ int trial_count(const SweepSpec& spec) {
 Params values_of_trial(const SweepSpec& spec, int number) {
   Params values;
   std::int64_t rest = number - 1;
-  for (auto entry = spec.space.rbegin(); entry != spec.space.rend(); ++entry) {
-    const auto& [name, dimension] = *entry;
+  for (auto entry = spec.space.end(); entry != spec.space.begin();) {
+    const auto& [name, dimension] = *--entry;
     if (spec.search.method == SearchMethod::Random) {
       values[name] = sample(dimension, draw(spec.search.seed, number, name));
     } else {

@@ -94,9 +94,9 @@ JobStatus handover(JobStatus status) {
 std::string termination_message(LaunchReport report) {
   summarise(report.status);
   report.status.conditions.clear();
-  report.status.history.clear();
   if (report.outlook && report.outlook->verdict) drop_detail(*report.outlook->verdict);
   const std::vector<std::function<void(JobStatus&)>> cuts{
+      [](JobStatus& status) { status.history.clear(); },
       [](JobStatus& status) { keep_last_lines(status, 10); },
       [](JobStatus& status) { status.ranks.clear(); },
       [](JobStatus& status) { status.places.clear(); },

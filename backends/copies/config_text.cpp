@@ -102,7 +102,7 @@ class Edit {
     return std::nullopt;
   }
 
-  std::string insert(Value& map, const std::string& name, const Words& below) {
+  std::string insert(Value& map, const std::string& name, Words below) {
     if (!map.is(Kind::Map) && !map.is(Kind::Null)) {
       refuse(formatted("in {}, {} has no `{}`", source_, map.describe(), printable(name)),
              "set the whole value instead");
@@ -115,8 +115,7 @@ class Edit {
           "correct it, or add the new setting to the file");
     }
     Value value = value_;
-    for (auto part = below.rbegin(); part != below.rend(); ++part)
-      value = Value::map({{*part, value}});
+    for (; !below.empty(); below.pop_back()) value = Value::map({{below.back(), value}});
     const Position at = map.members.empty() ? Position() : map.members[0].at;
     map.kind = Kind::Map;
     map.members.insert(map.members.begin(), {name, value});

@@ -58,13 +58,12 @@ void IgnoreRules::add(const fs::path& folder, std::string_view text) {
 
 bool IgnoreRules::ignores(const fs::path& path, bool is_folder) const {
   const Words parts(path.begin(), path.end());
-  for (auto rule = rules_.rbegin(); rule != rules_.rend(); ++rule) {
-    if ((is_folder || !rule->only_folders) && parts.size() > rule->folder.size() &&
-        std::equal(rule->folder.begin(), rule->folder.end(), parts.begin()) &&
-        matches(rule->parts, Parts(parts).subspan(rule->folder.size())))
-      return !rule->keeps;
-  }
-  return false;
+  const auto last = std::find_if(rules_.rbegin(), rules_.rend(), [&](const Rule& rule) {
+    return (is_folder || !rule.only_folders) && parts.size() > rule.folder.size() &&
+           std::equal(rule.folder.begin(), rule.folder.end(), parts.begin()) &&
+           matches(rule.parts, Parts(parts).subspan(rule.folder.size()));
+  });
+  return last != rules_.rend() && !last->keeps;
 }
 
 }  // namespace muster

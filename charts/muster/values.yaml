@@ -26,13 +26,13 @@ tls:
   secretName: ""
 
 crds:
-  # Turn off if another release, or an administrator, installs the CRD.
+  # Turn off if another release, or an administrator, installs the CRDs.
   enabled: true
 
 rbac:
   # Lets the REST API check its callers' tokens. It takes a ClusterRole, even when confined.
   reviewCallers: true
-  # Adds TrainingJobs to the built-in view, edit and admin roles.
+  # Adds TrainingJobs and Sweeps to the built-in view, edit and admin roles.
   userRoles: true
 
 # One replica leads, and the others stand by.

@@ -9,7 +9,7 @@ import muster
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--runs", type=int, default=8)
-command = [sys.executable, Path(__file__).with_name("train.py")]
+command = [sys.executable, Path(__file__).with_name("fit_line.py")]
 
 rate, best_rate, least_loss = 0.002, None, math.inf
 for _ in range(parser.parse_args().runs):

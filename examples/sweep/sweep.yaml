@@ -10,5 +10,5 @@ spec:
   earlyStopping: {asha: {minReports: 10, maxReports: 270}}
   keepBest: 2
   job:
-    command: [python, train.py]
+    command: [python, fit_line.py]
     params: {epochs: 270}

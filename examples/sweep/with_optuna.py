@@ -9,7 +9,7 @@ import optuna
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--trials", type=int, default=10)
-command = [sys.executable, Path(__file__).with_name("train.py")]
+command = [sys.executable, Path(__file__).with_name("fit_line.py")]
 
 study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0))
 for _ in range(parser.parse_args().trials):

@@ -15,7 +15,8 @@ def history(user: Muster, job: str) -> list[dict]:
 def test_rank_zeros_lines_are_kept_and_served(client: Muster):
     shell = r"""
         echo "epoch 1: loss=0.5, acc=$RANK"
-        printf ' 50%%|#| 1/2 [00:01<00:01, 1.0it/s, loss=9]\r100%%|#| 2/2 [00:02<00:00, 1.0it/s, loss=8]\n'
+        printf ' 50%%|#| 1/2 [00:01<00:01, 1.0it/s, loss=9]\r'
+        printf '100%%|#| 2/2 [00:02<00:00, 1.0it/s, loss=8]\n'
         echo "Validation error: 2.5e-1"
     """
     patterns = {"error": r"error: (\S+)"}

@@ -115,7 +115,12 @@ def test_what_is_shipped(box: Box, user: Muster):
     user.write("datasets/b", "B")
     spec = remote(
         include=("project/data", "datasets"),
-        shell="ls -A | xargs; cat lib/* data/a ../datasets/b; echo; cat config.yaml; echo $KEY | tee new",
+        shell="""
+            ls -A | xargs
+            cat lib/* data/a ../datasets/b; echo
+            cat config.yaml
+            echo $KEY$OTHER | tee new
+        """,
         passEnv=["KEY"],
         params={"lr": 0.5},
         configFile={"path": "project/config.yaml", "set": {"lr": "${params.lr}"}},
