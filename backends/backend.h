@@ -30,6 +30,7 @@ struct Submission {
   std::optional<Foreground> foreground;
   int lock = -1;  // while any process holds it, the job counts as being submitted
   std::optional<Seat> seat = {};
+  std::function<bool()> is_unwanted = {};  // asked during a submission that takes long
 };
 
 struct Observation {
@@ -44,6 +45,7 @@ struct Pulled {
   int files = 0;
   int fetched = 0;  // the others were here already
   std::int64_t bytes = 0;
+  Words changing = {};  // left out, because the job was writing them
 };
 
 class Backend {

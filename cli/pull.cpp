@@ -32,6 +32,10 @@ class PullCommand : public Command {
                     : formatted("muster: fetched {} of {} ({:.1f} MB) into {}\n", pulled->fetched,
                                 counted(pulled->files, "file"),
                                 static_cast<double>(pulled->bytes) / 1e6, folder.string()));
+    if (!pulled->changing.empty()) {
+      print_error(formatted("muster: left out, because the job is writing them: {}\n",
+                            shorten(printable(join(pulled->changing, ", ")), 300)));
+    }
     return 0;
   }
 

@@ -64,6 +64,12 @@ class Attendant {
   void take_signals() {
     if (!was_interrupted()) return;
     const bool force = std::exchange(cancelling_, true);
+    // As when its host cannot be reached.
+    if (force && std::exchange(is_killing_, true)) {
+      console_.say(
+          formatted("muster: leaving before {} has ended; it has been asked to\n", subject_.id()));
+      _exit(exit_code_of(Phase::Cancelled));
+    }
     subject_.cancel(force);
     console_.say(force ? formatted("muster: killing the {}\n", subject_.noun())
                        : formatted("muster: stopping the {}; Ctrl-C again kills it at once\n",
@@ -88,7 +94,7 @@ class Attendant {
   Signals& signals_;
   Fd lifeline_;
   Console console_;
-  bool cancelling_ = false, has_had_cause_ = false;
+  bool cancelling_ = false, is_killing_ = false, has_had_cause_ = false;
 };
 
 // Under nohup, a closed terminal is no reason to stop.

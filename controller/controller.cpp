@@ -178,8 +178,8 @@ void Controller::hand_over(const JobRecord& job, const SubmitOptions& options, F
     const LaunchPlan launch_plan = plan(job.job, job.id, options.controller_url);
     if (spec.backend != BackendKind::Ssh) make_copies(spec, launch_plan);
     replace_file(directory.submitted(), chosen.render(launch_plan));
-    receipt = chosen.submit(
-        {directory, spec, options.environment, options.foreground, submitting.get(), options.seat});
+    receipt = chosen.submit({directory, spec, options.environment, options.foreground,
+                             submitting.get(), options.seat, options.is_unwanted});
   } catch (const std::exception& error) {
     const auto* ours = dynamic_cast<const Error*>(&error);
     if (ours != nullptr && ours->fault() == Fault::Unavailable) {

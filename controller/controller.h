@@ -18,6 +18,7 @@ struct SubmitOptions {
   std::optional<Foreground> foreground = {};
   std::string id = {};  // empty: a random one
   std::optional<Seat> seat = {};
+  std::function<bool()> is_unwanted = {};
 };
 
 // Acts on job directories, and keeps nothing of its own, so any number of controllers can share a

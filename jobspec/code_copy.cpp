@@ -100,6 +100,20 @@ JobSpec relocated(JobSpec spec, const fs::path& job_dir) {
   return spec;
 }
 
+void write_config_copy(const fs::path& file, const fs::path& job_dir, std::string_view text) {
+  const fs::path root = normal(copy_in(job_dir));
+  for (fs::path above = file.parent_path(); is_within(above, root); above = above.parent_path()) {
+    if (!fs::is_symlink(above)) continue;
+    throw Error(
+        Fault::Usage,
+        formatted("`configFile` is in {}, which is a link or is ignored, and so is not copied",
+                  above.lexically_relative(root).string()),
+        "move the file, or take its folder out of .gitignore");
+  }
+  make_directories(file.parent_path());
+  replace_file(file, text);
+}
+
 Problems validate_copies(const JobSpec& spec) {
   Problems problems;
   validate_ssh(spec, problems);

@@ -38,6 +38,10 @@ inline fs::path copy_in(const fs::path& job_dir) { return job_dir / "work"; }
 // The spec that the ranks get: with the paths of the copies in `job_dir`.
 JobSpec relocated(JobSpec spec, const fs::path& job_dir);
 
+// Throws Fault::Usage if `file` is below a link in the copy, through which it would be the
+// original.
+void write_config_copy(const fs::path& file, const fs::path& job_dir, std::string_view text);
+
 Problems validate_copies(const JobSpec& spec);
 
 }  // namespace muster

@@ -1,15 +1,6 @@
 #include "jobspec/metrics.h"
 
-#include <algorithm>
-
 namespace muster {
-namespace {
-
-void take(std::optional<double>& held, double offered, const Objective& objective) {
-  if (!held || objective.take == Take::Last || objective.prefers(offered, *held)) held = offered;
-}
-
-}  // namespace
 
 const Words& names_of(Goal /*unused*/) {
   static const Words names{"min", "max"};
@@ -25,18 +16,11 @@ void Score::add(std::optional<double> reported, const MetricsSpec& spec) {
   diverged |= !reported;
   if (!reported || reports == INT32_MAX) return;
   ++reports;
-  take(value, *reported, *spec.objective);
+  if (!value || spec.objective->take == Take::Last || spec.objective->prefers(*reported, *value))
+    value = reported;
   const std::size_t next = at_milestones.size();
   if (next < spec.milestones.size() && reports == spec.milestones[next])
     at_milestones.push_back(*value);
-}
-
-void Score::merge(const Score& later, const Objective& objective) {
-  reports = std::max(reports, later.reports);
-  if (later.value) take(value, *later.value, objective);
-  for (std::size_t i = at_milestones.size(); i < later.at_milestones.size(); ++i)
-    at_milestones.push_back(later.at_milestones[i]);
-  diverged = later.diverged;
 }
 
 Type Objective::describe() {
@@ -60,7 +44,9 @@ Type MetricsSpec::describe() {
              "By a metric's name, a regular expression whose first group is its value."),
        field("objective", &S::objective, "For `status.score`. A sweep sets it for its trials."),
        field("milestones", &S::milestones,
-             "Rising numbers of reports at which the score is noted. A sweep sets them.")});
+             "Rising numbers of reports at which the score is noted. A sweep sets them."),
+       field("scoreSoFar", &S::score_so_far,
+             "To go on from. A sweep sets it for a trial that it tries again.")});
 }
 
 Type MetricReport::describe() {

@@ -32,15 +32,6 @@ struct Objective {
   static Type describe();
 };
 
-struct MetricsSpec {
-  bool from_output = true;
-  std::map<std::string, std::string> patterns = {};
-  std::optional<Objective> objective = {};
-  std::vector<int> milestones = {};
-
-  static Type describe();
-};
-
 // One line of a job's history.
 struct MetricReport {
   int format = 1;
@@ -53,6 +44,8 @@ struct MetricReport {
   static Type describe();
 };
 
+struct MetricsSpec;
+
 // Where a job stands on its objective.
 struct Score {
   int reports = 0;
@@ -62,8 +55,16 @@ struct Score {
 
   // `reported` is nothing for NaN or infinity.
   void add(std::optional<double> reported, const MetricsSpec& spec);
-  // With that of a later attempt, or a later state of the same one.
-  void merge(const Score& later, const Objective& objective);
+  static Type describe();
+};
+
+struct MetricsSpec {
+  bool from_output = true;
+  std::map<std::string, std::string> patterns = {};
+  std::optional<Objective> objective = {};
+  std::vector<int> milestones = {};
+  std::optional<Score> score_so_far = {};
+
   static Type describe();
 };
 

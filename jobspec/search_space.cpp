@@ -113,6 +113,8 @@ TrainingJob job_of_trial(const Sweep& sweep, const std::string& sweep_id, const 
   if (!sweep.spec.objective) return job;
   if (!spec.metrics) spec.metrics.emplace();
   spec.metrics->objective = sweep.spec.objective;
+  if (trial.objective)
+    spec.metrics->score_so_far = {trial.reports, trial.objective, trial.at_rungs};
   if (const auto& early = sweep.spec.early_stopping) spec.metrics->milestones = early->asha.rungs();
   return job;
 }

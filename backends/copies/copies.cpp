@@ -18,19 +18,6 @@ std::string edited(const JobSpec& spec, const Substitutions& values) {
   return with_settings(*text, path, settings_of(spec, values));
 }
 
-// Only ordinary folders are copied, and a file below a link would be written into the original.
-void refuse_links_above(const fs::path& file, const fs::path& root) {
-  for (fs::path above = file.parent_path(); stays_inside(above.lexically_relative(root));
-       above = above.parent_path()) {
-    if (!fs::is_symlink(above)) continue;
-    throw Error(
-        Fault::Usage,
-        formatted("`configFile` is in {}, which is a link or is ignored, and so is not copied",
-                  above.lexically_relative(root).string()),
-        "move the file, or take its folder out of .gitignore");
-  }
-}
-
 }  // namespace
 
 Problems check_copies(const JobSpec& original) {
@@ -77,10 +64,7 @@ void make_copies(const JobSpec& original, const LaunchPlan& plan) {
                 root);
   }
   if (!original.config_file) return;
-  const fs::path path = plan.job.spec.config_file->path;
-  refuse_links_above(path, root);
-  make_directories(path.parent_path());
-  replace_file(path, config_text_for(original, plan));
+  write_config_copy(plan.job.spec.config_file->path, plan.dir, config_text_for(original, plan));
 }
 
 }  // namespace muster

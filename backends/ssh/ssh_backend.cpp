@@ -95,11 +95,15 @@ class SshBackend : public Backend {
     const JobSpec& spec = submission.spec;
     const JobDirectory& directory = submission.directory;
     const std::vector<Packed> files = pack(spec, Destination::AnotherMachine, home_);
+    const auto is_unwanted = [&] {
+      return path_exists(directory.cancel_request()) ||
+             (submission.is_unwanted && submission.is_unwanted());
+    };
     host_of(spec).with_link([&](SshLink& link) {
       RemoteRequest start{
           .verb = Verb::Start,
           .id = directory.path().filename(),
-          .files = ship(link, files),
+          .files = ship(link, files, is_unwanted),
           .accepted = read_record<JobRecord>(directory.record()),
           .plan = plan_on_host(read_record<LaunchPlan>(directory.submitted()).value(), link)};
       for (const auto& name : spec.pass_env)

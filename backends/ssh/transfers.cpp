@@ -37,9 +37,10 @@ bool is_interrupted() {
   return sigpending(&pending) == 0 && sigismember(&pending, SIGINT) == 1;
 }
 
-void send_file(SshLink& link, const PackedFile& file, const fs::path& source) {
+void send_file(SshLink& link, const PackedFile& file, const fs::path& source,
+               const std::function<bool()>& is_unwanted) {
   for (std::int64_t offset = 0; offset == 0 || offset < file.size; offset += kRemotePiece) {
-    if (is_interrupted())
+    if (is_interrupted() || is_unwanted())
       throw Error(Fault::System, "interrupted while shipping " + source.string());
     const std::string piece = read_file_at(source, offset, kRemotePiece);
     if (std::ssize(piece) != std::min<std::int64_t>(file.size - offset, kRemotePiece))
@@ -63,6 +64,16 @@ void fetch_rest(SshLink& link, const std::string& id, const PackedFile& file,
   }
 }
 
+// A job that runs may have rewritten it while it was fetched.
+bool is_unchanged(SshLink& link, const std::string& id, const PackedFile& file,
+                  const fs::path& draft) {
+  if (std::cmp_not_equal(fs::file_size(draft), file.size)) return false;
+  const auto now_there =
+      link.ask({.verb = Verb::Read, .id = id, .files = {file}, .offset = file.size}).files;
+  return now_there.size() == 1 && now_there[0].changed == file.changed &&
+         now_there[0].size == file.size;
+}
+
 // The host chooses the names, and is not trusted with this machine's files.
 fs::path path_for(const PackedFile& file, const fs::path& folder, const Words& starts) {
   const auto is_start = [&](const std::string& start) { return file.path.starts_with(start); };
@@ -82,7 +93,8 @@ void drop_old_logs(const LaunchDirectory& launch, const std::set<fs::path>& kept
 
 }  // namespace
 
-std::vector<PackedFile> ship(SshLink& link, const std::vector<Packed>& files) {
+std::vector<PackedFile> ship(SshLink& link, const std::vector<Packed>& files,
+                             const std::function<bool()>& is_unwanted) {
   std::vector<PackedFile> all;
   RemoteRequest question{.verb = Verb::Lacking};
   std::map<std::string, const Packed*> by_key;
@@ -96,7 +108,7 @@ std::vector<PackedFile> ship(SshLink& link, const std::vector<Packed>& files) {
     const Packed& packed = *by_key.at(lacking.key);
     PackedFile file = packed.file;
     file.key = lacking.key;
-    send_file(link, file, packed.source);
+    send_file(link, file, packed.source, is_unwanted);
   }
   return all;
 }
@@ -134,6 +146,11 @@ Pulled pull_results(SshLink& link, const std::string& id, const fs::path& folder
     const fs::path draft = path.parent_path() / formatted(".{}.{}.{}", path.filename().string(),
                                                           file.changed, file.size);
     fetch_rest(link, id, file, draft);
+    if (!is_unchanged(link, id, file, draft)) {
+      fs::remove(draft);
+      pulled.changing.push_back(file.path);
+      continue;
+    }
     const std::array<timespec, 2> times{{{0, UTIME_NOW}, {file.changed, 0}}};
     utimensat(AT_FDCWD, draft.c_str(), times.data(), 0);
     fs::rename(draft, path);

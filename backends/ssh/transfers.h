@@ -8,8 +8,9 @@
 
 namespace muster {
 
-// Sends those that the host lacks. Returns all, with their keys.
-std::vector<PackedFile> ship(SshLink& link, const std::vector<Packed>& files);
+// Sends those that the host lacks. Returns all, with their keys. Throws once `is_unwanted`.
+std::vector<PackedFile> ship(SshLink& link, const std::vector<Packed>& files,
+                             const std::function<bool()>& is_unwanted);
 
 // Brings the logs, the events and last the report into `directory`, so that everything that reads a
 // job works on that as it is. It also delivers a request to stop. Returns whether the job lives.

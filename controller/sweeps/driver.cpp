@@ -61,8 +61,8 @@ void Driver::adopt_unrecorded_trials() {
 void Driver::drive(Fd lifeline) {
   is_driving_ = true;
   Signals signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP});
-  const Fd trials_lifeline(lifeline ? dup(lifeline.get()) : -1);
-  Placement placement(sweep_.spec, current_environment(), trials_lifeline.get());
+  lifeline_ = std::move(lifeline);
+  Placement placement(sweep_.spec, current_environment(), lifeline_.get());
   SweepScene scene{.spec = sweep_.spec, .room = placement.room()};
   if (sweep_.spec.shares_an_allocation() && sweep_.spec.time_limit) {
     scene.time_to_stop = std::min<Duration>(sweep_.spec.job.failure_policy.grace_period + 15s,
@@ -88,10 +88,8 @@ void Driver::drive(Fd lifeline) {
       break;
     Poller poller;
     poller.watch(signals.fd(), [] {});
-    poller.watch(lifeline.get(), [&] {
-      scene.pausing = is_in_a_hurry_ = true;
-      lifeline.close();
-    });
+    if (!is_in_a_hurry_)
+      poller.watch(lifeline_.get(), [&] { scene.pausing = is_in_a_hurry_ = true; });
     poller.wait_until(now() + std::max<Duration>(pacer.pause(), 10ms));
   }
   if (has_unstored_) store();
@@ -172,19 +170,46 @@ std::string Driver::checkpoint_dir_of(const Trial& trial) const {
   return JobDirectory(controller_.store().jobs() / first).checkpoint_dir(job);
 }
 
+// Over ssh a relative path starts in the job's own copy, and must lead back to the first try's.
+std::string Driver::checkpoint_dir_for_retry(const Trial& trial) const {
+  const std::string& folder = trial.checkpoint_dir;
+  const JobSpec& job = sweep_.spec.job;
+  if (job.backend != BackendKind::Ssh || folder.starts_with('/') || folder.starts_with('~'))
+    return folder;
+  const JobDirectory first("/" + trial_id(status_.id, trial.number, 1));
+  const fs::path there = folder.empty() ? first.checkpoint_dir(job)
+                                        : (relocated(job, first.path()).working_dir + "/" + folder);
+  return there.lexically_relative(relocated(job, "/" + trial.id).working_dir);
+}
+
+bool Driver::is_told_to_stop() const {
+  bool is_orphaned = false;
+  Poller poller;
+  poller.watch(lifeline_.get(), [&] { is_orphaned = true; });
+  poller.wait_until(now());
+  return is_orphaned || path_exists(directory_.cancel_request());
+}
+
 void Driver::start(Trial& trial, Placement& placement) {
   // A retry that a killed driver had started may be there already.
   if (now() < start_at_ || is_folder(controller_.store().jobs() / trial.id)) return;
   LoadedJob loaded{job_of_trial(sweep_, status_.id, trial), {}};
   trial.checkpoint_dir = checkpoint_dir_of(trial);
-  if (trial.tries > 1) loaded.job.spec.checkpoint_dir = trial.checkpoint_dir;
+  if (trial.tries > 1) loaded.job.spec.checkpoint_dir = checkpoint_dir_for_retry(trial);
+  // A host that refuses us now took us when the sweep was submitted, and may again.
+  bool is_reached = false;
   try {
+    controller_.backend(loaded.job.spec).reach(loaded.job.spec);
+    is_reached = true;
     loaded.refuse_if(validate(loaded.job));
     started_here_.insert(trial.id);
-    controller_.submit(loaded, placement.options_for(trial));
+    SubmitOptions options = placement.options_for(trial);
+    options.is_unwanted = [this] { return is_told_to_stop(); };
+    controller_.submit(loaded, options);
   } catch (const std::exception& error) {
     const auto* ours = dynamic_cast<const Error*>(&error);
-    if (ours != nullptr && ours->fault() == Fault::Unavailable) {
+    if (!is_reached || is_told_to_stop() ||
+        (ours != nullptr && ours->fault() == Fault::Unavailable)) {
       trial.message = sentence(error.what());
       start_at_ = now() + kPauseAfterOutage;
     } else {

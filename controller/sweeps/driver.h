@@ -33,6 +33,8 @@ class Driver {
   void stop(const Trial& trial, bool force);
   void prune(Trial& trial);
   [[nodiscard]] std::string checkpoint_dir_of(const Trial& trial) const;
+  [[nodiscard]] std::string checkpoint_dir_for_retry(const Trial& trial) const;
+  [[nodiscard]] bool is_told_to_stop() const;
   void store();
 
   Controller& controller_;
@@ -40,6 +42,7 @@ class Driver {
   Sweep sweep_;
   SweepStatus status_;
   bool is_driving_ = false, is_in_a_hurry_ = false, has_unstored_ = false;
+  Fd lifeline_;
   Instant store_at_, start_at_;
   std::set<std::string> started_here_;
   std::set<std::pair<std::string, bool>> stopped_;

@@ -30,6 +30,11 @@ class Helmsman {
     for (const int number : at_new_rung_) compare(trial(number));
     for (const auto& [number, text] : active) stop_if_due(trial(number));
     doubts_ = alike_first_failures(status_.trials);
+    // Something has gone that every trial needs, and the rest would be used up in moments.
+    const Trial* unlaunched = doubts_ == 0 && std::ssize(status_.trials) < total_
+                                  ? last_of_failed_launches(status_.trials)
+                                  : nullptr;
+    if (unlaunched != nullptr) cannot_launch_ = unlaunched->verdict;
     if (!closing_ && !scene_.pausing) fill();
     sum_up();
     for (const auto& [number, text] : active)
@@ -80,9 +85,9 @@ class Helmsman {
     trial.phase = waits ? TrialPhase::Pending : TrialPhase::Running;
     trial.message = waits ? shorten(job.message, 300) : "";
     if (!spec_.objective || !job.score) return;
-    Score score{trial.reports, trial.objective, trial.at_rungs};
-    score.merge(*job.score, *spec_.objective);
-    if (score.at_milestones.size() > trial.at_rungs.size()) at_new_rung_.push_back(trial.number);
+    const Score& score = *job.score;
+    if (!score.at_milestones.empty() && score.at_milestones != trial.at_rungs)
+      at_new_rung_.push_back(trial.number);
     trial.reports = score.reports;
     trial.objective = score.value;
     trial.at_rungs = score.at_milestones;
@@ -126,7 +131,8 @@ class Helmsman {
       if (running++ < scene_.room) steering_.start.push_back(number);
     }
     // While the job is in doubt, those that run already will settle it.
-    for (; running < scene_.room && std::ssize(status_.trials) < total_ && doubts_ == 0;
+    for (; running < scene_.room && std::ssize(status_.trials) < total_ && doubts_ == 0 &&
+           !cannot_launch_;
          ++running) {
       const int number = static_cast<int>(status_.trials.size()) + 1;
       status_.trials.push_back(
@@ -193,7 +199,8 @@ class Helmsman {
     const int active = count_active(), ended = static_cast<int>(status_.trials.size()) - active;
     status_.ended = formatted("{}/{}", ended, total_);
     choose_best();
-    const bool is_over = active == 0 && (closing_ || doubts_ > 0 || ended >= total_);
+    const bool is_over =
+        active == 0 && (closing_ || doubts_ > 0 || cannot_launch_ || ended >= total_);
     if (has_new_ending_ || is_over) choose_what_to_prune();
     if (is_over) return end(ended);
     const std::string progress =
@@ -231,6 +238,11 @@ class Helmsman {
 
   void end(int ended) {
     if (scene_.cancelled) return enter(Phase::Cancelled, "Cancelled on request. " + tally());
+    if (cannot_launch_) {
+      status_.verdict = cannot_launch_;
+      return enter(Phase::Failed, formatted("Trials can no longer be started: {} {}",
+                                            cannot_launch_->message, tally()));
+    }
     const auto has_result = [&](const Trial& it) {
       return spec_.objective ? it.is_ranked()
                              : it.phase == TrialPhase::Succeeded || it.phase == TrialPhase::Stopped;
@@ -266,6 +278,7 @@ class Helmsman {
   std::optional<StopCause> closing_;
   std::vector<int> unstarted_, at_new_rung_;
   int doubts_ = 0;
+  std::optional<Verdict> cannot_launch_;
   bool has_new_ending_ = false;
 };
 

@@ -85,6 +85,7 @@ Sweep Sweeps::submit(const LoadedSweep& loaded, const SubmitOptions& options) {
   const JobDirectory directory = store_.directory(record.id);
   try {
     prepare_cancel_requests(directory);
+    remember_search_paths(directory, sweep.spec.job, options.environment);
     freeze_files(sweep.spec.job, directory);
     // It shows that the copies are whole.
     SweepReport report;
@@ -243,7 +244,10 @@ Sweep Sweeps::resume(const std::string& id, const SubmitOptions& options) {
           formatted("{} cannot be resumed: {}, and is in its `passEnv`", id, missing[0].what),
           "export it, and run `muster resume` on the machine that has the sweep");
     }
-    start_driver(record, options, starting);
+    start_driver(record,
+                 {.environment = with_remembered_search_paths(directory, options.environment),
+                  .foreground = options.foreground},
+                 starting);
   }
   starting.close();
   return get(id);

@@ -150,4 +150,15 @@ int alike_first_failures(const std::vector<Trial>& trials) {
   return std::ranges::any_of(trials, is_well) ? 0 : count;
 }
 
+const Trial* last_of_failed_launches(const std::vector<Trial>& trials) {
+  const Trial* last = nullptr;
+  int in_a_row = 0;
+  for (const Trial& trial : trials) {
+    if (!trial.has_ended()) continue;
+    in_a_row = trial.verdict && trial.verdict->reason == Reason::LaunchFailed ? in_a_row + 1 : 0;
+    last = &trial;
+  }
+  return in_a_row >= kFailuresThatStop ? last : nullptr;
+}
+
 }  // namespace muster

@@ -15,4 +15,7 @@ void conclude(Trial& trial, const TrialNews& news, const SweepSpec& spec,
 // and no other trial has got further. Else 0.
 int alike_first_failures(const std::vector<Trial>& trials);
 
+// The last trial to have ended, if neither it nor the few before it could be started.
+const Trial* last_of_failed_launches(const std::vector<Trial>& trials);
+
 }  // namespace muster

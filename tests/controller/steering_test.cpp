@@ -96,6 +96,16 @@ TEST_F(SweepSteering, AlikeFirstFailuresHoldTheSweepUntilAnotherTrialSettlesIt) 
   EXPECT_EQ(status.phase, Phase::Failed);
 }
 
+TEST_F(SweepSteering, LaunchesThatKeepFailingDoNotUseUpTheTrials) {
+  scene.room = 4;
+  turn();
+  succeed(1, 5);
+  for (const int number : {2, 3, 4}) fail(number, Reason::LaunchFailed);
+  EXPECT_EQ(turn().start, Numbers{});
+  EXPECT_EQ(status.phase, Phase::Failed);
+  EXPECT_EQ(status.best.value().number, 1);
+}
+
 TEST_F(SweepSteering, ACornerThatIsOutOfMemoryDoesNotStopIt) {
   turn();
   for (const int number : {1, 2, 3}) fail(number, Reason::OutOfMemory);

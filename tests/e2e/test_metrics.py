@@ -31,7 +31,7 @@ def test_the_history_spans_attempts(muster: Muster):
     objective = {"objective": {"metric": "loss"}}
     job = muster.run(shell=shell, failurePolicy={"maxRestarts": 1}, metrics=objective).id
     assert history(muster, job) == [{"loss": 1}, {"loss": 2}]
-    assert muster.status(job)["score"]["value"] == 1
+    assert muster.status(job)["score"] == {"reports": 2, "value": 1, "diverged": False}
 
 
 def test_a_rank_has_the_package_without_installing_it(muster: Muster):

@@ -141,6 +141,23 @@ def test_what_is_shipped(box: Box, user: Muster):
     assert sorted(os.listdir(user.folder / "results/work")) == ["config.yaml", "new"]
 
 
+def test_a_config_file_is_not_written_through_a_link(box: Box, user: Muster):
+    (box.home / "config.yaml").write_text("lr: 1")
+    (user.folder / "project/shared").symlink_to(box.home)
+    config = {"path": "project/shared/config.yaml", "set": {"lr": 2}}
+    assert "is a link" in user.run(code=1, **remote(command=["true"], configFile=config)).err
+    assert (box.home / "config.yaml").read_text() == "lr: 1"
+
+
+@pytest.mark.parametrize("where", [{}, {"checkpointDir": "runs"}])
+def test_a_trial_that_is_tried_again_finds_its_checkpoints(user: Muster, where: dict):
+    shell = (
+        'cd "$MUSTER_CHECKPOINT_DIR"; [ -e saved ] || { touch saved; kill -9 $PPID; }; echo loss=1'
+    )
+    status = finish_sweep(user, grid_of([1], job=remote(shell=shell, **where)))
+    assert status["best"]["tries"] == 2
+
+
 def test_a_large_folder_is_refused_with_its_largest_part(user: Muster):
     user.write("project/weights/big", "x" * (2 << 20))
     said = user.run(code=2, **remote(command=["true"], copyLimit="1Mi")).err

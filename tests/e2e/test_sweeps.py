@@ -231,7 +231,7 @@ def test_a_killed_run_leaves_no_process_and_can_be_waited_on(muster: Muster):
     muster.marker.wait_until_none()
     assert muster.status("tune")["phase"] == "Suspended"
     muster.write("go", "")
-    muster("wait", "tune")
+    muster.with_env(PATH="/another/shells")("wait", "tune")
     assert [trial["tries"] for trial in muster.status("tune")["trials"]] == [1, 2]
 
 

@@ -58,4 +58,4 @@ def running(status: Document) -> list[Document]:
 def check_portable(status: Document) -> None:
     assert status["phase"] == "Succeeded", status
     assert [trial["objective"] for trial in status["trials"]] == [1, 11, 0, 10, 1, 11]
-    assert status["best"]["params"] == {"x": 2, "y": 0}
+    assert status["best"]["params"] == {"x": 2, "z": 0}

@@ -61,6 +61,13 @@ TEST(Scorekeeper, AMetricThatIsPrintedAndReportedCountsOnce) {
   EXPECT_EQ(keeper.score()->value, 0.31);
 }
 
+TEST(Scorekeeper, GoesOnFromAnEarlierAttemptAndForgetsAPlaceholder) {
+  Scorekeeper keeper(scored(), 2, {}, Score{2, 8, {9}, true});
+  keeper.read_output("loss=inf\nloss=0\n");
+  keeper.take({.metrics = {{"loss", 7}}});
+  EXPECT_EQ(to_json(keeper.score().value()), to_json(Score{3, 7, {9, 7}}));
+}
+
 TEST(Scorekeeper, NoiseCrowdsOutNeitherTheObjectiveNorAReport) {
   Scorekeeper keeper(scored(), 1, {});
   for (int i = 0; i < 200; ++i) keeper.read_output(formatted("name{}=1\n", i));

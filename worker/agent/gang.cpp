@@ -68,7 +68,8 @@ Gang::Gang(const JobSpec& spec, const Orders& orders, NodeFacts facts, Place pla
       scorekeeper_(spec, attempt_.attempt,
                    spec.backend == BackendKind::Kubernetes
                        ? fs::path()
-                       : place_.launch.metric_log(attempt_.attempt)),
+                       : place_.launch.metric_log(attempt_.attempt),
+                   orders.score),
       socket_([this](const Progress& progress) { on_progress(progress); },
               {[this](pid_t pid, Fd box) { lookout_.on_probe_start(pid, std::move(box)); },
                [this](pid_t pid, Sighting seen) { lookout_.on_sighting(pid, std::move(seen)); },

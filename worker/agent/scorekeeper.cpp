@@ -21,12 +21,16 @@ std::size_t values_in(const MetricReport& report) {
 
 }  // namespace
 
-Scorekeeper::Scorekeeper(const JobSpec& spec, int attempt, fs::path log)
+Scorekeeper::Scorekeeper(const JobSpec& spec, int attempt, fs::path log,
+                         const std::optional<Score>& earlier)
     : spec_(spec.metrics.value_or(MetricsSpec{})),
       variables_(spec.pass_env),
       attempt_(attempt),
       log_path_(std::move(log)),
       log_limit_(spec.log_limit.value_or(Bytes{kDefaultLogLimit}).count) {
+  if (earlier) spec_.score_so_far = earlier;
+  if (spec_.score_so_far) spec_.score_so_far->diverged = false;
+  score_ = spec_.score_so_far;
   for (const auto& [name, value] : spec.env) variables_.push_back(name);
   if (spec_.objective && !spec_.objective->pattern.empty())
     spec_.patterns[spec_.objective->metric] = spec_.objective->pattern;
@@ -46,7 +50,9 @@ Progress Scorekeeper::metrics_in(std::string_view line) const {
     if (const auto number = pattern.find_in(shown)) found.metrics[name] = *number;
   }
   std::erase_if(found.metrics, [&](const auto& metric) {
-    if (!std::isfinite(metric.second)) found.not_finite.push_back(metric.first);
+    // Infinity is how a best-so-far begins.
+    const bool is_placeholder = std::isinf(metric.second) && !sources_.contains(metric.first);
+    if (!std::isfinite(metric.second) && !is_placeholder) found.not_finite.push_back(metric.first);
     return !std::isfinite(metric.second);
   });
   return found;
@@ -81,7 +87,7 @@ bool Scorekeeper::admits(const std::string& name, MetricSource source) {
   }
   if (source > known->second) {
     known->second = source;
-    if (is_objective) score_.reset();
+    if (is_objective) score_ = spec_.score_so_far;
   }
   return source == known->second;
 }
@@ -106,9 +112,9 @@ void Scorekeeper::keep_score(const Progress& progress) {
   const bool is_finite = found != progress.metrics.end();
   if (!is_finite && !contains(progress.not_finite, spec_.objective->metric)) return;
   if (!score_) score_.emplace();
-  const std::pair before(score_->at_milestones.size(), score_->diverged);
+  const std::pair before(score_->at_milestones, score_->diverged);
   score_->add(is_finite ? std::optional(found->second) : std::nullopt, spec_);
-  has_news_ |= before != std::pair(score_->at_milestones.size(), score_->diverged);
+  has_news_ |= before != std::pair(score_->at_milestones, score_->diverged);
 }
 
 void Scorekeeper::keep(MetricReport report) {

@@ -10,7 +10,9 @@ namespace muster {
 class Scorekeeper {
  public:
   // With no `log`, as in a pod, a part of the history is kept in memory.
-  Scorekeeper(const JobSpec& spec, int attempt, fs::path log);
+  // A script is taken to resume from its checkpoint, so the count goes on from `earlier`.
+  Scorekeeper(const JobSpec& spec, int attempt, fs::path log,
+              const std::optional<Score>& earlier = {});
 
   // These return the reports that count. A script may print a metric, log it and report it too, so
   // each name is taken only from the surest source that has given it.

@@ -76,8 +76,7 @@ void Supervisor::note_score(const NodeReport& report, Moment time) {
   if (!report.score || !spec_.metrics || !spec_.metrics->objective) return;
   const Objective& objective = *spec_.metrics->objective;
   const Score before = status_.score.value_or(Score{});
-  Score& score = status_.score.emplace(before);
-  score.merge(*report.score, objective);
+  const Score& score = status_.score.emplace(*report.score);
   if (score.diverged && !before.diverged) {
     events_.push_back(Event::warning(
         {.reason = Reason::Diverged, .message = objective.metric + " is not finite."}, time.wall));
@@ -398,6 +397,7 @@ Orders Supervisor::orders(int node) const {
       route != nullptr && !launch_.master_choices.empty() ? route->interface : launch_.interface;
   orders.signal = signal_;
   orders.grace = grace_;
+  if (node == 0) orders.score = status_.score;
   return orders;
 }
 

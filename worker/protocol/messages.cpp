@@ -125,7 +125,7 @@ Type Orders::describe() {
       "Orders", "",
       {field("version", &S::version), field("want", &S::want), field("attempt", &S::attempt),
        field("plan", &S::plan), field("interface", &S::interface), field("grace", &S::grace),
-       field("signal", &S::signal)});
+       field("signal", &S::signal), field("score", &S::score)});
 }
 
 }  // namespace muster

@@ -167,7 +167,8 @@ struct Orders {
   NodePlan plan;
   std::string interface;
   Duration grace = 0s;
-  int signal = SIGTERM;  // with which a stop begins
+  int signal = SIGTERM;             // with which a stop begins
+  std::optional<Score> score = {};  // for the node of rank 0 to go on from
 
   static Type describe();
 };

@@ -56,8 +56,11 @@ class Session {
       case Verb::Start: start(request, bytes); break;
       case Verb::Look: return look(request, reply);
       case Verb::Results: list_results(directory(request), reply.files); break;
-      case Verb::Read: return read(request);
-      case Verb::Prune: fs::remove_all(checkpoints_of(directory(request))); break;
+      case Verb::Read: return read(request, reply);
+      case Verb::Prune:
+        if (path_exists(directory(request).submitted()))
+          fs::remove_all(checkpoints_of(directory(request)));
+        break;
       case Verb::Remove: fs::remove_all(directory(request).path()); break;
     }
     return {};
@@ -86,10 +89,7 @@ class Session {
     if (!starting) throw Error(Fault::Conflict, job.path().string() + " exists");
     try {
       store_.lay_out(request.files, copy_in(job.path()));
-      if (spec.config_file) {
-        make_directories(fs::path(spec.config_file->path).parent_path());
-        replace_file(spec.config_file->path, config_text);
-      }
+      if (spec.config_file) write_config_copy(spec.config_file->path, job.path(), config_text);
       write_record(job.submitted(), *request.plan, Sync::Yes);
       Environment environment = request.environment;
       environment.merge(current_environment());
@@ -131,7 +131,7 @@ class Session {
     list_files(spec.working_dir, "work", is_new, files);
   }
 
-  [[nodiscard]] std::string read(const RemoteRequest& request) const {
+  std::string read(const RemoteRequest& request, RemoteReply& reply) const {
     const JobDirectory job = directory(request);
     const fs::path name = request.files.at(0).path;
     if (name.empty() || !stays_inside(name))
@@ -140,7 +140,10 @@ class Session {
     const fs::path folder = top == "checkpoints" ? checkpoints_of(job)
                             : top == "work"      ? fs::path(spec_of(job).working_dir)
                                                  : job.path() / top;
-    return read_file_at(folder / name.lexically_relative(top), request.offset, 8 * kRemotePiece);
+    const fs::path path = folder / name.lexically_relative(top);
+    if (struct stat about{}; stat(path.c_str(), &about) == 0)
+      reply.files.push_back({.path = name, .size = about.st_size, .changed = about.st_mtim.tv_sec});
+    return read_file_at(path, request.offset, 8 * kRemotePiece);
   }
 
   fs::path jobs_;

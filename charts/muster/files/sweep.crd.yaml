@@ -459,6 +459,24 @@ spec:
                           items:
                             type: integer
                           description: "Rising numbers of reports at which the score is noted. A sweep sets them."
+                        scoreSoFar:
+                          description: "To go on from. A sweep sets it for a trial that it tries again."
+                          type: object
+                          properties:
+                            reports:
+                              type: integer
+                              description: "How often it has been reported."
+                            value:
+                              type: number
+                              description: "The best or the last, as `take` says."
+                            atMilestones:
+                              type: array
+                              items:
+                                type: number
+                              description: "The value at each that was reached."
+                            diverged:
+                              type: boolean
+                              description: "Whether a report was NaN or infinite."
                     slurm:
                       description: "For the `slurm` backend."
                       type: object
