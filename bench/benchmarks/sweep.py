@@ -55,6 +55,7 @@ def ray_seconds(setup: Setup, python: Path, script: Path, *options: str) -> floa
 
 
 def run(setup: Setup) -> list[Comparison]:
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Both sides would compile for every trial.
     python, script = install_ray(setup), setup.folder / "trivial.py"
     script.write_text(SCRIPT)
     ours = [muster_seconds(setup, python, script)]

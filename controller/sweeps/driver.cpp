@@ -62,7 +62,11 @@ void Driver::drive(Fd lifeline) {
   is_driving_ = true;
   Signals signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP});
   lifeline_ = std::move(lifeline);
-  Placement placement(sweep_.spec, current_environment(), lifeline_.get());
+  Environment environment = current_environment();
+  // Compiling the probe anew would be half of what a short trial costs.
+  if (sweep_.spec.job.backend == BackendKind::Local)
+    environment["MUSTER_PROBE_FOLDER"] = directory_.launch(1).probe(0);
+  Placement placement(sweep_.spec, std::move(environment), lifeline_.get());
   SweepScene scene{.spec = sweep_.spec, .room = placement.room()};
   if (sweep_.spec.shares_an_allocation() && sweep_.spec.time_limit) {
     scene.time_to_stop = std::min<Duration>(sweep_.spec.job.failure_policy.grace_period + 15s,

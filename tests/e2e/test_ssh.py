@@ -189,8 +189,7 @@ def test_a_missing_interpreter_is_explained(user: Muster):
 def test_a_job_whose_leader_is_killed_there_ends_here(box: Box, user: Muster):
     job = user.submit(**remote(shell=until_exists("never")))
     user.wait_for_phase(job, "Running")
-    [leader] = [it for it in user.marker.processes() if it.cmdline()[1:2] == ["lead"]]
-    leader.kill()
+    user.marker.the_one_running("lead").kill()
     user("wait", job, code=1)
     assert user.status(job)["verdict"]["reason"] == "NodeLost"
 

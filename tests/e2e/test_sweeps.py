@@ -52,11 +52,6 @@ trainer.fit(Model(), data, data)
 """
 
 
-def driver_of(muster: Muster) -> psutil.Process:
-    [driver] = [it for it in muster.marker.processes() if it.cmdline()[1:2] == ["drive"]]
-    return driver
-
-
 def lightning_sweep(muster: Muster) -> Path:
     FakeGpus(muster, 3)
     muster.write("train.py", LIGHTNING)
@@ -151,6 +146,14 @@ def test_the_portable_file(client: Muster):
     assert "6/6" in row
 
 
+def test_trials_share_one_copy_of_the_probe(muster: Muster):
+    status = finish_sweep(
+        muster, grid_of([1, 2], job={"command": ["python", "-c", "print('loss=1')"]})
+    )
+    assert list(Path(status["dir"]).glob("launches/1/probe-0/muster_probe/__pycache__/*.pyc"))
+    assert not list(muster.home.glob("jobs/*/launches/1/probe-0"))
+
+
 def test_all_ranks_of_a_trial_get_one_set_of_values(muster: Muster):
     job = {"shell": 'echo "$MUSTER_PARAMS"', "nodes": 2, "ranksPerNode": 2, "params": {"k": 1}}
     spec = {"search": {"trials": 2}, "space": {"lr": {"logUniform": [1e-7, 1e-6]}}, "job": job}
@@ -214,7 +217,7 @@ def test_a_trial_that_loses_its_node_is_tried_again_on_its_checkpoints(muster: M
 def test_it_resumes_after_its_driver_is_killed_and_repeats_nothing(client: Muster, muster: Muster):
     sweep = submit_sweep(client, grid_of([1, 2, 3, 4], 2, job={"shell": HELD}))
     client.wait_for_status(sweep, lambda it: phases(it) == ["Succeeded", "Running", "Running"])
-    driver_of(muster).kill()
+    muster.marker.the_one_running("drive").kill()
     assert f"muster resume {sweep}" in client.wait_for_phase(sweep, "Suspended")["message"]
     muster.write("go", "")
     client.wait_for_status(sweep, lambda it: phases(it) == ["Succeeded"] * 3)
@@ -238,7 +241,7 @@ def test_a_killed_run_leaves_no_process_and_can_be_waited_on(muster: Muster):
 def test_one_without_a_driver_can_be_cancelled(muster: Muster):
     sweep = submit_sweep(muster, grid_of([2, 3, 4], 2, job={"shell": HELD}))
     muster.wait_for_status(sweep, lambda it: len(running(it)) == 2)
-    driver_of(muster).kill()
+    muster.marker.the_one_running("drive").kill()
     muster("cancel", sweep)
     assert phases(muster.status(sweep)) == ["Cancelled"] * 2
 
@@ -282,7 +285,7 @@ def test_over_rest(muster: Muster, server: Server):
     assert server.request("DELETE", path).status == 409
 
     server.kill()
-    driver_of(muster).kill()
+    muster.marker.the_one_running("drive").kill()
     muster.wait_for_phase("tune", "Suspended")
     server.start()
     muster.write("go", "")

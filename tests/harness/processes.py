@@ -32,6 +32,15 @@ class Marker:
                 lines.append(" ".join(process.cmdline()))
         return lines
 
+    def the_one_running(self, subcommand: str) -> psutil.Process:
+        found = []
+        for process in self.processes():
+            with suppress(psutil.Error):
+                if process.cmdline()[1:2] == [subcommand]:
+                    found.append(process)
+        # For a moment, a child that it has forked looks the same.
+        return min(found, key=lambda process: (process.create_time(), process.pid))
+
     def wait_until_none(self, patience: float = 30) -> None:
         wait_until(
             lambda: not self.processes(), lambda: f"these to end: {self.command_lines()}", patience

@@ -85,7 +85,8 @@ class Agent {
     link_.report(report_, true);
     try {
       make_directories(job_.checkpoint_dir);
-      if (const fs::path probe = place_.launch.probe(node_);
+      if (const fs::path probe =
+              setting("MUSTER_PROBE_FOLDER").value_or(place_.launch.probe(node_));
           job_.spec.probe != false && install_probe(probe))
         place_.probe = probe;
       if (job_.spec.gpus_per_node() > 0) {

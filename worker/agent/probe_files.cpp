@@ -22,6 +22,7 @@ bool install_probe(const fs::path& folder) {
   if (contains(folder.string(), ":")) return false;  // PYTHONPATH cannot hold it.
   try {
     for (const auto& [path, text] : kFiles) {
+      if (read_file(folder / path) == text) continue;  // Its date keeps its bytecode valid.
       make_directories((folder / path).parent_path());
       replace_file(folder / path, text);
     }
