@@ -163,7 +163,8 @@ void fill_in(Value& spec, const Value& defaults) {
 }
 
 bool is_sweep(const Value& document) {
-  return closest(document.get("kind").text, names_of(SweepKind{})).has_value();
+  const auto meant = closest(document.get("kind").text, {"TrainingJob", "Sweep"});
+  return meant ? *meant == "Sweep" : document.get("spec").find("space") != nullptr;
 }
 
 template <class Document>

@@ -154,6 +154,12 @@ def test_trials_share_one_copy_of_the_probe(muster: Muster):
     assert not list(muster.home.glob("jobs/*/launches/1/probe-0"))
 
 
+def test_a_sweep_that_lacks_its_kind_is_told_only_that(muster: Muster):
+    document = sweep_document(grid_of([1], job={"shell": "true"})) | {"kind": None}
+    said = muster("validate", "-", input=json.dumps(document), code=2).err
+    assert said.splitlines()[1:] == ["  fix: add it. Always `Sweep`."]
+
+
 def test_all_ranks_of_a_trial_get_one_set_of_values(muster: Muster):
     job = {"shell": 'echo "$MUSTER_PARAMS"', "nodes": 2, "ranksPerNode": 2, "params": {"k": 1}}
     spec = {"search": {"trials": 2}, "space": {"lr": {"logUniform": [1e-7, 1e-6]}}, "job": job}
