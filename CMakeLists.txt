@@ -10,6 +10,7 @@ set(MUSTER_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,u
 
 include(cmake/Settings.cmake)
 include(cmake/Folder.cmake)
+include(cmake/Embed.cmake)
 
 find_package(Threads REQUIRED)
 find_package(Boost 1.74 REQUIRED)
@@ -28,6 +29,7 @@ add_subdirectory(backends)
 add_subdirectory(controller)
 add_subdirectory(cli)
 add_subdirectory(bench)
+add_subdirectory(package)
 
 if(MUSTER_TESTS)
   enable_testing()

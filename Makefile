@@ -37,7 +37,7 @@ PYTEST := .venv/bin/python -m pytest tests -n $(TEST_WORKERS) --dist loadgroup
 CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 
 .PHONY: all demo test test-full bench lint format generate clean configure-tests build-tests
-.PHONY: image test-programs test-sanitized test-races fuzz
+.PHONY: image package test-programs test-sanitized test-races fuzz
 .NOTPARALLEL:
 
 all:
@@ -53,6 +53,9 @@ demo: all
 image: all
 	@$(if $(IMAGE_BUILDER)$(shell command -v podman || command -v docker),,$(call packages,image))
 	scripts/build-images.sh '$(BUILD)/bin' '$(BUILD)' muster $(if $(filter off,$(RUNTIME)),,muster-train)
+
+package: all
+	python3 package/backend.py '$(BUILD)'
 
 test-programs:
 	@$(if $(filter off,$(PACKAGES)),,scripts/install-test-programs.sh '$(PROGRAMS)')

@@ -17,6 +17,9 @@ std::unique_ptr<Command> cancel_command();
 std::unique_ptr<Command> metrics_command();
 std::unique_ptr<Command> resume_command();
 std::unique_ptr<Command> pull_command();
+std::unique_ptr<Command> init_command();
+std::unique_ptr<Command> import_command();
+std::unique_ptr<Command> doctor_command();
 std::unique_ptr<Command> validate_command();
 std::unique_ptr<Command> plan_command();
 std::unique_ptr<Command> render_command();
@@ -24,5 +27,8 @@ std::unique_ptr<Command> schema_command();
 std::unique_ptr<Command> serve_command();
 std::unique_ptr<Command> operator_command();
 std::unique_ptr<Command> drive_command();
+// These describe `all`, which must outlive them.
+std::unique_ptr<Command> completion_command(const std::vector<Subcommand>& all);
+std::unique_ptr<Command> man_command(const std::vector<Subcommand>& all);
 
 }  // namespace muster

@@ -7,12 +7,35 @@
 #include "controller/profile.h"
 
 namespace muster {
+namespace {
+
+void use_allocation_if_left_open(Loaded& loaded) {
+  JobSpec& spec = job_spec_of(loaded);
+  const auto allocation = Allocation::from(current_environment());
+  const Value& written =
+      std::visit([](const auto& it) -> const Value& { return it.document.get("spec"); }, loaded);
+  const Member* chosen =
+      (written.find("job") != nullptr ? written.get("job") : written).member("backend");
+  const Member* fallback = site_profile().defaults.member("backend");
+  const bool left_open =
+      chosen == nullptr || (fallback != nullptr && chosen->at.source == fallback->at.source);
+  if (!allocation || !left_open) return;
+  // Under srun, this node's share is already ours, and jobs side by side lease their GPUs from it.
+  const bool here = allocation->in_step && spec.nodes == 1;
+  spec.backend = here ? BackendKind::Local : BackendKind::Slurm;
+}
+
+}  // namespace
 
 std::vector<Option> JobArguments::options(std::vector<Option> others) {
+  const auto mark_script = [this](Words& arguments, const std::vector<Option>& all) {
+    torchrun_.mark_script(arguments, all);
+  };
   others.insert(
       others.begin(),
-      {{"FILE", &file_, "A job's or a sweep's file, or - for standard input"},
-       {"--", &command_, "A command to run, in place of a file", "COMMAND..."},
+      {{"FILE", &file_,
+        "A job's or a sweep's file, or - for standard input; or a Python script and its arguments"},
+       {"--", &command_, "A command to run, in place of a file", "COMMAND...", mark_script},
        {"--name", &name_, "The job's name", "NAME"},
        {"--backend", &backend_, "Where it runs: " + join(names_of(BackendKind{}), ", "), "BACKEND"},
        {"--nodes", &nodes_, "How many nodes", "N"},
@@ -20,20 +43,31 @@ std::vector<Option> JobArguments::options(std::vector<Option> others) {
        {"--gpus-per-rank", &gpus_, "GPUs for each rank; a fraction shares one", "G"},
        {"--set", &assignments_, "Override a field, as in failurePolicy.maxRestarts=2",
         "FIELD=VALUE"}});
+  for (Option& option : torchrun_.options()) others.push_back(std::move(option));
   return others;
 }
 
-Loaded JobArguments::load() const {
-  if (file_.has_value() == !command_.empty()) {
+Loaded JobArguments::load() const { return load(Purpose::Submit, command_, {}); }
+
+Loaded JobArguments::load_to_run() const { return load(Purpose::Run, command_, {}); }
+
+Loaded JobArguments::load_placement(const Value& defaults) const {
+  return load(Purpose::Run, names_a_job() ? command_ : Words{"true"}, defaults);
+}
+
+Loaded JobArguments::load(Purpose purpose, const Words& command, const Value& defaults) const {
+  if (file_.has_value() == !command.empty()) {
     throw Error(Fault::Usage, file_ ? "there is both a job file and a command" : "there is no job",
                 "name a job file, or give a command after --, as in `-n 2 -- python train.py`");
   }
-  if (file_ && (file_->ends_with(".py") || file_->ends_with(".sh"))) {
+  if (file_ && file_->ends_with(".sh")) {
     throw Error(Fault::Usage, *file_ + " is a script, not a job file",
-                formatted("run it as a command: -- {} {}",
-                          file_->ends_with(".py") ? "python" : "bash", shell_quote(*file_)));
+                formatted("run it as a command: -- bash {}", shell_quote(*file_)));
   }
-  LoadOptions options{.base = fs::current_path(), .defaults = site_profile().defaults};
+  LoadOptions options{.base = fs::current_path(),
+                      .overrides = torchrun_.overrides(),
+                      .defaults = site_profile().defaults};
+  if (!defaults.is(Value::Kind::Null)) merge_defaults(options.defaults, defaults);
   const auto add = [&](const char* flag, const char* field,
                        const std::optional<std::string>& text) {
     if (text) options.overrides.push_back(Override::of_flag(flag, field, Value::plain(*text)));
@@ -45,25 +79,18 @@ Loaded JobArguments::load() const {
   add("--gpus-per-rank", "spec.gpusPerRank", gpus_);
   for (const auto& assignment : assignments_)
     options.overrides.push_back(Override::parse(assignment));
-  return file_ ? load_file(*file_, options) : load_job_command(command_, options);
-}
-
-Loaded JobArguments::load_to_run() const {
-  Loaded loaded = load();
-  JobSpec& spec = job_spec_of(loaded);
-  const auto allocation = Allocation::from(current_environment());
-  const Value& written =
-      std::visit([](const auto& it) -> const Value& { return it.document.get("spec"); }, loaded);
-  const Member* chosen =
-      (written.find("job") != nullptr ? written.get("job") : written).member("backend");
-  const Member* fallback = site_profile().defaults.member("backend");
-  const bool left_open =
-      chosen == nullptr || (fallback != nullptr && chosen->at.source == fallback->at.source);
-  if (!allocation || !left_open) return loaded;
-  // Under srun, this node's share is already ours, and jobs side by side lease their GPUs from it.
-  const bool here = allocation->in_step && spec.nodes == 1;
-  spec.backend = here ? BackendKind::Local : BackendKind::Slurm;
-  return loaded;
+  // It may be a pipe, which can be read only once.
+  const std::string bytes = file_ ? read_document(*file_) : "";
+  const auto read = [&] {
+    Loaded loaded = file_ ? load_file(*file_, bytes, options) : load_job_command(command, options);
+    if (purpose == Purpose::Run) use_allocation_if_left_open(loaded);
+    return loaded;
+  };
+  Loaded loaded = read();
+  const std::vector<Override> settled = torchrun_.settle(job_spec_of(loaded), command);
+  if (settled.empty()) return loaded;
+  options.overrides.insert(options.overrides.begin(), settled.begin(), settled.end());
+  return read();
 }
 
 Option ReportChoice::option() {

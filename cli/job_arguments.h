@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/torchrun_flags.h"
 #include "common/command_line.h"
 #include "jobspec/job_file.h"
 
@@ -13,8 +14,16 @@ class JobArguments {
   [[nodiscard]] Loaded load() const;
   // The same, but in a Slurm allocation a job that names no backend uses the allocation.
   [[nodiscard]] Loaded load_to_run() const;
+  // The same, with `defaults` after the profile's, and with a command that does nothing if no job
+  // is named.
+  [[nodiscard]] Loaded load_placement(const Value& defaults) const;
+  [[nodiscard]] bool names_a_job() const { return file_ || !command_.empty(); }
 
  private:
+  enum class Purpose { Submit, Run };
+  [[nodiscard]] Loaded load(Purpose purpose, const Words& command, const Value& defaults) const;
+
+  TorchrunFlags torchrun_;
   std::optional<std::string> file_, name_, backend_, nodes_, ranks_, gpus_;
   Words assignments_, command_;
 };

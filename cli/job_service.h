@@ -83,6 +83,7 @@ class ServiceChoice {
   // For a command that starts a job, whose own backend decides.
   std::vector<Option> submit_options(std::vector<Option> others);
   [[nodiscard]] std::unique_ptr<JobService> connect_for(const JobSpec& spec) const;
+  [[nodiscard]] const ClusterChoice& cluster() const { return cluster_; }
 
  private:
   [[nodiscard]] std::unique_ptr<JobService> connect(bool kubernetes) const;

@@ -2,25 +2,34 @@
 
 int main(int argc, char** argv) {
   using namespace muster;
-  return run_program(
-      "muster", "Runs distributed PyTorch training, and says why when it cannot go on.",
-      {{"run", "Run a job or a sweep in the foreground, with its logs and progress",
-        *run_command()},
-       {"submit", "Start a job that outlives this shell, and print its id", *submit_command()},
-       {"status", "Show a job or a sweep's leaderboard, or list them all", *status_command()},
-       {"wait", "Wait for a job to end, and exit as `run` would", *wait_command()},
-       {"logs", "Print what a job's ranks printed", *logs_command()},
-       {"why", "Say why a job failed, or what it waits for", *why_command()},
-       {"cancel", "Stop a job", *cancel_command()},
-       {"metrics", "Print the history of a job's metrics", *metrics_command()},
-       {"resume", "Go on with a sweep whose driver has gone", *resume_command()},
-       {"pull", "Fetch the results of a job that ran over ssh", *pull_command()},
-       {"validate", "Check a job file", *validate_command()},
-       {"plan", "Show each rank's node, GPUs and command", *plan_command()},
-       {"render", "Print what would be submitted to the backend", *render_command()},
-       {"schema", "Print the JSON Schema of job files", *schema_command()},
-       {"serve", "Serve the REST API", *serve_command()},
-       {"operator", "Run TrainingJobs and Sweeps on Kubernetes", *operator_command()},
-       {"drive", "Drive a sweep; muster starts this itself", *drive_command()}},
-      argc, argv);
+  std::vector<std::unique_ptr<Command>> owned;
+  std::vector<Subcommand> all;
+  const auto add = [&](const char* name, const char* help, std::unique_ptr<Command> command) {
+    all.push_back({name, help, *owned.emplace_back(std::move(command))});
+  };
+  add("run", "Run a job or a sweep in the foreground, with its logs and progress", run_command());
+  add("submit", "Start a job that outlives this shell, and print its id", submit_command());
+  add("status", "Show a job or a sweep's leaderboard, or list them all", status_command());
+  add("wait", "Wait for a job to end, and exit as `run` would", wait_command());
+  add("logs", "Print what a job's ranks printed", logs_command());
+  add("why", "Say why a job failed, or what it waits for", why_command());
+  add("cancel", "Stop a job", cancel_command());
+  add("metrics", "Print the history of a job's metrics", metrics_command());
+  add("resume", "Go on with a sweep whose driver has gone", resume_command());
+  add("pull", "Fetch the results of a job that ran over ssh", pull_command());
+  add("init", "Write a commented job file to start from", init_command());
+  add("import", "Print a Kubeflow PyTorchJob as a TrainingJob", import_command());
+  add("doctor", "Check that training can run, with a real all-reduce", doctor_command());
+  add("validate", "Check a job file", validate_command());
+  add("plan", "Show each rank's node, GPUs and command", plan_command());
+  add("render", "Print what would be submitted to the backend", render_command());
+  add("schema", "Print the JSON Schema of job files", schema_command());
+  add("serve", "Serve the REST API and the dashboard", serve_command());
+  add("operator", "Run TrainingJobs and Sweeps on Kubernetes", operator_command());
+  add("completion", "Print a shell's completion script", completion_command(all));
+  add("man", "Print the manual page, for `man -l -`", man_command(all));
+  add("drive", "", drive_command());
+  return run_program("muster",
+                     "Runs distributed PyTorch training, and says why when it cannot go on.", all,
+                     argc, argv);
 }

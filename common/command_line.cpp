@@ -29,21 +29,41 @@ void store(const Option& option, const std::string& word) {
 }
 
 void declare(CLI::App& app, const Option& option) {
+  const auto listed = [&](CLI::Option* it) { return option.help.empty() ? it->group("") : it; };
   if (auto* const* flag = std::get_if<bool*>(&option.into)) {
-    app.add_flag_callback(
-        option.names, [on = *flag] { *on = true; }, option.help);
+    const auto turn_on = [on = *flag] { *on = true; };
+    listed(app.add_flag_callback(option.names, turn_on, option.help));
     return;
   }
   const auto store_all = [option](const CLI::results_t& words) {
     for (const auto& word : words) store(option, word);
     return true;
   };
-  app.add_option(option.names, CLI::callback_t(store_all), option.help)
+  listed(app.add_option(option.names, CLI::callback_t(store_all), option.help))
       ->type_name(option.value_name)
       ->required(std::holds_alternative<std::string*>(option.into))
       ->multi_option_policy(std::holds_alternative<Words*>(option.into)
                                 ? CLI::MultiOptionPolicy::TakeAll
                                 : CLI::MultiOptionPolicy::TakeLast);
+}
+
+// What follows "--" is a user's command, which CLI11 would take apart, so it is taken out of
+// `arguments`. Returns whether there could have been one, and is none.
+bool declare_all(CLI::App& parser, const std::vector<Option>& options, Words& arguments) {
+  bool lacks_command = false;
+  for (const auto& option : options) {
+    if (option.names != "--") {
+      declare(parser, option);
+      continue;
+    }
+    parser.footer(formatted("  -- {:<25}{}", option.value_name, option.help));
+    if (option.prepare) option.prepare(arguments, options);
+    const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
+    lacks_command = dashes == arguments.end();
+    if (!lacks_command) std::get<Words*>(option.into)->assign(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+  }
+  return lacks_command;
 }
 
 int report(const std::string& program, const std::exception& error) {
@@ -74,29 +94,20 @@ int run_program(const std::string& name, const std::string& help,
   ensure_standard_streams();
   std::signal(SIGCHLD, SIG_DFL);  // If our parent ignored it, children could not be waited for.
   CLI::App app(help, name);
-  app.set_version_flag("--version", name + " " + MUSTER_VERSION);
+  app.set_version_flag("--version", name + " " + version());
   app.require_subcommand(0, 1);
-  // What follows "--" is a user's command, which CLI11 would take apart.
-  char** dashes = std::find(argv, argv + argc, std::string_view("--"));
-  char** parsed_end = argv + argc;
-  std::string advice_on_extras;
+  bool lacks_command = false;
   try {
+    Words arguments(argv + std::min(argc, 2), argv + argc);
     if (argc > 1) refuse_unknown(name, argv[1], subcommands);
     for (const auto& subcommand : subcommands) {
       CLI::App* parser = app.add_subcommand(subcommand.name, subcommand.help);
-      if (argc < 2 || subcommand.name != argv[1]) continue;
-      for (const auto& option : subcommand.command.options()) {
-        if (option.names != "--") {
-          declare(*parser, option);
-          continue;
-        }
-        parser->footer(formatted("  -- {:<25}{}", option.value_name, option.help));
-        if (dashes != argv + argc) std::get<Words*>(option.into)->assign(dashes + 1, argv + argc);
-        parsed_end = dashes;
-        advice_on_extras = "A command to run goes after --, as in `-- python train.py`.\n";
-      }
+      if (subcommand.help.empty()) parser->group("");
+      if (argc > 1 && subcommand.name == argv[1])
+        lacks_command = declare_all(*parser, subcommand.command.options(), arguments);
     }
-    app.parse(static_cast<int>(parsed_end - argv), argv);
+    if (argc > 1) arguments.insert(arguments.begin(), argv[1]);
+    app.parse(Words(arguments.rbegin(), arguments.rend()));  // CLI11 takes them from the back.
     for (const auto& subcommand : subcommands) {
       if (app.got_subcommand(subcommand.name)) return subcommand.command.run();
     }
@@ -104,7 +115,7 @@ int run_program(const std::string& name, const std::string& help,
     return kExitUsage;
   } catch (const CLI::ExtrasError& error) {
     app.exit(error);
-    if (dashes == argv + argc) print_error(advice_on_extras);
+    if (lacks_command) print_error("A command to run goes after --, as in `-- python train.py`.\n");
     return kExitUsage;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kExitUsage;
@@ -112,6 +123,8 @@ int run_program(const std::string& name, const std::string& help,
     return report(name, error);
   }
 }
+
+std::string version() { return MUSTER_VERSION; }
 
 void print(std::string_view text) {
   if (!write_all(STDOUT_FILENO, text)) throw system_error("write to standard output");

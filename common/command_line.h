@@ -16,8 +16,10 @@ struct Option {
   std::string names;
   // A bool is a flag. A plain string is required.
   std::variant<bool*, std::string*, std::optional<std::string>*, std::optional<int>*, Words*> into;
-  std::string help;
+  std::string help;  // if it is empty, the option is not listed
   std::string value_name = {};
+  // For "--": may change the arguments before they are parsed, given all of the command's options.
+  std::function<void(Words&, const std::vector<Option>&)> prepare = {};
 };
 
 class Command {
@@ -30,7 +32,7 @@ class Command {
 
 struct Subcommand {
   std::string name;
-  std::string help;
+  std::string help;  // as an option's
   Command& command;
 };
 
@@ -40,6 +42,8 @@ constexpr int kExitUsage = 2;
 // Parses, runs the chosen subcommand, and turns an exception into a message and an exit code.
 int run_program(const std::string& name, const std::string& help,
                 const std::vector<Subcommand>& subcommands, int argc, char** argv);
+
+std::string version();
 
 void print(std::string_view text);
 void print_error(std::string_view text);

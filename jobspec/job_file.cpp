@@ -6,6 +6,7 @@
 
 #include "common/codec.h"
 #include "common/yaml.h"
+#include "jobspec/launchers.h"
 #include "jobspec/search_space.h"
 #include "jobspec/substitution.h"
 #include "jobspec/validation.h"
@@ -167,11 +168,20 @@ bool is_sweep(const Value& document) {
   return meant ? *meant == "Sweep" : document.get("spec").find("space") != nullptr;
 }
 
+void default_to_launcher(TrainingJob& job, const Value& document) {
+  default_to_launcher(job.spec, document.get("spec"));
+}
+
+void default_to_launcher(Sweep& sweep, const Value& document) {
+  default_to_launcher(sweep.spec.job, document.get("spec").get("job"));
+}
+
 template <class Document>
 Document read(const Value& document, const LoadOptions& options, Problems problems) {
   Document result;
   result.metadata.name = job_name_from(options.default_name);
   decode(document, type_of<Document>(), &result, Unknown::Refuse, problems);
+  default_to_launcher(result, document);
   const std::string& kind = document.get("kind").text;
   if (kind.empty() || closest(kind, names_of(result.kind))) {
     complete(problems, validate(result));
@@ -180,6 +190,7 @@ Document read(const Value& document, const LoadOptions& options, Problems proble
     std::erase_if(problems, [](const Problem& problem) { return problem.field != "kind"; });
     for (Problem& problem : problems) {
       problem.fix = is_sweep(document)      ? "post a Sweep to /v1/sweeps"
+                    : kind == "PyTorchJob"  ? "`muster import` turns it into a TrainingJob"
                     : kind == "TrainingJob" ? "post a TrainingJob to /v1/jobs"
                                             : problem.fix;
     }
@@ -216,27 +227,15 @@ LoadedSweep load_sweep(Value document, const LoadOptions& options, Problems prob
 }
 
 // Also sets what `options` take from the file's path.
-Value parse_file(const std::string& path, LoadOptions& options, Problems& problems) {
-  if (path == "-") {
-    std::string bytes;
-    while (bytes.size() <= kMaxDocumentBytes &&
-           read_some(STDIN_FILENO, bytes) != ReadResult::Closed) {
-    }
-    return parse_yaml(bytes, "<stdin>", problems);
-  }
-  std::optional<std::string> bytes;
-  try {
-    bytes = read_file(path, kMaxDocumentBytes + 1);
-  } catch (const Error& error) {
-    throw Error(Fault::Usage, error.what(), "name a job file that you can read");
-  }
-  if (!bytes) throw Error(Fault::Usage, path + " does not exist", "name a job file");
+Value parse_file(const std::string& path, std::string_view bytes, LoadOptions& options,
+                 Problems& problems) {
+  if (path == "-") return parse_yaml(bytes, "<stdin>", problems);
   // A pipe, as from <(...), has no folder or name worth using.
   if (fs::is_regular_file(path) && !path.starts_with("/dev/")) {
     options.base = fs::canonical(fs::absolute(path).parent_path());
     options.default_name = fs::path(path).stem();
   }
-  return parse_yaml(*bytes, path, problems);
+  return parse_yaml(bytes, path, problems);
 }
 
 // `python -u train.py` is called "train".
@@ -248,6 +247,22 @@ std::string name_of_command(const Words& command) {
 }
 
 }  // namespace
+
+std::string read_document(const std::string& path) {
+  if (path == "-") {
+    std::string bytes;
+    while (bytes.size() <= kMaxDocumentBytes &&
+           read_some(STDIN_FILENO, bytes) != ReadResult::Closed) {
+    }
+    return bytes;
+  }
+  try {
+    if (auto bytes = read_file(path, kMaxDocumentBytes + 1)) return std::move(*bytes);
+  } catch (const Error& error) {
+    throw Error(Fault::Usage, error.what(), "name a job file that you can read");
+  }
+  throw Error(Fault::Usage, path + " does not exist", "name a job file");
+}
 
 Override Override::parse(const std::string& assignment) {
   const auto equals = assignment.find('=');
@@ -288,7 +303,7 @@ LoadedJob load_job_text(std::string_view bytes, const std::string& source,
 
 LoadedJob load_job_file(const std::string& path, LoadOptions options) {
   Problems problems;
-  Value document = parse_file(path, options, problems);
+  Value document = parse_file(path, read_document(path), options, problems);
   return load(std::move(document), options, std::move(problems));
 }
 
@@ -308,9 +323,9 @@ LoadedSweep load_sweep_text(std::string_view bytes, const std::string& source,
   return load_sweep(std::move(document), options, std::move(problems));
 }
 
-Loaded load_file(const std::string& path, LoadOptions options) {
+Loaded load_file(const std::string& path, std::string_view bytes, LoadOptions options) {
   Problems problems;
-  Value document = parse_file(path, options, problems);
+  Value document = parse_file(path, bytes, options, problems);
   if (is_sweep(document)) return load_sweep(std::move(document), options, std::move(problems));
   return load(std::move(document), options, std::move(problems));
 }

@@ -1,9 +1,8 @@
 // Reading a job as a person or a client wrote it. In the target muster_jobfile.
 #pragma once
 
-#include <variant>
-
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "common/files.h"
@@ -51,6 +50,9 @@ using Loaded = std::variant<LoadedJob, LoadedSweep>;
 // What a job's or a trial's ranks run.
 JobSpec& job_spec_of(Loaded& loaded);
 
+// The bytes of a file, or of standard input for "-": enough of them to tell if it is too large.
+std::string read_document(const std::string& path);
+
 // These throw InvalidDocument with all of the job's problems.
 LoadedJob load_job_text(std::string_view bytes, const std::string& source,
                         const LoadOptions& options);
@@ -60,7 +62,8 @@ LoadedJob load_job_file(const std::string& path, LoadOptions options);
 LoadedJob load_job_command(const Words& command, LoadOptions options);
 LoadedSweep load_sweep_text(std::string_view bytes, const std::string& source,
                             const LoadOptions& options);
-// A file of either kind. In a sweep, defaults and overrides that are not its own are its job's.
-Loaded load_file(const std::string& path, LoadOptions options);
+// A file of either kind, which holds `bytes`. In a sweep, defaults and overrides that are not its
+// own are its job's.
+Loaded load_file(const std::string& path, std::string_view bytes, LoadOptions options);
 
 }  // namespace muster

@@ -212,7 +212,8 @@ Type JobSpec::describe() {
            .between(1, 4096),
        field("ranksPerNode", &S::ranks_per_node, "How many ranks on each node.").between(1, 1024),
        field("launch", &S::launch,
-             "With `node`, the command runs once on each node and starts its own ranks."),
+             "With `node`, the command runs once on each node and starts its own ranks. That is "
+             "the default for torchrun, `accelerate launch` and deepspeed."),
        field("gpusPerRank", &S::gpus_per_rank,
              "A whole number, or a fraction for ranks that share a GPU. 0 hides the GPUs. Unset, "
              "they are left as they are and none is leased.")

@@ -4,7 +4,8 @@ add_subdirectory(agent)
 add_subdirectory(leader)
 add_subdirectory(remote)
 
-muster_folder(muster_worker SOURCES pod.cpp USES muster_leader muster_node muster_remote)
+muster_folder(muster_worker SOURCES examination.cpp pod.cpp
+  USES muster_leader muster_node muster_remote)
 add_executable(muster-agent main.cpp)
 target_link_libraries(muster-agent PRIVATE muster_worker)
 # So that it runs in any image, and on any cluster's glibc. Sanitizers cannot be linked statically.

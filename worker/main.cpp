@@ -4,9 +4,11 @@
 
 #include <csignal>
 
+#include "common/codec.h"
 #include "common/command_line.h"
 #include "jobspec/detached_start.h"
 #include "worker/agent/agent.h"
+#include "worker/examination.h"
 #include "worker/leader/leader.h"
 #include "worker/leader/succession.h"
 #include "worker/pod.h"
@@ -146,6 +148,17 @@ class InstallCommand : public Command {
   std::string path_;
 };
 
+class ExamineCommand : public Command {
+ public:
+  std::vector<Option> options() override { return {}; }
+
+  int run() override {
+    for (const Finding& finding : examine_node())
+      print(formatted("{}{}\n", kFindingMark, trim(to_json(finding))));
+    return 0;
+  }
+};
+
 // An image may have no `env` program, or one without -0.
 class PrintEnvironmentCommand : public Command {
  public:
@@ -177,6 +190,7 @@ int main(int argc, char** argv) {
   muster::PodCommand pod;
   muster::RemoteCommand remote;
   muster::InstallCommand install;
+  muster::ExamineCommand examine;
   muster::PrintEnvironmentCommand print_environment;
   return muster::run_program(
       "muster-agent", "Runs a muster job on its nodes. It is started by muster.",
@@ -185,6 +199,7 @@ int main(int argc, char** argv) {
        {"pod", "Be the main process of a job's pod", pod},
        {"remote", "Be the host's end of an ssh session", remote},
        {"install", "Copy this program", install},
+       {"examine", "Check this node for `muster doctor`", examine},
        {"print-environment", "Write the environment, with a NUL after each variable",
         print_environment}},
       argc, argv);

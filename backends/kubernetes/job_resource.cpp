@@ -2,6 +2,7 @@
 
 #include "common/codec.h"
 #include "common/crypto.h"
+#include "jobspec/launchers.h"
 #include "jobspec/search_space.h"
 #include "jobspec/validation.h"
 
@@ -26,6 +27,7 @@ JobResource JobResource::from(const Value& resource) {
          "spec");
   // Whatever it says: the operator only ever creates pods.
   job.spec.backend = BackendKind::Kubernetes;
+  default_to_launcher(job.spec, resource.get("spec"));
   if (result.problems.empty()) result.problems = validate(job);
   // The API server spells a trial's 1.0e-07 as 1e-7.
   for (auto& [name, value] : job.spec.params) {

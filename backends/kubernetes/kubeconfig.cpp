@@ -87,11 +87,9 @@ ClusterAccess from_files(const Words& paths, std::string context_name) {
 
 ClusterAccess from_service_account(const std::string& host) {
   const fs::path folder = kServiceAccount;
-  // cpprestsdk cannot dial an IPv6 literal.
   const Endpoint server{
-      contains(host, ":") ? "kubernetes.default.svc" : host,
-      static_cast<int>(
-          parse_integer(setting("KUBERNETES_SERVICE_PORT").value_or("")).value_or(443))};
+      host, static_cast<int>(
+                parse_integer(setting("KUBERNETES_SERVICE_PORT").value_or("")).value_or(443))};
   return {.server = {"https", server, ""},
           .tls = {.authority = must_read(folder / "ca.crt")},
           .name_space = std::string(trim(must_read(folder / "namespace"))),

@@ -1,6 +1,7 @@
 #include "backends/kubernetes/sweep_resource.h"
 
 #include "common/codec.h"
+#include "jobspec/launchers.h"
 #include "jobspec/search_space.h"
 
 namespace muster {
@@ -13,6 +14,7 @@ SweepResource SweepResource::from(const Value& resource) {
   decode(resource.get("spec"), type_of<SweepSpec>(), &sweep.spec, Unknown::Refuse, result.problems,
          "spec");
   sweep.spec.job.backend = BackendKind::Kubernetes;
+  default_to_launcher(sweep.spec.job, resource.get("spec").get("job"));
   if (result.problems.empty()) result.problems = validate(sweep);
 
   SweepStatus& status = sweep.status.emplace();

@@ -197,7 +197,7 @@ class BeastClient : public HttpClient {
 std::unique_ptr<HttpClient> make_beast_client(const Url& server, Duration timeout) {
   if (server.scheme != "http") {
     throw Error(Fault::Usage, formatted("{} needs TLS, which this client lacks", server.text()),
-                "use an http:// URL; https needs a host name and a build with cpprestsdk");
+                "use an http:// URL");
   }
   return make_client_over(make_plain_wire, server, timeout, 0s);
 }

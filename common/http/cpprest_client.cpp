@@ -168,8 +168,7 @@ std::unique_ptr<HttpClient> make_http_client(const Url& server, Duration timeout
 }
 
 std::unique_ptr<HttpClient> make_tls_client(const Url& server, Duration timeout,
-                                            [[maybe_unused]] const TlsOptions& tls,
-                                            [[maybe_unused]] Duration longest_pause) {
+                                            const TlsOptions& tls, Duration longest_pause) {
 #ifdef MUSTER_HAVE_CPPREST
   const bool ipv6_literal = contains(server.endpoint.host, ":");
   if (!ipv6_literal) {
@@ -179,7 +178,7 @@ std::unique_ptr<HttpClient> make_tls_client(const Url& server, Duration timeout,
     return std::make_unique<CpprestClient>(server, timeout, tls, longest_pause);
   }
 #endif
-  return make_beast_client(server, timeout);
+  return make_streaming_client(server, timeout, tls, longest_pause);
 }
 
 }  // namespace muster

@@ -5,6 +5,7 @@
 #include <openssl/x509v3.h>
 
 #include "common/command_line.h"
+#include "common/environment.h"
 #include "common/error.h"
 #include "common/files.h"
 #include "common/http/beast_client.h"
@@ -195,10 +196,22 @@ class ServerIdentity {
   Context context_;
 };
 
+void trust_the_system(SSL_CTX* context) {
+  SSL_CTX_set_default_verify_paths(context);
+  if (setting("SSL_CERT_FILE") || setting("SSL_CERT_DIR") || is_folder(X509_get_default_cert_dir()))
+    return;
+  // A packaged muster brings its own OpenSSL, which looks where another distribution keeps them.
+  for (const char* bundle : {"/etc/ssl/certs/ca-certificates.crt",
+                             "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}) {
+    if (SSL_CTX_load_verify_locations(context, bundle, nullptr) == 1) break;
+  }
+  ERR_clear_error();
+}
+
 Context client_context(const TlsOptions& tls) {
   Context context = new_context(TLS_client_method());
   SSL_CTX_set_verify(context.get(), tls.insecure ? SSL_VERIFY_NONE : SSL_VERIFY_PEER, nullptr);
-  if (tls.authority.empty()) SSL_CTX_set_default_verify_paths(context.get());
+  if (tls.authority.empty()) trust_the_system(context.get());
   for (const auto& authority : certificates_in(tls.authority))
     X509_STORE_add_cert(SSL_CTX_get_cert_store(context.get()), authority.get());
   if (tls.certificate.empty()) return context;

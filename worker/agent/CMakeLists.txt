@@ -8,15 +8,7 @@ muster_folder(muster_node
 
 # The probe is built in, so that it is there in any image and on any node.
 set(python ${PROJECT_SOURCE_DIR}/worker/python)
-file(GLOB files CONFIGURE_DEPENDS RELATIVE ${python}
-  ${python}/muster_probe/*.py ${python}/muster/*.py)
-set(entries "")
-foreach(file IN ITEMS ${files} startup/sitecustomize.py)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${python}/${file})
-  file(READ ${python}/${file} text)
-  # It has a folder of its own here, or it would run wherever the package is on PYTHONPATH.
-  string(REPLACE startup/ "" name ${file})
-  string(APPEND entries "{\"${name}\", R\"python(${text})python\"},\n")
-endforeach()
-file(CONFIGURE OUTPUT generated/probe_files.inc CONTENT "@entries@" @ONLY)
-target_include_directories(muster_node PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+# sitecustomize.py has a folder of its own here, or it would run wherever the package is on
+# PYTHONPATH.
+muster_embed(muster_node probe_files.inc FROM ${python} FILES muster_probe/*.py muster/*.py
+  AS sitecustomize.py ${python}/startup/sitecustomize.py)

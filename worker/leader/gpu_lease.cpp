@@ -45,6 +45,12 @@ std::string holder_of(const Fd& file) {
   return name.empty() ? "another job" : shorten(printable(name), 80);
 }
 
+std::string lease_name(const Gpu& gpu) { return "gpu-" + sha256(gpu.uuid).substr(0, 16); }
+
+fs::path lease_folder(const Environment& environment) {
+  return lookup(environment, "MUSTER_LEASE_DIR").value_or(kDefaultFolder);
+}
+
 Verdict warn_of_users(const Words& clashes) {
   return {.reason = Reason::BadDevice,
           .message = sentence("No idle GPU was free, so the job shares " + join(clashes, "; ")),
@@ -55,13 +61,20 @@ Verdict warn_of_users(const Words& clashes) {
 
 }  // namespace
 
+std::optional<std::string> lease_holder(const Gpu& gpu, const Environment& environment) {
+  const Fd file(open((lease_folder(environment) / lease_name(gpu)).c_str(),
+                     O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  if (!file || try_lock(file)) return std::nullopt;
+  return holder_of(file);
+}
+
 GpuLessor::GpuLessor(std::string job_id, int count, Environment environment, double share)
     : job_id_(std::move(job_id)),
       count_(count),
       parts_(static_cast<int>(share * kParts + 1e-6)),
       environment_(std::move(environment)),
       pool_(find_gpus(environment_, Identify::Yes)),
-      folder_path_(lookup(environment_, "MUSTER_LEASE_DIR").value_or(kDefaultFolder)) {
+      folder_path_(lease_folder(environment_)) {
   if (pool_.gpus.size() < count_) {
     throw Error(Fault::Usage,
                 formatted("the job needs {}, and this machine has {} ({})", counted(count, "GPU"),
@@ -98,9 +111,7 @@ std::optional<GpuLease> GpuLessor::lock_first_free(const std::vector<Gpu>& order
 
   GpuLease lease{.granted = {{}, pool_.from_variable, pool_.origin}, .locks = {}, .warning = {}};
   std::map<std::string, Words> held;
-  const auto file_of = [&](const Gpu& gpu) {
-    return open_shared("gpu-" + sha256(gpu.uuid).substr(0, 16));
-  };
+  const auto file_of = [&](const Gpu& gpu) { return open_shared(lease_name(gpu)); };
   joined_.clear();
   for (const Gpu& gpu : order) {
     if (parts_ < kParts && has_sharers(file_of(gpu))) joined_.insert(gpu.uuid);

@@ -20,6 +20,9 @@ struct GpuLease {
   std::optional<Verdict> warning;
 };
 
+// The job that has leased a GPU; of several that share it, the latest.
+std::optional<std::string> lease_holder(const Gpu& gpu, const Environment& environment);
+
 class GpuLessor {
  public:
   // For `share` of each of `count` GPUs. Throws if the machine has fewer.

@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import subprocess
+import sysconfig
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -66,7 +67,9 @@ class JobFailed(MusterError):
 
 
 def _program() -> str:
-    found = os.environ.get("MUSTER_PROGRAM") or shutil.which("muster")
+    # The wheel's own comes first, whether or not its environment is activated.
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
+    found = os.environ.get("MUSTER_PROGRAM") or shutil.which("muster", path=path)
     if not found:
         raise MusterError("`muster` is not in PATH; add its folder, or set MUSTER_PROGRAM")
     return found

@@ -1,4 +1,5 @@
-# Defines muster-libtorch, torch_root and libtorch_cxx11_abi, if MUSTER_PYTHON has PyTorch.
+# Defines muster-libtorch, torch_root, torch_version and libtorch_cxx11_abi, if MUSTER_PYTHON has
+# PyTorch.
 # find_package(Torch) would demand a CUDA toolkit for PyPI's wheel; here CUDA is loaded on demand.
 
 set(MUSTER_PYTHON python3 CACHE STRING "The Python whose PyTorch supplies LibTorch")
@@ -12,6 +13,9 @@ execute_process(
 if(NOT EXISTS "${torch_root}/lib/libtorch_cpu.so")
   return()
 endif()
+
+file(STRINGS "${torch_root}/version.py" torch_version REGEX "^__version__")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" torch_version "${torch_version}")
 
 # The mangled name of c10::Error's constructor shows which std::string it was built with.
 file(STRINGS "${torch_root}/lib/libc10.so" cxx11_symbol

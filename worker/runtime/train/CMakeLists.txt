@@ -13,5 +13,8 @@ target_compile_definitions(muster-train PRIVATE AT_PER_OPERATOR_HEADERS)
 # one inside the source tree, as .venv is. One path for both trees has no empty entry as padding.
 set_target_properties(muster-train PROPERTIES
   INSTALL_RPATH "$ORIGIN/../lib;${torch_root}/lib" INSTALL_RPATH_USE_LINK_PATH ON
-  BUILD_WITH_INSTALL_RPATH ON)
-install(TARGETS muster-train RUNTIME DESTINATION bin)
+  BUILD_WITH_INSTALL_RPATH ON TORCH_VERSION "${torch_version}")
+# As a part of muster, it is installed behind a script that finds LibTorch.
+if(PROJECT_IS_TOP_LEVEL)
+  install(TARGETS muster-train RUNTIME DESTINATION bin)
+endif()

@@ -1,0 +1,176 @@
+#include "cli/doctor/checkup.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include "backends/kubernetes/job_resource.h"
+#include "cli/embedded.h"
+#include "common/codec.h"
+
+namespace muster {
+namespace {
+
+constexpr Duration kTimeLimit = 10min;
+constexpr Duration kBeforeSayingWhy = 5s;
+constexpr Duration kTimeForTheOperator = 30s;
+constexpr Duration kTimeToStop = 30s;
+constexpr int kSecondsKeptOnKubernetes = 600;
+
+std::string python_of(const JobSpec& spec) {
+  const std::string program = spec.command.empty() ? "" : spec.command[0];
+  return fs::path(program).filename().string().starts_with("python") ? program : "python3";
+}
+
+// A rank's parent is its agent, wherever that was put. Every rank asks it, because the first to
+// fail ends the others.
+std::string script_for(const std::string& python) {
+  const Finding missing{
+      "Python", Health::Failed, formatted("`{}` is not on the PATH", python),
+      "activate your environment, here or with --set setup='conda activate NAME'"};
+  return formatted(
+      "/proc/$PPID/exe examine\n"
+      "command -v {0} >/dev/null || {{ printf '%s\\n' {1}; exit 1; }}\n"
+      "exec {0} -c {2}\n",
+      shell_quote(python),
+      shell_quote(std::string(kFindingMark) + std::string(trim(to_json(missing)))),
+      shell_quote(embedded_file("doctor.py")));
+}
+
+// Nodes that say the same share a finding.
+void merge(std::vector<Finding>& all, Finding finding) {
+  const auto same = std::ranges::find_if(
+      all, [&](const Finding& it) { return it.check == finding.check && it.what == finding.what; });
+  if (same == all.end()) return all.push_back(std::move(finding));
+  for (auto& node : finding.nodes) {
+    if (!contains(same->nodes, node)) same->nodes.push_back(std::move(node));
+  }
+}
+
+std::vector<Finding> read_findings(JobService& service, const std::string& id) {
+  std::vector<Finding> findings;
+  service.logs(id, {}, {[&](std::string_view lines) {
+                 for (const auto& line : split(lines, '\n')) {
+                   const auto mark = line.find(std::string(kFindingMark) + "{");
+                   // A rank that is killed may leave half a line.
+                   if (mark == std::string::npos || !trim(line).ends_with("}")) continue;
+                   merge(findings, from_json<Finding>(line.substr(mark + kFindingMark.size())));
+                 }
+               }});
+  const Words order{"GPUs", "/dev/shm", "names", "Python", "PyTorch", "all-reduce"};
+  std::ranges::stable_sort(findings, {}, [&](const Finding& it) {
+    return std::ranges::find(order, it.check) - order.begin();
+  });
+  return findings;
+}
+
+bool was_interrupted(Signals& signals, Duration pause) {
+  Poller poller;
+  poller.watch(signals.fd(), [] {});
+  poller.wait_until(now() + pause);
+  return !signals.take().empty();
+}
+
+// Returns why it was given up, if it was.
+std::optional<Finding> await(JobService& service, JobStatus& status, Duration patience,
+                             Signals& signals) {
+  const auto failure = [](std::string what, std::string fix) {
+    return Finding{"all-reduce", Health::Failed, std::move(what), std::move(fix)};
+  };
+  std::string said;
+  const Pacer pacer;
+  for (const Instant started = now(); !is_final(status.phase);
+       status = *service.get(status.id).status) {
+    const Duration waited = now() - started;
+    if (status.message == kWaitingForOperator &&
+        waited >= std::min(patience, kTimeForTheOperator)) {
+      return failure("no operator took the job up",
+                     "check that its pod runs, and that it watches this namespace");
+    }
+    if (waited >= patience) {
+      const std::string why =
+          status.warnings.empty() ? status.message : status.warnings.back().message;
+      return failure(formatted("it had not ended after {}: {}", format_duration(patience), why),
+                     status.phase == Phase::Running
+                         ? "check that the nodes reach each other on all ports; --set "
+                           "env.NCCL_DEBUG=INFO says more"
+                         : "ask for less, or wait longer with --timeout");
+    }
+    if (waited >= kBeforeSayingWhy && status.phase == Phase::Pending &&
+        std::exchange(said, status.message) != status.message)
+      print_error(formatted("muster: {}: {}\n", status.id, printable(said)));
+    if (was_interrupted(signals, pacer.pause()))
+      return failure("it was interrupted", "run `muster doctor` again");
+  }
+  return std::nullopt;
+}
+
+Finding outcome_of(const JobStatus& status, const std::vector<Finding>& findings) {
+  const bool is_explained = std::ranges::any_of(findings, [](const Finding& it) {
+    return it.health == Health::Failed && (it.check == "Python" || it.check == "PyTorch");
+  });
+  if (is_explained)
+    return {"all-reduce", Health::Failed, "it was not tried", "mend what failed above"};
+  const std::string hint = status.verdict ? status.verdict->hint : "";
+  return {
+      "all-reduce", Health::Failed, status.verdict ? status.verdict->message : status.message,
+      formatted("{}`muster why {}` has the evidence", hint.empty() ? "" : hint + " ", status.id)};
+}
+
+}  // namespace
+
+void turn_into_checkup(TrainingJob& job) {
+  const JobSpec given = std::move(job.spec);
+  job.metadata = {.name = "doctor", .name_space = job.metadata.name_space};
+  job.spec = {.shell = script_for(python_of(given)),
+              .params = given.params,
+              .backend = given.backend,
+              .nodes = given.nodes,
+              .ranks_per_node = given.ranks_per_node,
+              .gpus_per_rank = given.gpus_per_rank,
+              .gpu_visibility = given.gpu_visibility,
+              .cpus_per_rank = given.cpus_per_rank,
+              .memory_per_rank = given.memory_per_rank,
+              .env = given.env,
+              .pass_env = given.pass_env,
+              .working_dir = given.working_dir,
+              .setup = given.setup,
+              .time_limit = std::min(given.time_limit.value_or(kTimeLimit), kTimeLimit),
+              .failure_policy = {.max_disruptions = 0, .grace_period = 5s},
+              .slurm = given.slurm,
+              .kubernetes = given.kubernetes,
+              .copy_limit = given.copy_limit,
+              .ssh = given.ssh};
+  JobSpec& spec = job.spec;
+  std::erase_if(spec.env, [](const auto& it) { return contains(it.second, "${job.configFile}"); });
+  if (spec.slurm) spec.slurm->requeue_at_time_limit.reset();
+  if (spec.ssh) spec.ssh->include.clear();
+  if (spec.backend == BackendKind::Kubernetes)
+    spec.ttl_seconds_after_finished = kSecondsKeptOnKubernetes;
+}
+
+std::vector<Finding> run_checkup(JobService& service, const LoadedJob& job, Duration patience,
+                                 Signals& signals) {
+  const Pipe lifeline = make_pipe();
+  JobStatus status = *service.submit(job, Foreground{lifeline.read.get(), false}, "").status;
+  const auto given_up = await(service, status, patience, signals);
+  std::vector<Finding> findings;
+  if (status.start_time) findings = read_findings(service, status.id);
+  if (given_up) {
+    service.cancel(status.id, true);
+    if (status.message != kWaitingForOperator) await(service, status, kTimeToStop, signals);
+  }
+  const bool has_sum = !findings.empty() && findings.back().check == "all-reduce";
+  if (has_sum && findings.back().health == Health::Failed) return findings;
+  if (has_sum && status.phase == Phase::Succeeded) {
+    const JobSpec& spec = job.job.spec;
+    findings.back().nodes.clear();
+    findings.back().what = formatted("{} on {}, {}", counted(spec.world_size(), "rank"),
+                                     counted(spec.nodes, "node"), findings.back().what);
+    return findings;
+  }
+  if (has_sum) findings.pop_back();
+  findings.push_back(given_up.value_or(outcome_of(status, findings)));
+  return findings;
+}
+
+}  // namespace muster

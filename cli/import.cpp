@@ -1,0 +1,75 @@
+#include "cli/commands.h"
+#include "cli/kubeflow/pytorchjob.h"
+#include "common/yaml.h"
+#include "jobspec/job_file.h"
+#include "jobspec/launchers.h"
+
+namespace muster {
+namespace {
+
+class ImportCommand : public Command {
+ public:
+  std::vector<Option> options() override {
+    return {{"FILE", &file_, "A Kubeflow PyTorchJob, or - for standard input"},
+            {"--command", &command_, "What the image's entrypoint runs, as in 'python train.py'",
+             "CMD"}};
+  }
+
+  int run() override {
+    const std::string source = file_ == "-" ? "<stdin>" : file_;
+    Words notes;
+    const Value manifest = find_pytorchjob(read_document(file_), source, notes);
+    const Imported imported = import_pytorchjob(manifest, entrypoint());
+    notes.insert(notes.end(), imported.notes.begin(), imported.notes.end());
+    const std::string job = write_yaml(imported.job);
+    check(job, manifest);
+
+    std::string heading, report;
+    for (const std::string& note : notes) {
+      const std::string line = printable(note);
+      // Some readers of YAML take these for line breaks, which would end a comment.
+      heading += "#   " + replace_all(replace_all(line, "\u2028", " "), "\u2029", " ") + "\n";
+      report += "  " + line + "\n";
+    }
+    print((notes.empty() ? "" : "# Not carried over as it was:\n" + heading) + job);
+    if (!notes.empty()) print_error("muster: not carried over as it was:\n" + report);
+    return 0;
+  }
+
+ private:
+  [[nodiscard]] Words entrypoint() const {
+    if (!command_) return {};
+    const std::vector<Words> commands = commands_in(*command_);
+    if (commands.empty())
+      throw Error(Fault::Usage, "--command is empty", "write it as --command 'python train.py'");
+    const bool is_plain = commands.size() == 1 && !contains(commands[0][0], "=") &&
+                          command_->find_first_of("$<>*`") == std::string::npos;
+    if (is_plain) return commands[0];
+    // The manifest's `args` come after it.
+    return {"sh", "-c", replace_all(trim(*command_), "$$", "$$$$") + " \"$@\"", "sh"};
+  }
+
+  // A fault is reported at the manifest, since the user has no other file yet.
+  static void check(const std::string& job, const Value& manifest) {
+    try {
+      load_job_text(job, "", {});
+    } catch (const InvalidDocument& invalid) {
+      Problems problems = invalid.problems();
+      for (Problem& problem : problems) {
+        problem.what = formatted("as a TrainingJob's {}: {}", problem.field, problem.what);
+        problem.field.clear();
+        problem.at = position_of(manifest, "spec");
+      }
+      throw InvalidDocument(problems);
+    }
+  }
+
+  std::string file_;
+  std::optional<std::string> command_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> import_command() { return std::make_unique<ImportCommand>(); }
+
+}  // namespace muster

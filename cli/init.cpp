@@ -1,0 +1,79 @@
+#include <fcntl.h>
+
+#include "cli/commands.h"
+#include "cli/embedded.h"
+#include "common/json.h"
+#include "common/yaml.h"
+#include "jobspec/job_file.h"
+#include "jobspec/launchers.h"
+#include "jobspec/substitution.h"
+
+namespace muster {
+namespace {
+
+constexpr const char* kSchema = "trainingjob.schema.json";
+
+// With the user's umask, as any file of a project has.
+void write_project_file(const fs::path& path, std::string_view text, int flags) {
+  const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666));
+  if (!file && errno == EEXIST) {
+    throw Error(Fault::Conflict, path.string() + " exists already",
+                "name another file, as in `muster init other.yaml`");
+  }
+  if (!file && errno == ENOENT) {
+    throw Error(Fault::Usage, formatted("there is no folder {}", path.parent_path().string()),
+                "create it first");
+  }
+  if (!file || !write_all(file.get(), text)) throw system_error("write " + path.string());
+}
+
+class InitCommand : public Command {
+ public:
+  std::vector<Option> options() override {
+    return {{"FILE", &file_, "The file to write (default: job.yaml), or - to print it"},
+            {"--", &command_, "What the job runs (default: python train.py)", "COMMAND..."}};
+  }
+
+  int run() override {
+    const fs::path path = file_.value_or("job.yaml");
+    if (path.extension() == ".py" || path.extension() == ".sh") {
+      throw Error(
+          Fault::Usage, path.string() + " is a script, and FILE is the job file to write",
+          formatted("use `muster init -- {} {}`", path.extension() == ".py" ? "python" : "bash",
+                    shell_quote(path.string())));
+    }
+    const fs::path folder = fs::absolute(path).lexically_normal().parent_path();
+    if (command_.empty()) command_ = {"python", "train.py"};
+    // A launcher's own flags say how many it starts.
+    const auto launcher = find_launcher(command_);
+    const int ranks = launcher ? launcher->ranks_per_node(1).value_or(2) : 2;
+    Words words;
+    for (const auto& word : command_) words.emplace_back(trim(write_yaml(word)));
+    const std::string text = substitute(
+        embedded_file("starter.yaml.in"),
+        {{"schema", kSchema},
+         {"name", std::string(trim(write_yaml(job_name_from(folder.filename().string()))))},
+         {"command", "[" + join(words, ", ") + "]"},
+         {"ranks", std::to_string(ranks)}});
+    if (path == "-") {
+      print(text);
+      return 0;
+    }
+    write_project_file(path, text, O_EXCL);
+    const fs::path schema = path.parent_path() / kSchema;
+    write_project_file(schema, write_json(job_schema(), Layout::Indented), O_TRUNC);
+    print(formatted("Wrote {}, and {} for editors. Next: muster run {}\n", path.string(),
+                    schema.string(), shell_quote(path.string())));
+    return 0;
+  }
+
+ private:
+  std::optional<std::string> file_;
+  Words command_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> init_command() { return std::make_unique<InitCommand>(); }
+
+}  // namespace muster

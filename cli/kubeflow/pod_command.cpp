@@ -1,0 +1,161 @@
+#include "cli/kubeflow/pod_command.h"
+
+#include <algorithm>
+
+#include "jobspec/launchers.h"
+
+namespace muster {
+namespace {
+
+const Words kSetByKubeflow{"RANK",          "WORLD_SIZE",      "MASTER_ADDR",
+                           "MASTER_PORT",   "PET_NNODES",      "PET_NPROC_PER_NODE",
+                           "PET_NODE_RANK", "PET_MASTER_ADDR", "PET_MASTER_PORT"};
+
+// torchrun takes these from muster's PET_* variables, unless a flag says otherwise.
+const Words kSetByMuster{"--nnodes",        "--nproc-per-node", "--node-rank",   "--master-addr",
+                         "--master-port",   "--rdzv-backend",   "--rdzv-id",     "--rdzv-conf",
+                         "--rdzv-endpoint", "--standalone",     "--max-restarts"};
+
+std::optional<int> count_in(const std::string& text, int most) {
+  const std::int64_t count = parse_integer(text).value_or(-1);
+  if (count < 0) return std::nullopt;
+  return static_cast<int>(std::min<std::int64_t>(count, most));
+}
+
+// `call` is the end of `command`.
+Words drop_rendezvous_flags(const LauncherCall& call, Words& command) {
+  Words dropped;
+  command.resize(command.size() - call.arguments.size());
+  bool drops = false;
+  for (std::size_t at = 0, own = call.own_arguments(); at < call.arguments.size(); ++at) {
+    const std::string& word = call.arguments[at];
+    if (word.starts_with('-'))
+      drops = contains(kSetByMuster, replace_all(word.substr(0, word.find('=')), "_", "-"));
+    (drops && at < own ? dropped : command).push_back(word);
+  }
+  return dropped;
+}
+
+bool ends_with_arguments(const Words& command, const LauncherCall& call) {
+  return call.arguments.size() < command.size() &&
+         std::equal(call.arguments.rbegin(), call.arguments.rend(), command.rbegin());
+}
+
+// Returns whether the command read it.
+bool rename_variable(Words& command, const std::string& from, const std::string& to) {
+  const Words before = command;
+  for (std::string& word : command) {
+    for (auto at = word.find('$'); at != std::string::npos; at = word.find('$', at + 1)) {
+      const std::size_t name = at + (word.find_first_of("({", at) == at + 1 ? 2 : 1);
+      if (word.compare(name, from.size(), from) != 0) continue;
+      const std::string longer = word.substr(name, from.size() + 1);
+      if (longer == from || !is_variable_name(longer)) word.replace(name, from.size(), to);
+    }
+  }
+  return command != before;
+}
+
+// As the kubelet reads a word: $(NAME) is a variable if the pod has it, and $$ is a dollar.
+struct Piece {
+  std::string text;
+  bool is_variable = false;
+};
+
+std::vector<Piece> pieces_of(std::string_view word, const Words& variables) {
+  std::vector<Piece> pieces(1);
+  while (!word.empty()) {
+    const auto close = word.starts_with("$(") ? word.find(')') : std::string_view::npos;
+    if (close != std::string_view::npos && contains(variables, word.substr(2, close - 2)) &&
+        is_variable_name(word.substr(2, close - 2))) {
+      pieces.push_back({std::string(word.substr(2, close - 2)), true});
+      pieces.emplace_back();
+      word.remove_prefix(close + 1);
+    } else {
+      pieces.back().text += word.front();
+      word.remove_prefix(word.starts_with("$$") ? 2 : 1);
+    }
+  }
+  return pieces;
+}
+
+void expand(const Words& command, const Words& variables, PodCommand& result) {
+  Words quoted;
+  bool needs_shell = false;
+  for (const std::string& word : command) {
+    const std::vector<Piece> pieces = pieces_of(word, variables);
+    result.words.push_back(pieces[0].text);
+    needs_shell |= pieces.size() > 1;
+    std::string& text = quoted.emplace_back();
+    for (const Piece& piece : pieces) {
+      if (piece.is_variable) text += "\"${" + piece.text + "}\"";
+      if (!piece.is_variable && (!piece.text.empty() || pieces.size() == 1))
+        text += shell_quote(piece.text);
+    }
+  }
+  if (!needs_shell) return;
+  result.words.clear();
+  result.shell = "exec " + join(quoted, " ");
+}
+
+int count_ranks(const std::optional<LauncherCall>& call, const PodFacts& facts, Words& notes) {
+  if (const auto ranks = call ? call->ranks_per_node(facts.nodes) : std::nullopt) return *ranks;
+  if (const auto ranks = count_in(facts.processes, INT32_MAX); ranks > 0) return *ranks;
+  if (facts.gpus > 0 && facts.processes != "cpu") return facts.gpus;
+  notes.emplace_back(
+      "nprocPerNode: the manifest leaves the number of processes to each node's CPUs. It is now 1; "
+      "set `ranksPerNode` for more");
+  return 1;
+}
+
+// Kubeflow counts pods in RANK, and in WORLD_SIZE too unless nprocPerNode is a number.
+void count_nodes_as_before(Words& command, const PodFacts& facts, Words& notes) {
+  if (rename_variable(command, "RANK", "NODE_RANK"))
+    notes.emplace_back("command: RANK, the pod's number, is now NODE_RANK");
+  if (count_in(facts.processes, INT32_MAX).value_or(1) <= 1 &&
+      rename_variable(command, "WORLD_SIZE", "PET_NNODES"))
+    notes.emplace_back("command: WORLD_SIZE, the number of pods, is now PET_NNODES");
+}
+
+bool is_plain_python(const Words& command) {
+  return command[0].substr(command[0].rfind('/') + 1).starts_with("python");
+}
+
+}  // namespace
+
+PodCommand translate_command(Words command, const PodFacts& facts) {
+  PodCommand result;
+  const auto call = find_launcher(command);
+  const bool has_many = count_in(facts.processes, INT32_MAX) > 1;
+  result.starts_ranks = call || has_many;
+  if (result.starts_ranks) result.ranks_per_node = count_ranks(call, facts, result.notes);
+  if (call && call->program == LauncherCall::Program::Torchrun) {
+    if (!call->arguments.empty() && ends_with_arguments(command, *call)) {
+      result.max_restarts = count_in(call->flag("--max-restarts").value_or(""), kMostRestarts);
+      if (const Words dropped = drop_rendezvous_flags(*call, command); !dropped.empty()) {
+        result.notes.push_back(formatted("command: `{}` is left out; the job's fields now say that",
+                                         join(dropped, " ")));
+      }
+    } else if (call->flag("--rdzv-backend") || call->flag("--rdzv-endpoint") ||
+               contains(call->flag("--nnodes").value_or(""), ":")) {
+      result.notes.emplace_back(
+          "command: take torchrun's --nnodes and --rdzv flags out of the script; muster tells it "
+          "where to meet");
+    }
+  } else if (!call && has_many) {
+    result.notes.emplace_back(
+        "command: it is still run once in each pod, and finds the pod's number in NODE_RANK, not "
+        "RANK. For muster to start each rank, remove `launch`");
+  } else if (!call && (!is_plain_python(command) || facts.gpus > 1)) {
+    result.notes.emplace_back(
+        "command: it is taken for one rank in each pod. If it starts ranks itself, as through "
+        "torchrun or mp.spawn, set `launch: node` and `ranksPerNode`");
+  }
+  if (result.starts_ranks) count_nodes_as_before(command, facts, result.notes);
+  Words variables = facts.variables;
+  variables.insert(variables.end(), kSetByKubeflow.begin(), kSetByKubeflow.end());
+  if (result.starts_ranks) variables.emplace_back("NODE_RANK");
+  expand(command, variables, result);
+  return result;
+}
+
+}  // namespace muster

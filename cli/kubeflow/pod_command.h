@@ -1,0 +1,30 @@
+// What a PyTorchJob's pods run, as a TrainingJob runs it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/text.h"
+
+namespace muster {
+
+// What the manifest says around the command.
+struct PodFacts {
+  int nodes = 1;
+  int gpus = 0;
+  std::string processes;  // nprocPerNode, if it is given
+  Words variables;        // of the container's `env`
+};
+
+struct PodCommand {
+  Words words;        // empty if it has to be a script
+  std::string shell;  // for a command with $(VARIABLES), which Kubernetes would have expanded
+  bool starts_ranks = false;
+  int ranks_per_node = 1;
+  std::optional<int> max_restarts;
+  Words notes;
+};
+
+PodCommand translate_command(Words command, const PodFacts& facts);
+
+}  // namespace muster

@@ -1,0 +1,39 @@
+// Commands that start their own ranks: torchrun, `accelerate launch` and deepspeed.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "jobspec/spec.h"
+
+namespace muster {
+
+// The words of each command in a shell script, unquoted and not expanded.
+std::vector<Words> commands_in(std::string_view script);
+
+struct LauncherCall {
+  enum class Program { Torchrun, Accelerate, Deepspeed };
+  Program program = Program::Torchrun;
+  Words arguments;
+
+  // The value of one of the launcher's own flags, in either spelling. `name` has dashes.
+  [[nodiscard]] std::optional<std::string> flag(std::string_view name) const;
+  // How many of `arguments` come before the script.
+  [[nodiscard]] std::size_t own_arguments() const;
+  // Nothing if the flags do not give a number.
+  [[nodiscard]] std::optional<int> ranks_per_node(int nodes) const;
+};
+
+// It looks behind `env`, `exec`, `uv run` and the like, and into `bash -c`.
+std::optional<LauncherCall> find_launcher(const Words& command);
+std::optional<LauncherCall> find_launcher_in_script(std::string_view script);
+
+// Whether a script reads the variable, as $NAME or ${NAME...}.
+bool reads_variable(std::string_view script, std::string_view name);
+
+// Gives `launch: node` to a launcher, unless `written`, the spec as it was given, decides that, or
+// the job relies on being started once for each rank.
+void default_to_launcher(JobSpec& spec, const Value& written);
+
+}  // namespace muster

@@ -1,0 +1,26 @@
+# muster-portable is `muster` linked statically and without cpprestsdk, so that it runs on any Linux
+# of its architecture. It is built on request, where the static libraries are installed.
+
+find_library(STATIC_SSL libssl.a)
+find_library(STATIC_SQLITE libsqlite3.a)
+find_library(STATIC_YAML libyaml-cpp.a)
+if(MUSTER_SANITIZE OR NOT (STATIC_SSL AND STATIC_SQLITE AND STATIC_YAML))
+  return()
+endif()
+
+add_executable(muster-portable EXCLUDE_FROM_ALL
+  static_lookups.cpp ${PROJECT_SOURCE_DIR}/cli/main.cpp
+  ${PROJECT_SOURCE_DIR}/common/http/cpprest_client.cpp)
+set_target_properties(muster-portable PROPERTIES
+  OUTPUT_NAME muster RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(muster-portable PRIVATE
+  $<TARGET_PROPERTY:muster_cli,INTERFACE_INCLUDE_DIRECTORIES>)
+# By file, because the targets would bring their shared libraries.
+foreach(library IN ITEMS cli controller backends jobfile jobspec yaml http_client common)
+  target_link_libraries(muster-portable PRIVATE $<TARGET_FILE:muster_${library}>)
+  add_dependencies(muster-portable muster_${library})
+endforeach()
+target_link_libraries(muster-portable PRIVATE
+  ${STATIC_YAML} ${STATIC_SQLITE} ${STATIC_SSL} ${STATIC_CRYPTO} Threads::Threads)
+target_link_options(muster-portable PRIVATE -static)
+install(TARGETS muster-portable RUNTIME DESTINATION bin COMPONENT portable EXCLUDE_FROM_ALL)
