@@ -104,15 +104,18 @@ bool runs_here(const JobSpec& spec) {
          (spec.backend == BackendKind::Slurm && Allocation::from(current_environment()));
 }
 
+// Whether the ranks will find the files that we see now.
+bool shares_our_files(const JobSpec& spec) {
+  const bool is_on_slurm =
+      spec.backend == BackendKind::Slurm && !(spec.slurm && spec.slurm->container);
+  return spec.setup.empty() && (spec.backend == BackendKind::Local || is_on_slurm);
+}
+
 std::string python_for(const JobSpec& spec) {
   if (const auto chosen = setting("PYTHON_EXEC")) return *chosen;
   // torchrun uses the Python that it is installed in, whether or not that is activated.
   const fs::path folder = fs::path(own_program_path()).parent_path();
-  const bool shares_files =
-      spec.backend == BackendKind::Local ||
-      (spec.backend == BackendKind::Slurm && !(spec.slurm && spec.slurm->container));
-  if (shares_files && spec.setup.empty() && path_exists(folder / "torchrun") &&
-      path_exists(folder / "python3"))
+  if (shares_our_files(spec) && path_exists(folder / "torchrun") && path_exists(folder / "python3"))
     return folder / "python3";
   return "python3";
 }
@@ -243,7 +246,14 @@ Words TorchrunFlags::command_for(const JobSpec& spec, Words script) const {
     throw Error(Fault::Usage, "--module and --no-python cannot be used together",
                 "keep one of them");
   }
-  if (given("--module")) script.insert(script.begin(), "-m");
+  if (given("--module")) {
+    script.insert(script.begin(), "-m");
+  } else if (shares_our_files(spec) && !path_exists(fs::path(spec.working_dir) / script[0])) {
+    throw Error(
+        Fault::Usage, formatted("{} does not exist in {}", script[0], spec.working_dir),
+        formatted("correct the path; for a script that only the nodes have, write `-- python {}`",
+                  shell_quote(script[0])));
+  }
   script.insert(script.begin(), python_for(spec));
   return script;
 }

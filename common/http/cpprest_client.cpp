@@ -1,6 +1,7 @@
 // The only file that knows cpprestsdk, which is archived upstream.
 #include "common/error.h"
 #include "common/http/client.h"
+#include "common/http/tls.h"
 
 #ifdef MUSTER_HAVE_CPPREST
 #include <cpprest/http_client.h>

@@ -1,5 +1,6 @@
 """Jobs on another machine, through a real OpenSSH server."""
 
+import json
 import os
 import sys
 from collections.abc import Iterator
@@ -8,6 +9,8 @@ from pathlib import Path
 
 import pytest
 from harness import Muster, wait_until
+from harness.doctor import examine
+from harness.manual import as_document, examples, lay_out_project, run_script
 from harness.scripts import until_exists
 from harness.ssh import Box
 from harness.sweeps import finish_sweep, grid_of
@@ -200,3 +203,23 @@ def test_a_sweep_keeps_only_its_best_checkpoints_there(box: Box, user: Muster):
     assert [path.read_text() for path in box.state.glob("jobs/*/checkpoints/model")] == ["1\n"]
     user("pull", status["id"], "--to", "best")
     assert (user.folder / "best/checkpoints/model").read_text() == "1\n"
+
+
+def test_doctor_examines_the_host(box: Box):
+    remote = ["--backend", "ssh", "--set", f"setup={ACTIVATE}"]
+    found = examine(box.user, *remote, "--set", "ssh.host=box")
+    assert found["all-reduce"]["what"].startswith("2 ranks on 1 node")
+    assert examine(box.user, *remote, "--set", "ssh.host=stranger", code=1)["ssh"]["fix"]
+
+
+def test_the_manuals_example(box: Box):
+    reader = lay_out_project(box.user)
+    (job,), (commands,) = examples("yaml", "docs/ssh.md"), examples("sh", "docs/ssh.md")
+    document = as_document(job)
+    document["spec"] |= {"setup": ACTIVATE, "gpusPerRank": 0}
+    document["spec"]["ssh"]["host"] = "box"
+    reader.write("datasets/cifar/batch", "")
+    reader.write("project/train.py", (reader.folder / "train.py").read_text())
+    reader.write("project/job.yaml", json.dumps(document))
+    assert "[rank 1] val_loss=0.31" in run_script(reader, "cd project\n" + commands.text).out
+    assert list(reader.folder.glob("project/job-*/"))

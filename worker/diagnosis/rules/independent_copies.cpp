@@ -36,7 +36,8 @@ std::optional<Verdict> independent_copies(const Scene& scene) {
       .hint = has_world ? "Wrap the model in DistributedDataParallel."
                         : "Call init_process_group and wrap the model in DistributedDataParallel. "
                           "On the CPU, "
-                          "give Lightning strategy=\"ddp\" and `devices`, and accelerate "
+                          "give Lightning strategy=\"ddp\" and `devices`, and accelerate or "
+                          "Hugging Face's Trainer "
                           "ACCELERATE_USE_CPU=true."};
   point_at(first.step_place, scene.spec.working_dir, verdict);
   return verdict;

@@ -1,0 +1,145 @@
+"""`muster run` in the place of torchrun's first word."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+
+import pytest
+from harness import ROOT, Document, FakeGpus, Muster
+
+SHOW = """import json, os, sys
+names = "RANK LOCAL_RANK WORLD_SIZE LOCAL_WORLD_SIZE GROUP_RANK TORCHELASTIC_MAX_RESTARTS".split()
+seen = [__name__, sys.argv[1:], [os.environ[name] for name in names]]
+sys.stdout.write("seen " + json.dumps(seen) + "\\n")
+"""
+LIST_FLAGS = """from torch.distributed.run import get_args_parser
+for action in get_args_parser()._actions:
+    for name in action.option_strings:
+        print(name, "" if action.nargs == 0 else "0")
+"""
+
+
+@pytest.fixture(autouse=True)
+def scripts(muster: Muster):
+    muster.write("train.py", SHOW)
+    muster.write("pack/age.py", SHOW)
+    muster.write("program", "#!/usr/bin/env python3\n" + SHOW, 0o755)
+
+
+def spec_of(muster: Muster, line: str) -> Document:
+    return json.loads(muster("validate", "-o", "json", *shlex.split(line)).out)["spec"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "--standalone --nnodes 1 --nproc-per-node 2 --max-restarts 3 train.py -n 4 -- --set 'a b'",
+        "--standalone --nproc_per_node=2 --max_restarts=1 -m pack.age --help",
+        "--standalone --nproc-per-node=2 --no_python ./program -m x",
+    ],
+)
+def test_ranks_get_what_torchrun_gives_them(muster: Muster, line: str):
+    ours = muster("run", *shlex.split(line)).out
+    theirs = muster.execute(["torchrun", *shlex.split(line)]).out
+    assert len(re.findall("seen .*", ours)) == 2
+    assert sorted(re.findall("seen .*", ours)) == sorted(re.findall("seen .*", theirs))
+
+
+@pytest.mark.parametrize(
+    ("line", "command", "ranks"),
+    [
+        ("train.py", ["python3", "train.py"], 1),
+        ("-n 3 --name other train.py --name x", ["python3", "train.py", "--name", "x"], 3),
+        ("--nproc 2 program", ["python3", "program"], 2),
+        ("--nproc-per-node 2 -- train.py", ["python3", "train.py"], 2),
+        ("-n 2 -- ./train.py", ["./train.py"], 2),
+        ("--nproc-per-node 2 -- python train.py", ["python", "train.py"], 2),
+        ("--backend ssh --set ssh.host=box only-there.py", ["python3", "only-there.py"], 1),
+    ],
+)
+def test_where_the_script_starts(muster: Muster, line: str, command: list[str], ranks: int):
+    spec = spec_of(muster, line)
+    assert (spec["command"], spec["ranksPerNode"]) == (command, ranks)
+
+
+def test_the_flags_override_a_job_file_too(muster: Muster):
+    file = muster.job_file(command=["true"])
+    spec = spec_of(muster, f"--nproc-per-node cpu {file} --nnodes 1:1 --max-restarts 2")
+    assert spec["ranksPerNode"] == len(os.sched_getaffinity(0))
+    assert spec["failurePolicy"]["maxRestarts"] == 2
+    piped = muster("validate", "--nproc-per-node", "auto", "-", input=file.read_text())
+    assert "is valid" in piped.out
+
+
+def test_python_exec_chooses_the_interpreter(muster: Muster):
+    spec = spec_of(muster.with_env(PYTHON_EXEC="/opt/python"), "train.py")
+    assert spec["command"] == ["/opt/python", "train.py"]
+
+
+def test_gpu_and_auto_count_the_gpus(muster: Muster, gpus: FakeGpus):
+    for kind in ("gpu", "auto"):
+        assert spec_of(muster, f"--nproc-per-node {kind} train.py")["ranksPerNode"] == 4
+    assert spec_of(muster, "--nproc-per-node gpu --gpus-per-rank 2 train.py")["ranksPerNode"] == 2
+    three = muster.with_env(CUDA_VISIBLE_DEVICES="3,1,0")
+    assert spec_of(three, "--nproc-per-node auto train.py")["ranksPerNode"] == 3
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("--nproc-per-node gpu train.py", "has no GPU"),
+        ("--nproc-per-node lots train.py", "use a number, gpu, cpu or auto"),
+        ("--nproc-per-node 0 train.py", "--nproc-per-node: "),
+        ("--nproc-per-node gpu --backend slurm train.py", "--gpus-per-rank 1"),
+        ("--nnodes 1:4 train.py", "use --nnodes 4"),
+        ("--nnodes 2 --node_rank 1 train.py", "--backend slurm"),
+        ("--nnodes 2 --node-rank 0 train.py", "one command starts all"),
+        ("--nnodes 2 --rdzv-endpoint head.invalid:29400 train.py", "one command starts all"),
+        ("--log_dir logs train.py", "muster logs JOB --rank R"),
+        ("-m --no-python pack.age", "cannot be used together"),
+        ("--nproc-per-node 2 trian.py", "trian.py does not exist"),
+    ],
+)
+def test_what_cannot_be_honoured_gets_its_equivalent(muster: Muster, line: str, advice: str):
+    assert advice in muster("run", *line.split(), code=2).err
+    assert muster.job_ids() == []
+
+
+def test_under_srun_it_does_not_start_the_job_on_every_node(muster: Muster):
+    task = muster.with_env(SLURM_STEP_NUM_TASKS=2)
+    assert "leave out srun" in task("run", "--nnodes=2", "train.py", code=2).err
+
+
+def test_flags_that_only_find_a_port_are_not_needed(muster: Muster):
+    flags = ["--master_port=29501", "--rdzv-backend", "c10d", "--rdzv-endpoint", "localhost:0"]
+    result = muster("run", *flags, "train.py")
+    assert "--master-port is not needed: muster reserves a port" in result.err
+    assert len(result.lines_of(0)) == 1
+
+
+def test_every_flag_of_torchruns_is_known(muster: Muster):
+    lines = muster.execute(["python", "-c", LIST_FLAGS]).out.splitlines()
+    assert len(lines) > 40
+    for line in lines:
+        result = muster("validate", *line.split(), "train.py", code=None)
+        assert result.code == 0 or "fix: " in result.err, (line, result)
+
+
+def test_a_launcher_is_run_once_and_its_ranks_are_followed(muster: Muster):
+    result = muster("run", "--", "torchrun", "--nproc_per_node=2", ROOT / "examples/ddp.py")
+    assert sorted(re.findall(r"rank (\d) of 2: weights", result.out)) == ["0", "1"]
+    status = muster.status(result.id)
+    assert (len(status["ranks"]), status["warnings"]) == (2, [])
+
+
+def test_hugging_faces_trainer_runs_with_no_warning(muster: Muster):
+    shutil.copy(ROOT / "examples/huggingface_trainer.py", muster.folder / "train.py")
+    result = muster.with_env(HF_HUB_OFFLINE=1)("run", "--nproc-per-node", "2", "train.py")
+    weights = dict(re.findall(r"rank (\d) of 2: weights=(\S+)", result.out))
+    assert weights.keys() == {"0", "1"}
+    assert weights["0"] == weights["1"]
+    status = muster.status(result.id)
+    assert (status["step"], status["warnings"]) == (20, [])
+    assert "warning" not in result.err.lower()
