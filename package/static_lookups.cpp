@@ -1,6 +1,8 @@
 // For the static muster alone, which cannot load the modules that a system's nsswitch.conf names.
 #include <nss.h>
 
+#include <initializer_list>
+
 namespace {
 
 [[gnu::constructor]] void look_up_without_modules() {

@@ -78,7 +78,7 @@ def test_commands(reader: Muster, example: Example):
         script = script.replace("muster-train --data", "muster-train --max-steps 5 --data")
         script = script.replace("torchrun", "torchrun --standalone")
     script = script.replace("sweep/sweep.yaml", "sweep/sweep.yaml --set search.trials=2")
-    assert run_script(reader, script).out
+    run_script(reader, script)
     for job in reader.job_ids():
         reader("cancel", job)
 

@@ -159,7 +159,7 @@ spec:
                   enum:
                     - rank
                     - node
-                  description: "With `node`, the command runs once on each node and starts its own ranks."
+                  description: "With `node`, the command runs once on each node and starts its own ranks. That is the default for torchrun, `accelerate launch` and deepspeed."
                 gpusPerRank:
                   type: number
                   description: "A whole number, or a fraction for ranks that share a GPU. 0 hides the GPUs. Unset, they are left as they are and none is leased."
