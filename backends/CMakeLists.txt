@@ -1,11 +1,14 @@
 muster_folder(muster_backends
   SOURCES
-    backend.cpp kubernetes/api.cpp kubernetes/job_resource.cpp kubernetes/kubeconfig.cpp
-    kubernetes/kubernetes_backend.cpp kubernetes/manifests.cpp kubernetes/pod_state.cpp
-    local/local_backend.cpp slurm/allocation.cpp slurm/allocation_backend.cpp slurm/commands.cpp
-    slurm/observation.cpp slurm/pending_reasons.cpp slurm/queue.cpp slurm/script.cpp
-    slurm/slurm_backend.cpp slurm/seating.cpp kubernetes/sweep_resource.cpp
+    backend.cpp
     copies/config_text.cpp copies/copies.cpp copies/ignore_rules.cpp copies/packer.cpp
+    kubernetes/api.cpp kubernetes/job_resource.cpp kubernetes/kubeconfig.cpp
+    kubernetes/kubernetes_backend.cpp kubernetes/manifests.cpp kubernetes/pod_state.cpp
+    kubernetes/sweep_resource.cpp
+    local/local_backend.cpp
+    slurm/allocation.cpp slurm/allocation_backend.cpp slurm/commands.cpp slurm/observation.cpp
+    slurm/pending_reasons.cpp slurm/queue.cpp slurm/script.cpp slurm/seating.cpp
+    slurm/slurm_backend.cpp
     ssh/ssh_backend.cpp ssh/ssh_link.cpp ssh/transfers.cpp
   USES muster_jobspec muster_yaml muster_http_client)
 

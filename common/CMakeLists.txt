@@ -1,10 +1,11 @@
 muster_folder(muster_common
   SOURCES
     codec.cpp command_line.cpp cpus.cpp crypto.cpp encoding.cpp environment.cpp error.cpp fd.cpp
-    files.cpp gpus.cpp interfaces.cpp json.cpp line_joiner.cpp network.cpp problem.cpp process.cpp
-    reflect.cpp schema.cpp signals.cpp spawn.cpp text.cpp time.cpp value.cpp yaml_writer.cpp
-    folder_sync.cpp http/admission.cpp http/beast_client.cpp http/message.cpp http/server.cpp
-    http/signature.cpp http/wire.cpp
+    files.cpp folder_sync.cpp gpus.cpp interfaces.cpp json.cpp line_joiner.cpp network.cpp
+    problem.cpp process.cpp reflect.cpp schema.cpp signals.cpp spawn.cpp text.cpp time.cpp value.cpp
+    yaml_writer.cpp
+    http/admission.cpp http/beast_client.cpp http/message.cpp http/server.cpp http/signature.cpp
+    http/wire.cpp
   USES Threads::Threads)
 target_include_directories(muster_common SYSTEM PUBLIC ${FMT_INCLUDE_DIR})
 target_link_libraries(muster_common

@@ -1,10 +1,10 @@
 muster_folder(muster_jobspec
   SOURCES
-    crd.cpp job.cpp job_directory.cpp kubernetes_spec.cpp log_parts.cpp rank_environment.cpp
-    rank_plan.cpp records.cpp slurm_endings.cpp slurm_spec.cpp slurm_validation.cpp spec.cpp
-    status.cpp substitution.cpp summary.cpp time_account.cpp validation.cpp
-    code_copy.cpp detached_start.cpp metric_text.cpp metrics.cpp remote_protocol.cpp
-    search_space.cpp sweep.cpp sweep_validation.cpp
+    code_copy.cpp crd.cpp detached_start.cpp job.cpp job_directory.cpp kubernetes_spec.cpp
+    log_parts.cpp metric_text.cpp metrics.cpp rank_environment.cpp rank_plan.cpp records.cpp
+    remote_protocol.cpp search_space.cpp slurm_endings.cpp slurm_spec.cpp slurm_validation.cpp
+    spec.cpp status.cpp substitution.cpp summary.cpp sweep.cpp sweep_validation.cpp time_account.cpp
+    validation.cpp
   USES muster_common)
 
 # Apart, because the static agent reads no YAML.
