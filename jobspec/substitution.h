@@ -16,6 +16,8 @@ Substitutions with_rank(Substitutions values, int global, int local);
 // Stand-ins of the right form, for checking a spec before it has an id or ranks.
 Substitutions sample_substitutions(const JobSpec& spec);
 
+// The NAME, if `text` starts with ${NAME}.
+std::optional<std::string> reference_at(std::string_view text);
 // The NAME of every ${NAME} in `text`, whether or not it is one of ours.
 Words references_in(std::string_view text);
 
