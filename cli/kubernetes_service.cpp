@@ -4,7 +4,7 @@
 #include "controller/masking.h"
 #include "controller/operator/pod_logs.h"
 #include "controller/sweeps/sweep_logs.h"
-#include "jobspec/search_space.h"
+#include "jobspec/validation.h"
 
 namespace muster {
 namespace {

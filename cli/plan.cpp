@@ -5,6 +5,7 @@
 #include "controller/controller.h"
 #include "jobspec/rank_environment.h"
 #include "jobspec/search_space.h"
+#include "jobspec/validation.h"
 
 namespace muster {
 namespace {

@@ -2,7 +2,7 @@
 #include "common/crypto.h"
 #include "common/http/tls.h"
 #include "controller/rest_api.h"
-#include "jobspec/search_space.h"
+#include "jobspec/validation.h"
 
 namespace muster {
 namespace {

@@ -2,9 +2,9 @@ muster_folder(muster_jobspec
   SOURCES
     code_copy.cpp crd.cpp detached_start.cpp job.cpp job_directory.cpp kubernetes_spec.cpp
     log_parts.cpp metric_text.cpp metrics.cpp rank_environment.cpp rank_plan.cpp records.cpp
-    remote_protocol.cpp search_space.cpp shell_substitution.cpp slurm_endings.cpp slurm_spec.cpp
-    slurm_validation.cpp spec.cpp status.cpp substitution.cpp summary.cpp sweep.cpp
-    sweep_validation.cpp time_account.cpp validation.cpp
+    remote_protocol.cpp runtime_validation.cpp search_space.cpp shell_substitution.cpp
+    slurm_endings.cpp slurm_spec.cpp slurm_validation.cpp spec.cpp spec_checks.cpp status.cpp
+    substitution.cpp summary.cpp sweep.cpp sweep_validation.cpp time_account.cpp validation.cpp
   USES muster_common)
 
 # Apart, because the static agent reads no YAML.

@@ -18,8 +18,4 @@ TrainingJob first_job_of(const Sweep& sweep);
 // With a dot before any exponent, and a sign after it, without which PyYAML reads text.
 std::string readable_as_number(std::string spelling);
 
-Problems validate(const Sweep& sweep);
-// A trial's problems, as those of the sweep's `job`.
-Problems within_job(Problems problems);
-
 }  // namespace muster

@@ -5,16 +5,15 @@
 #include <set>
 
 #include "common/json.h"
+#include "common/sequences.h"
 #include "jobspec/log_parts.h"
 #include "jobspec/metric_text.h"
 #include "jobspec/rank_environment.h"
+#include "jobspec/spec_checks.h"
 #include "jobspec/substitution.h"
 
 namespace muster {
 namespace {
-
-// The kernel refuses to start a program with a longer argument or variable.
-constexpr std::size_t kLongestWord = 120 << 10;
 
 void check_pattern(const std::string& field, const std::string& pattern, Problems& problems) {
   try {
@@ -24,9 +23,9 @@ void check_pattern(const std::string& field, const std::string& pattern, Problem
   }
 }
 
-class Validator {
+class Validator : SpecChecks {
  public:
-  explicit Validator(const JobSpec& spec) : spec_(spec), samples_(sample_substitutions(spec)) {}
+  using SpecChecks::SpecChecks;
 
   Problems run() {
     check_program();
@@ -37,16 +36,10 @@ class Validator {
     check_restarts();
     if (spec_.metrics) check_metrics(*spec_.metrics);
     if (spec_.config_file) check_settings(*spec_.config_file);
-    if (spec_.runtime) check_runtime(*spec_.runtime);
     return std::move(problems_);
   }
 
  private:
-  void refuse(const std::string& field, std::string what, std::string fix) {
-    problems_.push_back(
-        {field.empty() ? "spec" : "spec." + field, std::move(what), std::move(fix)});
-  }
-
   void check_program() {
     Words given;
     if (!spec_.command.empty()) given.emplace_back("command");
@@ -83,51 +76,6 @@ class Validator {
              formatted("`${{{}}}` is in shell arithmetic, and is not a whole number", name),
              "give it a whole number, or do the sum in the program");
     }
-  }
-
-  bool check_size_of(const std::string& field, std::size_t bytes) {
-    if (bytes <= kLongestWord) return true;
-    refuse(field, "this is over 120 KiB, more than Linux passes to a program",
-           "keep it in a file, and pass the path");
-    return false;
-  }
-
-  // Returns whether `text` can be substituted and passed on.
-  bool check_text(const std::string& field, const std::string& text) {
-    std::size_t size = text.size();
-    for (const auto& name : references_in(text)) {
-      const auto found = samples_.find(name);
-      // An oversized value is reported once, under `params`.
-      if (found != samples_.end() && found->second.size() > kLongestWord) return false;
-      if (found != samples_.end()) size = size + found->second.size() - (name.size() + 3);
-    }
-    return check_references(field, text) && check_size_of(field, size);
-  }
-
-  // Returns whether every reference can be resolved.
-  bool check_references(const std::string& field, const std::string& text) {
-    const std::size_t before = problems_.size();
-    for (const auto& name : references_in(text)) {
-      if (name.starts_with("params.") && !samples_.contains(name)) {
-        refuse_param(field, name.substr(name.find('.') + 1));
-      } else if (name == "job.configFile" && !spec_.config_file) {
-        refuse(field, "`${job.configFile}` has no value", "add `configFile: {path: config.yaml}`");
-      } else if (name.starts_with("rank.") && samples_.contains(name) &&
-                 spec_.launch == LaunchMode::Node) {
-        refuse(field, formatted("`${{{}}}` has no value under `launch: node`", name),
-               "read RANK in the script, or use NODE_RANK");
-      }
-      if (problems_.size() > before) return false;
-    }
-    return true;
-  }
-
-  void refuse_param(const std::string& field, const std::string& name) {
-    Words known;
-    for (const auto& [key, value] : spec_.params) known.push_back(key);
-    const auto meant = closest(name, known);
-    refuse(field, formatted("`params` has no `{}`", name),
-           meant ? formatted("did you mean `${{params.{}}}`?", *meant) : "add it to `params`");
   }
 
   void check_settings(const ConfigFile& config) {
@@ -266,101 +214,13 @@ class Validator {
       }
     }
   }
-
-  void check_choice(const std::string& field, const std::string& text, const Words& choices) {
-    try {
-      if (check_text(field, text)) read_choice(substitute(text, samples_), choices);
-    } catch (const Error& error) {
-      refuse(field, error.what(), error.fix());
-    }
-  }
-
-  void check_count(const std::string& field, const NumberText& count, std::int64_t least) {
-    if (!check_text(field, count.text)) return;
-    const std::string text = substitute(count.text, samples_);
-    const std::int64_t number = parse_integer(text).value_or(-1);
-    if (number < least || number > INT32_MAX) {
-      refuse(field, "expected a whole number, found " + Value(text).describe(),
-             formatted("write one from {} to {}, in digits", least, INT32_MAX));
-    }
-  }
-
-  struct Range {
-    const char* name;
-    const char* examples;
-    bool (*holds)(double);
-  };
-
-  void check_number(const std::string& field, const std::optional<NumberText>& number,
-                    const Range& range) {
-    if (!number || !check_text(field, number->text)) return;
-    const std::string text = substitute(number->text, samples_);
-    if (const auto value = parse_number(text); value && range.holds(*value)) return;
-    refuse(field, formatted("expected a number {}, found {}", range.name, Value(text).describe()),
-           formatted("write one such as {}", range.examples));
-  }
-
-  void check_model(const std::string& text) {
-    if (!check_text("runtime.model", text)) return;
-    const std::string model = substitute(text, samples_);
-    if (model == "mlp" || model == "cnn" || is_model_file(model)) return;
-    refuse("runtime.model", "expected mlp, cnn or a path, found " + Value(model).describe(),
-           "write a TorchScript file's path with a dot or a slash in it, such as model.pt");
-  }
-
-  void check_optimizer(const OptimizerSpec& optimizer) {
-    const std::string in = "runtime.optimizer.";
-    const auto is_positive = [](double value) { return value > 0; };
-    check_choice(in + "name", optimizer.name, {"adamw", "sgd"});
-    check_number(in + "lr", optimizer.lr, {"above 0", "0.001 or 1e-4", is_positive});
-    check_number(
-        in + "momentum", optimizer.momentum,
-        {"from 0 to below 1", "0.9", [](double value) { return value >= 0 && value < 1; }});
-    check_number(in + "weightDecay", optimizer.weight_decay,
-                 {"of 0 or more", "0.01", [](double value) { return value >= 0; }});
-    check_choice(in + "schedule", optimizer.schedule, {"constant", "cosine"});
-    check_count(in + "warmupSteps", optimizer.warmup_steps, 0);
-    check_number(in + "clipNorm", optimizer.clip_norm, {"above 0", "1.0", is_positive});
-    if (optimizer.momentum && substitute(optimizer.name, samples_) == "adamw") {
-      refuse(in + "momentum", "`adamw` takes no momentum", "remove it, or set `name: sgd`");
-    }
-  }
-
-  void check_runtime(const RuntimeSpec& runtime) {
-    if (spec_.launch == LaunchMode::Node) {
-      refuse("launch", "the built-in runtime does not start its own ranks", "remove `launch`");
-    }
-    if (spec_.slurm && spec_.slurm->requeue_at_time_limit &&
-        spec_.slurm->requeue_at_time_limit->signal != WarningSignal::Term) {
-      refuse("slurm.requeueAtTimeLimit.signal",
-             "the built-in runtime saves a checkpoint on SIGTERM only", "remove it");
-    }
-    check_model(runtime.model);
-    check_text("runtime.data", runtime.data);
-    if (runtime.data.empty()) {
-      refuse("runtime.data", "the path is empty", "name the data's folder or file");
-    }
-    check_choice("runtime.loss", runtime.loss, {"cross-entropy", "mse"});
-    check_count("runtime.epochs", runtime.epochs, 1);
-    if (runtime.max_steps) check_count("runtime.maxSteps", *runtime.max_steps, 1);
-    check_count("runtime.batchSize", runtime.batch_size, 1);
-    check_count("runtime.accumulate", runtime.accumulate, 1);
-    check_choice("runtime.precision", runtime.precision, {"fp32", "bf16"});
-    check_optimizer(runtime.optimizer);
-    check_count("runtime.checkpoint.everySteps", runtime.checkpoint.every_steps, 0);
-    check_count("runtime.checkpoint.keep", runtime.checkpoint.keep, 1);
-    check_count("runtime.seed", runtime.seed, 0);
-  }
-
-  const JobSpec& spec_;
-  Substitutions samples_;
-  Problems problems_;
 };
 
 }  // namespace
 
 Problems validate(const TrainingJob& job) {
   Problems problems = Validator(job.spec).run();
+  if (job.spec.runtime) append(problems, validate_runtime(job.spec));
   for (auto& problem : validate_kubernetes(job.spec)) problems.push_back(std::move(problem));
   if (job.spec.slurm) {
     for (auto& problem : validate_slurm(job.spec)) problems.push_back(std::move(problem));

@@ -1,7 +1,7 @@
 #include "backends/kubernetes/sweep_resource.h"
 
 #include "common/codec.h"
-#include "jobspec/search_space.h"
+#include "jobspec/validation.h"
 
 namespace muster {
 

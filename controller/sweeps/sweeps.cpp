@@ -13,6 +13,7 @@
 #include "controller/sweeps/driver.h"
 #include "jobspec/detached_start.h"
 #include "jobspec/search_space.h"
+#include "jobspec/validation.h"
 
 namespace muster {
 namespace {
