@@ -6,9 +6,9 @@ muster_folder(muster_backends
     kubernetes/kubernetes_backend.cpp kubernetes/manifests.cpp kubernetes/pod_state.cpp
     kubernetes/sweep_resource.cpp
     local/local_backend.cpp
-    slurm/allocation.cpp slurm/allocation_backend.cpp slurm/commands.cpp slurm/observation.cpp
-    slurm/pending_reasons.cpp slurm/queue.cpp slurm/script.cpp slurm/seating.cpp
-    slurm/slurm_backend.cpp
+    slurm/allocation.cpp slurm/allocation_backend.cpp slurm/commands.cpp slurm/container.cpp
+    slurm/observation.cpp slurm/pending_reasons.cpp slurm/queue.cpp slurm/script.cpp
+    slurm/seating.cpp slurm/slurm_backend.cpp
     ssh/ssh_backend.cpp ssh/ssh_link.cpp ssh/transfers.cpp
   USES muster_jobspec muster_yaml muster_http_client)
 

@@ -78,20 +78,6 @@ std::string srun_words(const LaunchPlan& plan, const std::string& agent) {
   return container.empty() ? own : own + " \\\n  " + shell_join(container);
 }
 
-// By the field that names each.
-Environment folders_of(const JobSpec& spec) {
-  Environment folders{{"workingDir", spec.working_dir}};
-  if (!spec.checkpoint_dir.empty()) folders["checkpointDir"] = spec.checkpoint_dir;
-  if (spec.runtime) {
-    const Substitutions values = job_substitutions(spec, "${}", "${}");
-    const std::string data = substitute(spec.runtime->data, values);
-    if (!contains(data, "${")) folders["runtime.data"] = data;
-    const std::string model = substitute(spec.runtime->model, values);
-    if (!contains(model, "${") && is_model_file(model)) folders["runtime.model"] = model;
-  }
-  return folders;
-}
-
 }  // namespace
 
 std::string_view default_template() { return kDefaultTemplate; }
@@ -131,43 +117,6 @@ std::string gpu_request(const JobSpec& spec) { return gpu_text(spec, spec.gpus_p
 
 std::string memory_request(const JobSpec& spec) {
   return memory_text(request_for(spec, 1).memory.value());
-}
-
-Words container_words(const LaunchPlan& plan, const std::string& agent) {
-  const JobSpec& spec = plan.job.spec;
-  if (!spec.slurm || !spec.slurm->container) return {};
-  const SlurmContainer& container = *spec.slurm->container;
-  const bool pyxis = container.runtime == ContainerRuntime::Pyxis;
-  Words mounts;
-  const auto mount = [&](const std::string& entry) {
-    const std::string whole = pyxis && !contains(entry, ":") ? entry + ":" + entry : entry;
-    if (entry != "/" && !contains(mounts, whole)) mounts.push_back(whole);
-  };
-  mount(fs::path(agent).parent_path());
-  mount(fs::path(plan.dir).parent_path());
-  for (const auto& [field, folder] : folders_of(spec)) mount(folder);
-  for (const auto& entry : container.mounts) mount(entry);
-
-  Words words = pyxis ? Words{"--container-image=" + container.image,
-                              "--container-mounts=" + join(mounts, ",")}
-                      : Words{name_of(container.runtime), "exec", "--bind", join(mounts, ",")};
-  if (!pyxis && spec.gpus_per_rank != 0.0) words.emplace_back("--nv");
-  words.insert(words.end(), container.options.begin(), container.options.end());
-  if (!pyxis) words.push_back(container.image);
-  return words;
-}
-
-Problems check_container(const JobSpec& spec) {
-  Problems problems;
-  if (!spec.slurm || !spec.slurm->container) return problems;
-  for (const auto& [field, folder] : folders_of(spec)) {
-    if (folder.find_first_of(",:\n") == std::string::npos) continue;
-    problems.push_back(
-        {"spec." + field,
-         "a path with a comma, a colon or a line break cannot be mounted in a container",
-         "use a symbolic link with a plainer name"});
-  }
-  return problems;
 }
 
 std::string literal_file_name(const std::string& path) {
