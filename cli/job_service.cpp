@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/sequences.h"
+
 namespace muster {
 namespace {
 
@@ -19,8 +21,7 @@ std::vector<Option> ClusterChoice::options(const char* namespace_help) {
 std::vector<Option> ServiceChoice::submit_options(std::vector<Option> others) {
   others.push_back({"--server", &server_,
                     "Be a client of this `muster serve` (default: $MUSTER_SERVER)", "URL"});
-  for (auto& option : cluster_.options("On Kubernetes: the jobs' namespace"))
-    others.push_back(std::move(option));
+  append(others, cluster_.options("On Kubernetes: the jobs' namespace"));
   return others;
 }
 

@@ -1,6 +1,7 @@
 #include "backends/kubernetes/manifests.h"
 #include "backends/kubernetes/sweep_resource.h"
 #include "cli/job_service.h"
+#include "common/sequences.h"
 #include "controller/masking.h"
 #include "controller/operator/pod_logs.h"
 #include "controller/sweeps/sweep_logs.h"
@@ -139,7 +140,7 @@ class KubernetesService : public JobService {
 
   static Problems problems_of(const JobSpec& spec) {
     Problems problems = missing_variables(spec, current_environment());
-    for (auto& problem : masks_in(spec)) problems.push_back(std::move(problem));
+    append(problems, masks_in(spec));
     return problems;
   }
 

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/job_arguments.h"
 #include "cli/sweep_views.h"
+#include "common/sequences.h"
 #include "controller/controller.h"
 #include "jobspec/rank_environment.h"
 #include "jobspec/search_space.h"
@@ -81,7 +82,7 @@ class PlanCommand : public Command {
     const Controller controller(default_home(), site_profile());
     const Environment environment = current_environment();
     Problems problems = controller.backend(spec).check(spec, environment);
-    for (auto& problem : check_copies(spec)) problems.push_back(std::move(problem));
+    append(problems, check_copies(spec));
     if (search != nullptr) problems = within_job(std::move(problems));
     std::visit([&](const auto& it) { it.refuse_if(problems); }, loaded);
     const RankPlan plan = plan_ranks(spec, controller.backend(spec).preview(spec, environment));

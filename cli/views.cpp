@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/sequences.h"
+
 namespace muster {
 namespace {
 
@@ -69,7 +71,7 @@ std::string past_warnings(const JobStatus& status) {
         "warning, now over ({}): {}{}\n", name_of(warning.reason), printable(warning.message),
         warning.location.empty() ? "" : " At " + printable(warning.location)));
   }
-  if (lines.size() > kMostPastWarnings) lines.erase(lines.begin(), lines.end() - kMostPastWarnings);
+  keep_last(lines, kMostPastWarnings);
   return join(lines, "");
 }
 

@@ -15,6 +15,7 @@
 #include "common/http/message.h"
 #include "common/interfaces.h"
 #include "common/network.h"
+#include "common/sequences.h"
 #include "controller/cancel_request.h"
 #include "controller/masking.h"
 #include "controller/reconciler.h"
@@ -128,8 +129,9 @@ LaunchPlan Controller::plan(const TrainingJob& job, const std::string& id,
 Problems Controller::check(const JobSpec& spec, const Environment& environment,
                            const std::string& allocation) const {
   Problems problems = backend(spec, allocation).check(spec, environment);
-  for (auto more : {missing_variables(spec, environment), masks_in(spec), check_copies(spec)})
-    std::ranges::move(more, std::back_inserter(problems));
+  append(problems, missing_variables(spec, environment));
+  append(problems, masks_in(spec));
+  append(problems, check_copies(spec));
   return problems;
 }
 

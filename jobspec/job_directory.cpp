@@ -2,6 +2,7 @@
 
 #include "common/crypto.h"
 #include "common/folder_sync.h"
+#include "common/sequences.h"
 
 namespace muster {
 
@@ -107,7 +108,7 @@ std::vector<Evidence> log_evidence(const std::string& whose, const fs::path& log
   if (missing) return {};
   Words lines = split(trim(read_file_at(log, size - std::min(size, kBytes), kBytes)), '\n');
   if (lines.empty()) return {};
-  if (lines.size() > kLines) lines.erase(lines.begin(), lines.end() - kLines);
+  keep_last(lines, kLines);
   return {{"Last output of " + whose, {}, std::move(lines)}};
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "common/sequences.h"
+
 namespace muster {
 namespace {
 
@@ -11,18 +13,6 @@ constexpr std::size_t kMostCulprits = 256;
 constexpr std::size_t kMostAttempts = 12;
 constexpr std::size_t kMostWarnings = 20;
 constexpr std::size_t kTerminationBytes = 4096;
-
-template <class T>
-void keep_first(std::vector<T>& items, std::size_t count) {
-  if (items.size() > count)
-    items.erase(items.begin() + static_cast<std::ptrdiff_t>(count), items.end());
-}
-
-template <class T>
-void keep_last(std::vector<T>& items, std::size_t count) {
-  if (items.size() > count)
-    items.erase(items.begin(), items.end() - static_cast<std::ptrdiff_t>(count));
-}
 
 void drop_detail(Verdict& verdict) {
   verdict.evidence.clear();

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "common/sequences.h"
 #include "jobspec/search_space.h"
 #include "jobspec/validation.h"
 
@@ -23,8 +24,7 @@ class SweepValidator {
     check_objective();
     check_placement();
     if (has_values) check_jobs();
-    for (auto& problem : validate_name(sweep_.metadata.name))
-      problems_.push_back(std::move(problem));
+    append(problems_, validate_name(sweep_.metadata.name));
     return std::move(problems_);
   }
 
@@ -78,8 +78,7 @@ class SweepValidator {
 
   void check_objective() {
     if (spec_.objective) {
-      for (auto& problem : validate_objective("spec.objective", *spec_.objective))
-        problems_.push_back(std::move(problem));
+      append(problems_, validate_objective("spec.objective", *spec_.objective));
     } else if (spec_.early_stopping || spec_.keep_best) {
       refuse(spec_.keep_best ? "keepBest" : "earlyStopping", "nothing says which trial is better",
              "add `objective: {metric: val_loss, goal: min}`");
@@ -133,7 +132,7 @@ class SweepValidator {
         found = validate(job);
       }
     }
-    for (auto& problem : within_job(std::move(found))) problems_.push_back(std::move(problem));
+    append(problems_, within_job(std::move(found)));
   }
 
   const Sweep& sweep_;

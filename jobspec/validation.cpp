@@ -94,7 +94,7 @@ class Validator : SpecChecks {
                     formatted("use {} at most", kMostMetrics));
     for (const auto& [name, pattern] : metrics.patterns)
       check_pattern("spec.metrics.patterns." + name, pattern, found);
-    problems_.insert(problems_.end(), found.begin(), found.end());
+    append(problems_, std::move(found));
     const std::vector<int>& milestones = metrics.milestones;
     if (milestones.empty()) return;
     if (!metrics.objective || milestones.size() > kMostMilestones || milestones[0] < 1 ||
@@ -221,12 +221,10 @@ class Validator : SpecChecks {
 Problems validate(const TrainingJob& job) {
   Problems problems = Validator(job.spec).run();
   if (job.spec.runtime) append(problems, validate_runtime(job.spec));
-  for (auto& problem : validate_kubernetes(job.spec)) problems.push_back(std::move(problem));
-  if (job.spec.slurm) {
-    for (auto& problem : validate_slurm(job.spec)) problems.push_back(std::move(problem));
-  }
-  for (auto& problem : validate_copies(job.spec)) problems.push_back(std::move(problem));
-  for (auto& problem : validate_name(job.metadata.name)) problems.push_back(std::move(problem));
+  append(problems, validate_kubernetes(job.spec));
+  if (job.spec.slurm) append(problems, validate_slurm(job.spec));
+  append(problems, validate_copies(job.spec));
+  append(problems, validate_name(job.metadata.name));
   return problems;
 }
 

@@ -7,6 +7,7 @@
 #include "backends/slurm/script.h"
 #include "backends/slurm/slurm_backend.h"
 #include "common/network.h"
+#include "common/sequences.h"
 #include "jobspec/rank_environment.h"
 
 namespace muster {
@@ -75,7 +76,7 @@ class AllocationBackend : public Backend {
 
     Words command = step_command(submission.spec, allocation, plan.id,
                                  submission.seat ? submission.seat->hosts : Words{});
-    for (auto& word : container_words(plan, agent_program())) command.push_back(std::move(word));
+    append(command, container_words(plan, agent_program()));
     command.insert(command.end(),
                    {agent_program(), "lead", "--plan", directory.submitted(), "--on-every-node",
                     "--pass-input", "--restarts", std::to_string(allocation.restarts), "--ask",

@@ -12,6 +12,7 @@
 
 #include "backends/backend.h"
 #include "common/crypto.h"
+#include "common/sequences.h"
 #include "common/spawn.h"
 
 namespace muster {
@@ -65,7 +66,7 @@ std::string last_words(const std::string& said) {
   for (const auto& line : split(said, '\n')) {
     if (!trim(line).empty()) lines.push_back(printable(trim(line)));
   }
-  if (lines.size() > 2) lines.erase(lines.begin(), lines.end() - 2);
+  keep_last(lines, 2);
   return shorten(join(lines, " "), 300);
 }
 

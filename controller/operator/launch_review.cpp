@@ -1,9 +1,9 @@
 #include "controller/operator/launch_review.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "backends/kubernetes/manifests.h"
+#include "common/sequences.h"
 
 namespace muster {
 namespace {
@@ -15,8 +15,7 @@ using Worker = PodState::Worker;
 constexpr Duration kAfterTheLeader = 15s;
 
 Verdict blaming(Verdict verdict, const JobSpec& spec, int node) {
-  verdict.culprits.resize(spec.ranks_per_node);
-  std::iota(verdict.culprits.begin(), verdict.culprits.end(), node * spec.ranks_per_node);
+  verdict.culprits = consecutive(node * spec.ranks_per_node, spec.ranks_per_node);
   return verdict;
 }
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "common/sequences.h"
 #include "jobspec/log_parts.h"
 
 namespace muster {
@@ -54,7 +55,7 @@ Words OutputCapture::last_lines() const {
     const std::string line = printable(last_redraw(raw));
     if (!trim(line).empty()) lines.push_back(shorten(line, kLongestLine));
   }
-  if (lines.size() > kMostLines) lines.erase(lines.begin(), lines.end() - kMostLines);
+  keep_last(lines, kMostLines);
   return lines;
 }
 

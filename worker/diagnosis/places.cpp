@@ -1,5 +1,6 @@
 #include "worker/diagnosis/places.h"
 
+#include "common/sequences.h"
 #include "worker/diagnosis/fate.h"
 #include "worker/diagnosis/symptoms.h"
 #include "worker/diagnosis/wording.h"
@@ -56,7 +57,7 @@ Words lines_of(const Place& place, const std::string& working_dir) {
     lines.push_back(location_of(frame, working_dir) +
                     (frame.source.empty() ? "" : ": " + frame.source));
   }
-  if (lines.size() > kMostFrames) lines.erase(lines.begin(), lines.end() - kMostFrames);
+  keep_last(lines, kMostFrames);
   return lines;
 }
 

@@ -1,5 +1,6 @@
 #include "worker/diagnosis/post_mortem.h"
 
+#include "common/sequences.h"
 #include "worker/diagnosis/fate.h"
 #include "worker/diagnosis/known_errors.h"
 #include "worker/diagnosis/places.h"
@@ -121,8 +122,7 @@ Verdict judge(const Scene& scene, LaunchMode of_each, const std::vector<EndedPro
   }
   const auto has_probe = [](const RankView& view) { return view.probe != nullptr; };
   if (std::any_of(scene.ranks.begin(), scene.ranks.end(), has_probe)) {
-    for (auto& place : places_of(scene, Waits(scene), verdict.culprits, told))
-      verdict.evidence.push_back(std::move(place));
+    append(verdict.evidence, places_of(scene, Waits(scene), verdict.culprits, told));
   }
   return verdict;
 }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <csignal>
-#include <numeric>
 
+#include "common/sequences.h"
 #include "worker/diagnosis/symptoms.h"
 #include "worker/diagnosis/traceback.h"
 
@@ -152,9 +152,7 @@ Verdict judge_failure(const JobSpec& spec, const std::vector<EndedProcess>& proc
   const EndedProcess& culprit = first_culprit(processes);
   Verdict verdict = what_happened(culprit.report, spec.working_dir);
   const auto ranks_of = [&](const ProcessReport& process) {
-    std::vector<int> ranks(spec.launch == LaunchMode::Node ? spec.ranks_per_node : 1);
-    std::iota(ranks.begin(), ranks.end(), process.rank);
-    return ranks;
+    return consecutive(process.rank, spec.launch == LaunchMode::Node ? spec.ranks_per_node : 1);
   };
   bool one_host = true;
   for (const auto& process : processes) {
@@ -163,8 +161,7 @@ Verdict judge_failure(const JobSpec& spec, const std::vector<EndedProcess>& proc
       const Verdict own = what_happened(process.report, spec.working_dir);
       if (own.message != verdict.message || own.location != verdict.location) continue;
     }
-    const auto ranks = ranks_of(process.report);
-    verdict.culprits.insert(verdict.culprits.end(), ranks.begin(), ranks.end());
+    append(verdict.culprits, ranks_of(process.report));
     one_host &= process.host == culprit.host;
   }
   std::sort(verdict.culprits.begin(), verdict.culprits.end());

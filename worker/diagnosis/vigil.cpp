@@ -1,5 +1,6 @@
 #include "worker/diagnosis/vigil.h"
 
+#include "common/sequences.h"
 #include "worker/diagnosis/places.h"
 #include "worker/diagnosis/post_mortem.h"
 
@@ -27,8 +28,7 @@ Duration stall_timeout(const Scene& scene) {
 }
 
 void add_places(const Scene& scene, const Waits& waits, Verdict& verdict) {
-  for (auto& place : places_of(scene, waits, verdict.culprits))
-    verdict.evidence.push_back(std::move(place));
+  append(verdict.evidence, places_of(scene, waits, verdict.culprits));
 }
 
 // Ranks go astray because one of them has raised, or has built another model.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/sequences.h"
+
 namespace muster {
 namespace {
 
@@ -23,7 +25,7 @@ Words master_choices(const std::string& name, const Words& name_resolves_to,
     choices.insert(choices.begin(), name);
   }
   if (choices.empty()) choices = {"127.0.0.1"};
-  choices.resize(std::min(choices.size(), kMostChoices));
+  keep_first(choices, kMostChoices);
   return choices;
 }
 
@@ -52,8 +54,7 @@ std::variant<std::string, Verdict> choose_master(const Words& choices,
   verdict.message =
       formatted("{} cannot reach {} at {}, and no other address works for every node.",
                 nodes[node]->host, nodes[0]->host, best);
-  for (int rank = 0; rank < ranks_per_node; ++rank)
-    verdict.culprits.push_back(node * ranks_per_node + rank);
+  verdict.culprits = consecutive(node * ranks_per_node, ranks_per_node);
   return verdict;
 }
 

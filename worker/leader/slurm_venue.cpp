@@ -4,6 +4,7 @@
 
 #include "common/command_line.h"
 #include "common/network.h"
+#include "common/sequences.h"
 #include "worker/leader/cluster_agents.h"
 #include "worker/leader/master_choice.h"
 #include "worker/leader/succession.h"
@@ -149,11 +150,10 @@ std::optional<Verdict> SlurmVenue::node_given_up() const {
   const int ranks = plan_.job.spec.ranks_per_node;
   for (int node = 0; node < std::ssize(cluster_.hosts); ++node) {
     if (!contains(down, cluster_.hosts[node])) continue;
-    Verdict verdict{.reason = Reason::NodeLost,
-                    .message = formatted("Slurm lost {} (node {}).", cluster_.hosts[node], node),
-                    .hint = "`sinfo -R` says what became of it."};
-    for (int rank = 0; rank < ranks; ++rank) verdict.culprits.push_back(node * ranks + rank);
-    return verdict;
+    return Verdict{.reason = Reason::NodeLost,
+                   .culprits = consecutive(node * ranks, ranks),
+                   .message = formatted("Slurm lost {} (node {}).", cluster_.hosts[node], node),
+                   .hint = "`sinfo -R` says what became of it."};
   }
   return std::nullopt;
 }

@@ -1,9 +1,9 @@
 #include "worker/leader/supervisor.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "common/error.h"
+#include "common/sequences.h"
 #include "worker/leader/master_choice.h"
 #include "worker/leader/rank_status.h"
 #include "worker/leader/warnings.h"
@@ -446,9 +446,7 @@ std::vector<const NodeReport*> Supervisor::current_reports() const {
 }
 
 std::vector<int> Supervisor::ranks_on(int node) const {
-  std::vector<int> ranks(spec_.ranks_per_node);
-  std::iota(ranks.begin(), ranks.end(), node * spec_.ranks_per_node);
-  return ranks;
+  return consecutive(node * spec_.ranks_per_node, spec_.ranks_per_node);
 }
 
 std::string Supervisor::name_of_node(int node) const {
