@@ -4,6 +4,7 @@
 
 #include "common/command_line.h"
 #include "common/json.h"
+#include "common/whole_lines.h"
 
 namespace muster {
 namespace {
@@ -36,12 +37,8 @@ void watch(KubernetesApi& api, const std::string& collection, Query query, std::
                 {"resourceVersion", version}});
   std::string unfinished;
   const BodySink take = [&](std::string_view piece) {
-    std::string_view rest = unfinished += piece;
-    for (auto end = rest.find('\n'); end != std::string_view::npos; end = rest.find('\n')) {
-      apply(rest.substr(0, end), version, mirror);
-      rest.remove_prefix(end + 1);
-    }
-    unfinished = std::string(rest);
+    take_whole_lines(unfinished += piece,
+                     [&](std::string_view line) { apply(line, version, mirror); });
     return true;
   };
   api.stream(collection + "?" + encode_form(query), take, kLongestSilence);

@@ -9,6 +9,7 @@
 
 #include "common/codec.h"
 #include "common/crypto.h"
+#include "common/whole_lines.h"
 
 namespace muster {
 namespace {
@@ -123,12 +124,7 @@ void RankSocket::read_from(Client& client) {
   std::string& text = client.unfinished;
   for (int turn = 0; turn < kReadsInTurn && client.socket; ++turn) {
     const ReadResult result = receive(client);
-    std::size_t start = 0;
-    for (auto end = text.find('\n'); end != std::string::npos; end = text.find('\n', start)) {
-      take_line(client, {&text[start], end - start});
-      start = end + 1;
-    }
-    text.erase(0, start);
+    take_whole_lines(text, [&](std::string_view line) { take_line(client, line); });
     // The rest of an overlong line then fails to parse, and the next one is read as usual.
     if (text.size() > kLongestMessage) text.clear();
     if (result == ReadResult::Closed) client.socket.close();

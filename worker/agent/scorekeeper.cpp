@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "common/whole_lines.h"
 #include "jobspec/log_parts.h"
 
 namespace muster {
@@ -60,13 +61,11 @@ Progress Scorekeeper::metrics_in(std::string_view line) const {
 
 std::vector<Progress> Scorekeeper::read_output(std::string_view piece) {
   std::vector<Progress> reports;
-  std::string_view rest = unfinished_ += piece;
-  for (auto end = rest.find('\n'); end != std::string_view::npos; end = rest.find('\n')) {
-    Progress report = take(metrics_in(rest.substr(0, end)));
+  take_whole_lines(unfinished_ += piece, [&](std::string_view line) {
+    Progress report = take(metrics_in(line));
     if (!report.metrics.empty()) reports.push_back(std::move(report));
-    rest.remove_prefix(end + 1);
-  }
-  unfinished_ = std::string(rest.substr(rest.size() - std::min(rest.size(), kLongestLine)));
+  });
+  if (unfinished_.size() > kLongestLine) unfinished_.erase(0, unfinished_.size() - kLongestLine);
   return reports;
 }
 
