@@ -26,4 +26,9 @@ std::vector<int> Signals::take() {
   return numbers;
 }
 
+bool is_pending(int signal) {
+  sigset_t pending;
+  return sigpending(&pending) == 0 && sigismember(&pending, signal) == 1;
+}
+
 }  // namespace muster

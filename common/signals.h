@@ -20,4 +20,7 @@ class Signals {
   Fd fd_;
 };
 
+// Whether a blocked signal has come. It stays for whoever takes it.
+bool is_pending(int signal);
+
 }  // namespace muster

@@ -13,19 +13,19 @@ fs::path prepared(const JobDirectory& directory, bool force) {
   return directory.path() / (force ? ".cancel-at-once" : ".cancel");
 }
 
+}  // namespace
+
+void prepare_cancel_requests(const JobDirectory& directory) {
+  for (const bool force : {false, true})
+    write_record(prepared(directory, force), CancelRequest{.force = force});
+}
+
 std::optional<CancelRequest> readable_request(const fs::path& path) {
   try {
     return read_record<CancelRequest>(path);
   } catch (const Error&) {
     return std::nullopt;
   }
-}
-
-}  // namespace
-
-void prepare_cancel_requests(const JobDirectory& directory) {
-  for (const bool force : {false, true})
-    write_record(prepared(directory, force), CancelRequest{.force = force});
 }
 
 void request_cancel(const JobDirectory& directory, bool force) {

@@ -7,6 +7,11 @@
 #include "backends/slurm/commands.h"
 
 namespace muster {
+namespace {
+
+constexpr const char* kSnapshotFile = "slurm-queue.json";
+
+}  // namespace
 
 Type QueuedJob::describe() {
   using S = QueuedJob;
@@ -46,7 +51,7 @@ Duration acceptable_age(Duration quiet, Duration interval) {
 
 QueueSnapshot SlurmQueue::stored() const {
   try {
-    return read_record<QueueSnapshot>(home_ / "slurm-queue.json").value_or(QueueSnapshot{});
+    return read_record<QueueSnapshot>(home_ / kSnapshotFile).value_or(QueueSnapshot{});
   } catch (const Error&) {
     return {};  // It is only a copy.
   }
@@ -55,7 +60,7 @@ QueueSnapshot SlurmQueue::stored() const {
 QueueSnapshot SlurmQueue::look(Timestamp changed_at) {
   const auto will_do = [&](const QueueSnapshot& snapshot) {
     // A call that took long, as one to a dead controller does, counts from its end.
-    const Timestamp answered = modified_at(home_ / "slurm-queue.json").value_or(snapshot.asked_at);
+    const Timestamp answered = modified_at(home_ / kSnapshotFile).value_or(snapshot.asked_at);
     const Duration age =
         std::chrono::abs(wall_clock() - (snapshot.error.empty() ? snapshot.asked_at : answered));
     return age < acceptable_age(wall_clock() - changed_at, interval_);
@@ -77,7 +82,7 @@ QueueSnapshot SlurmQueue::ask() {
     snapshot.error = error.what();
   }
   try {
-    write_record(home_ / "slurm-queue.json", snapshot);
+    write_record(home_ / kSnapshotFile, snapshot);
   } catch (const Error&) {
     // On a full disk, the answer is still good for this once.
   }

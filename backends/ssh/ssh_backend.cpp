@@ -12,6 +12,8 @@ using Verb = RemoteRequest::Verb;
 
 constexpr Duration kLookAtMostEvery = 200ms;
 constexpr Duration kLongestPause = 15s;
+// In the job's directory. It is touched after each look that finds the job alive.
+constexpr const char* kLastLook = "mirrored";
 
 // All of this process's jobs on a host share one connection.
 class Host {
@@ -121,8 +123,7 @@ class SshBackend : public Backend {
 
   Observation observe(const JobDirectory& directory, const JobRecord& job) override {
     using enum Observation::State;
-    const fs::path stamp = directory.path() / "mirrored";
-    const auto looked_at = modified_at(stamp);
+    const auto looked_at = modified_at(directory.path() / kLastLook);
     const Duration age = wall_clock() - looked_at.value_or(Timestamp());
     if (age >= 0s && age < kLookAtMostEvery) return {Active};
     try {
@@ -165,7 +166,7 @@ class SshBackend : public Backend {
         if (now() >= deadline) return true;  // Another muster is fetching a long log.
       }
       const bool lives = mirror(link, directory);
-      if (lives) touch(directory.path() / "mirrored");
+      if (lives) touch(directory.path() / kLastLook);
       return lives;
     });
   }

@@ -11,6 +11,7 @@
 
 #include "common/crypto.h"
 #include "common/network.h"
+#include "common/signals.h"
 
 namespace muster {
 namespace {
@@ -32,10 +33,7 @@ std::string key_of(const Packed& packed) {
 }
 
 // `muster run` has blocked it, to pass it on to a job that there is not yet.
-bool is_interrupted() {
-  sigset_t pending;
-  return sigpending(&pending) == 0 && sigismember(&pending, SIGINT) == 1;
-}
+bool is_interrupted() { return is_pending(SIGINT); }
 
 void send_file(SshLink& link, const PackedFile& file, const fs::path& source,
                const std::function<bool()>& is_unwanted) {

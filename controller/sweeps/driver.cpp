@@ -24,11 +24,7 @@ void complain(const std::exception& error) { print_error("muster: " + explain(er
 
 std::optional<CancelRequest> cancel_request_in(const JobDirectory& directory) {
   list_directory(directory.path());  // Or NFS would remember for a minute that it is not there.
-  try {
-    return read_record<CancelRequest>(directory.cancel_request());
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  return readable_request(directory.cancel_request());
 }
 
 }  // namespace

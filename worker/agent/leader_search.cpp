@@ -6,6 +6,7 @@
 #include "common/http/signature.h"
 #include "common/interfaces.h"
 #include "common/mailbox.h"
+#include "common/signals.h"
 
 namespace muster {
 namespace {
@@ -21,10 +22,7 @@ struct Probed {
 };
 
 // The signal is blocked, for the agent to read once it has a leader to tell.
-bool is_told_to_stop() {
-  sigset_t pending;
-  return sigpending(&pending) == 0 && sigismember(&pending, SIGTERM) == 1;
-}
+bool is_told_to_stop() { return is_pending(SIGTERM); }
 
 LeaderAddress await_address(const LaunchDirectory& launch) {
   const Pacer pacer(500ms);

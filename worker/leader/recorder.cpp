@@ -19,6 +19,8 @@ constexpr Duration kWaitForLastReport = 1s;
 // One for each Occasion.
 constexpr int kReservedStatuses = 3;
 
+void complain(const Error& error) { print_error("muster-agent: " + explain(error) + "\n"); }
+
 // Node by node, since the tree of a large job's evidence would take many times its text.
 std::string evidence_json(const AttemptEvidence& evidence) {
   std::string text = to_json(AttemptEvidence{evidence.format, evidence.attempt, evidence.master});
@@ -102,7 +104,7 @@ void Recorder::record(const Event& event) {
   try {
     append_event(directory_.events(), event);
   } catch (const Error& error) {
-    print_error("muster-agent: " + explain(error) + "\n");
+    complain(error);
   }
 }
 
@@ -112,7 +114,7 @@ void Recorder::record(const AttemptEvidence& evidence) {
     make_directories(folder);
     replace_file(folder / "evidence.json", evidence_json(evidence));
   } catch (const Error& error) {
-    print_error("muster-agent: " + explain(error) + "\n");
+    complain(error);
   }
 }
 
@@ -156,8 +158,7 @@ void Recorder::store(Occasion occasion) {
                  occasion == Occasion::Progress ? Sync::No : Sync::Yes);
     error_.clear();
   } catch (const Error& error) {
-    if (std::exchange(error_, error.what()).empty())
-      print_error("muster-agent: " + explain(error) + "\n");
+    if (std::exchange(error_, error.what()).empty()) complain(error);
     store_in_reserve(occasion);
   }
 }

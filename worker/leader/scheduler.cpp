@@ -14,6 +14,8 @@ constexpr Duration kPatience = 20s;
 // Slurm's SIGTERM goes to all of the job's processes, a question about it included.
 constexpr int kTriesOfAQuestion = 5;
 
+void complain(const Error& error) { print_error(formatted("muster-agent: {}\n", error.what())); }
+
 std::string run(const Words& command, int tries = 1) {
   Environment environment = current_environment();
   // These would hide things from squeue and sinfo, and make scancel pass it by.
@@ -66,7 +68,7 @@ Ruling Scheduler::ask(const std::optional<Verdict>& suspect) const {
     if (!commands_.ask.empty())
       return read_ruling(run(commands_.ask, kTriesOfAQuestion), commands_.restarts, suspect);
   } catch (const Error& error) {
-    print_error(formatted("muster-agent: {}\n", error.what()));
+    complain(error);
   }
   return {};
 }
@@ -76,7 +78,7 @@ Words Scheduler::hosts_down() const {
     if (!commands_.list_down.empty())
       return split(trim(run(commands_.list_down, kTriesOfAQuestion)), '\n');
   } catch (const Error& error) {
-    print_error(formatted("muster-agent: {}\n", error.what()));
+    complain(error);
   }
   return {};
 }
@@ -94,7 +96,7 @@ void Scheduler::cancel() const {
   try {
     if (!commands_.cancel.empty()) run(commands_.cancel);
   } catch (const Error& error) {
-    print_error(formatted("muster-agent: {}\n", error.what()));
+    complain(error);
   }
 }
 

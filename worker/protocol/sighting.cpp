@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/interfaces.h"
+
 namespace muster {
 
 std::optional<Frame> Stack::place() const {
@@ -17,9 +19,7 @@ const RankCall* Channel::call(std::int64_t number) const {
   return nullptr;
 }
 
-bool Join::is_on_loopback() const {
-  return host == "localhost" || host == "::1" || host.starts_with("127.");
-}
+bool Join::is_on_loopback() const { return is_loopback(host); }
 
 const Channel* Sighting::channel(const std::string& id) const {
   for (const Channel& known : channels) {
