@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "backends/kubernetes/job_resource.h"
+
 namespace muster {
 namespace {
 
 // A shorter value would be found in innocent text.
 constexpr std::size_t kShortestQuoted = 8;
-// kubectl's copy of the whole document.
-constexpr const char* kLastApplied = "kubectl.kubernetes.io/last-applied-configuration";
 
 const Words kSecretEndings{"password",      "passwd",    "passphrase", "secret",     "secrets",
                            "apikey",        "accesskey", "secretkey",  "privatekey", "credential",

@@ -33,13 +33,7 @@ JobResource JobResource::from(const Value& resource) {
       value.text = readable_as_number(value.text);
   }
 
-  JobStatus& status = job.status.emplace();
-  status.message = kWaitingForOperator;
-  Problems ignored;
-  if (resource.find("status") != nullptr)
-    decode(resource.get("status"), type_of<JobStatus>(), &status, Unknown::Skip, ignored);
-  status.id = id_of_resource(resource);
-  status.submit_time = parse_timestamp(metadata.get("creationTimestamp").text);
+  job.status = status_of_resource<JobStatus>(resource);
   result.uid = metadata.get("uid").text;
   result.resource_version = metadata.get("resourceVersion").text;
   result.generation = parse_integer(metadata.get("generation").text).value_or(0);
@@ -53,7 +47,7 @@ Metadata metadata_of(const Value& resource) {
   Metadata metadata;
   Problems ignored;
   decode(resource.get("metadata"), type_of<Metadata>(), &metadata, Unknown::Skip, ignored);
-  metadata.annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
+  metadata.annotations.erase(kLastApplied);
   return metadata;
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "common/codec.h"
 #include "jobspec/job.h"
 
 namespace muster {
@@ -12,6 +13,9 @@ namespace muster {
 constexpr const char* kCancelAnnotation = "muster.dev/cancel";
 // The job's own name, on a resource that had to take another because that one was in use.
 constexpr const char* kNameLabel = "muster.dev/name";
+
+// kubectl's copy of the whole document.
+constexpr const char* kLastApplied = "kubectl.kubernetes.io/last-applied-configuration";
 
 constexpr const char* kWaitingForOperator =
     "Waiting for the muster operator. Is it installed, and watching this namespace?";
@@ -37,6 +41,20 @@ struct JobResource {
 std::string id_of_resource(const Value& resource);
 
 Metadata metadata_of(const Value& resource);
+
+// Of a job or a sweep, whether or not the operator has written one yet.
+template <class Status>
+Status status_of_resource(const Value& resource) {
+  Status status;
+  status.message = kWaitingForOperator;
+  Problems ignored;
+  if (const Value* written = resource.find("status"))
+    decode(*written, type_of<Status>(), &status, Unknown::Skip, ignored);
+  status.id = id_of_resource(resource);
+  status.submit_time = parse_timestamp(resource.get("metadata").get("creationTimestamp").text);
+  return status;
+}
+
 void set_owner(Value& object, const std::string& kind, const std::string& name,
                const std::string& uid);
 // The body that writes a status, unless the resource has changed since `version`.

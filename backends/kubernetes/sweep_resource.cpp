@@ -15,13 +15,7 @@ SweepResource SweepResource::from(const Value& resource) {
   sweep.spec.job.backend = BackendKind::Kubernetes;
   if (result.problems.empty()) result.problems = validate(sweep);
 
-  SweepStatus& status = sweep.status.emplace();
-  status.message = kWaitingForOperator;
-  Problems ignored;
-  if (resource.find("status") != nullptr)
-    decode(resource.get("status"), type_of<SweepStatus>(), &status, Unknown::Skip, ignored);
-  status.id = id_of_resource(resource);
-  status.submit_time = parse_timestamp(metadata.get("creationTimestamp").text);
+  sweep.status = status_of_resource<SweepStatus>(resource);
 
   result.uid = metadata.get("uid").text;
   result.resource_version = metadata.get("resourceVersion").text;

@@ -101,7 +101,7 @@ Mirror& ClusterCache::pod_mirror() { return *pod_mirror_; }
 void ClusterCache::store(Value& resource, bool only_if_known) {
   Value& metadata = resource["metadata"];
   metadata.erase("managedFields");
-  metadata["annotations"].erase("kubectl.kubernetes.io/last-applied-configuration");
+  metadata["annotations"].erase(kLastApplied);
   const std::string key = key_of_job(resource);
   const std::int64_t version = parse_integer(metadata.get("resourceVersion").text).value_or(0);
   const std::lock_guard lock(mutex_);
