@@ -70,8 +70,7 @@ std::string last_words(const std::string& said) {
   return shorten(join(lines, " "), 300);
 }
 
-}  // namespace
-
+// Why a session with `host` did not begin, from what ssh and the host's shell printed.
 Error explain_ssh_failure(const std::string& host, const std::string& said) {
   const auto says = [&](const Words& signs) {
     return std::ranges::any_of(signs, [&](const auto& sign) { return contains(said, sign); });
@@ -100,6 +99,8 @@ Error explain_ssh_failure(const std::string& host, const std::string& said) {
                     "`ssh.dir` there",
                     host)};
 }
+
+}  // namespace
 
 SshLink::SshLink(const SshSpec& spec)
     : host_(spec.host), errors_(memfd_create("ssh", MFD_CLOEXEC)) {

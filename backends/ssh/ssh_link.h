@@ -38,7 +38,4 @@ class SshLink {
   RemoteReply hello_;
 };
 
-// Why a session with `host` did not begin, from what ssh and the host's shell printed.
-Error explain_ssh_failure(const std::string& host, const std::string& said);
-
 }  // namespace muster

@@ -4,7 +4,6 @@
 #include <csignal>
 
 #include "worker/diagnosis/rank_failure.h"
-#include "worker/diagnosis/wording.h"
 
 namespace muster {
 namespace {
@@ -28,8 +27,7 @@ const std::vector<KnownError>& known_errors() {
       {{"Duplicate GPU detected", "Multiple Ranks are using the same GPU"},
        Reason::BadDevice,
        "NCCL needs a GPU for each rank: use torch.device(os.environ[\"MUSTER_DEVICE\"]). To share "
-       "one, "
-       "set `gpusPerRank: 0.5` and use gloo."},
+       "one, set `gpusPerRank: 0.5` and use gloo."},
       {{"invalid device ordinal", "Invalid device id", "No CUDA GPUs are available",
         "no NVIDIA driver", "not compiled with CUDA enabled", "But your machine only has",
         "No supported gpu backend found", "only supported with GPUs",
@@ -93,8 +91,7 @@ bool name_full_shm(const ProcessReport& process, const std::string& error, Verdi
                      (process.shm_use.empty() ? "." : ", and now has " + process.shm_use + ".");
   verdict.hint =
       "DataLoader workers pass batches through it. Lower num_workers or prefetch_factor, or make "
-      "it "
-      "larger (docker's --shm-size).";
+      "it larger (docker's --shm-size).";
   return true;
 }
 

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include "common/command_line.h"
-#include "common/network.h"
 #include "jobspec/summary.h"
 #include "worker/leader/cluster_agents.h"
 

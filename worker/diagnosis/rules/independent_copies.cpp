@@ -35,9 +35,8 @@ std::optional<Verdict> independent_copies(const Scene& scene) {
                                      : "none has joined the others through init_process_group"),
       .hint = has_world ? "Wrap the model in DistributedDataParallel."
                         : "Call init_process_group and wrap the model in DistributedDataParallel. "
-                          "On the CPU, "
-                          "give Lightning strategy=\"ddp\" and `devices`, and accelerate "
-                          "ACCELERATE_USE_CPU=true."};
+                          "On the CPU, give Lightning strategy=\"ddp\" and `devices`, and "
+                          "accelerate ACCELERATE_USE_CPU=true."};
   point_at(first.step_place, scene.spec.working_dir, verdict);
   return verdict;
 }

@@ -15,7 +15,7 @@ import socket
 
 from .stacks import Json
 
-# These three are also in worker/agent/black_box.h.
+# These three are also in worker/agent/black_box.cpp and its header.
 SLOTS = 16
 SLOT_BYTES = 1024
 STACK_SIGNAL = 55
