@@ -36,7 +36,8 @@ class FollowedJob : public Subject {
       console.say(formatted("muster: {}\n", printable(status.message)));
     }
     const auto lost = status.message.find(kOutOfTouch);
-    if (std::exchange(is_out_of_touch_, lost != std::string::npos) != is_out_of_touch_) {
+    if (is_out_of_touch_ != (lost != std::string::npos)) {
+      is_out_of_touch_ = !is_out_of_touch_;
       console.say(formatted("muster: {}\n", is_out_of_touch_
                                                 ? printable(status.message.substr(lost))
                                                 : "In touch again."));
