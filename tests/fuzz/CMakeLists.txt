@@ -33,7 +33,7 @@ function(filter_sources target mode pattern)
   set_target_properties(${target} PROPERTIES SOURCES "${sources}")
 endfunction()
 
-filter_sources(muster_common EXCLUDE "^(command_line|cpus|gpus|interfaces|line_joiner|signals)\\.")
+filter_sources(muster_common EXCLUDE "^(command_line|cpus|gpus|line_joiner|signals)\\.")
 filter_sources(muster_common EXCLUDE "^http/([^m]|m[^e])")
 filter_sources(muster_node INCLUDE "^(black_box|rank_socket)\\.")
 filter_sources(muster_backends INCLUDE "/(container|job_resource|manifests|script|seating)\\.")
