@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/kubeflow/pytorchjob.h"
+#include "common/sequences.h"
 #include "common/yaml.h"
 #include "jobspec/job_file.h"
 #include "jobspec/launchers.h"
@@ -20,7 +21,7 @@ class ImportCommand : public Command {
     Words notes;
     const Value manifest = find_pytorchjob(read_document(file_), source, notes);
     const Imported imported = import_pytorchjob(manifest, entrypoint());
-    notes.insert(notes.end(), imported.notes.begin(), imported.notes.end());
+    append(notes, imported.notes);
     const std::string job = write_yaml(imported.job);
     check(job, manifest);
 

@@ -3,6 +3,7 @@
 #include "backends/slurm/allocation.h"
 #include "common/http/message.h"
 #include "common/json.h"
+#include "common/sequences.h"
 #include "common/yaml.h"
 #include "controller/profile.h"
 
@@ -43,7 +44,7 @@ std::vector<Option> JobArguments::options(std::vector<Option> others) {
        {"--gpus-per-rank", &gpus_, "GPUs for each rank; a fraction shares one", "G"},
        {"--set", &assignments_, "Override a field, as in failurePolicy.maxRestarts=2",
         "FIELD=VALUE"}});
-  for (Option& option : torchrun_.options()) others.push_back(std::move(option));
+  append(others, torchrun_.options());
   return others;
 }
 

@@ -9,6 +9,7 @@
 #include "common/interfaces.h"
 #include "common/network.h"
 #include "common/process.h"
+#include "jobspec/launchers.h"
 
 namespace muster {
 namespace {
@@ -23,6 +24,8 @@ struct Flag {
   const char* text;  // its help, why it is not needed, or its equivalent
   const char* other_name = nullptr;
 };
+
+const Words kCountable{"gpu", "cpu", "auto"};
 
 constexpr const char* kMeeting = "muster reserves a port, and sets MASTER_ADDR and MASTER_PORT";
 constexpr const char* kLogs =
@@ -120,6 +123,48 @@ std::string python_for(const JobSpec& spec) {
   return "python3";
 }
 
+int count_ranks(const std::string& kind, const JobSpec& spec) {
+  const auto refusal = [&](const std::string& what, const std::string& fix) {
+    return Error(Fault::Usage, formatted("--nproc-per-node {}: {}", printable(kind), what), fix);
+  };
+  if (!contains(kCountable, kind))
+    throw refusal("muster cannot count those", "use a number, gpu, cpu or auto");
+  if (!runs_here(spec)) {
+    throw refusal(
+        formatted("what a node has is not known before `{}` has granted it", name_of(spec.backend)),
+        "give the number, as in --nproc-per-node 4 --gpus-per-rank 1");
+  }
+  const GpuPool pool = kind == "cpu" ? GpuPool{} : find_gpus(current_environment());
+  if (kind == "gpu" && pool.gpus.empty()) {
+    throw refusal(formatted("this machine has no GPU ({})", pool.origin),
+                  "give a number, or use `auto`");
+  }
+  const double each = spec.gpus_per_rank.value_or(1);
+  const bool counts_gpus = !pool.gpus.empty() && each > 0;
+  const double ranks = counts_gpus ? static_cast<double>(pool.gpus.size()) / std::max(each, 1.0)
+                                   : static_cast<double>(allowed_cpus().size());
+  // Nodes that are rehearsed here share the machine.
+  const int nodes_here = spec.backend == BackendKind::Local ? spec.nodes : 1;
+  return std::max(1, static_cast<int>(ranks) / nodes_here);
+}
+
+// muster follows as many of a launcher's processes as the job has ranks.
+std::optional<Override> agree_with_launcher(const JobSpec& spec, std::string& notes) {
+  const auto call = spec.launch == LaunchMode::Node ? find_launcher(spec) : std::nullopt;
+  if (!call) return std::nullopt;
+  const std::string kind = call->flag("--nproc-per-node").value_or("");
+  const bool is_open = spec.ranks_per_node == 1 && !asks_for_each_rank(spec);
+  if (is_open && contains(kCountable, kind) && runs_here(spec) && spec.nodes == 1)
+    return Override::of_flag("--nproc-per-node", "spec.ranksPerNode", count_ranks(kind, spec));
+  const auto started = call->ranks_per_node(spec.nodes);
+  if (started ? *started != spec.ranks_per_node : is_open && contains(kCountable, kind)) {
+    notes += formatted(
+        "muster: `ranksPerNode` is {}, and the launcher is told {}; verdicts need them to agree\n",
+        spec.ranks_per_node, started ? std::to_string(*started) : kind);
+  }
+  return std::nullopt;
+}
+
 bool names_another_machine(const std::string& address) {
   const std::string host = Endpoint::parse(address, 0).host;
   return !is_loopback(host) && host != "localhost";
@@ -190,32 +235,6 @@ std::vector<Override> TorchrunFlags::overrides() const {
   return overrides;
 }
 
-int TorchrunFlags::count_ranks(const JobSpec& spec) const {
-  const std::string kind = *given("--nproc-per-node");
-  const auto refusal = [&](const std::string& what, const std::string& fix) {
-    return Error(Fault::Usage, formatted("--nproc-per-node {}: {}", printable(kind), what), fix);
-  };
-  if (kind != "gpu" && kind != "cpu" && kind != "auto")
-    throw refusal("muster cannot count those", "use a number, gpu, cpu or auto");
-  if (!runs_here(spec)) {
-    throw refusal(
-        formatted("what a node has is not known before `{}` has granted it", name_of(spec.backend)),
-        "give the number, as in --nproc-per-node 4 --gpus-per-rank 1");
-  }
-  const GpuPool pool = kind == "cpu" ? GpuPool{} : find_gpus(current_environment());
-  if (kind == "gpu" && pool.gpus.empty()) {
-    throw refusal(formatted("this machine has no GPU ({})", pool.origin),
-                  "give a number, or use `auto`");
-  }
-  const double each = spec.gpus_per_rank.value_or(1);
-  const bool counts_gpus = !pool.gpus.empty() && each > 0;
-  const double ranks = counts_gpus ? static_cast<double>(pool.gpus.size()) / std::max(each, 1.0)
-                                   : static_cast<double>(allowed_cpus().size());
-  // Nodes that are rehearsed here share the machine.
-  const int nodes_here = spec.backend == BackendKind::Local ? spec.nodes : 1;
-  return std::max(1, static_cast<int>(ranks) / nodes_here);
-}
-
 // torchrun is started on each node. Started so, muster would run the whole job on each.
 void TorchrunFlags::refuse_one_call_per_node(const JobSpec& spec) const {
   const bool has_peers = given("--nnodes") && spec.nodes > 1;
@@ -281,7 +300,9 @@ std::vector<Override> TorchrunFlags::settle(const JobSpec& spec, const Words& co
   std::vector<Override> overrides;
   if (const auto ranks = given("--nproc-per-node"); ranks && !parse_number(*ranks)) {
     overrides.push_back(
-        Override::of_flag("--nproc-per-node", "spec.ranksPerNode", count_ranks(spec)));
+        Override::of_flag("--nproc-per-node", "spec.ranksPerNode", count_ranks(*ranks, spec)));
+  } else if (auto counted_here = agree_with_launcher(spec, notes)) {
+    overrides.push_back(std::move(*counted_here));
   }
   if (has_script_) {
     overrides.push_back(Override::of_flag("command line", "spec.command",

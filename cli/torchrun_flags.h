@@ -23,7 +23,6 @@ class TorchrunFlags {
  private:
   [[nodiscard]] std::optional<std::string> given(const std::string& flag) const;
   [[nodiscard]] std::optional<std::string> fixed_nodes() const;
-  [[nodiscard]] int count_ranks(const JobSpec& spec) const;
   void refuse_one_call_per_node(const JobSpec& spec) const;
   [[nodiscard]] Words command_for(const JobSpec& spec, Words script) const;
 

@@ -164,6 +164,18 @@ std::optional<LauncherCall> find_in_script(std::string_view script, int depth) {
   return std::nullopt;
 }
 
+// As $NAME or ${NAME...}.
+bool reads_variable(std::string_view script, std::string_view name) {
+  for (auto at = script.find('$'); at != std::string_view::npos; at = script.find('$', at + 1)) {
+    std::string_view rest = script.substr(at + 1);
+    if (rest.starts_with('{')) rest.remove_prefix(1);
+    if (!rest.starts_with(name)) continue;
+    if (rest.size() == name.size() || !is_variable_name(rest.substr(0, name.size() + 1)))
+      return true;
+  }
+  return false;
+}
+
 bool needs_a_command_for_each_rank(const JobSpec& spec) {
   if (spec.isolates_ranks()) return true;
   if (spec.slurm && (spec.slurm->rank_env || spec.slurm->cpu_bind == CpuBind::Ranks)) return true;
@@ -218,31 +230,20 @@ std::optional<LauncherCall> find_launcher(const Words& command) {
   return find_in_command(command, 0);
 }
 
-std::optional<LauncherCall> find_launcher_in_script(std::string_view script) {
-  return find_in_script(script, 0);
+std::optional<LauncherCall> find_launcher(const JobSpec& spec) {
+  return spec.command.empty() ? find_in_script(spec.shell, 0) : find_in_command(spec.command, 0);
 }
 
-bool reads_variable(std::string_view script, std::string_view name) {
-  for (auto at = script.find('$'); at != std::string_view::npos; at = script.find('$', at + 1)) {
-    std::string_view rest = script.substr(at + 1);
-    if (rest.starts_with('{')) rest.remove_prefix(1);
-    if (!rest.starts_with(name)) continue;
-    if (rest.size() == name.size() || !is_variable_name(rest.substr(0, name.size() + 1)))
-      return true;
-  }
-  return false;
+bool asks_for_each_rank(const JobSpec& spec) {
+  return spec.gpus_per_rank.value_or(0) > 0 || spec.cpus_per_rank || spec.memory_per_rank;
 }
 
 void default_to_launcher(JobSpec& spec, const Value& written) {
   if (written.find("launch") != nullptr) return;
-  const auto call =
-      spec.command.empty() ? find_launcher_in_script(spec.shell) : find_launcher(spec.command);
+  const auto call = find_launcher(spec);
   if (!call || needs_a_command_for_each_rank(spec)) return;
   spec.launch = LaunchMode::Node;
-  // What was asked for one rank may have been meant for the whole command.
-  const bool asks_per_rank =
-      spec.gpus_per_rank.value_or(0) > 0 || spec.cpus_per_rank || spec.memory_per_rank;
-  if (written.find("ranksPerNode") == nullptr && !asks_per_rank)
+  if (written.find("ranksPerNode") == nullptr && !asks_for_each_rank(spec))
     spec.ranks_per_node = call->ranks_per_node(spec.nodes).value_or(1);
 }
 

@@ -27,10 +27,10 @@ struct LauncherCall {
 
 // It looks behind `env`, `exec`, `uv run` and the like, and into `bash -c`.
 std::optional<LauncherCall> find_launcher(const Words& command);
-std::optional<LauncherCall> find_launcher_in_script(std::string_view script);
+std::optional<LauncherCall> find_launcher(const JobSpec& spec);
 
-// Whether a script reads the variable, as $NAME or ${NAME...}.
-bool reads_variable(std::string_view script, std::string_view name);
+// GPUs, CPUs or memory. With a launcher, that may have been meant for the whole command.
+bool asks_for_each_rank(const JobSpec& spec);
 
 // Gives `launch: node` to a launcher, unless `written`, the spec as it was given, decides that, or
 // the job relies on being started once for each rank.

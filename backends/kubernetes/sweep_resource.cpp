@@ -3,6 +3,7 @@
 #include "common/codec.h"
 #include "jobspec/launchers.h"
 #include "jobspec/search_space.h"
+#include "jobspec/validation.h"
 
 namespace muster {
 
@@ -17,13 +18,7 @@ SweepResource SweepResource::from(const Value& resource) {
   default_to_launcher(sweep.spec.job, resource.get("spec").get("job"));
   if (result.problems.empty()) result.problems = validate(sweep);
 
-  SweepStatus& status = sweep.status.emplace();
-  status.message = kWaitingForOperator;
-  Problems ignored;
-  if (resource.find("status") != nullptr)
-    decode(resource.get("status"), type_of<SweepStatus>(), &status, Unknown::Skip, ignored);
-  status.id = id_of_resource(resource);
-  status.submit_time = parse_timestamp(metadata.get("creationTimestamp").text);
+  sweep.status = status_of_resource<SweepStatus>(resource);
 
   result.uid = metadata.get("uid").text;
   result.resource_version = metadata.get("resourceVersion").text;

@@ -12,6 +12,7 @@
 
 #include "backends/backend.h"
 #include "common/crypto.h"
+#include "common/sequences.h"
 #include "common/spawn.h"
 
 namespace muster {
@@ -65,12 +66,11 @@ std::string last_words(const std::string& said) {
   for (const auto& line : split(said, '\n')) {
     if (!trim(line).empty()) lines.push_back(printable(trim(line)));
   }
-  if (lines.size() > 2) lines.erase(lines.begin(), lines.end() - 2);
+  keep_last(lines, 2);
   return shorten(join(lines, " "), 300);
 }
 
-}  // namespace
-
+// Why a session with `host` did not begin, from what ssh and the host's shell printed.
 Error explain_ssh_failure(const std::string& host, const std::string& said) {
   const auto says = [&](const Words& signs) {
     return std::ranges::any_of(signs, [&](const auto& sign) { return contains(said, sign); });
@@ -99,6 +99,8 @@ Error explain_ssh_failure(const std::string& host, const std::string& said) {
                     "`ssh.dir` there",
                     host)};
 }
+
+}  // namespace
 
 SshLink::SshLink(const SshSpec& spec)
     : host_(spec.host), errors_(memfd_create("ssh", MFD_CLOEXEC)) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/sequences.h"
 #include "jobspec/launchers.h"
 
 namespace muster {
@@ -152,7 +153,7 @@ PodCommand translate_command(Words command, const PodFacts& facts) {
   }
   if (result.starts_ranks) count_nodes_as_before(command, facts, result.notes);
   Words variables = facts.variables;
-  variables.insert(variables.end(), kSetByKubeflow.begin(), kSetByKubeflow.end());
+  append(variables, kSetByKubeflow);
   if (result.starts_ranks) variables.emplace_back("NODE_RANK");
   expand(command, variables, result);
   return result;

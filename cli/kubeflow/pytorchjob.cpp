@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "backends/kubernetes/job_resource.h"
 #include "cli/kubeflow/pod_command.h"
 #include "common/json.h"
+#include "common/sequences.h"
 #include "common/yaml.h"
 #include "jobspec/job.h"
 #include "jobspec/rank_environment.h"
@@ -113,7 +115,7 @@ class Importer {
     if (chosen != name) note("metadata.name", formatted("it is now `{}`", chosen));
     for (const char* field : {"namespace", "labels", "annotations"})
       metadata[field] = given.get(field);
-    metadata["annotations"].erase("kubectl.kubernetes.io/last-applied-configuration");
+    metadata["annotations"].erase(kLastApplied);
     queue_ = take(metadata["labels"], kQueueLabel).text;
     for (const char* field : {"namespace", "labels", "annotations"})
       erase_if_empty(metadata, field);
@@ -206,7 +208,7 @@ class Importer {
                        "inspect` shows the image's Entrypoint and Cmd{}",
                        arguments.empty() ? "" : ". The manifest's `args` are added to it"));
     }
-    command.insert(command.end(), arguments.begin(), arguments.end());
+    append(command, arguments);
     return command;
   }
 
@@ -223,7 +225,7 @@ class Importer {
     for (const Value& variable : container.get("env").items)
       facts.variables.push_back(variable.get("name").text);
     PodCommand command = translate_command(take_command(container), facts);
-    notes_.insert(notes_.end(), command.notes.begin(), command.notes.end());
+    append(notes_, command.notes);
     if (command.shell.empty()) spec_["command"] = Value::list_of(command.words);
     if (!command.shell.empty()) spec_["shell"] = command.shell;
     if (command.starts_ranks) spec_["launch"] = "node";

@@ -134,6 +134,13 @@ def test_a_launcher_is_run_once_and_its_ranks_are_followed(muster: Muster):
     assert (len(status["ranks"]), status["warnings"]) == (2, [])
 
 
+def test_a_launchers_own_count_is_taken_or_pointed_out(muster: Muster, gpus: FakeGpus):
+    assert spec_of(muster, "-- torchrun --nproc_per_node gpu train.py")["ranksPerNode"] == 4
+    for line, told in [("--backend slurm --", "auto"), ("--gpus-per-rank 4 --", "4")]:
+        said = muster("validate", *line.split(), "torchrun", "--nproc-per-node", told, "t.py").err
+        assert f"`ranksPerNode` is 1, and the launcher is told {told}" in said
+
+
 def test_hugging_faces_trainer_runs_with_no_warning(muster: Muster):
     shutil.copy(ROOT / "examples/huggingface_trainer.py", muster.folder / "train.py")
     result = muster.with_env(HF_HUB_OFFLINE=1)("run", "--nproc-per-node", "2", "train.py")

@@ -27,7 +27,6 @@ class Node {
 
   [[nodiscard]] int size() const { return static_cast<int>(ranks_.size()); }
   [[nodiscard]] int index() const { return index_; }
-  [[nodiscard]] bool is_head() const { return index_ == 0; }
   [[nodiscard]] std::size_t chunk_bytes() const { return chunk_bytes_; }
 
   void next_round() { side_ ^= 1; }
