@@ -64,14 +64,15 @@ def stage(build: Path, prefix: Path) -> None:
     for component in ("portable" if has_portable_program(build) else "program", "common", "train"):
         command = ["cmake", "--install", build, "--strip", "--component", component]
         subprocess.run([*map(str, command), "--prefix", prefix], check=True, stdout=subprocess.PIPE)
-    script = prefix / "relocate.cmake"
-    for name in ("libexec/muster-train", "lib/libmuster-nccl.so"):
+    edits = {
+        "libexec/muster-train": "file(RPATH_SET FILE [==[{}]==] NEW_RPATH [[$ORIGIN/../lib]])",
+        "lib/libmuster-nccl.so": "file(RPATH_REMOVE FILE [==[{}]==])",
+    }
+    script = build / "relocate.cmake"
+    for name, edit in edits.items():
         if (prefix / name).exists():
-            script.write_text(
-                f"file(RPATH_SET FILE [==[{prefix / name}]==] NEW_RPATH [[$ORIGIN/../lib]])"
-            )
-            run("cmake", "-P", script)
-            script.unlink()
+            script.write_text(edit.format(prefix / name))
+            run("cmake", "--log-level=warning", "-P", script)
 
 
 def write_tarball(prefix: Path, folder: Path) -> Path:
@@ -131,7 +132,7 @@ def configure(build: Path) -> None:
         f'#!/bin/sh\nunset PYTHONPATH PYTHONNOUSERSITE\nexec {shlex.quote(sys.executable)} "$@"\n'
     )
     python.chmod(0o755)
-    options = [f"-DMUSTER_PYTHON={python}", "-DMUSTER_TESTS=off"]
+    options = [f"-DMUSTER_PYTHON={python}", "-DMUSTER_TESTS=off", "-DMUSTER_CPPREST=off"]
     options += shlex.split(os.environ.get("CMAKE_ARGS", ""))
     try:
         run("cmake", "-S", ROOT, "-B", build, "-G", "Ninja", *options)

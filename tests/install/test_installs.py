@@ -55,7 +55,7 @@ class Stranger(Muster):
     def pip_install(self, what: str | Path) -> None:
         started = self.start_program(["pip", "install", "--no-index", what])
         started.process.wait(COMPILING)
-        started.finish()
+        assert started.process.returncode == 0, started.so_far().err
         self.program = self.folder / "venv/bin/muster"
 
     def trains_a_script(self) -> None:

@@ -33,12 +33,11 @@ std::optional<Verdict> independent_copies(const Scene& scene) {
       .message = formatted("The {} ranks train independent copies: {}.", scene.size(),
                            has_world ? "they step their optimizers, and exchange nothing"
                                      : "none has joined the others through init_process_group"),
-      .hint = has_world ? "Wrap the model in DistributedDataParallel."
+      .hint = has_world ? "Wrap the model in DistributedDataParallel. On the CPU, give Hugging "
+                          "Face's Trainer use_cpu=True."
                         : "Call init_process_group and wrap the model in DistributedDataParallel. "
-                          "On the CPU, "
-                          "give Lightning strategy=\"ddp\" and `devices`, and accelerate or "
-                          "Hugging Face's Trainer "
-                          "ACCELERATE_USE_CPU=true."};
+                          "On the CPU, give Lightning strategy=\"ddp\" and `devices`, and "
+                          "accelerate ACCELERATE_USE_CPU=true."};
   point_at(first.step_place, scene.spec.working_dir, verdict);
   return verdict;
 }
