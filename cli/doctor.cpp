@@ -93,7 +93,16 @@ class DoctorCommand : public Command {
         add(std::move(it));
       return "";
     });
-    if (submitted.health != Health::Ok) add(std::move(submitted));
+    if (submitted.health == Health::Ok) return;
+    // If it was refused for want of GPUs, a look without them may show why.
+    if (spec.backend == BackendKind::Local && spec.gpus_per_node() > 0) {
+      submitted.check = "GPUs";
+      add(std::move(submitted));
+      spec.gpus_per_rank.reset();
+      spec.gpu_visibility = GpuVisibility::Node;
+      return examine_nodes(job, patience, signals);
+    }
+    add(std::move(submitted));
   }
 
   void add(Finding finding) {

@@ -46,8 +46,13 @@ class ImportCommand : public Command {
     const bool is_plain = commands.size() == 1 && !contains(commands[0][0], "=") &&
                           command_->find_first_of("$<>*`") == std::string::npos;
     if (is_plain) return commands[0];
-    // The manifest's `args` come after it.
-    return {"sh", "-c", replace_all(trim(*command_), "$$", "$$$$") + " \"$@\"", "sh"};
+    const std::string script = replace_all(trim(*command_), "$$", "$$$$") + " \"$@\"";
+    if (const Words last = commands_in(script).back(); last.size() < 2 || last.back() != "$@") {
+      throw Error(Fault::Usage,
+                  "--command does not end in a command that could take the manifest's `args`",
+                  "end it with the program, and close its quotes");
+    }
+    return {"sh", "-c", script, "sh"};
   }
 
   // A fault is reported at the manifest, since the user has no other file yet.

@@ -46,7 +46,7 @@ class InitCommand : public Command {
     if (command_.empty()) command_ = {"python", "train.py"};
     // A launcher's own flags say how many it starts.
     const auto launcher = find_launcher(command_);
-    const int ranks = launcher ? launcher->ranks_per_node(1).value_or(2) : 2;
+    const auto ranks = launcher && launcher->processes() ? launcher->ranks_per_node(1) : 2;
     Words words;
     for (const auto& word : command_) words.emplace_back(trim(write_yaml(word)));
     const std::string text = substitute(
@@ -54,7 +54,7 @@ class InitCommand : public Command {
         {{"schema", kSchema},
          {"name", std::string(trim(write_yaml(job_name_from(folder.filename().string()))))},
          {"command", "[" + join(words, ", ") + "]"},
-         {"ranks", std::to_string(ranks)}});
+         {"ranks", ranks ? formatted("ranksPerNode: {}", *ranks) : "# ranksPerNode: 2"}});
     if (path == "-") {
       print(text);
       return 0;

@@ -152,16 +152,27 @@ int count_ranks(const std::string& kind, const JobSpec& spec) {
 std::optional<Override> agree_with_launcher(const JobSpec& spec, std::string& notes) {
   const auto call = spec.launch == LaunchMode::Node ? find_launcher(spec) : std::nullopt;
   if (!call) return std::nullopt;
-  const std::string kind = call->flag("--nproc-per-node").value_or("");
-  const bool is_open = spec.ranks_per_node == 1 && !asks_for_each_rank(spec);
-  if (is_open && contains(kCountable, kind) && runs_here(spec) && spec.nodes == 1)
-    return Override::of_flag("--nproc-per-node", "spec.ranksPerNode", count_ranks(kind, spec));
-  const auto started = call->ranks_per_node(spec.nodes);
-  if (started ? *started != spec.ranks_per_node : is_open && contains(kCountable, kind)) {
-    notes += formatted(
-        "muster: `ranksPerNode` is {}, and the launcher is told {}; verdicts need them to agree\n",
-        spec.ranks_per_node, started ? std::to_string(*started) : kind);
+  const auto disagree = [&](const char* field, int ours, const std::string& theirs) {
+    notes += formatted("muster: `{}` is {}, and the launcher is told {}; they must agree\n", field,
+                       ours, theirs);
+  };
+  const std::string nodes = call->flag("--standalone") ? "1" : call->flag("--nnodes").value_or("");
+  if (parse_integer(nodes).value_or(spec.nodes) != spec.nodes) disagree("nodes", spec.nodes, nodes);
+
+  const std::string kind = call->processes().value_or("");
+  std::optional<int> started = call->ranks_per_node(spec.nodes);
+  if (contains(kCountable, kind) && !asks_for_each_rank(spec)) {
+    // `setup` and `env` may change what it finds.
+    const bool sees_the_same = spec.setup.empty() && !spec.env.contains("CUDA_VISIBLE_DEVICES");
+    if (runs_here(spec) && spec.nodes == 1 && sees_the_same &&
+        (kind != "gpu" || !find_gpus(current_environment()).gpus.empty()))
+      started = count_ranks(kind, spec);
+    if (started && spec.ranks_per_node == 1)
+      return Override::of_flag("--nproc-per-node", "spec.ranksPerNode", *started);
+    if (spec.ranks_per_node == 1) disagree("ranksPerNode", 1, kind);
   }
+  if (started && *started != spec.ranks_per_node)
+    disagree("ranksPerNode", spec.ranks_per_node, std::to_string(*started));
   return std::nullopt;
 }
 

@@ -145,7 +145,8 @@ std::optional<LauncherCall> find_in_command(const Words& command, int depth) {
   for (std::string word = next(); word.starts_with('-'); word = next()) {
     if (is_shell && !word.starts_with("--") && contains(word, "c"))
       return find_in_script(next(), depth + 1);
-    if (is_shell && word.ends_with('o')) next();  // as in `-euo pipefail`
+    // As in `-euo pipefail` and `-X faulthandler`.
+    if (is_shell ? word.ends_with('o') : word == "-X" || word == "-W") next();
     if (is_shell || !word.starts_with("-m")) continue;
     const std::string module = word == "-m" ? next() : word.substr(2);
     if (module == "torch.distributed.run" || module == "torch.distributed.launch")
@@ -208,18 +209,22 @@ std::optional<std::string> LauncherCall::flag(std::string_view name) const {
     if (flag_name(word) != name) continue;
     if (contains(word, "=")) {
       value = word.substr(word.find('=') + 1);
-    } else if (at + 1 < end) {
-      value = arguments[at + 1];
+    } else {
+      value = at + 1 < end && !arguments[at + 1].starts_with('-') ? arguments[at + 1] : "";
     }
   }
   return value;
 }
 
+std::optional<std::string> LauncherCall::processes() const {
+  if (program == Program::Accelerate) return flag("--num-processes");
+  if (program == Program::Deepspeed) return flag("--num-gpus");
+  const auto spelt_out = flag("--nproc-per-node");
+  return spelt_out ? spelt_out : flag("--nproc");
+}
+
 std::optional<int> LauncherCall::ranks_per_node(int nodes) const {
-  const char* name = program == Program::Torchrun     ? "--nproc-per-node"
-                     : program == Program::Accelerate ? "--num-processes"
-                                                      : "--num-gpus";
-  std::int64_t count = parse_integer(flag(name).value_or("")).value_or(0);
+  std::int64_t count = parse_integer(processes().value_or("")).value_or(0);
   // accelerate counts those of all nodes.
   if (program == Program::Accelerate) count = nodes > 0 && count % nodes == 0 ? count / nodes : 0;
   if (count < 1 || count > kMostRanksPerNode) return std::nullopt;
@@ -242,6 +247,8 @@ void default_to_launcher(JobSpec& spec, const Value& written) {
   if (written.find("launch") != nullptr) return;
   const auto call = find_launcher(spec);
   if (!call || needs_a_command_for_each_rank(spec)) return;
+  // Each is then a world of its own, and would wait for ever if it were told of other nodes.
+  if (call->flag("--standalone") && spec.nodes > 1) return;
   spec.launch = LaunchMode::Node;
   if (written.find("ranksPerNode") == nullptr && !asks_for_each_rank(spec))
     spec.ranks_per_node = call->ranks_per_node(spec.nodes).value_or(1);

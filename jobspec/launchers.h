@@ -17,10 +17,13 @@ struct LauncherCall {
   Program program = Program::Torchrun;
   Words arguments;
 
-  // The value of one of the launcher's own flags, in either spelling. `name` has dashes.
+  // The value of one of the launcher's own flags, in either spelling; empty for a switch. `name`
+  // has dashes.
   [[nodiscard]] std::optional<std::string> flag(std::string_view name) const;
   // How many of `arguments` come before the script.
   [[nodiscard]] std::size_t own_arguments() const;
+  // How many it is told to start, as that is written.
+  [[nodiscard]] std::optional<std::string> processes() const;
   // Nothing if the flags do not give a number.
   [[nodiscard]] std::optional<int> ranks_per_node(int nodes) const;
 };

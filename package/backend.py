@@ -84,7 +84,9 @@ def write_tarball(prefix: Path, folder: Path) -> Path:
 
     path = folder / f"muster-{VERSION}-linux-{platform.machine()}.tar.gz"
     with tarfile.open(path, "w:gz", compresslevel=6) as archive:
-        archive.add(prefix, f"muster-{VERSION}", filter=without_owner)
+        # No folders: tar would put one in the place of a user's link, or change its mode.
+        for file in files_in(prefix):
+            archive.add(file, f"muster-{VERSION}/{file.relative_to(prefix)}", filter=without_owner)
     return path
 
 

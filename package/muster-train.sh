@@ -45,7 +45,7 @@ try() {
   exec "$program" "$@"
 }
 
-[ -n "$needed" ] && [ -x "$program" ] || refuse 'this muster was built without PyTorch' ''
+if [ -z "$needed" ] || [ ! -x "$program" ]; then refuse 'this muster was built without PyTorch' ''; fi
 
 if [ -n "${MUSTER_LIBTORCH-}" ]; then
   try "$MUSTER_LIBTORCH" "$@"

@@ -17,8 +17,12 @@ constexpr Duration kTimeToStop = 30s;
 constexpr int kSecondsKeptOnKubernetes = 600;
 
 std::string python_of(const JobSpec& spec) {
-  const std::string program = spec.command.empty() ? "" : spec.command[0];
-  return fs::path(program).filename().string().starts_with("python") ? program : "python3";
+  fs::path program = spec.command.empty() ? "" : spec.command[0];
+  const std::string name = program.filename();
+  if (name.starts_with("python")) return program;
+  // A launcher is installed beside its Python.
+  const bool is_launcher = contains(Words{"torchrun", "accelerate", "deepspeed"}, name);
+  return is_launcher ? program.replace_filename("python3") : "python3";
 }
 
 // A rank's parent is its agent, wherever that was put. Every rank asks it, because the first to

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "common/sequences.h"
 #include "jobspec/launchers.h"
 
 namespace muster {
@@ -42,16 +41,29 @@ bool ends_with_arguments(const Words& command, const LauncherCall& call) {
          std::equal(call.arguments.rbegin(), call.arguments.rend(), command.rbegin());
 }
 
-// Returns whether the command read it.
-bool rename_variable(Words& command, const std::string& from, const std::string& to) {
+bool mentions(const std::string& script, const std::string& name) {
+  const auto is_part_of_a_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  const std::string text = " " + script + " ";
+  for (auto at = text.find(name); at != std::string::npos; at = text.find(name, at + 1)) {
+    if (!is_part_of_a_name(text[at - 1]) && !is_part_of_a_name(text[at + name.size()])) return true;
+  }
+  return false;
+}
+
+// Gives `name` the value of `source` for Kubernetes' $(NAME) and in the script of `sh -c`, and not
+// for the ranks. Returns whether the command reads it.
+bool redefine(Words& command, const std::string& name, const std::string& source) {
   const Words before = command;
-  for (std::string& word : command) {
-    for (auto at = word.find('$'); at != std::string::npos; at = word.find('$', at + 1)) {
-      const std::size_t name = at + (word.find_first_of("({", at) == at + 1 ? 2 : 1);
-      if (word.compare(name, from.size(), from) != 0) continue;
-      const std::string longer = word.substr(name, from.size() + 1);
-      if (longer == from || !is_variable_name(longer)) word.replace(name, from.size(), to);
-    }
+  const bool is_shell = command[0].ends_with("sh");
+  for (std::size_t at = 0; at < command.size(); ++at) {
+    std::string& word = command[at];
+    const std::string escaped(1, '\0');
+    word = replace_all(
+        replace_all(replace_all(word, "$$", escaped), "$(" + name + ")", "$(" + source + ")"),
+        escaped, "$$");
+    const bool is_script =
+        is_shell && at > 0 && command[at - 1].starts_with('-') && command[at - 1].ends_with('c');
+    if (is_script && mentions(word, name)) word.insert(0, formatted("{}=${}; ", name, source));
   }
   return command != before;
 }
@@ -62,12 +74,21 @@ struct Piece {
   bool is_variable = false;
 };
 
-std::vector<Piece> pieces_of(std::string_view word, const Words& variables) {
+bool is_expanded(std::string_view name, const PodFacts& facts) {
+  if (!is_variable_name(name)) return false;
+  // `envFrom` may bring any. In lower case it is more likely a shell's command, as $(nproc) is.
+  const bool may_be_brought =
+      facts.has_more_variables &&
+      std::ranges::none_of(name, [](unsigned char c) { return std::islower(c); });
+  return may_be_brought || facts.variables.contains(std::string(name)) ||
+         contains(kSetByKubeflow, name);
+}
+
+std::vector<Piece> pieces_of(std::string_view word, const PodFacts& facts) {
   std::vector<Piece> pieces(1);
   while (!word.empty()) {
     const auto close = word.starts_with("$(") ? word.find(')') : std::string_view::npos;
-    if (close != std::string_view::npos && contains(variables, word.substr(2, close - 2)) &&
-        is_variable_name(word.substr(2, close - 2))) {
+    if (close != std::string_view::npos && is_expanded(word.substr(2, close - 2), facts)) {
       pieces.push_back({std::string(word.substr(2, close - 2)), true});
       pieces.emplace_back();
       word.remove_prefix(close + 1);
@@ -79,11 +100,11 @@ std::vector<Piece> pieces_of(std::string_view word, const Words& variables) {
   return pieces;
 }
 
-void expand(const Words& command, const Words& variables, PodCommand& result) {
+void expand(const Words& command, const PodFacts& facts, PodCommand& result) {
   Words quoted;
   bool needs_shell = false;
   for (const std::string& word : command) {
-    const std::vector<Piece> pieces = pieces_of(word, variables);
+    const std::vector<Piece> pieces = pieces_of(word, facts);
     result.words.push_back(pieces[0].text);
     needs_shell |= pieces.size() > 1;
     std::string& text = quoted.emplace_back();
@@ -98,8 +119,23 @@ void expand(const Words& command, const Words& variables, PodCommand& result) {
   result.shell = "exec " + join(quoted, " ");
 }
 
-int count_ranks(const std::optional<LauncherCall>& call, const PodFacts& facts, Words& notes) {
-  if (const auto ranks = call ? call->ranks_per_node(facts.nodes) : std::nullopt) return *ranks;
+int count_ranks(std::optional<LauncherCall> call, const PodFacts& facts, Words& notes) {
+  if (call) {
+    for (std::string& word : call->arguments) {
+      const std::size_t dollar = std::min(word.find('$'), word.size());
+      for (const auto& [name, value] : facts.variables) {
+        if (!value.empty() &&
+            contains(Words{"$" + name, "${" + name + "}", "$(" + name + ")"}, word.substr(dollar)))
+          word.replace(dollar, std::string::npos, value);
+      }
+    }
+    if (const auto ranks = call->ranks_per_node(facts.nodes)) return *ranks;
+    if (const std::string count = call->processes().value_or("");
+        contains(count, "$") && !contains(count, "PET_")) {
+      notes.push_back(formatted(
+          "command: the number of processes, `{}`, is not known; check `ranksPerNode`", count));
+    }
+  }
   if (const auto ranks = count_in(facts.processes, INT32_MAX); ranks > 0) return *ranks;
   if (facts.gpus > 0 && facts.processes != "cpu") return facts.gpus;
   notes.emplace_back(
@@ -110,11 +146,25 @@ int count_ranks(const std::optional<LauncherCall>& call, const PodFacts& facts, 
 
 // Kubeflow counts pods in RANK, and in WORLD_SIZE too unless nprocPerNode is a number.
 void count_nodes_as_before(Words& command, const PodFacts& facts, Words& notes) {
-  if (rename_variable(command, "RANK", "NODE_RANK"))
-    notes.emplace_back("command: RANK, the pod's number, is now NODE_RANK");
+  if (redefine(command, "RANK", "NODE_RANK"))
+    notes.emplace_back("command: RANK, the pod's number, now comes from NODE_RANK");
   if (count_in(facts.processes, INT32_MAX).value_or(1) <= 1 &&
-      rename_variable(command, "WORLD_SIZE", "PET_NNODES"))
-    notes.emplace_back("command: WORLD_SIZE, the number of pods, is now PET_NNODES");
+      redefine(command, "WORLD_SIZE", "PET_NNODES"))
+    notes.emplace_back("command: WORLD_SIZE, the number of pods, now comes from PET_NNODES");
+}
+
+// With these in a script, torchrun would not meet where muster says.
+Words misleading_flags(const LauncherCall& call) {
+  Words flags;
+  for (const char* name : {"--standalone", "--rdzv-backend", "--rdzv-endpoint"}) {
+    if (call.flag(name)) flags.emplace_back(name);
+  }
+  for (const char* name : {"--master-addr", "--node-rank"}) {
+    if (const auto value = call.flag(name); value && !contains(*value, "$"))
+      flags.emplace_back(name);
+  }
+  if (contains(call.flag("--nnodes").value_or(""), ":")) flags.emplace_back("--nnodes");
+  return flags;
 }
 
 bool is_plain_python(const Words& command) {
@@ -136,11 +186,10 @@ PodCommand translate_command(Words command, const PodFacts& facts) {
         result.notes.push_back(formatted("command: `{}` is left out; the job's fields now say that",
                                          join(dropped, " ")));
       }
-    } else if (call->flag("--rdzv-backend") || call->flag("--rdzv-endpoint") ||
-               contains(call->flag("--nnodes").value_or(""), ":")) {
-      result.notes.emplace_back(
-          "command: take torchrun's --nnodes and --rdzv flags out of the script; muster tells it "
-          "where to meet");
+    } else if (const Words flags = misleading_flags(*call); !flags.empty()) {
+      result.notes.push_back(
+          formatted("command: take torchrun's {} out of the script; muster tells it where to meet",
+                    join(flags, ", ")));
     }
   } else if (!call && has_many) {
     result.notes.emplace_back(
@@ -152,10 +201,9 @@ PodCommand translate_command(Words command, const PodFacts& facts) {
         "torchrun or mp.spawn, set `launch: node` and `ranksPerNode`");
   }
   if (result.starts_ranks) count_nodes_as_before(command, facts, result.notes);
-  Words variables = facts.variables;
-  append(variables, kSetByKubeflow);
-  if (result.starts_ranks) variables.emplace_back("NODE_RANK");
-  expand(command, variables, result);
+  PodFacts in_the_job = facts;
+  if (result.starts_ranks) in_the_job.variables["NODE_RANK"];
+  expand(command, in_the_job, result);
   return result;
 }
 

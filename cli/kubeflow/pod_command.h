@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "common/text.h"
+#include "common/environment.h"
 
 namespace muster {
 
@@ -13,7 +13,8 @@ struct PodFacts {
   int nodes = 1;
   int gpus = 0;
   std::string processes;  // nprocPerNode, if it is given
-  Words variables;        // of the container's `env`
+  Environment variables;  // of the container's `env`; empty where the value is from elsewhere
+  bool has_more_variables = false;  // through `envFrom`
 };
 
 struct PodCommand {

@@ -223,7 +223,8 @@ class Importer {
                        .value_or(facts.gpus);
     }
     for (const Value& variable : container.get("env").items)
-      facts.variables.push_back(variable.get("name").text);
+      facts.variables[variable.get("name").text] = variable.get("value").text;
+    facts.has_more_variables = !is_empty(container.get("envFrom"));
     PodCommand command = translate_command(take_command(container), facts);
     append(notes_, command.notes);
     if (command.shell.empty()) spec_["command"] = Value::list_of(command.words);

@@ -39,6 +39,8 @@ def test_a_job_files_own_python_and_setup_are_what_is_checked(no_torch: Muster):
     assert found["Python"]["health"] == "ok"
     found = examine(no_torch, file, "--set", "setup=exit 7", code=1)
     assert "setup" in found["all-reduce"]["what"]
+    found = examine(no_torch, "--", "/absent/bin/torchrun", "train.py", code=1)
+    assert "/absent/bin/python3" in found["Python"]["what"]
 
 
 def test_it_names_who_holds_the_gpus(no_torch: Muster, gpus: FakeGpus):
@@ -64,8 +66,10 @@ def test_a_pytorch_that_cannot_use_the_gpus(muster: Muster, gpus: FakeGpus):
 
 def test_a_broken_driver(no_torch: Muster, gpus: FakeGpus):
     no_torch.write("gpus/nvidia-smi", "#!/bin/sh\necho version mismatch; exit 18\n", 0o755)
-    found = examine(no_torch, code=1)["GPUs"]
-    assert (found["health"], "version mismatch" in found["what"]) == ("failed", True)
+    for options in ([], ["--gpus-per-rank", 1]):
+        found = examine(no_torch, *options, code=1)["GPUs"]
+        assert "version mismatch" in found["what"]
+        assert "NVIDIA driver" in found["fix"]
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="namespaces need root")

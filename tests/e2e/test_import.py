@@ -98,6 +98,10 @@ def test_an_entrypoint_is_asked_for(muster: Muster):
     assert "--command" in refused.err
     job, _ = convert(muster, manifest, "--command", "python '/my app/t.py'")
     assert job["spec"]["command"] == ["python", "/my app/t.py", "--lr", "0.1", "no"]
+    job, _ = convert(muster, manifest, "--command", "cd / && echo $PWD")
+    assert printed_by(muster, job) == ["/ --lr 0.1 no"]
+    lossy = muster("import", "old.yaml", "--command", "cd / && echo # later", code=2)
+    assert "the manifest's `args`" in lossy.err
 
 
 def printed_by(muster: Muster, job: Document) -> list[str]:
@@ -115,10 +119,27 @@ def test_variables_are_expanded_as_kubernetes_did_and_text_stays_text(muster: Mu
 
 def test_a_launcher_in_a_script_keeps_its_idea_of_the_nodes(muster: Muster):
     muster.write("torchrun", '#!/bin/sh\necho "$@"\n', 0o755)
-    script = "./torchrun --nnodes=$WORLD_SIZE --node_rank=$(RANK) --nproc_per_node=1 t.py $RANKS"
-    job, notes = convert(muster, pytorchjob(command=["sh", "-c", script]))
-    assert printed_by(muster, job) == ["--nnodes=2 --node_rank=1 --nproc_per_node=1 t.py"]
-    assert "RANK, the pod's number, is now NODE_RANK" in notes
+    script = (
+        "N=$WORLD_SIZE; WORLD_SIZE=$((WORLD_SIZE * 8))\n"
+        "./torchrun --nnodes=$N --node_rank=$(RANK) --master_addr old-master-0 --nproc_per_node=$NP"
+        " t.py $((RANK)) $WORLD_SIZE '$RANK'"
+    )
+    env = [{"name": "NP", "value": "1"}]
+    job, notes = convert(muster, pytorchjob(command=["sh", "-c", script], env=env))
+    flags = "--nnodes=2 --node_rank=1 --master_addr old-master-0 --nproc_per_node=1"
+    assert printed_by(muster, job) == [f"{flags} t.py 1 16 $RANK"]
+    assert "RANK, the pod's number, now comes from NODE_RANK" in notes
+    assert "take torchrun's --master-addr out of the script" in notes
+
+
+def test_variables_that_give_the_count_or_come_from_elsewhere(muster: Muster):
+    command = ["torchrun", "--nproc_per_node=$(NP)", "t.py", "--data=$(DATA)"]
+    given = {"command": command, "resources": {"limits": {GPUS: 8}}}
+    job, _ = convert(muster, pytorchjob(env=[{"name": "NP", "value": "2"}], **given))
+    assert (job["spec"]["ranksPerNode"], job["spec"]["gpusPerRank"]) == (2, 4)
+    job, notes = convert(muster, pytorchjob(envFrom=[{"configMapRef": {"name": "a"}}], **given))
+    assert "`$(NP)`, is not known" in notes
+    assert job["spec"]["shell"].endswith('"${DATA}"')
 
 
 def test_the_pod_and_the_policies_are_kept_or_listed(muster: Muster):

@@ -24,6 +24,12 @@ def test_a_command_stays_text(muster: Muster):
     assert yaml.safe_load(muster("init", "-", "--", *command).out)["spec"]["command"] == command
 
 
+def test_a_launcher_keeps_its_own_count(muster: Muster):
+    for told, ranks in [("3", 3), ("gpu", None)]:
+        text = muster("init", "-", "--", "torchrun", "--nproc-per-node", told, "t.py").out
+        assert yaml.safe_load(text)["spec"].get("ranksPerNode") == ranks
+
+
 def test_nothing_is_overwritten(muster: Muster):
     mine = muster.write("job.yaml", "mine")
     assert "exists already" in muster("init", code=2).err

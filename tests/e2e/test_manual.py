@@ -1,4 +1,4 @@
-"""The manual's examples, run as they are written but for hosts, ports and the length of training."""
+"""The manual's examples, run as written but for hosts, ports and the length of training."""
 
 import json
 import re
@@ -64,9 +64,7 @@ def test_commands(reader: Muster, example: Example):
     if re.search(r"(job|sweep)\.yaml", script):
         # The job asks for GPUs, which the stand-in lists and PyTorch cannot use.
         FakeGpus(reader, 4)
-        script = re.sub(
-            r"^muster doctor(?= *(#|$))", r"CUDA_VISIBLE_DEVICES= \g<0>", script, 1, re.M
-        )
+        script = re.sub(r"muster doctor(?= *[#\n])", r"CUDA_VISIBLE_DEVICES= \g<0>", script)
     if script.startswith("muster serve"):
         script = with_a_server(reader, script)
     if "data.safetensors" in script:

@@ -139,6 +139,9 @@ def test_a_launchers_own_count_is_taken_or_pointed_out(muster: Muster, gpus: Fak
     for line, told in [("--backend slurm --", "auto"), ("--gpus-per-rank 4 --", "4")]:
         said = muster("validate", *line.split(), "torchrun", "--nproc-per-node", told, "t.py").err
         assert f"`ranksPerNode` is 1, and the launcher is told {told}" in said
+    said = muster("validate", "-n", 2, "--", "torchrun", "--nnodes=3", "--nproc=gpu", "t.py").err
+    assert "`nodes` is 1, and the launcher is told 3" in said
+    assert "`ranksPerNode` is 2, and the launcher is told 4" in said
 
 
 def test_hugging_faces_trainer_runs_with_no_warning(muster: Muster):

@@ -130,6 +130,16 @@ def test_the_tarball(stranger: Stranger, dist: Path):
             assert str(ROOT) not in stranger.execute(["readelf", "-d", prefix / name]).out
 
 
+def test_the_tarball_leaves_the_users_folders_as_they_are(dist: Path, muster: Muster):
+    local, scratch = muster.folder / ".local", muster.write("scratch/mine", "").parent
+    local.mkdir(0o700)
+    (local / "share").symlink_to(scratch)
+    muster.execute(["tar", "xzf", *dist.glob("*.tar.gz"), "-C", local, "--strip-components=1"])
+    assert (local / "share/mine").exists()
+    assert (scratch / "man/man1/muster.1").exists()
+    assert local.stat().st_mode & 0o777 == 0o700
+
+
 def test_the_packaged_muster_needs_no_library_and_speaks_tls(dist: Path, muster: Muster):
     muster.execute(["tar", "xzf", *dist.glob("*.tar.gz"), "--strip-components=1"])
     assert muster.execute(["/usr/sbin/chroot", ".", "/bin/muster", "--version"]).code == 0

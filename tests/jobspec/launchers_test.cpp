@@ -31,6 +31,7 @@ TEST(Launchers, APlainOneRunsOnceOnEachNode) {
       {"command: [torchrun, --nproc-per-node, 4, train.py], gpusPerRank: 4", 1},
       {"command: [python3.11, -u, -m, torch.distributed.run, train.py]", 1},
       {"command: [accelerate, launch, --multi_gpu, --num_processes, 8, t.py], nodes: 2", 4},
+      {"command: [python, -X, faulthandler, -m, torch.distributed.run, --nproc, 2, t.py]", 2},
       {"command: [deepspeed, --num_gpus=2, train.py]", 2},
       {"command: [env, A=1, uv, run, torchrun, train.py]", 1},
       {"command: [bash, -euo, pipefail, -c, 'cd src && torchrun --nproc-per-node=2 t.py']", 2},
@@ -49,6 +50,7 @@ TEST(Launchers, AnythingElseRunsOnceForEachRank) {
         "command: [python, deepspeed]", "command: [accelerate, config]",
         "command: [bash, torchrun]", "shell: echo 'a; torchrun'", "shell: \"true # torchrun\"",
         "command: [torchrun, t.py], launch: rank",
+        "command: [torchrun, --standalone, t.py], nodes: 2",
         "command: [torchrun, --node-rank, '${rank.global}', t.py]",
         "shell: 'torchrun --node-rank ${RANK} t.py'", "command: [torchrun, t.py], gpusPerRank: 0.5",
         "command: [torchrun, t.py], slurm: {rankEnv: true}"}) {
