@@ -71,6 +71,8 @@ class ServeCommand : public Command {
             ? report_.url()
             : "http://" + Endpoint{everywhere ? host_name() : address.host, address.port}.text());
     print(formatted("listening on {}://{}\n", tls ? "https" : "http", address.text()));
+    print_error(formatted("muster: that URL is also the dashboard, whose token is in {}\n",
+                          owner_token_path(controller.store().home()).string()));
     if (exposed) {
       print_error(
           "muster: this is plain HTTP, and whoever reads the token can run commands as you\n");

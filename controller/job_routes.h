@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#include "controller/dashboard_routes.h"
 #include "controller/job_index.h"
 #include "controller/log_reader.h"
 #include "controller/page_builder.h"
@@ -37,7 +38,7 @@ class JobRoutes {
                  const std::vector<Parameter>& scope);
 
   std::string token_doc_;
-  std::vector<Route> routes_;
+  std::vector<Route> routes_ = dashboard_routes();
   Value schemas_;
   std::atomic<std::int64_t> requests_{0}, refusals_{0};
 };

@@ -94,6 +94,7 @@ Value openapi_document(const std::vector<Route>& routes, Value schemas) {
   Value document = Value::map(
       {{"openapi", "3.1.0"}, {"info", Value::map({{"title", "muster"}, {"version", "v1"}})}});
   for (const Route& route : routes) {
+    if (!route.in_openapi) continue;
     document["paths"][route.path][lowercase(route.method)] = operation_of(route);
   }
   schemas["Problem"] = parse_json(kProblemSchema);

@@ -52,6 +52,7 @@ struct Route {
   int status = 200;
   std::vector<Content> returns = {};
   std::function<HttpResponse(const Call&)> handle;
+  bool in_openapi = true;
 };
 
 // Whether the request may use the route for that job. If not, the refusal.

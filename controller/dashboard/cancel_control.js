@@ -1,0 +1,53 @@
+// A button that cancels a job or a sweep, once the reader has confirmed it.
+
+import {askFor, callAbout, Problem} from './api.js';
+import {h} from './dom.js';
+import {server} from './server.js';
+import {hasEnded} from './status.js';
+import {problemNotice} from './widgets.js';
+import {nounOf} from './words.js';
+
+const CONSEQUENCES = {
+  jobs: 'Its ranks get their grace period to save, and it is not restarted.',
+  sweeps: 'Its running trials are cancelled, no more are started, and it cannot be resumed.',
+};
+
+/**
+ * @param {Subject} subject
+ * @param {AbortSignal} signal
+ * @returns {View<Status>}
+ */
+export function cancelControl(subject, signal) {
+  const noun = nounOf(subject.kind);
+  const open = h('button', {type: 'button'}, `Cancel ${noun}…`);
+  const keep = h('button', {type: 'button', autofocus: true}, 'Keep it running');
+  const confirm = h('button', {type: 'button', class: 'danger'}, `Cancel the ${noun}`);
+  const notice = problemNotice();
+  const question = `Cancel ${subject.id}?`;
+  const dialog = h('dialog', {'aria-label': question}, h('h2', {}, question),
+                   h('p', {}, CONSEQUENCES[subject.kind]), notice.element,
+                   h('div', {class: 'toolbar'}, keep, confirm));
+
+  open.addEventListener('click', () => {
+    notice.show(null);
+    dialog.showModal();
+  });
+  keep.addEventListener('click', () => dialog.close());
+  confirm.addEventListener('click', async () => {
+    try {
+      await askFor({...callAbout(subject, '/cancel'), method: 'POST'}, signal);
+      open.textContent = 'Cancelling…';
+      dialog.close();
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      notice.show(error);
+    }
+  });
+  return {
+    element: h('div', {class: 'actions'}, open, dialog),
+    show(status) {
+      open.hidden = !server.canCancel || hasEnded(status);
+      if (open.hidden) dialog.close();
+    },
+  };
+}

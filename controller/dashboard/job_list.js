@@ -1,0 +1,40 @@
+import {h} from './dom.js';
+import {listPage} from './list_page.js';
+import {hasEnded, presentWarnings, worldSize} from './status.js';
+import {badge} from './widgets.js';
+import {runTime, whole} from './words.js';
+
+/** @param {Job} job */
+function warningOf({status}) {
+  return hasEnded(status) ? undefined : presentWarnings(status).at(-1);
+}
+
+/** @param {Job} job */
+function phaseCell(job) {
+  const warning = warningOf(job);
+  return h('span', {class: 'chips'}, badge(job.status.phase),
+           warning && badge('Warning', warning.reason));
+}
+
+/** @param {Job} job */
+function messageCell(job) {
+  const {verdict, message} = job.status;
+  const text = (verdict ?? warningOf(job))?.message ?? message;
+  return h('div', {class: 'clamped'}, verdict && h('strong', {}, `${verdict.reason}: `), text);
+}
+
+/**
+ * @param {import('./addresses.js').Address} address
+ * @param {AbortSignal} signal
+ */
+export function jobList(address, signal) {
+  /** @type {import('./widgets.js').Column<Job>[]} */
+  const columns = [
+    {title: 'Phase', cell: phaseCell},
+    {title: 'Message', cell: messageCell, look: 'prose spare'},
+    {title: 'Ranks', cell: ({spec}) => whole(worldSize(spec)), look: 'number spare'},
+    {title: 'Step', cell: ({status}) => whole(status.step), look: 'number spare'},
+    {title: 'Time', cell: ({status}) => runTime(status), look: 'number spare'},
+  ];
+  return listPage(address, signal, 'Jobs', columns);
+}

@@ -1,0 +1,84 @@
+import {pageOf, subjectOf} from './addresses.js';
+import {attemptTable} from './attempts.js';
+import {h, patch} from './dom.js';
+import {findings} from './findings.js';
+import {logView} from './log_view.js';
+import {metricCharts} from './metric_charts.js';
+import {rankGrid} from './rank_grid.js';
+import {server} from './server.js';
+import {worldSize} from './status.js';
+import {subjectPage} from './subject_page.js';
+import {timeAccount} from './time_account.js';
+import {chips, definitions, panel} from './widgets.js';
+import {counted, moment, paramText, runTime, whole} from './words.js';
+
+/** @param {Job} job */
+function progress({spec, status}) {
+  return definitions('facts', [
+    ['Step', whole(status.step)],
+    ['Run time', runTime(status)],
+    ['Restarts', whole(status.restarts ?? 0)],
+    ['Disruptions', Boolean(status.disruptions) && whole(status.disruptions)],
+    ['Ranks', `${whole(worldSize(spec))} on ${counted(spec.nodes ?? 1, 'node')}`],
+  ]);
+}
+
+/** @param {JobSpec} spec */
+function commandOf({command, shell, runtime}) {
+  const words = command?.map((word) => (/^[^\s'"]+$/.test(word) ? word : JSON.stringify(word)));
+  return runtime ? `muster-train (${runtime.model})` : shell || words?.join(' ');
+}
+
+/** @param {Job} job */
+function details({metadata, spec, status}) {
+  const sweep = metadata.labels?.['muster.dev/sweep'];
+  const params = Object.entries(spec.params ?? {});
+  return definitions('details', [
+    ['Sweep', sweep && h('a', {href: pageOf(subjectOf('sweeps', sweep, metadata))}, sweep)],
+    ['Command', h('pre', {}, commandOf(spec))],
+    ['Params', chips(params.map(([name, value]) => [name, paramText(value)]))],
+    ['Labels', chips(Object.entries(metadata.labels ?? {}))],
+    server.hasNamespaces ? ['Namespace', metadata.namespace] : ['Backend', spec.backend],
+    ['Slurm job', status.schedulerId],
+    ['Master', status.master && `${status.master.addr}:${status.master.port}`],
+    ['Submitted', moment(status.submitTime)],
+    ['Ended', status.completionTime && moment(status.completionTime)],
+    ['Directory', status.dir],
+  ]);
+}
+
+/**
+ * @param {Job} first
+ * @param {Subject} subject
+ * @param {AbortSignal} signal
+ * @returns {View<Job>}
+ */
+function jobBody(first, subject, signal) {
+  const logs = logView(subject, first.spec, signal);
+  const ranks = rankGrid(logs.turnTo);
+  const metrics = metricCharts(subject, signal);
+  const verdicts = h('div', {class: 'stack'});
+  const [time, attempts, about] = [h('div'), h('div'), h('div')];
+  return {
+    element: h('div', {class: 'stack'}, verdicts,
+               h('div', {class: 'side-by-side'}, ranks.element, panel('Progress', time)),
+               metrics.element, panel('Attempts', attempts), logs.element, panel('Details', about)),
+    show(job) {
+      const {status} = job;
+      patch(verdicts, ...findings(status));
+      ranks.show(job);
+      patch(time, progress(job), ...(status.timeSpent ? timeAccount(status.timeSpent) : []));
+      metrics.show(status);
+      patch(attempts, ...attemptTable(status));
+      patch(about, details(job));
+    },
+  };
+}
+
+/**
+ * @param {import('./addresses.js').Address} address
+ * @param {AbortSignal} signal
+ */
+export function jobPage(address, signal) {
+  return subjectPage(address, signal, jobBody);
+}

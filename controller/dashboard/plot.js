@@ -1,0 +1,144 @@
+// The one module that uses Chart.js.
+
+import {h} from './dom.js';
+import {colour, themeEvents} from './theme.js';
+import {note} from './widgets.js';
+import {figure} from './words.js';
+
+/** @typedef {{x: number, y: number | null, label?: string, link?: string}} Point */
+
+/**
+ * @typedef {object} Trace
+ * @property {string} name
+ * @property {Point[]} points A null breaks a line.
+ * @property {string} colour A name in theme.css.
+ * @property {'line' | 'steps' | 'circle' | 'triangle' | 'rect' | 'rectRot'} shape
+ */
+
+/**
+ * @typedef {object} Axis
+ * @property {string} [title]
+ * @property {boolean} [isLog]
+ * @property {boolean} [isWhole]
+ * @property {string[]} [names] For the values 0, 1, 2 and so on.
+ */
+
+/** @typedef {{summary: string, x: Axis, y: Axis, traces: Trace[]}} Drawing */
+
+const MOST_DOTS_ON_A_LINE = 40;
+const MOST_LARGE_DOTS = 300;
+
+export function missingLibraryNote() {
+  return !window.Chart &&
+    note('This muster was built without Chart.js, which draws the charts. Install Debian’s ',
+         h('code', {}, 'libjs-chart.js'), ', or set ', h('code', {}, 'MUSTER_CHART_JS'),
+         ' to a copy of chart.min.js, then run CMake and build again.');
+}
+
+/**
+ * @param {Point[]} points
+ * @param {number} index
+ */
+function needsDot(points, index) {
+  const isAlone = [index - 1, index + 1].every((at) => (points[at]?.y ?? null) === null);
+  return isAlone || points.length <= MOST_DOTS_ON_A_LINE;
+}
+
+/** @param {Trace} trace */
+function datasetOf({name, points, colour: colourName, shape}) {
+  const ink = colour(colourName);
+  const common = {label: name, data: points, borderColor: ink, backgroundColor: ink};
+  const line = {...common, showLine: true, borderWidth: 1.5, borderJoinStyle: 'round'};
+  if (shape === 'steps') {
+    const noDots = {pointRadius: 0, pointHoverRadius: 0, pointStyle: 'line'};
+    return {...line, ...noDots, stepped: true, order: 1};
+  }
+  if (shape === 'line') {
+    return {...line, pointRadius: points.map((_, index) => (needsDot(points, index) ? 2 : 0))};
+  }
+  const pointRadius = points.length > MOST_LARGE_DOTS ? 2 : 5;
+  return {...common, pointStyle: shape, pointRadius, pointHoverRadius: 7};
+}
+
+/** @param {Axis} axis */
+function scaleOf({title, isLog, isWhole, names}) {
+  const color = colour('muted');
+  /** @param {number} value */
+  const callback = (value) => (names ? names[value] ?? '' : figure(value, 6));
+  return {
+    type: isLog ? 'logarithmic' : 'linear',
+    title: {display: Boolean(title), text: title, color},
+    grid: {color: colour('line'), borderColor: colour('line')},
+    ticks: {
+      color,
+      callback,
+      maxRotation: 0,
+      maxTicksLimit: names ? 24 : 7,
+      precision: isWhole || names ? 0 : undefined
+    },
+    ...(names && {min: -1, max: names.length}),
+  };
+}
+
+/** @param {Drawing} drawing */
+function optionsOf({x, y, traces}) {
+  /** @param {{raw: Point}} item */
+  const label = ({raw}) => raw.label ?? `${figure(raw.y, 6)} at ${x.title} ${figure(raw.x, 9)}`;
+  /** @param {{datasetIndex: number}} item */
+  const filter = ({datasetIndex}) => traces[datasetIndex].shape !== 'steps';
+  const hasLinks = traces.some(({points}) => points[0]?.link);
+  return {
+    animation: false,
+    maintainAspectRatio: false,
+    interaction: {mode: 'nearest', intersect: hasLinks},
+    scales: {x: scaleOf(x), y: scaleOf(y)},
+    plugins: {
+      legend: {
+        display: traces.length > 1,
+        position: 'bottom',
+        onClick: null,
+        labels: {color: colour('muted'), usePointStyle: true, boxHeight: 7},
+      },
+      tooltip: {displayColors: false, filter, callbacks: {label}},
+    },
+    /** @param {unknown} _ @param {{datasetIndex: number, index: number}[]} hits */
+    onClick(_, hits) {
+      const link = hits.map((hit) => traces[hit.datasetIndex].points[hit.index].link).find(Boolean);
+      if (link) location.hash = link;
+    },
+  };
+}
+
+/**
+ * @param {AbortSignal} signal Ends the plot.
+ * @returns {View<Drawing>}
+ */
+export function plot(signal) {
+  const canvas = h('canvas', {role: 'img'});
+  const {Chart} = window;
+  /** @type {ChartInstance | undefined} */
+  let chart;
+  /** @type {Drawing | undefined} */
+  let drawn;
+
+  function draw() {
+    if (!Chart || !drawn || signal.aborted) return;
+    canvas.setAttribute('aria-label', drawn.summary);
+    const options = optionsOf(drawn);
+    chart = chart ?? new Chart(canvas, {type: 'scatter', options});
+    chart.data.datasets = drawn.traces.map(datasetOf);
+    chart.options = options;
+    chart.update();
+  }
+
+  themeEvents.addEventListener('change', draw, {signal});
+  signal.addEventListener('abort', () => chart?.destroy());
+  return {
+    element: h('div', {class: 'plot', hidden: !Chart}, canvas),
+    show(drawing) {
+      if (JSON.stringify(drawing) === JSON.stringify(drawn)) return;
+      drawn = drawing;
+      draw();
+    },
+  };
+}

@@ -1,0 +1,19 @@
+// How `muster serve` and the operator differ, as their OpenAPI documents tell.
+
+import {askFor} from './api.js';
+
+export const server = {
+  tokenHint: '',
+  canCancel: false,
+  hasNamespaces: false
+};
+
+/** @param {AbortSignal} signal */
+export async function learnAboutServer(signal) {
+  const {paths, components} = await askFor({path: 'openapi.json', token: ''}, signal);
+  /** @type {{name: string}[]} */
+  const filters = paths['/v1/jobs'].get.parameters;
+  server.tokenHint = components.securitySchemes.owner.description;
+  server.canCancel = '/v1/jobs/{id}/cancel' in paths;
+  server.hasNamespaces = filters.some(({name}) => name === 'namespace');
+}
