@@ -7,6 +7,7 @@ cd "$(dirname "$0")/.."
 build=$1
 shift
 cpp=$(scripts/sources.sh cpp "$@")
+javascript=$(scripts/sources.sh javascript "$@")
 python=$(scripts/sources.sh python "$@")
 shell=$(scripts/sources.sh shell "$@")
 
@@ -22,9 +23,13 @@ check() {
 }
 
 check "$cpp" clang-format-16 --dry-run --Werror
+check "$javascript" clang-format-16 --dry-run --Werror
 check "$python" .venv/bin/ruff check --quiet
 check "$python" .venv/bin/ruff format --check --quiet
 check "$shell" shellcheck
+# Only Debian's own build of node looks for Debian's modules by itself.
+check "$(grep '\.js$' <<<"$javascript")" env NODE_PATH=/usr/share/nodejs eslint --format unix
+check "${javascript:+controller/dashboard}" tsc --project
 check "$(grep -v '^tests/' <<<"$python")" .venv/bin/mypy
 check "$(grep '\.cpp$' <<<"$cpp")" .venv/bin/python scripts/tidy.py --build "$build"
 
