@@ -4,6 +4,7 @@
 
 #include "common/command_line.h"
 #include "controller/database.h"
+#include "jobspec/sweep.h"
 
 namespace muster {
 namespace {
@@ -216,6 +217,9 @@ JobPage JobIndex::list(const JobQuery& query) {
     require("EXISTS (SELECT 1 FROM labels WHERE labels.id = jobs.id AND key = ? AND value = ?)",
             {key, value});
   }
+  if (!query.with_trials)
+    require("NOT EXISTS (SELECT 1 FROM labels WHERE labels.id = jobs.id AND key = ?)",
+            {kSweepLabel});
   if (!query.after.empty()) {
     const Words position = split(query.after, '.');
     if (position.size() != 2 || !parse_integer(position[0])) {

@@ -21,6 +21,7 @@ struct JobQuery {
   Labels labels = {};
   int limit = 100;
   std::string after = {};  // a page's `next`
+  bool with_trials = true;
 };
 
 struct JobPage {

@@ -62,14 +62,16 @@ void JobRoutes::add_reads(const std::string& noun, const Type& document, const Q
          .handle = handle});
   };
   const bool of_jobs = noun == "job";
-  add_read("", of_jobs ? "listJobs" : "listSweeps", "List jobs, newest first",
-           {{"name", "Only those of this name.", text},
-            {"phase", "Only those in this phase.", Leaf<Phase>::schema()},
-            {"backend", "Only those on this backend.", Leaf<BackendKind>::schema()},
-            {"label", "Only those with all of these labels: team=a,run=3.",
-             matching("^([^,=]*=[^,]*(,[^,=]*=[^,]*){0,19})?$")},
-            {"limit", "The size of a page; 100 by default.", integer(1, kLargestPage)},
-            {"continue", "From the page before.", matching("^([0-9]{1,18}[.][a-z0-9/-]*)?$")}},
+  std::vector<Parameter> filters{
+      {"name", "Only those of this name.", text},
+      {"phase", "Only those in this phase.", Leaf<Phase>::schema()},
+      {"backend", "Only those on this backend.", Leaf<BackendKind>::schema()},
+      {"label", "Only those with all of these labels: team=a,run=3.",
+       matching("^([^,=]*=[^,]*(,[^,=]*=[^,]*){0,19})?$")},
+      {"limit", "The size of a page; 100 by default.", integer(1, kLargestPage)},
+      {"continue", "From the page before.", matching("^([0-9]{1,18}[.][a-z0-9/-]*)?$")}};
+  if (of_jobs) filters.push_back({"trials", "False leaves out sweeps' trials.", flag_schema()});
+  add_read("", of_jobs ? "listJobs" : "listSweeps", "List jobs, newest first", filters,
            {"application/json", page}, handlers.list);
   add_read("/{id}", of_jobs ? "getJob" : "getSweep",
            "Get a job by its id, the start of its id, or its name", {}, json_of(document),
@@ -150,7 +152,8 @@ JobQuery job_query_of(const Call& call) {
                  .phase = call.parameter<Phase>("phase"),
                  .backend = call.parameter<BackendKind>("backend"),
                  .labels = parse_selector(call.parameter<std::string>("label").value_or("")),
-                 .after = call.parameter<std::string>("continue").value_or("")};
+                 .after = call.parameter<std::string>("continue").value_or(""),
+                 .with_trials = call.parameter<bool>("trials").value_or(true)};
   query.limit = call.count("limit", 1, kLargestPage).value_or(query.limit);
   return query;
 }

@@ -10,7 +10,8 @@ bool PageBuilder::wants(const Metadata& metadata, Phase phase, BackendKind backe
   };
   return query_.name.value_or(metadata.name) == metadata.name &&
          query_.phase.value_or(phase) == phase && query_.backend.value_or(backend) == backend &&
-         std::ranges::all_of(query_.labels, has);
+         std::ranges::all_of(query_.labels, has) &&
+         (query_.with_trials || !metadata.labels.contains(kSweepLabel));
 }
 
 void PageBuilder::add(std::optional<Timestamp> submit_time, const std::string& key,
