@@ -20,7 +20,7 @@ const CONSEQUENCES = {
 export function cancelControl(subject, signal) {
   const noun = nounOf(subject.kind);
   const open = h('button', {type: 'button'}, `Cancel ${noun}…`);
-  const keep = h('button', {type: 'button', autofocus: true}, 'Keep it running');
+  const keep = h('button', {type: 'button'}, 'Keep it running');
   const confirm = h('button', {type: 'button', class: 'danger'}, `Cancel the ${noun}`);
   const notice = problemNotice();
   const question = `Cancel ${subject.id}?`;

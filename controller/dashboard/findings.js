@@ -1,8 +1,9 @@
 // Verdicts and warnings, with their evidence.
 
 import {h} from './dom.js';
-import {hasEnded, presentWarnings} from './status.js';
+import {hasEnded, isOver, presentWarnings} from './status.js';
 import {styledText} from './terminal_text.js';
+import {note, withCode} from './widgets.js';
 import {counted, namedRanks} from './words.js';
 
 /** @param {Evidence[]} all */
@@ -30,10 +31,10 @@ export function findingTitle({reason, culprits = []}) {
 /** @param {Verdict} finding */
 export function findingBody({message, location, source, hint, evidence = []}) {
   return [
-    h('p', {class: 'message'}, message),
+    h('p', {class: 'message'}, ...withCode(message)),
     (location || source) &&
       h('div', {class: 'place'}, h('span', {}, location), source && h('code', {}, source)),
-    hint && h('p', {}, h('strong', {}, 'Hint: '), hint),
+    hint && h('p', {}, h('strong', {}, 'Hint: '), ...withCode(hint)),
     folded('Evidence', evidenceList(evidence)),
   ];
 }
@@ -75,8 +76,8 @@ export function findings(status) {
   const summary =
     {class: 'finding calm', 'aria-label': 'Status', 'data-state': phase, 'data-key': 'status'};
   const outcome = verdict ?
-    card('Verdict', verdict, notRestarted && h('p', {class: 'note'}, notRestarted)) :
-    saysMore && h('section', summary, h('p', {class: 'message'}, message));
+    card('Verdict', verdict, notRestarted && note(...withCode(notRestarted))) :
+    saysMore && h('section', summary, h('p', {class: 'message'}, ...withCode(message)));
   const inOrder = hasEnded(status) ? [outcome, ...present] : [...present, outcome];
-  return [...inOrder, pastWarnings(warnings.filter(({over}) => over))];
+  return [...inOrder, pastWarnings(warnings.filter((warning) => isOver(warning, phase)))];
 }

@@ -1,17 +1,12 @@
 import {h} from './dom.js';
 import {listPage} from './list_page.js';
-import {hasEnded, presentWarnings, worldSize} from './status.js';
+import {liveWarning, worldSize} from './status.js';
 import {badge} from './widgets.js';
 import {runTime, whole} from './words.js';
 
 /** @param {Job} job */
-function warningOf({status}) {
-  return hasEnded(status) ? undefined : presentWarnings(status).at(-1);
-}
-
-/** @param {Job} job */
 function phaseCell(job) {
-  const warning = warningOf(job);
+  const warning = liveWarning(job.status);
   return h('span', {class: 'chips'}, badge(job.status.phase),
            warning && badge('Warning', warning.reason));
 }
@@ -19,7 +14,7 @@ function phaseCell(job) {
 /** @param {Job} job */
 function messageCell(job) {
   const {verdict, message} = job.status;
-  const text = (verdict ?? warningOf(job))?.message ?? message;
+  const text = (verdict ?? liveWarning(job.status))?.message ?? message;
   return h('div', {class: 'clamped'}, verdict && h('strong', {}, `${verdict.reason}: `), text);
 }
 

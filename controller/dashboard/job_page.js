@@ -10,16 +10,17 @@ import {worldSize} from './status.js';
 import {subjectPage} from './subject_page.js';
 import {timeAccount} from './time_account.js';
 import {chips, definitions, panel} from './widgets.js';
-import {counted, moment, paramText, runTime, whole} from './words.js';
+import {moment, paramText, runTime, whole} from './words.js';
 
 /** @param {Job} job */
 function progress({spec, status}) {
   return definitions('facts', [
     ['Step', whole(status.step)],
     ['Run time', runTime(status)],
+    ['Ranks', whole(worldSize(spec))],
+    ['Nodes', whole(spec.nodes ?? 1)],
     ['Restarts', whole(status.restarts ?? 0)],
-    ['Disruptions', Boolean(status.disruptions) && whole(status.disruptions)],
-    ['Ranks', `${whole(worldSize(spec))} on ${counted(spec.nodes ?? 1, 'node')}`],
+    ['Disruptions', whole(status.disruptions ?? 0)],
   ]);
 }
 

@@ -16,8 +16,11 @@ const BACKENDS = ['local', 'slurm', 'ssh'];
 
 /** @typedef {Record<string, string | undefined>} Query */
 
-/** @returns {Record<string, [string, HTMLInputElement | HTMLSelectElement]>} */
-function filterControls() {
+/**
+ * @param {Kind} kind
+ * @returns {Record<string, [string, HTMLInputElement | HTMLSelectElement]>}
+ */
+function filterControls(kind) {
   /** @param {string} placeholder */
   const text = (placeholder) => h('input', {type: 'search', placeholder, spellcheck: 'false'});
   /** @param {string[]} values */
@@ -28,15 +31,17 @@ function filterControls() {
     phase: ['Phase', anyOf(PHASES)],
     ...(server.hasNamespaces ? {namespace: ['Namespace', text('Any')]} :
                                {backend: ['Backend', anyOf(BACKENDS)]}),
+    ...(kind === 'jobs' && {trials: ['Trials', choice([['', 'Left out'], ['true', 'Shown']])]}),
   };
 }
 
 /**
+ * @param {Kind} kind
  * @param {URLSearchParams} initial
  * @param {(filters: Query) => void} onChange
  */
-function filterForm(initial, onChange) {
-  const controls = Object.entries(filterControls());
+function filterForm(kind, initial, onChange) {
+  const controls = Object.entries(filterControls(kind));
   const form = h('form', {class: 'toolbar filters', role: 'search'});
   for (const [name, [label, control]] of controls) {
     control.value = initial.get(name) ?? '';
@@ -64,7 +69,8 @@ function emptyNotice(kind, query) {
   if (Object.values(query).some(Boolean)) return note(`No ${nounOf(kind)} matches.`);
   const file = `${nounOf(kind)}.yaml`;
   const command = server.hasNamespaces ? `kubectl apply -f ${file}` : `muster submit ${file}`;
-  return note(`There are no ${kind} yet. Start one with `, h('code', {}, command), '.');
+  const trials = kind === 'jobs' && ' A sweep’s trials are under Sweeps.';
+  return note(`There are no ${kind} yet. Start one with `, h('code', {}, command), '.', trials);
 }
 
 /**
@@ -124,7 +130,9 @@ export function listPage({kind, query: initial}, signal, title, ownColumns) {
   /** @param {Query} query */
   function watch(query) {
     const watching = watches.begin();
-    const call = {path: `v1/${kind}`, query: {...query, limit: String(PAGE_SIZE)}};
+    // One sweep's trials would bury every other job.
+    const trials = kind === 'jobs' ? query.trials || 'false' : undefined;
+    const call = {path: `v1/${kind}`, query: {...query, trials, limit: String(PAGE_SIZE)}};
     async function look() {
       /** @type {ListOf<Item>} */
       const {items, continue: next} = await askFor(call, watching);
@@ -139,7 +147,7 @@ export function listPage({kind, query: initial}, signal, title, ownColumns) {
     });
   }
 
-  const {form, filters} = filterForm(initial, (chosen) => {
+  const {form, filters} = filterForm(kind, initial, (chosen) => {
     // Unlike a link, this leaves the page and its focus as they are.
     history.replaceState(null, '', addressOf(kind, chosen));
     watch(chosen);

@@ -5,7 +5,7 @@ import {h, patch} from './dom.js';
 import {logLines, MOST_LINES} from './log_lines.js';
 import {keepLooking, oneAtATime} from './polling.js';
 import {worldSize} from './status.js';
-import {choice, labelled, note, panel, problemNotice} from './widgets.js';
+import {choice, labelled, note, panel, problemNotice, withCode} from './widgets.js';
 import {whole} from './words.js';
 
 /**
@@ -48,7 +48,7 @@ export function logView(subject, spec, signal) {
     }
     const end = count > 0 ? 'The job has ended.' : 'Nothing was printed.';
     const excess = `Only ${whole(MOST_LINES)} lines are kept here. \`muster logs\` has all.`;
-    patch(state, count > MOST_LINES ? excess : end);
+    patch(state, ...withCode(count > MOST_LINES ? excess : end));
     isFollowing = false;
     return null;
   }

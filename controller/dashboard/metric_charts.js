@@ -5,10 +5,12 @@ import {readHistory} from './metric_history.js';
 import {missingLibraryNote, plot} from './plot.js';
 import {keepLooking} from './polling.js';
 import {hasEnded} from './status.js';
-import {labelled, note, panel, problemNotice} from './widgets.js';
+import {labelled, note, panel, problemNotice, withCode} from './widgets.js';
 import {counted, figure, whole} from './words.js';
 
 const EVERY_MS = 1000;
+const NO_REPORTS =
+  'Rank 0 has reported nothing. It can print `loss=0.31`, or call `muster.report`.';
 
 /** @typedef {import('./metric_history.js').Series} Series */
 
@@ -86,8 +88,7 @@ export function metricCharts(subject, signal) {
   let status;
 
   function draw() {
-    const none = note('Rank 0 has reported nothing. It can print ', h('code', {}, 'loss=0.31'),
-                      ', or call ', h('code', {}, 'muster.report'), '.');
+    const none = note(...withCode(NO_REPORTS));
     patch(remark, charts.size + history.size === 0 ? none : missingLibraryNote());
     controls.hidden = history.size === 0 || !window.Chart;
     for (const [name, series] of history) {

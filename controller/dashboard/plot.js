@@ -2,7 +2,7 @@
 
 import {h} from './dom.js';
 import {colour, themeEvents} from './theme.js';
-import {note} from './widgets.js';
+import {note, withCode} from './widgets.js';
 import {figure} from './words.js';
 
 /** @typedef {{x: number, y: number | null, label?: string, link?: string}} Point */
@@ -27,12 +27,12 @@ import {figure} from './words.js';
 
 const MOST_DOTS_ON_A_LINE = 40;
 const MOST_LARGE_DOTS = 300;
+const NO_LIBRARY = 'This muster was built without Chart.js, which draws the charts. Install ' +
+  'Debian’s `libjs-chart.js`, or set `MUSTER_CHART_JS` to a copy of `chart.min.js`, then run ' +
+  'CMake and build again.';
 
 export function missingLibraryNote() {
-  return !window.Chart &&
-    note('This muster was built without Chart.js, which draws the charts. Install Debian’s ',
-         h('code', {}, 'libjs-chart.js'), ', or set ', h('code', {}, 'MUSTER_CHART_JS'),
-         ' to a copy of chart.min.js, then run CMake and build again.');
+  return !window.Chart && note(...withCode(NO_LIBRARY));
 }
 
 /**
@@ -56,8 +56,8 @@ function datasetOf({name, points, colour: colourName, shape}) {
   if (shape === 'line') {
     return {...line, pointRadius: points.map((_, index) => (needsDot(points, index) ? 2 : 0))};
   }
-  const pointRadius = points.length > MOST_LARGE_DOTS ? 2 : 5;
-  return {...common, pointStyle: shape, pointRadius, pointHoverRadius: 7};
+  const pointRadius = shape === 'rectRot' ? 9 : points.length > MOST_LARGE_DOTS ? 2 : 5;
+  return {...common, pointStyle: shape, pointRadius, pointHoverRadius: pointRadius + 2};
 }
 
 /** @param {Axis} axis */

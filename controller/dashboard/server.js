@@ -3,17 +3,17 @@
 import {askFor} from './api.js';
 
 export const server = {
-  tokenHint: '',
+
   canCancel: false,
   hasNamespaces: false
 };
 
 /** @param {AbortSignal} signal */
 export async function learnAboutServer(signal) {
-  const {paths, components} = await askFor({path: 'openapi.json', token: ''}, signal);
+  const {paths} = await askFor({path: 'openapi.json', token: ''}, signal);
   /** @type {{name: string}[]} */
   const filters = paths['/v1/jobs'].get.parameters;
-  server.tokenHint = components.securitySchemes.owner.description;
+
   server.canCancel = '/v1/jobs/{id}/cancel' in paths;
   server.hasNamespaces = filters.some(({name}) => name === 'namespace');
 }

@@ -2,8 +2,11 @@ import {askFor, Problem} from './api.js';
 import {h} from './dom.js';
 import {server} from './server.js';
 import {signIn} from './session.js';
-import {labelled, note, problemNotice} from './widgets.js';
+import {labelled, note, problemNotice, withCode} from './widgets.js';
 
+const SERVERS_HINT =
+  'Paste `token` or `read-token` from `$MUSTER_HOME`, by default `~/.local/state/muster`.';
+const OPERATORS_HINT = 'Paste a Kubernetes token, such as `kubectl create token` makes.';
 const WRONG_TOKEN = 'The server does not take this token.';
 const IN_THE_CLEAR = 'This connection is not encrypted: anyone on the way can read the token.';
 
@@ -35,7 +38,8 @@ export function signInPage(whySignedOut, signal) {
   const notice = problemNotice();
   notice.show(whySignedOut);
   const form = h('form', {class: 'panel sign-in'}, h('h1', {}, 'Sign in'), labelled('Token', token),
-                 note(server.tokenHint, ' It is kept until you close this tab.'),
+                 note(...withCode(server.hasNamespaces ? OPERATORS_HINT : SERVERS_HINT),
+                      ' It is kept until you close this tab.'),
                  !isSecureContext && h('p', {class: 'problem'}, IN_THE_CLEAR), notice.element,
                  h('button', {class: 'primary'}, 'Sign in'));
   form.addEventListener('submit', async (event) => {

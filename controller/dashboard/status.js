@@ -11,13 +11,31 @@ export function worldSize({nodes = 1, ranksPerNode = 1}) {
 }
 
 /**
+ * A job can succeed before its leader has seen a stall end.
+ * @param {Verdict} warning
+ * @param {string} phase
+ */
+export function isOver({over}, phase) {
+  return over === true || (over === false && phase === 'Succeeded');
+}
+
+/**
  * Those that still hold, but for a stall that has become the verdict.
  * @param {JobStatus} status
  */
-export function presentWarnings({warnings = [], verdict}) {
-  return warnings.filter(({over, reason}) => {
-    return over === undefined || (!over && reason !== verdict?.reason);
+export function presentWarnings({warnings = [], verdict, phase}) {
+  return warnings.filter((warning) => {
+    const isVerdict = warning.over === false && warning.reason === verdict?.reason;
+    return !isVerdict && !isOver(warning, phase);
   });
+}
+
+/**
+ * The newest, while something can still be done about it.
+ * @param {JobStatus} status
+ */
+export function liveWarning(status) {
+  return hasEnded(status) ? undefined : presentWarnings(status).at(-1);
 }
 
 /**

@@ -5,7 +5,7 @@ import {askFor, callAbout, Problem} from './api.js';
 import {cancelControl} from './cancel_control.js';
 import {h, patch} from './dom.js';
 import {keepLooking, oneAtATime} from './polling.js';
-import {hasEnded, presentWarnings} from './status.js';
+import {hasEnded, liveWarning} from './status.js';
 import {badge, note, problemNotice} from './widgets.js';
 import {nounOf} from './words.js';
 
@@ -14,8 +14,7 @@ const EVERY_MS_ONCE_ENDED = 4000;
 
 /** @param {JobStatus} status */
 function headline(status) {
-  const warning = hasEnded(status) ? undefined : presentWarnings(status).at(-1);
-  const finding = status.verdict ?? warning;
+  const finding = status.verdict ?? liveWarning(status);
   return finding ? `${status.phase}, ${finding.reason}` : status.phase;
 }
 

@@ -35,6 +35,11 @@ export function panel(title, ...children) {
   return h('section', {class: 'panel', 'aria-label': title}, h('h2', {}, title), ...children);
 }
 
+/** @param {string} text With backticks around code, as muster's messages have. */
+export function withCode(text = '') {
+  return text.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? h('code', {}, piece) : piece));
+}
+
 /** @param {Child[]} children */
 export function note(...children) {
   return h('p', {class: 'note'}, ...children);
@@ -102,7 +107,7 @@ export function problemNotice() {
     element,
     show(problem) {
       const clauses = problem instanceof Error ? [problem.message, problem.fix] : [problem ?? ''];
-      patch(element, clauses.map(sentence).join(' ').trim());
+      patch(element, ...withCode(clauses.map(sentence).join(' ').trim()));
     },
   };
 }

@@ -78,6 +78,7 @@ export function namedRanks(ranks) {
 
 /** @param {unknown} value A param's. */
 export function paramText(value) {
+  if (typeof value === 'number' && value && Math.abs(value) < 1e-4) return value.toExponential();
   return typeof value === 'string' ? value : JSON.stringify(value) ?? NOTHING;
 }
 
