@@ -17,24 +17,9 @@ target_link_libraries(muster_controller PRIVATE SQLite::SQLite3)
 find_file(MUSTER_CHART_JS NAMES chart.min.js chart.umd.min.js chart.umd.js
   PATHS /usr/share/javascript/chart.js /usr/local/share/javascript/chart.js NO_DEFAULT_PATH
   DOC "Chart.js as one script, for the dashboard; OFF builds it without charts")
-set(entries "")
-function(embed name path)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
-  file(READ ${path} text)
-  set(entries "${entries}{\"${name}\", R\"dashboard(${text})dashboard\"},\n" PARENT_SCOPE)
-endfunction()
-set(dashboard ${CMAKE_CURRENT_SOURCE_DIR}/dashboard)
-file(GLOB files CONFIGURE_DEPENDS RELATIVE ${dashboard}
-  ${dashboard}/*.html ${dashboard}/*.js ${dashboard}/*.css ${dashboard}/*.svg)
-foreach(file IN LISTS files)
-  embed(${file} ${dashboard}/${file})
-endforeach()
-if(MUSTER_CHART_JS AND EXISTS "${MUSTER_CHART_JS}")
-  embed(chart_library.js ${MUSTER_CHART_JS})
-else()
+if(NOT EXISTS "${MUSTER_CHART_JS}")
   message(WARNING "The dashboard will have no charts. Install Debian's libjs-chart.js, or set "
     "MUSTER_CHART_JS to a copy of chart.min.js, and run CMake again.")
-  string(APPEND entries "{\"chart_library.js\", \"\"},\n")
 endif()
-file(CONFIGURE OUTPUT generated/dashboard_files.inc CONTENT "@entries@" @ONLY)
-target_include_directories(muster_controller PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+muster_embed(muster_controller dashboard_files.inc FROM ${CMAKE_CURRENT_SOURCE_DIR}/dashboard
+  FILES *.html *.js *.css *.svg AS chart_library.js ${MUSTER_CHART_JS})
