@@ -55,12 +55,12 @@ bool mentions(const std::string& script, const std::string& name) {
 bool redefine(Words& command, const std::string& name, const std::string& source) {
   const Words before = command;
   const bool is_shell = command[0].ends_with("sh");
+  const std::string escaped(1, '\0');
   for (std::size_t at = 0; at < command.size(); ++at) {
     std::string& word = command[at];
-    const std::string escaped(1, '\0');
-    word = replace_all(
-        replace_all(replace_all(word, "$$", escaped), "$(" + name + ")", "$(" + source + ")"),
-        escaped, "$$");
+    word = replace_all(word, "$$", escaped);
+    word = replace_all(word, formatted("$({})", name), formatted("$({})", source));
+    word = replace_all(word, escaped, "$$");
     const bool is_script =
         is_shell && at > 0 && command[at - 1].starts_with('-') && command[at - 1].ends_with('c');
     if (is_script && mentions(word, name)) word.insert(0, formatted("{}=${}; ", name, source));
