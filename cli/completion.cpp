@@ -73,7 +73,8 @@ class CompletionCommand : public Command {
     }
     std::string lines;
     for (const auto& [word, help] : offers()) {
-      if (word.starts_with(words_.back())) lines += word + (help.empty() ? "" : "\t" + help) + "\n";
+      if (word.starts_with(words_.back()))
+        lines += formatted("{}{}{}\n", word, help.empty() ? "" : "\t", help);
     }
     print(lines);
     return 0;
