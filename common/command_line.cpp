@@ -70,10 +70,8 @@ int report(const std::string& program, const std::exception& error) {
   // A problem starts with its file and line, as a compiler's does, so that editors can go there.
   const bool located = dynamic_cast<const InvalidDocument*>(&error) != nullptr;
   print_error((located ? "" : program + ": ") + explain(error) + "\n");
-  const auto* ours = dynamic_cast<const Error*>(&error);
-  const bool usage =
-      ours != nullptr && ours->fault() != Fault::System && ours->fault() != Fault::Unavailable;
-  return usage ? kExitUsage : kExitFailure;
+  const Fault fault = fault_of(error);
+  return fault == Fault::System || fault == Fault::Unavailable ? kExitFailure : kExitUsage;
 }
 
 void refuse_unknown(const std::string& program, const std::string& word,

@@ -10,10 +10,19 @@ Error system_error(const std::string& action) {
   return {Fault::System, "cannot " + action + ": " + cause};
 }
 
-std::string explain(const std::exception& error) {
+Fault fault_of(const std::exception& error) {
   const auto* ours = dynamic_cast<const Error*>(&error);
-  if (ours == nullptr || ours->fix().empty()) return error.what();
-  return std::string(error.what()) + "\n  fix: " + ours->fix();
+  return ours != nullptr ? ours->fault() : Fault::System;
+}
+
+std::string fix_of(const std::exception& error) {
+  const auto* ours = dynamic_cast<const Error*>(&error);
+  return ours != nullptr ? ours->fix() : "";
+}
+
+std::string explain(const std::exception& error) {
+  const std::string fix = fix_of(error);
+  return error.what() + (fix.empty() ? "" : "\n  fix: " + fix);
 }
 
 }  // namespace muster

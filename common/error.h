@@ -25,6 +25,10 @@ class Error : public std::runtime_error {
 // "cannot <action>: <what errno says>"
 [[nodiscard]] Error system_error(const std::string& action);
 
+// Of any exception: one that is no Error is the system's fault, and has no fix.
+[[nodiscard]] Fault fault_of(const std::exception& error);
+[[nodiscard]] std::string fix_of(const std::exception& error);
+
 // The message, then the fix on a line of its own.
 [[nodiscard]] std::string explain(const std::exception& error);
 

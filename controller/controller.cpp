@@ -183,12 +183,11 @@ void Controller::hand_over(const JobRecord& job, const SubmitOptions& options, F
     receipt = chosen.submit({directory, spec, options.environment, options.foreground,
                              submitting.get(), options.seat, options.is_unwanted});
   } catch (const std::exception& error) {
-    const auto* ours = dynamic_cast<const Error*>(&error);
-    if (ours != nullptr && ours->fault() == Fault::Unavailable) {
+    if (fault_of(error) == Fault::Unavailable) {
       // Should it start after all, its leader finds it ended, and the user's next try runs alone.
       JobStatus status;
       status.end(Ending::failure({.reason = Reason::LaunchFailed,
-                                  .message = sentence(ours->what()),
+                                  .message = sentence(error.what()),
                                   .hint = "Submit it again."}),
                  wall_clock());
       record_ending(directory, job.id, status);

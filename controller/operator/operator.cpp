@@ -53,8 +53,7 @@ void work(OperatorParts& parts, WorkQueue& queue, const Reconcile& reconcile) {
     } catch (const std::exception& error) {
       ++parts.failures;
       const Duration pause = queue.retry(*key);
-      const auto* ours = dynamic_cast<const Error*>(&error);
-      if (ours != nullptr && ours->fault() == Fault::Conflict) continue;  // The job had changed.
+      if (fault_of(error) == Fault::Conflict) continue;  // The job had changed.
       log_line(formatted("{}: {}; again in {}", *key, error.what(), approximate(pause)));
     }
   }

@@ -207,9 +207,7 @@ void Driver::start(Trial& trial, Placement& placement) {
     options.is_unwanted = [this] { return is_told_to_stop(); };
     controller_.submit(loaded, options);
   } catch (const std::exception& error) {
-    const auto* ours = dynamic_cast<const Error*>(&error);
-    if (!is_reached || is_told_to_stop() ||
-        (ours != nullptr && ours->fault() == Fault::Unavailable)) {
+    if (!is_reached || is_told_to_stop() || fault_of(error) == Fault::Unavailable) {
       trial.message = sentence(error.what());
       start_at_ = now() + kPauseAfterOutage;
     } else {

@@ -294,9 +294,8 @@ TrialNews refused_trial(const std::exception& error) {
     const Problem& first = invalid->problems().at(0);
     verdict.message = sentence(formatted("Its job is not valid: {}: {}", first.field, first.what));
     verdict.hint = sentence(first.fix);
-  } else if (const auto* ours = dynamic_cast<const Error*>(&error);
-             ours != nullptr && !ours->fix().empty()) {
-    verdict.hint = sentence(ours->fix());
+  } else if (const std::string fix = fix_of(error); !fix.empty()) {
+    verdict.hint = sentence(fix);
   }
   TrialNews news{JobStatus{}};
   news.job->end(Ending::failure(std::move(verdict)), wall_clock());

@@ -50,12 +50,11 @@ class Leader {
       if (is_final(status_.phase)) return exit_code_of(status_.phase);
       ending = early ? *early : supervise();
     } catch (const std::exception& error) {
-      const auto* ours = dynamic_cast<const Error*>(&error);
-      const bool has_fix = ours != nullptr && !ours->fix().empty();
+      const std::string fix = fix_of(error);
       ending = Ending::failure(
           {.reason = status_.attempts.empty() ? Reason::LaunchFailed : Reason::Unknown,
            .message = sentence(error.what()),
-           .hint = has_fix ? sentence(ours->fix()) : "See muster.log, in the launch's directory."});
+           .hint = fix.empty() ? "See muster.log, in the launch's directory." : sentence(fix)});
     }
     kill_descendants(kTimeToDie);
     ending = venue_->conclude(ending, status_);

@@ -170,8 +170,7 @@ void serve_remote_session(const fs::path& folder) {
     try {
       if (reply.error.empty()) answer = session.answer(request, bytes, reply);
     } catch (const std::exception& error) {
-      const auto* ours = dynamic_cast<const Error*>(&error);
-      reply = {.error = error.what(), .fix = ours != nullptr ? ours->fix() : ""};
+      reply = {.error = error.what(), .fix = fix_of(error)};
     }
     if (request.verb == Verb::Put) continue;
     if (!write_all(STDOUT_FILENO, framed(std::exchange(reply, {}), answer))) return;
