@@ -14,7 +14,7 @@ set_source_files_properties(command_line.cpp
   PROPERTIES COMPILE_DEFINITIONS MUSTER_VERSION="${PROJECT_VERSION}")
 
 # These two need shared libraries, so they are apart from what the static agent links.
-add_library(muster_yaml STATIC yaml_reader.cpp)
+add_library(muster_yaml STATIC yaml_reader.cpp yaml_source.cpp)
 target_link_libraries(muster_yaml PUBLIC muster_common PRIVATE yaml-cpp)
 
 add_library(muster_http_client STATIC http/cpprest_client.cpp http/tls.cpp)
