@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from harness import Muster, wait_until
 from harness.doctor import examine
-from harness.manual import as_document, examples, lay_out_project, run_script
+from harness.manual import TRAIN, as_document, examples, lay_out_project, run_script
 from harness.scripts import until_exists
 from harness.ssh import Box
 from harness.sweeps import finish_sweep, grid_of
@@ -219,7 +219,7 @@ def test_the_manuals_example(box: Box):
     document["spec"] |= {"setup": ACTIVATE, "gpusPerRank": 0}
     document["spec"]["ssh"]["host"] = "box"
     reader.write("datasets/cifar/batch", "")
-    reader.write("project/train.py", (reader.folder / "train.py").read_text())
+    reader.write("project/train.py", TRAIN + "open('result', 'w').close()\n")
     reader.write("project/job.yaml", json.dumps(document))
     assert "[rank 1] val_loss=0.31" in run_script(reader, "cd project\n" + commands.text).out
-    assert list(reader.folder.glob("project/job-*/"))
+    assert list(reader.folder.glob("project/job-*/work/result"))

@@ -13,6 +13,7 @@ PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.
 RUN_ELSEWHERE = {
     "make demo": ".ci/run",
     "make image": "tests/kubernetes/test_kubernetes_adoption.py",
+    "kubectl port-forward": "tests/kubernetes/test_kubernetes_dashboard.py",
     "muster submit job.yaml --backend slurm": "tests/slurm/test_slurm_manual.py",
     "#SBATCH": "tests/slurm/test_slurm_manual.py",
     "muster submit job.yaml      # then close": "tests/e2e/test_ssh.py",

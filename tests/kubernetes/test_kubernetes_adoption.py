@@ -62,7 +62,7 @@ def test_doctor(muster: Muster, namespace: Namespace):
 
 def test_the_manuals_example(muster: Muster, namespace: Namespace):
     """The fixtures have made the images and installed the chart. The job gets a folder of ours."""
-    (commands,) = examples("sh", "docs/kubernetes.md")
+    commands = examples("sh", "docs/kubernetes.md")[0]
     job = as_document(examples("yaml", "docs/kubernetes.md")[0])
     work = muster.write("work/train.py", TRAIN).parent
     ours = host_python()
