@@ -6,7 +6,8 @@ from pathlib import Path
 from harness.browser import Dashboard, open_chromium
 from harness.kubernetes import Cluster
 from harness.kubernetes_namespace import Namespace
-from harness.kubernetes_operator import Operator
+from harness.kubernetes_operator import PORT, Operator
+from harness.manual import examples
 from playwright.sync_api import expect
 
 
@@ -14,7 +15,11 @@ def test_a_viewer_reads_a_jobs_page_through_a_forwarded_port(
     cluster: Cluster, operator: Operator, namespace: Namespace, tmp_path: Path
 ):
     job = namespace.apply_shell_job("job", "echo loss=0.5; exit 3")
-    viewer = namespace.token_for("viewer", "view")
+    manual = examples("sh", "docs/kubernetes.md")[1].text.replace("ACCOUNT", "viewer")
+    forward, create_token = (line.split("#")[0].split() for line in manual.splitlines())
+    assert forward[-2:] == [f"service/{operator.release}", str(PORT)]
+    namespace.token_for("viewer", "view")
+    viewer = namespace.kubectl(*create_token[1:]).out.strip()
     job_id = namespace.wait_for_condition(job, "Failed")["id"]
     with (
         operator.forward() as url,
