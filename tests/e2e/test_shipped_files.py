@@ -9,6 +9,7 @@ import yaml
 from harness import BIN, ROOT, Muster
 
 SCHEMA = ROOT / "docs/trainingjob.schema.json"
+PYTORCHJOB = ROOT / "examples/pytorchjob.yaml"
 SWEEP_SCHEMA = ROOT / "docs/sweep.schema.json"
 ELF_INTERPRETER = 3
 
@@ -35,9 +36,10 @@ def test_generated_pages_are_current(muster: Muster):
 
 def test_examples_are_valid_to_muster_and_to_the_schema(muster: Muster):
     schema = json.loads(SCHEMA.read_text())
-    examples = list(ROOT.glob("examples/*.yaml"))
+    imported = muster.write("imported.yaml", muster("import", PYTORCHJOB).out)
+    examples = set(ROOT.glob("examples/*.yaml")) - {PYTORCHJOB}
     assert examples
-    for example in examples:
+    for example in [*examples, imported]:
         muster("validate", example)
         jsonschema.validate(yaml.safe_load(example.read_text()), schema)
     sweep = ROOT / "examples/sweep/sweep.yaml"

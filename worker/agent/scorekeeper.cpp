@@ -29,6 +29,7 @@ Scorekeeper::Scorekeeper(const JobSpec& spec, int attempt, fs::path log,
       attempt_(attempt),
       log_path_(std::move(log)),
       log_limit_(spec.log_limit.value_or(Bytes{kDefaultLogLimit}).count) {
+  if (spec.runtime) spec_.from_output = false;  // It reports all that it measures.
   if (earlier) spec_.score_so_far = earlier;
   if (spec_.score_so_far) spec_.score_so_far->diverged = false;
   score_ = spec_.score_so_far;
