@@ -221,12 +221,9 @@ JobPage JobIndex::list(const JobQuery& query) {
     require("NOT EXISTS (SELECT 1 FROM labels WHERE labels.id = jobs.id AND key = ?)",
             {kSweepLabel});
   if (!query.after.empty()) {
-    const Words position = split(query.after, '.');
-    if (position.size() != 2 || !parse_integer(position[0])) {
-      throw Error(Fault::Usage, "`continue` is not from an earlier page",
-                  "leave it out to start again");
-    }
-    require("(submitted, id) < (CAST(? AS INTEGER), ?)", position);
+    const auto dot = query.after.find('.');
+    require("(submitted, id) < (CAST(? AS INTEGER), ?)",
+            {query.after.substr(0, dot), query.after.substr(dot + 1)});
   }
   statement += " ORDER BY submitted DESC, id DESC LIMIT ?";
   values.push_back(std::to_string(query.limit + 1));

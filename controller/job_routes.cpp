@@ -17,6 +17,18 @@ Value integer(int least, int most) {
   return Value::map({{"type", "integer"}, {"minimum", least}, {"maximum", most}});
 }
 
+// A time and a job's id, or its namespace and name.
+std::string page_position_of(const Call& call) {
+  std::string position = call.parameter<std::string>("continue").value_or("");
+  const auto dot = position.find_first_not_of("0123456789");
+  const bool is_ours =
+      dot >= 1 && dot <= 18 && position[dot] == '.' &&
+      position.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789./-") == std::string::npos;
+  if (position.empty() || is_ours) return position;
+  throw Error(Fault::Usage, "`continue` is not from an earlier page",
+              "leave it out to start again");
+}
+
 Value matching(const char* pattern) {
   return Value::map({{"type", "string"}, {"pattern", pattern}});
 }
@@ -69,7 +81,7 @@ void JobRoutes::add_reads(const std::string& noun, const Type& document, const Q
       {"label", "Only those with all of these labels: team=a,run=3.",
        matching("^([^,=]*=[^,]*(,[^,=]*=[^,]*){0,19})?$")},
       {"limit", "The size of a page; 100 by default.", integer(1, kLargestPage)},
-      {"continue", "From the page before.", matching("^([0-9]{1,18}[.][a-z0-9/-]*)?$")}};
+      {"continue", "From the page before.", matching("^([0-9]{1,18}[.][a-z0-9./-]*)?$")}};
   if (of_jobs) filters.push_back({"trials", "False leaves out sweeps' trials.", flag_schema()});
   add_read("", of_jobs ? "listJobs" : "listSweeps", "List jobs, newest first", filters,
            {"application/json", page}, handlers.list);
@@ -152,7 +164,7 @@ JobQuery job_query_of(const Call& call) {
                  .phase = call.parameter<Phase>("phase"),
                  .backend = call.parameter<BackendKind>("backend"),
                  .labels = parse_selector(call.parameter<std::string>("label").value_or("")),
-                 .after = call.parameter<std::string>("continue").value_or(""),
+                 .after = page_position_of(call),
                  .with_trials = call.parameter<bool>("trials").value_or(true)};
   query.limit = call.count("limit", 1, kLargestPage).value_or(query.limit);
   return query;

@@ -10,11 +10,11 @@ from harness import BIN, Muster, Server
 # A schema cannot say that `command` and `shell` exclude each other, or that a job has no rank 9.
 SETTINGS = """
 [[operations]]
-include-operation-id = "submitJob"
+include-operation-id = ["submitJob", "submitSweep"]
 checks.positive_data_acceptance.expected-statuses = [201, 422]
 
 [[operations]]
-include-operation-id = "getLogs"
+include-operation-id = ["getLogs", "getSweepLogs"]
 checks.positive_data_acceptance.expected-statuses = [200, 400, 404, 409]
 """
 

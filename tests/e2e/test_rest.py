@@ -100,6 +100,7 @@ def test_a_body_that_is_no_job_is_refused(server: Server, body: str):
         ("GET", "/v1/jobs?phaze=Running", 400),
         ("GET", "/v1/jobs?limit=0", 400),
         ("GET", "/v1/jobs?continue=nonsense", 400),
+        ("GET", "/v1/sweeps?continue=nonsense", 400),
         ("GET", "/v1/jobs?label=team", 400),
     ],
 )

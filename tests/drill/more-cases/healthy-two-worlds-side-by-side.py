@@ -13,7 +13,9 @@ def work(trial, rank):
     time.sleep(2 if trial == rank else 0)
     dist.init_process_group("gloo", f"file://{os.getcwd()}/store{trial}", rank=rank, world_size=2)
     time.sleep(4 if trial != rank else 0)
-    dist.all_reduce(torch.ones(4 + trial))
+    # In a variable: PyTorch 2.4 can deadlock if gloo frees a tensor while its group is destroyed.
+    total = torch.ones(4 + trial)
+    dist.all_reduce(total)
     dist.destroy_process_group()
 
 
