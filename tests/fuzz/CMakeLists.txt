@@ -38,7 +38,8 @@ filter_sources(muster_common EXCLUDE "^http/([^m]|m[^e])")
 filter_sources(muster_node INCLUDE "^(black_box|rank_socket)\\.")
 filter_sources(muster_backends INCLUDE
   "/(commands|container|job_resource|manifests|script|seating)\\.")
-filter_sources(muster_controller INCLUDE "^(job_routes|openapi|reconciler|routes)\\.")
+filter_sources(muster_controller INCLUDE
+  "^(dashboard_routes|event_reader|job_routes|openapi|reconciler|routes)\\.")
 get_target_property(uses muster_backends LINK_LIBRARIES)
 list(REMOVE_ITEM uses muster_http_client)
 set_target_properties(muster_backends PROPERTIES

@@ -12,7 +12,8 @@ def work(rank):
     for step in range(10):
         if (rank, step) == (2, 5):
             time.sleep(3)
-        dist.all_reduce(torch.ones(4))
+        total = torch.ones(4)
+        dist.all_reduce(total)
     dist.destroy_process_group()
 
 
