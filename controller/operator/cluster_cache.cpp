@@ -87,8 +87,9 @@ class ClusterCache::PodMirror : public Mirror {
   ClusterCache& cache_;
 };
 
-ClusterCache::ClusterCache(OnChange on_change)
+ClusterCache::ClusterCache(OnChange on_change, OnChange on_written)
     : on_change_(std::move(on_change)),
+      on_written_(std::move(on_written)),
       job_mirror_(std::make_unique<JobMirror>(*this)),
       pod_mirror_(std::make_unique<PodMirror>(*this)) {}
 
@@ -115,7 +116,7 @@ void ClusterCache::store(Value& resource, bool only_if_known) {
   job.json.shrink_to_fit();
   job.version = version;
   job.phase = resource.get("status").get("phase").text;
-  if (!only_if_known) on_change_(key);
+  if (const OnChange& tell = only_if_known ? on_written_ : on_change_) tell(key);
 }
 
 void ClusterCache::note_written(Value resource) { store(resource, true); }

@@ -14,7 +14,8 @@ namespace muster {
 class ClusterCache {
  public:
   using OnChange = std::function<void(const std::string& key)>;
-  explicit ClusterCache(OnChange on_change);
+  // The watch's echo of our own write is no change, so `on_written` is told of that write instead.
+  explicit ClusterCache(OnChange on_change, OnChange on_written = {});
   ~ClusterCache();
 
   Mirror& job_mirror();
@@ -47,7 +48,7 @@ class ClusterCache {
 
   void store(Value& resource, bool only_if_known);
 
-  OnChange on_change_;
+  OnChange on_change_, on_written_;
   mutable std::mutex mutex_;
   std::map<std::string, Job> jobs_;
   std::map<std::string, std::map<std::string, Pod>> pods_;

@@ -92,10 +92,12 @@ void run_operator(const OperatorOptions& options) {
   const auto api = std::make_shared<KubernetesApi>(options.access);
   WorkQueue queue, sweep_queue;
   SweepKeeper sweeps(*api, sweep_queue);
-  ClusterCache cache([&](const std::string& key) {
-    queue.add(key);
-    sweeps.on_job_change(key);
-  });
+  ClusterCache cache(
+      [&](const std::string& key) {
+        queue.add(key);
+        sweeps.on_job_change(key);
+      },
+      [&](const std::string& key) { sweeps.on_job_change(key); });
   JobKeeper keeper(*api, cache, options.pods, options.report_to,
                    operator_key(*api, options.lease + "-key", signals));
   Election election(options.access, options.lease);
