@@ -503,8 +503,9 @@ class Cache : public testing::Test {
   Phase phase() { return cache.job(key).value().status().phase; }
 
   const std::string key = "team/" + job_id();
-  Words changed;
-  ClusterCache cache{[this](const std::string& what) { changed.push_back(what); }};
+  Words changed, written;
+  ClusterCache cache{[this](const std::string& what) { changed.push_back(what); },
+                     [this](const std::string& what) { written.push_back(what); }};
 };
 
 TEST_F(Cache, AListingDropsWhatWentWhileNobodyWatched) {
@@ -522,6 +523,22 @@ TEST_F(Cache, AListingDropsWhatWentWhileNobodyWatched) {
   EXPECT_THAT(changed, ElementsAre(key, key));
   EXPECT_THAT(cache.pods(key), IsEmpty());
   EXPECT_THAT(cache.keys(), IsEmpty());
+}
+
+TEST_F(Cache, TellsOfOurOwnWriteOnceWhetherOrNotTheWatchIsFirst) {
+  list(cache.job_mirror(), {job_at("1", "Pending")});
+  changed.clear();
+  cache.note_written(job_at("2", "Running"));
+  Value echo = job_at("2", "Running");
+  cache.job_mirror().put(echo);
+  EXPECT_THAT(written, ElementsAre(key));
+  EXPECT_THAT(changed, IsEmpty());
+
+  echo = job_at("3", "Cancelled");
+  cache.job_mirror().put(echo);
+  cache.note_written(job_at("3", "Cancelled"));
+  EXPECT_THAT(written, ElementsAre(key));
+  EXPECT_THAT(changed, ElementsAre(key));
 }
 
 TEST_F(Cache, OurOwnWriteOutranksALateWatchButNotAListing) {
