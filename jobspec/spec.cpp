@@ -39,6 +39,11 @@ const Words& names_of(GpuVisibility /*unused*/) {
   return names;
 }
 
+const Words& names_of(HangAction /*unused*/) {
+  static const Words names{"end", "warn"};
+  return names;
+}
+
 const Words& names_of(RuleAction /*unused*/) {
   static const Words names{"Fail", "Restart", "RestartAndIgnoreMaxRestarts"};
   return names;
@@ -191,7 +196,10 @@ Type FailurePolicy::describe() {
              "warning names it."),
        field("stallTimeout", &S::stall_timeout,
              "After such a wait, the job is ended. By default 30m, or just over the script's own "
-             "collective time-out if that is longer.")});
+             "collective time-out if that is longer."),
+       field("onHang", &S::on_hang,
+             "What a proven hang, or a stall that lasts for `stallTimeout`, does. By default it "
+             "ends the job. With `warn`, the verdict becomes a warning and the job runs on.")});
 }
 
 Type JobSpec::describe() {

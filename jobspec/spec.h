@@ -83,6 +83,9 @@ struct FailureRule {
   static Type describe();
 };
 
+enum class HangAction { End, Warn };
+const Words& names_of(HangAction);
+
 struct FailurePolicy {
   int max_restarts = 0;
   int max_disruptions = 10;
@@ -91,6 +94,7 @@ struct FailurePolicy {
   Duration grace_period = 30s;
   Duration stall_warning = 10s;
   std::optional<Duration> stall_timeout = {};
+  std::optional<HangAction> on_hang = {};
   std::optional<bool> warm_restart = {};
   std::optional<Duration> backoff = {};
   std::vector<FailureRule> rules = {};

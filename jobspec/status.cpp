@@ -48,7 +48,8 @@ const Words& names_of(Reason /*unused*/) {
                            "RankLeft",       "RankStalled", "CollectiveMismatch", "WorldMismatch",
                            "ReplicasDiffer", "BadDevice",   "Straggler",          "Leftovers",
                            "NodeLost",       "Unreachable", "Preempted",          "TimeLimit",
-                           "Unknown",        "DiskFull",    "Diverged",           "NoObjective"};
+                           "Unknown",        "DiskFull",    "Diverged",           "NoObjective",
+                           "HardwareFault",  "Unobserved"};
   return names;
 }
 

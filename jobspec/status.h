@@ -43,6 +43,8 @@ enum class Reason {
   DiskFull,
   Diverged,
   NoObjective,
+  HardwareFault,
+  Unobserved,
 };
 const Words& names_of(Phase);
 const Words& names_of(RankPhase);

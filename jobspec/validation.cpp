@@ -205,8 +205,9 @@ class Validator : SpecChecks {
                formatted("`{}` is a sweep's verdict on a trial, and no job's", name_of(reason)),
                "remove it");
       }
-      for (const Reason other : {Reason::Straggler, Reason::Leftovers, Reason::DiskFull,
-                                 Reason::Unreachable, Reason::Preempted, Reason::TimeLimit}) {
+      for (const Reason other :
+           {Reason::Straggler, Reason::Leftovers, Reason::DiskFull, Reason::Unobserved,
+            Reason::Unreachable, Reason::Preempted, Reason::TimeLimit}) {
         if (reason != other) continue;
         refuse(formatted("{}.onReasons[{}]", field, i),
                formatted("`{}` never leads to a restart in place", name_of(reason)),

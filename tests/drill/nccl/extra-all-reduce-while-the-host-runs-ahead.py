@@ -1,0 +1,22 @@
+"""The guilty call returns at once; the host blocks many steps later, on another line."""
+
+import os
+
+import torch
+import torch.distributed as dist
+
+rank, world = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
+device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+torch.cuda.set_device(device)
+dist.init_process_group("nccl")
+model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(8, 2).to(device))
+opt = torch.optim.SGD(model.parameters(), lr=0.01)
+for step in range(40):
+    loss = model(torch.randn(4, 8).to(device)).pow(2).mean()
+    loss.backward()
+    opt.step()
+    if step == 5 and rank == 1:
+        dist.all_reduce(loss.detach())  # here
+    if step % 20 == 19:
+        print(loss.item())
+dist.destroy_process_group()

@@ -1,0 +1,24 @@
+"""NCCL's watchdog aborts the ranks that wait; they are the victims."""
+
+import datetime
+import os
+import time
+
+import torch
+import torch.distributed as dist
+
+rank, world = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
+device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+torch.cuda.set_device(device)
+os.environ["TORCH_NCCL_WAIT_TIMEOUT_DUMP_MILSEC"] = "500"
+dist.init_process_group("nccl", timeout=datetime.timedelta(seconds=15))
+model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(8, 2).to(device))
+opt = torch.optim.SGD(model.parameters(), lr=0.01)
+for step in range(20):
+    if step == 5 and rank == 2:
+        time.sleep(3600)  # here
+    loss = model(torch.randn(4, 8).to(device)).pow(2).mean()
+    loss.backward()
+    opt.step()
+    loss.item()
+dist.destroy_process_group()
