@@ -22,7 +22,6 @@ for step in range(20):
     opt.step()
     loss.item()
     if step == 5 and rank == 0:
-        torch.save(
-            {name: p.full_tensor().cpu() for name, p in model.named_parameters()}, "weights.pt"
-        )  # here
+        whole = {name: p.full_tensor().cpu() for name, p in model.named_parameters()}  # here
+        torch.save(whole, "weights.pt")
 dist.destroy_process_group()

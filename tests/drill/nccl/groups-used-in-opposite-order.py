@@ -1,4 +1,5 @@
-"""Each rank's stream waits in one group for a call that the other has queued behind its own wait."""
+"""Each rank's stream waits in one group for a call that the other has queued behind its own
+wait."""
 
 import os
 

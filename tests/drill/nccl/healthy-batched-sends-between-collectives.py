@@ -1,4 +1,5 @@
-"""The middle stage makes more point-to-point calls than the ends, on the group that also reduces."""
+"""The middle stage makes more point-to-point calls than the ends, on the group that also
+reduces."""
 
 import os
 
@@ -11,7 +12,7 @@ torch.cuda.set_device(device)
 dist.init_process_group("nccl", device_id=device)
 inbox, outbox = torch.empty(4, device=device), torch.ones(4).to(device)
 dist.barrier()
-for step in range(4):
+for _step in range(4):
     if rank > 0:
         for work in dist.batch_isend_irecv([dist.P2POp(dist.irecv, inbox, rank - 1)]):
             work.wait()

@@ -12,8 +12,8 @@ torch.cuda.set_device(device)
 dist.init_process_group("nccl")
 model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(8, 2).to(device))
 opt = torch.optim.SGD(model.parameters(), lr=0.01)
-for epoch in range(2):
-    for step in range(150):
+for _epoch in range(2):
+    for _step in range(150):
         loss = model(torch.randn(4, 8).to(device)).pow(2).mean()
         loss.backward()
         opt.step()

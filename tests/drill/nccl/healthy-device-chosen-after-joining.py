@@ -15,7 +15,7 @@ model = torch.nn.parallel.DistributedDataParallel(
     torch.nn.Linear(8, 2).to(device), device_ids=[device]
 )
 opt = torch.optim.SGD(model.parameters(), lr=0.01)
-for step in range(30):
+for _step in range(30):
     model(torch.randn(4, 8).to(device)).pow(2).mean().backward()
     opt.step()
     time.sleep(0.2)

@@ -16,7 +16,7 @@ for layer in model:
 fully_shard(model)
 opt = torch.optim.AdamW(model.parameters())
 
-for step in range(150):
+for _step in range(150):
     loss = model(torch.randn(4, 12).to(device)).pow(2).mean()
     loss.backward()
     torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)

@@ -10,7 +10,7 @@ device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
 torch.cuda.set_device(device)
 dist.init_process_group("nccl")
 mine = torch.ones(rank + 1).to(device)
-for step in range(3):
+for _step in range(3):
     torch.cuda._sleep(4 * 10**9)
     dist.all_gather([torch.empty(peer + 1, device=device) for peer in range(world)], mine)
     received = torch.empty(sum(range(1, world + 1)), device=device)

@@ -12,7 +12,7 @@ torch.cuda.set_device(device)
 dist.init_process_group("nccl")
 model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(8, 2).to(device))
 opt = torch.optim.SGD(model.parameters(), lr=0.01)
-for step in range(90):
+for _step in range(90):
     time.sleep(0.3 if rank == 1 else 0.01)
     loss = model(torch.randn(4, 8).to(device)).pow(2).mean()
     loss.backward()

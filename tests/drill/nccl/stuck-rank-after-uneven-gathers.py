@@ -1,4 +1,5 @@
-"""The parts of earlier coalesced calls stay in the flight recorder, and are no calls that anyone waits in."""
+"""The parts of earlier coalesced calls stay in the flight recorder, and are no calls that anyone
+waits in."""
 
 import os
 import time

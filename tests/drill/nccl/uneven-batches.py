@@ -11,7 +11,7 @@ torch.cuda.set_device(device)
 dist.init_process_group("nccl")
 model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(8, 2).to(device))
 opt = torch.optim.SGD(model.parameters(), lr=0.01)
-for step in range(6 if rank == 0 else 5):
+for _step in range(6 if rank == 0 else 5):
     loss = model(torch.randn(4, 8).to(device)).pow(2).mean()
     loss.backward()  # here
     opt.step()

@@ -1,4 +1,5 @@
-"""Nothing is wrong: a checkpoint thread uses its own group, and rank 0's is slow while training goes on."""
+"""Nothing is wrong: a checkpoint thread uses its own group, and rank 0's is slow while training
+goes on."""
 
 import time
 

@@ -1,4 +1,5 @@
-"""Nothing is wrong: an epoch ends when one rank runs dry, which the others learn from a time-out that they catch."""
+"""Nothing is wrong: an epoch ends when one rank runs dry, which the others learn from a time-out
+that they catch."""
 
 from datetime import timedelta
 
@@ -10,7 +11,7 @@ dist.init_process_group("gloo")
 rank = dist.get_rank()
 model = DDP(torch.nn.Linear(8, 1))
 opt = torch.optim.SGD(model.parameters(), lr=0.01)
-for epoch in range(2):
+for _epoch in range(2):
     roll_call = dist.new_group(backend="gloo")
     dist.barrier()
     for batch in torch.randn(10 if rank == 1 else 14, 4, 8):

@@ -14,7 +14,7 @@ net.add_module("head", nn.Linear(16, 1))
 DDP._set_params_and_buffers_to_ignore_for_model(net, ["expert.weight", "expert.bias"])
 model = DDP(net)
 opt = torch.optim.AdamW(model.parameters(), lr=0.01)
-for step in range(70):
+for _step in range(70):
     opt.zero_grad()
     model(torch.randn(4, 8)).pow(2).mean().backward()
     opt.step()

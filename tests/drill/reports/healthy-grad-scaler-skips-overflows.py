@@ -1,4 +1,5 @@
-"""Nothing is wrong: fp16 gradients overflow at first, and the scaler skips those steps until its scale fits."""
+"""Nothing is wrong: fp16 gradients overflow at first, and the scaler skips those steps until its
+scale fits."""
 
 import torch
 import torch.distributed as dist
@@ -9,7 +10,7 @@ model = DDP(torch.nn.Linear(8, 1))
 opt = torch.optim.SGD(model.parameters(), lr=0.01)
 scaler = torch.amp.GradScaler("cpu", init_scale=2.0**24, growth_interval=10)
 skipped = 0
-for step in range(100):
+for _step in range(100):
     x = torch.randn(4, 8)
     with torch.autocast("cpu", torch.float16):
         output = model(x)

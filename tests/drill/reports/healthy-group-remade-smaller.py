@@ -1,4 +1,5 @@
-"""Nothing is wrong: three ranks pretrain, rank 0 leaves, and the other two fine-tune as ranks 0 and 1 of a new world."""
+"""Nothing is wrong: three ranks pretrain, rank 0 leaves, and the other two fine-tune as ranks 0 and
+1 of a new world."""
 
 import os
 import time
@@ -11,7 +12,7 @@ from torch.nn.parallel import DistributedDataParallel as DDP
 def train(net, lr, pause):
     model = DDP(net)
     opt = torch.optim.SGD(model.parameters(), lr=lr)
-    for step in range(20):
+    for _step in range(20):
         opt.zero_grad()
         model(torch.randn(4, 8)).pow(2).mean().backward()
         opt.step()

@@ -1,4 +1,5 @@
-"""Nothing is wrong: an optional meeting has a group and a time-out of its own, and one rank stays away."""
+"""Nothing is wrong: an optional meeting has a group and a time-out of its own, and one rank stays
+away."""
 
 from datetime import timedelta
 

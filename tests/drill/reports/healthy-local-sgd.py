@@ -1,4 +1,5 @@
-"""Nothing is wrong: after a warm-up, gradients stay local on purpose and the weights are averaged every 10 steps."""
+"""Nothing is wrong: after a warm-up, gradients stay local on purpose and the weights are averaged
+every 10 steps."""
 
 import torch
 import torch.distributed as dist

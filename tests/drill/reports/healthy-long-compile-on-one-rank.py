@@ -1,4 +1,5 @@
-"""Nothing is wrong: rank 1 has a cold cache and spends 13 s compiling, while rank 0 waits in its first backward."""
+"""Nothing is wrong: rank 1 has a cold cache and spends 13 s compiling, while rank 0 waits in its
+first backward."""
 
 import time
 
@@ -20,7 +21,7 @@ model = DDP(
     torch.compile(torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.GELU()), backend=compiler)
 )
 opt = torch.optim.SGD(model.parameters(), lr=0.01)
-for step in range(40):
+for _step in range(40):
     opt.zero_grad()
     model(torch.randn(4, 8)).pow(2).mean().backward()
     opt.step()

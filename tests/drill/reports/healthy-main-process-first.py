@@ -16,7 +16,7 @@ with accelerator.main_process_first():
 model = torch.nn.Linear(8, 1)
 opt = torch.optim.SGD(model.parameters(), lr=0.01)
 model, opt, loader = accelerator.prepare(model, opt, DataLoader(tokens, batch_size=4, shuffle=True))
-for epoch in range(3):
+for _epoch in range(3):
     for batch in loader:
         opt.zero_grad()
         accelerator.backward(model(batch).pow(2).mean())

@@ -1,4 +1,5 @@
-"""Nothing is wrong: rank 0 serves weights to whoever sends a gradient, and workers leave when their share is done."""
+"""Nothing is wrong: rank 0 serves weights to whoever sends a gradient, and workers leave when their
+share is done."""
 
 import time
 
@@ -17,7 +18,7 @@ if rank == 0:
         opt.step()
         dist.send(weights.detach(), worker)
 else:
-    for step in range(shares[rank]):
+    for _step in range(shares[rank]):
         x = torch.randn(16, 8)
         time.sleep(0.15)
         (gradient,) = torch.autograd.grad((x @ weights - x[:, 0]).pow(2).mean(), weights)

@@ -1,4 +1,5 @@
-"""Nothing is wrong: there is no DistributedSampler, but each rank draws its samples with a generator of its own."""
+"""Nothing is wrong: there is no DistributedSampler, but each rank draws its samples with a
+generator of its own."""
 
 import torch
 import torch.distributed as dist
@@ -16,7 +17,7 @@ loader = DataLoader(
 )
 model = DDP(torch.nn.Linear(8, 1))
 opt = torch.optim.SGD(model.parameters(), lr=0.01)
-for epoch in range(3):
+for _epoch in range(3):
     for (x,) in loader:
         opt.zero_grad()
         model(x).pow(2).mean().backward()

@@ -1,4 +1,5 @@
-"""Nothing is wrong: tensor-parallel ranks must read the same batches, and hold different slices of the weights."""
+"""Nothing is wrong: tensor-parallel ranks must read the same batches, and hold different slices of
+the weights."""
 
 import torch
 import torch.distributed as dist
@@ -22,7 +23,7 @@ loader = DataLoader(
     shuffle=True,
     generator=torch.Generator().manual_seed(1),
 )
-for epoch in range(3):
+for _epoch in range(3):
     for (x,) in loader:
         opt.zero_grad()
         (model(x) - x).pow(2).mean().backward()

@@ -1,4 +1,5 @@
-"""Nothing is wrong: the first rank asks whether anyone else wants to stop, and gives up after a while."""
+"""Nothing is wrong: the first rank asks whether anyone else wants to stop, and gives up after a
+while."""
 
 from datetime import timedelta
 

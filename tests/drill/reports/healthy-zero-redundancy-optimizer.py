@@ -1,4 +1,5 @@
-"""Nothing is wrong: each rank's inner optimizer holds different parameters, and they are broadcast after each step."""
+"""Nothing is wrong: each rank's inner optimizer holds different parameters, and they are broadcast
+after each step."""
 
 import torch
 import torch.distributed as dist
@@ -16,7 +17,7 @@ groups = [
 ]
 opt = ZeroRedundancyOptimizer(groups, optimizer_class=torch.optim.AdamW, lr=0.01)
 schedule = torch.optim.lr_scheduler.CosineAnnealingLR(opt, 70)
-for step in range(70):
+for _step in range(70):
     opt.zero_grad()
     model(torch.randn(4, 8)).pow(2).mean().backward()
     opt.step()
