@@ -3,8 +3,16 @@
 #include <ATen/cuda/CUDAContextLight.h>
 
 #include <cstring>
-#include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 #include <vector>
+
+// PyTorch 2.16 has only the second. Where there are both, the first is the longer tried.
+#if __has_include(<torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>)
+#include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
+using NcclBackend = c10d::ProcessGroupNCCL;
+#else
+#include <torch/csrc/distributed/c10d/nccl2/ProcessGroupNCCL.hpp>
+using NcclBackend = c10d::nccl2::ProcessGroupNCCL;
+#endif
 
 namespace muster::runtime {
 namespace {
@@ -23,9 +31,9 @@ class Nccl : public GpuCollectives {
  public:
   Nccl(const c10::intrusive_ptr<c10d::Store>& store, int rank, int size,
        std::chrono::milliseconds timeout) {
-    auto options = c10d::ProcessGroupNCCL::Options::create();
+    auto options = NcclBackend::Options::create();
     options->timeout = timeout;
-    group_ = c10::make_intrusive<c10d::ProcessGroupNCCL>(store, rank, size, options);
+    group_ = c10::make_intrusive<NcclBackend>(store, rank, size, options);
   }
 
   ~Nccl() override {
@@ -65,7 +73,7 @@ class Nccl : public GpuCollectives {
     return group_->allgather(all, own);
   }
 
-  c10::intrusive_ptr<c10d::ProcessGroupNCCL> group_;
+  c10::intrusive_ptr<c10d::Backend> group_;
   bool is_aborted_ = false;
 };
 
