@@ -38,6 +38,7 @@ set_source_files_properties(controller/slurm_test.cpp PROPERTIES
 muster_test_folder(cli muster_cli)
 muster_test_folder(simulation muster_leader muster_node muster_controller)
 target_compile_options(simulation-tests PRIVATE -O1)
+add_subdirectory(emulated-gpu)
 
 # The system's GoogleTest cannot be linked with the old std::string of some PyTorch builds.
 if(TARGET muster-ddp-core)
