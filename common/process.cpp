@@ -56,9 +56,9 @@ std::vector<ProcessInfo> living_descendants(const std::vector<pid_t>& except = {
 
 }  // namespace
 
-std::string read_proc(pid_t pid, std::string_view file) {
+std::string read_proc(pid_t pid, std::string_view file, std::size_t limit) {
   try {
-    return read_file(formatted("/proc/{}/{}", pid, file), 4096).value_or("");
+    return read_file(formatted("/proc/{}/{}", pid, file), limit).value_or("");
   } catch (const Error&) {
     return {};  // hidden from us, so not ours
   }

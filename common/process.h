@@ -44,7 +44,7 @@ using OnExit = std::function<void(pid_t, ExitStatus)>;
 bool reap_children(const OnExit& on_exit = {});
 
 // The start of /proc/PID/FILE; empty if it has gone, or is hidden from us.
-std::string read_proc(pid_t pid, std::string_view file);
+std::string read_proc(pid_t pid, std::string_view file, std::size_t limit = 4096);
 
 struct ProcessInfo {
   pid_t pid = 0;

@@ -159,6 +159,12 @@ std::vector<Finding> run_checkup(JobService& service, const LoadedJob& job, Dura
   const auto given_up = await(service, status, patience, signals);
   std::vector<Finding> findings;
   if (status.start_time) findings = read_findings(service, status.id);
+  for (const Verdict& warning : status.warnings) {
+    if (warning.reason != Reason::Unobserved) continue;
+    const auto sum = std::ranges::find(findings, "all-reduce", &Finding::check);
+    findings.insert(sum,
+                    {"probe", Health::Warning, "Unobserved: " + warning.message, warning.hint});
+  }
   if (given_up) {
     service.cancel(status.id, true);
     if (status.message != kWaitingForOperator) await(service, status, kTimeToStop, signals);

@@ -260,6 +260,10 @@ void Gang::look() {
     const Activity activity = lookout_.activity_of(*report.pid);
     if (std::exchange(report.activity, activity) != activity)
       news_ = std::max(news_, News::Progress);
+    if (!report.unprobed_pytorch && lookout_.has_unprobed_pytorch(report)) {
+      report.unprobed_pytorch = true;
+      news_ = News::Urgent;
+    }
   }
 }
 

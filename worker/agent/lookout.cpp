@@ -167,6 +167,15 @@ Activity Lookout::activity_of(pid_t command) {
   return commands_[command].judge(read_vital_signs(innermost_worker(command)));
 }
 
+bool Lookout::has_unprobed_pytorch(const ProcessReport& command) const {
+  const pid_t worker = innermost_worker(*command.pid);
+  const auto is_its_probe = [&](const Watched& it) {
+    return it.pid == worker || (it.sighting && it.sighting->slot == command.rank && !it.is_gone);
+  };
+  return std::none_of(watched_.begin(), watched_.end(), is_its_probe) &&
+         has_imported_pytorch(worker);
+}
+
 void Lookout::take_last_look() {
   if (std::exchange(is_stopping_, true)) return;
   std::list<Watched*> asked;

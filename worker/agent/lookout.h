@@ -24,6 +24,7 @@ class Lookout {
   // About once a second.
   void look();
   Activity activity_of(pid_t command);
+  [[nodiscard]] bool has_unprobed_pytorch(const ProcessReport& command) const;
   // Just before the ranks are stopped, when even a harmful question may be asked. What they do
   // from then on is no evidence.
   void take_last_look();

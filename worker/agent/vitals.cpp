@@ -14,6 +14,7 @@ namespace muster {
 namespace {
 
 constexpr int kDeepestFamily = 32;
+constexpr std::size_t kLargestMap = 4 << 20;
 constexpr std::int64_t kBusyTicks = 10;  // a tenth of a core
 
 // A process's name may hold anything, so fields count from its last ")".
@@ -99,6 +100,10 @@ bool catches_signal(pid_t pid, int signal) {
   const auto at = status.find(kLabel);
   return at != std::string::npos &&
          (std::strtoull(&status[at + kLabel.size()], nullptr, 16) >> (signal - 1) & 1) != 0;
+}
+
+bool has_imported_pytorch(pid_t pid) {
+  return contains(read_proc(pid, "maps", kLargestMap), "/libtorch_python.so");
 }
 
 bool is_our_descendant(pid_t pid) {

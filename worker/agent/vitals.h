@@ -33,6 +33,7 @@ class Vitals {
 // Whether a signal would leave the main thread's work as it is. A sleep would be cut short.
 bool can_take_signal(const VitalSigns& signs);
 bool catches_signal(pid_t pid, int signal);
+bool has_imported_pytorch(pid_t pid);
 bool is_our_descendant(pid_t pid);
 // Below a shell or another wrapper, the process that does the work.
 pid_t innermost_worker(pid_t pid);

@@ -43,6 +43,8 @@ Place place_of(const Waits& waits, const RankView& view) {
   if (const Wait* wait = waits.of(view.rank))
     return {"waiting in " + wait->name() + replace_all(within, ", in", " during"),
             probe.stack.frames};
+  if (probe.awaits_gpu || view.first_queued() != nullptr)
+    return {"waiting for a kernel" + replace_all(within, ", in", " during"), probe.stack.frames};
   if (is_joining(view)) return {"waiting in " + joining_call(probe), probe.stack.frames};
   if (probe.stage != ScriptStage::Running) return {"exiting", probe.stack.frames};
   const bool is_past = probe.gone > 0 || activity.empty();
@@ -62,7 +64,11 @@ Words lines_of(const Place& place, const std::string& working_dir) {
 }
 
 Words limits_of(const Scene& scene, const RankView& view) {
-  if (view.probe != nullptr) return view.probe->limits;
+  if (view.probe != nullptr) {
+    Words limits = view.probe->limits;
+    if (view.is_unobserved()) limits.push_back("what it waits for: " + view.probe->unobserved);
+    return limits;
+  }
   if (view.command == nullptr || view.has_ended() || scene.spec.runtime) return {};
   if (scene.spec.probe == false) return {"lines and collectives: `probe` is false"};
   if (view.spell.still < kTimeToStartPython) return {};

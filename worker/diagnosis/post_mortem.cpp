@@ -1,10 +1,12 @@
 #include "worker/diagnosis/post_mortem.h"
 
 #include "common/sequences.h"
+#include "worker/diagnosis/abort_message.h"
 #include "worker/diagnosis/fate.h"
 #include "worker/diagnosis/known_errors.h"
 #include "worker/diagnosis/places.h"
 #include "worker/diagnosis/rules.h"
+#include "worker/diagnosis/stalled_rank.h"
 #include "worker/diagnosis/symptoms.h"
 #include "worker/diagnosis/wording.h"
 
@@ -62,6 +64,29 @@ std::vector<EndedProcess> failures_within(const Scene& scene) {
   return failures;
 }
 
+std::string ended_by_timeout(const Scene& scene, const ProcessReport& victim) {
+  const std::string rank = naming({victim.rank});
+  if (victim.signal == SIGABRT && victim.exception.empty()) {
+    return formatted(" NCCL's watchdog then ended {} at its time-out: \"{}\"", rank,
+                     abort_message(victim.last_output));
+  }
+  return formatted(" {} own time-out then ended {}.",
+                   scene.is_native() ? "The program's" : "PyTorch's", rank);
+}
+
+// The rank that the watchdog ends is the one that waited, and its Python line is beside the point.
+Verdict stall_without_culprit(const Scene& scene, const ProcessReport& victim) {
+  const bool is_unobserved = scene.ranks[victim.rank].probe == nullptr ||
+                             std::ranges::any_of(scene.ranks, &RankView::is_unobserved);
+  return {.reason = Reason::RankStalled,
+          .message = "A collective did not end, and no rank can be singled out." +
+                     ended_by_timeout(scene, victim),
+          .hint = is_unobserved
+                      ? kUnobservedHint
+                      : "If it only needed longer, raise the group's `timeout`. Else compare "
+                        "the ranks' lines below, and set NCCL_DEBUG=INFO."};
+}
+
 std::optional<Verdict> cause_among_ranks(const Scene& scene, const ProcessReport& culprit,
                                          const std::optional<Verdict>& stall) {
   const std::string error = fatal_error(culprit);
@@ -82,11 +107,12 @@ std::optional<Verdict> cause_among_ranks(const Scene& scene, const ProcessReport
   if (!found && tells_of_wrong_size(error)) found = mismatch_by_place(scene);
   if (!found && stall && tells_of_timeout(error)) {
     found = stall;
-    found->message +=
-        formatted(" {} own time-out then ended {}.",
-                  scene.is_native() ? "The program's" : "PyTorch's", naming({culprit.rank}));
+    found->message += ended_by_timeout(scene, culprit);
   }
-  return found ? found : departed_rank(scene);
+  if (!found) found = departed_rank(scene);
+  if (!found && culprit.signal == SIGABRT && tells_of_watchdog(error))
+    found = stall_without_culprit(scene, culprit);
+  return found;
 }
 
 // A C++ rank prints no traceback, and its line is only the last that it was seen at.

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "common/sequences.h"
+#include "worker/diagnosis/abort_message.h"
 #include "worker/diagnosis/symptoms.h"
 #include "worker/diagnosis/traceback.h"
 
@@ -44,8 +45,11 @@ std::string hint_for_signal(int signal) {
       return "muster did not send it. The usual sender is the kernel, when memory runs out: "
              "look in `dmesg`, and lower the batch size or the number of DataLoader workers.";
     case SIGBUS: return "A full /dev/shm is the usual cause. Check `df /dev/shm`.";
-    case SIGSEGV:
     case SIGABRT:
+      return "Native code gave up. Its last output should say why; else run that line under gdb, "
+             "or "
+             "with CUDA_LAUNCH_BLOCKING=1.";
+    case SIGSEGV:
     case SIGILL:
     case SIGFPE:
       return "Native code crashed. Its last output may say why; else run that line under gdb, or "
@@ -67,6 +71,10 @@ Verdict what_happened(const ProcessReport& process, const std::string& working_d
     Verdict verdict{.reason = Reason::RankKilled,
                     .message = process.exit().describe(),
                     .hint = hint_for_signal(process.signal)};
+    if (const std::string said =
+            process.signal == SIGABRT ? abort_message(process.last_output) : "";
+        !said.empty())
+      verdict.message += formatted(" after printing \"{}\"", said);
     point_at(process.place, working_dir, verdict);
     return verdict;
   }

@@ -1,19 +1,37 @@
 // One rule for each cause. A rule is a pure function of the evidence; rules/ has a file for each.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "worker/diagnosis/waits.h"
 
 namespace muster {
 
-// That the job can never go on. Reports are not of one moment, so a proof counts only if it still
-// stands once each witness has spoken again.
+// That some call can never end well. Reports are not of one moment, so a proof counts only if it
+// still stands once each witness has spoken again.
 struct Proof {
   Verdict verdict;
   std::vector<int> witnesses;
+  // Those that wait for the call. Unless one of them has no way out, the job may yet go on, and
+  // this is only a suspicion. Empty if the job fails whatever they do.
+  std::vector<int> waiters = {};
   bool awaits_others = false;  // who may yet show which side is at fault
+
+  [[nodiscard]] bool is_certain(const Scene& scene) const {
+    return waiters.empty() || std::ranges::any_of(waiters, [&](int rank) {
+             return has_no_way_out(scene.ranks[rank]);
+           });
+  }
 };
+
+// Keeps the first that is certain, or else the first. Returns whether that is certain.
+inline bool keep_best(const Scene& scene, std::optional<Proof>& best, std::optional<Proof> other) {
+  if (best && best->is_certain(scene)) return true;
+  const bool is_certain = other && other->is_certain(scene);
+  if (is_certain || !best) best = std::move(other);
+  return is_certain;
+}
 
 std::optional<Proof> mismatched_calls(const Scene& scene, const Waits& waits);
 std::optional<Proof> circular_wait(const Scene& scene, const Waits& waits);
@@ -30,6 +48,7 @@ struct Stall {
 
 std::optional<Stall> awaited_rank(const Scene& scene, const Waits& waits);
 std::optional<Stall> odd_world(const Scene& scene, const Waits& waits);
+std::optional<Stall> stuck_teardown(const Scene& scene, const Waits& waits);
 std::optional<Stall> stuck_exit(const Scene& scene, const Waits& waits);
 std::optional<Stall> held_process(const Scene& scene, const Waits& waits);
 std::optional<Stall> stopped_steps(const Scene& scene, const Waits& waits);
@@ -39,6 +58,9 @@ std::optional<Verdict> differing_replicas(const Scene& scene);
 std::optional<Verdict> independent_copies(const Scene& scene);
 std::optional<Verdict> foreign_port(const Scene& scene);
 std::optional<Verdict> straggler(const Scene& scene);
+
+// That muster cannot see some ranks, or their collectives.
+std::optional<Verdict> unobserved_ranks(const Scene& scene);
 
 // Why ranks failed in a collective, or on their way into the world.
 std::optional<Verdict> hidden_exception(const Scene& scene);

@@ -74,6 +74,22 @@ const Channel* RankView::channel(const std::string& id) const {
   return member != nullptr ? member->channel(id) : nullptr;
 }
 
+const RankCall* RankView::first_queued() const {
+  if (probe == nullptr) return nullptr;
+  for (const Channel& channel : probe->channels) {
+    const auto queued = std::ranges::find_if(channel.calls, &RankCall::queued);
+    if (queued != channel.calls.end()) return &*queued;
+  }
+  return nullptr;
+}
+
+std::string RankView::gpu() const {
+  if (probe == nullptr) return "its GPU";
+  const auto named =
+      std::ranges::find_if(probe->channels, [](const Channel& it) { return !it.gpu.empty(); });
+  return named != probe->channels.end() ? "GPU " + named->gpu : "its GPU";
+}
+
 bool Scene::is_native() const {
   return std::any_of(ranks.begin(), ranks.end(), [](const RankView& view) {
     return view.probe != nullptr && view.probe->native;

@@ -30,6 +30,14 @@ struct RankView {
   [[nodiscard]] Activity activity() const;
   [[nodiscard]] std::optional<Frame> place() const;
   [[nodiscard]] const Channel* channel(const std::string& id) const;
+  // Whether it may be waiting for peers in a way that its probe cannot see.
+  [[nodiscard]] bool is_unobserved() const {
+    return probe != nullptr && !probe->unobserved.empty();
+  }
+  // The first call that its host has made and its GPU has not come to.
+  [[nodiscard]] const RankCall* first_queued() const;
+  // "GPU 1 (its UUID)"
+  [[nodiscard]] std::string gpu() const;
 };
 
 struct Scene {

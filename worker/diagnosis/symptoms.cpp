@@ -22,9 +22,17 @@ bool tells_of_lost_peer(std::string_view text) {
          is_from_distributed(text);
 }
 
+bool tells_of_watchdog(std::string_view text) {
+  return contains(text, "Watchdog caught collective operation timeout") ||
+         contains(text, "timeout watchdog detected operation timeout") ||
+         contains(text, "timeout - collective operation timed out") ||
+         contains(text, "ProcessGroupNCCL's watchdog got stuck");
+}
+
 bool tells_of_timeout(std::string_view text) {
   const std::string lower = lowercase(text);
-  return contains(text, "Watchdog caught collective operation timeout") ||
+  return tells_of_watchdog(text) || contains(text, "NCCL operation timed out") ||
+         contains(text, "Work timed out during finalize") || contains(text, "NCCL timeout in") ||
          contains(text, "failed to pass monitoredBarrier") ||
          contains(text, "Application timeout caused pair closure") ||
          contains(text, "RuntimeError: Socket Timeout") || contains(text, "Operation timed out!") ||

@@ -6,6 +6,8 @@
 namespace muster {
 
 bool tells_of_lost_peer(std::string_view text);
+// What NCCL's watchdog says of a collective that has not ended in time.
+bool tells_of_watchdog(std::string_view text);
 // PyTorch's own, of a collective or of init_process_group.
 bool tells_of_timeout(std::string_view text);
 // gloo got another number of bytes than it expected.

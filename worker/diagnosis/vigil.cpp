@@ -3,6 +3,8 @@
 #include "common/sequences.h"
 #include "worker/diagnosis/places.h"
 #include "worker/diagnosis/post_mortem.h"
+#include "worker/diagnosis/stalled_rank.h"
+#include "worker/diagnosis/wording.h"
 
 namespace muster {
 namespace {
@@ -40,6 +42,43 @@ Verdict deepest_cause(const Scene& scene, const Waits& waits, Verdict verdict) {
   return verdict;
 }
 
+std::optional<Proof> find_proof(const Scene& scene, const Waits& waits) {
+  std::optional<Proof> best;
+  for (const auto rule :
+       {shared_gpu, impossible_world, mismatched_calls, needed_rank_gone, circular_wait}) {
+    if (keep_best(scene, best, rule(scene, waits))) break;
+  }
+  return best;
+}
+
+std::string why_it_may_go_on(const Scene& scene, const RankView& view) {
+  const auto& way_out = view.probe->way_out;
+  if (view.probe->revivable) return "torchrun may restart its ranks";
+  const std::string rank = naming({view.rank});
+  if (!way_out || way_out->kind == WayOutKind::NotBlocked) return rank + " may not be blocked";
+  if (way_out->kind == WayOutKind::Recovery) return "NCCL is set to give up a call that times out";
+  return formatted("{} may catch the error{}", rank, aside(scene, way_out->place));
+}
+
+// It is called a stall for as long as the script may be doing this on purpose.
+Verdict as_warning(const Scene& scene, const Proof& suspicion, Verdict verdict) {
+  verdict.reason = Reason::RankStalled;
+  verdict.message += formatted(" muster lets the job run, since {}.",
+                               why_it_may_go_on(scene, scene.ranks[suspicion.waiters.front()]));
+  verdict.evidence.clear();
+  return verdict;
+}
+
+// Under `onHang: warn`, what would end the job takes the place of the stall's warning.
+void spare_the_job(Vigil::Findings& findings) {
+  auto verdict = std::exchange(findings.timed_out, {});
+  if (findings.proven) verdict = std::exchange(findings.proven, {});
+  if (!verdict) return;
+  verdict->message += " The job runs on, since `onHang` is warn.";
+  verdict->evidence.clear();
+  findings.passing = {std::move(*verdict)};
+}
+
 }  // namespace
 
 Vigil::Findings Vigil::look(Scene scene, Instant time) {
@@ -47,8 +86,17 @@ Vigil::Findings Vigil::look(Scene scene, Instant time) {
   looked_at_ = time;
   keep_time(scene, passed);
   const Waits waits(scene);
-  Findings findings{.proven = try_proofs(scene, waits, passed)};
-  watch_stalls(scene, waits, passed, findings);
+  const auto proof = find_proof(scene, waits);
+  const bool is_certain = proof && proof->is_certain(scene);
+  Findings findings;
+  if (stands(scene, is_certain ? &*proof : nullptr, passed))
+    findings.proven = deepest_cause(scene, waits, proof->verdict);
+  warn_of_stall(scene,
+                watch_stalls(scene, waits, proof && !is_certain ? &*proof : nullptr, findings),
+                passed);
+  if (warned_stall_) findings.passing.push_back(*warned_stall_);
+  if (findings.proven) (last_stall_ = findings.proven)->evidence.clear();
+  if (scene.spec.failure_policy.on_hang == HangAction::Warn) spare_the_job(findings);
 
   findings.places =
       places_of(scene, waits, warned_stall_ ? warned_stall_->culprits : std::vector<int>{});
@@ -57,6 +105,7 @@ Vigil::Findings Vigil::look(Scene scene, Instant time) {
   auto slow = straggler(scene);
   if (!slow || !straggler_ || slow->culprits != straggler_->culprits) straggler_ = std::move(slow);
   if (straggler_) findings.passing.push_back(*straggler_);
+  if (auto gap = unobserved_ranks(scene)) findings.lasting.push_back(std::move(*gap));
   if (auto port = foreign_port(scene)) findings.lasting.push_back(std::move(*port));
   if (auto replicas = replicas_differ_ ? std::nullopt : differing_replicas(scene)) {
     replicas_differ_ = true;
@@ -73,7 +122,8 @@ Vigil::Findings Vigil::look(Scene scene, Instant time) {
 
 std::vector<Verdict> Vigil::last_look(const Scene& scene) {
   std::vector<Verdict> warnings;
-  for (const auto rule : {foreign_port, differing_replicas, independent_copies, straggler}) {
+  for (const auto rule :
+       {unobserved_ranks, foreign_port, differing_replicas, independent_copies, straggler}) {
     if (auto warning = rule(scene)) warnings.push_back(std::move(*warning));
   }
   return warnings;
@@ -94,14 +144,9 @@ void Vigil::keep_time(Scene& scene, Duration passed) {
   }
 }
 
-std::optional<Verdict> Vigil::try_proofs(const Scene& scene, const Waits& waits, Duration passed) {
-  std::optional<Proof> proof;
-  for (const auto rule :
-       {shared_gpu, impossible_world, mismatched_calls, needed_rank_gone, circular_wait}) {
-    if (!proof) proof = rule(scene, waits);
-  }
-  if (!proof || (trial_ && trial_->reason != proof->verdict.reason)) trial_.reset();
-  if (!proof) return std::nullopt;
+bool Vigil::stands(const Scene& scene, const Proof* proof, Duration passed) {
+  if (proof == nullptr || (trial_ && trial_->reason != proof->verdict.reason)) trial_.reset();
+  if (proof == nullptr) return false;
   if (trial_) trial_->age += passed;
   if (!trial_) trial_ = Trial{proof->verdict.reason};
 
@@ -115,43 +160,54 @@ std::optional<Verdict> Vigil::try_proofs(const Scene& scene, const Waits& waits,
     auto& then = trial_->witnesses.try_emplace(rank, now).first->second;
     if (then.first != now.first && !may_move) {
       trial_.reset();
-      return std::nullopt;
+      return false;
     }
     all_spoke_again &= now.second != then.second;
   }
   const bool is_due = trial_->age >= (proof->awaits_others ? kTimeForOthers : kTimeToConfirm);
-  if (!is_due || !all_spoke_again || trial_->witnesses.empty()) return std::nullopt;
-  return deepest_cause(scene, waits, std::move(proof->verdict));
+  return is_due && all_spoke_again && !trial_->witnesses.empty();
 }
 
-void Vigil::watch_stalls(const Scene& scene, const Waits& waits, Duration passed,
-                         Findings& findings) {
-  const Duration warn_after = scene.spec.failure_policy.stall_warning,
-                 timeout = stall_timeout(scene);
+std::optional<Verdict> Vigil::watch_stalls(const Scene& scene, const Waits& waits,
+                                           const Proof* suspicion, Findings& findings) {
+  const Duration timeout = stall_timeout(scene);
   const auto has_moved = [&](int rank) { return scene.ranks[rank].spell.still == 0s; };
-  if (last_stall_ &&
-      std::any_of(last_stall_->culprits.begin(), last_stall_->culprits.end(), has_moved))
-    last_stall_.reset();
+  if (last_stall_ && std::ranges::any_of(last_stall_->culprits, has_moved)) last_stall_.reset();
 
   std::optional<Verdict> due;
-  bool someone_waits = false;
-  for (const auto rule : {odd_world, awaited_rank, stuck_exit, held_process, stopped_steps}) {
-    auto stall = rule == stopped_steps && someone_waits ? std::nullopt : rule(scene, waits);
-    if (!stall) continue;
-    if (rule == awaited_rank && !stall->verdict.culprits.empty()) last_stall_ = stall->verdict;
-    someone_waits |= rule == awaited_rank;
-    if (!due && stall->lasted >= warn_after) {
-      due = stall->verdict;
-      findings.stalled_for = stall->lasted;
+  const auto weigh = [&](Stall stall, Verdict warning) {
+    if (!due && stall.lasted >= scene.spec.failure_policy.stall_warning) {
+      due = std::move(warning);
+      findings.stalled_for = stall.lasted;
     }
-    if (findings.timed_out || stall->without_hope < timeout) continue;
-    findings.timed_out = std::move(stall->verdict);
+    if (findings.timed_out || stall.without_hope < timeout) return;
+    findings.timed_out = std::move(stall.verdict);
     findings.timed_out->message +=
         formatted(" That lasted {}, the job's `stallTimeout`.", format_duration(timeout));
     findings.timed_out->hint += " If it only needed longer, raise `failurePolicy.stallTimeout`.";
     add_places(scene, waits, *findings.timed_out);
+  };
+  if (suspicion != nullptr) {
+    last_stall_ = deepest_cause(scene, waits, suspicion->verdict);
+    last_stall_->evidence.clear();
+    const Duration lasted = shortest(scene, suspicion->waiters, &Spell::still);
+    weigh({*last_stall_, lasted, lasted}, as_warning(scene, *suspicion, *last_stall_));
   }
+  bool someone_waits = false;
+  for (const auto rule :
+       {odd_world, awaited_rank, stuck_teardown, stuck_exit, held_process, stopped_steps}) {
+    auto stall = rule == stopped_steps && someone_waits ? std::nullopt : rule(scene, waits);
+    if (!stall) continue;
+    if (rule == awaited_rank && suspicion == nullptr && !stall->verdict.culprits.empty())
+      last_stall_ = stall->verdict;
+    someone_waits |= rule == awaited_rank;
+    weigh(*stall, stall->verdict);
+  }
+  return due;
+}
 
+void Vigil::warn_of_stall(const Scene& scene, std::optional<Verdict> due, Duration passed) {
+  const Duration warn_after = scene.spec.failure_policy.stall_warning;
   // A culprit that moves on from line to line is named at a new one only if it stays there too.
   const bool is_same_stall = due && warned_stall_ && due->culprits == warned_stall_->culprits &&
                              due->reason == warned_stall_->reason;
@@ -160,7 +216,6 @@ void Vigil::watch_stalls(const Scene& scene, const Waits& waits, Duration passed
   const bool has_new_line = is_same_stall && due->location != warned_stall_->location &&
                             (at_next_location_ >= warn_after || warned_stall_->location.empty());
   if (!is_same_stall || has_new_line) warned_stall_ = std::move(due);
-  if (warned_stall_) findings.passing.push_back(*warned_stall_);
 }
 
 }  // namespace muster

@@ -39,8 +39,11 @@ class Vigil {
   };
 
   void keep_time(Scene& scene, Duration passed);
-  std::optional<Verdict> try_proofs(const Scene& scene, const Waits& waits, Duration passed);
-  void watch_stalls(const Scene& scene, const Waits& waits, Duration passed, Findings& findings);
+  bool stands(const Scene& scene, const Proof* proof, Duration passed);
+  // Returns the warning that is due.
+  std::optional<Verdict> watch_stalls(const Scene& scene, const Waits& waits,
+                                      const Proof* suspicion, Findings& findings);
+  void warn_of_stall(const Scene& scene, std::optional<Verdict> due, Duration passed);
 
   std::optional<Instant> looked_at_;
   std::vector<Track> tracks_;

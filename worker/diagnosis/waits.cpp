@@ -5,6 +5,21 @@
 namespace muster {
 namespace {
 
+// A backward pass that uses no CPU can only be waiting for its gradients.
+bool is_blocked_in(const RankView& view, const Channel& channel, const RankCall& call) {
+  return call.state == CallState::Blocked ||
+         (channel.backend == "gloo" && view.probe->stack.doing == "backward" && is_implicit(call) &&
+          view.activity() == Activity::Idle);
+}
+
+bool is_missing(const Channel* theirs, std::int64_t number) {
+  if (theirs == nullptr) return true;
+  const RankCall* call = theirs->call(number);
+  return theirs->counted && (theirs->entered < number || (call != nullptr && call->queued));
+}
+
+}  // namespace
+
 // A future's wait() is C++, and leaves no sign but the user's line.
 bool is_awaited(const RankView& view, const RankCall& call) {
   if (call.state != CallState::Pending) return call.state != CallState::Done;
@@ -13,14 +28,15 @@ bool is_awaited(const RankView& view, const RankCall& call) {
          view.activity() == Activity::Idle;
 }
 
-// A backward pass that uses no CPU can only be waiting for its gradients.
-bool is_blocked_in(const RankView& view, const Channel& channel, const RankCall& call) {
-  return call.state == CallState::Blocked ||
-         (channel.backend == "gloo" && view.probe->stack.doing == "backward" && !call.place &&
-          view.activity() == Activity::Idle);
+bool is_implicit(const RankCall& call) { return call.implicit || !call.place; }
+
+bool needs_every_member(const RankCall& call) {
+  return !contains(Words{"broadcast", "reduce", "gather", "scatter", "all_to_all", ""}, call.op);
 }
 
-}  // namespace
+bool has_no_way_out(const RankView& view) {
+  return view.is_heard() && !view.probe->way_out && !view.probe->revivable;
+}
 
 std::string joining_call(const Sighting& process) {
   return process.native ? "muster::Job()" : "init_process_group";
@@ -81,26 +97,27 @@ std::size_t Waits::wait_for(const Scene& scene, const Channel& channel, const Ra
   if (!is_new) return known->second;
   Wait& wait = waits_.emplace_back(Wait{&channel, &call});
   for (const int rank : scene.members_of(channel)) {
-    const Channel* theirs = scene.ranks[rank].channel(channel.id);
-    if (theirs == nullptr || theirs->entered < call.number) wait.missing.push_back(rank);
+    if (is_missing(scene.ranks[rank].channel(channel.id), call.number))
+      wait.missing.push_back(rank);
   }
   return known->second;
 }
 
 void Waits::add_call(const Scene& scene, const RankView& view) {
-  int best = 0;
+  std::pair best(0, true);
   for (const Channel& channel : view.probe->channels) {
     for (const RankCall& call : channel.calls) {
-      if (!is_awaited(view, call)) continue;
+      if (call.queued || !is_awaited(view, call)) continue;
       const std::size_t wait = wait_for(scene, channel, call);
       // The first call that someone is missing from holds up the rest.
       const int weight = !waits_[wait].missing.empty()      ? (call.op == "DDP" ? 3 : 2)
                          : call.guessed || call.op == "DDP" ? 0
                                                             : 1;
-      if (weight <= best) continue;
-      best = weight;
+      const bool is_blocked = view.probe->lone && is_blocked_in(view, channel, call);
+      if (std::pair(weight, is_blocked) <= best) continue;
+      best = {weight, is_blocked};
       by_rank_[view.rank] = wait;
-      blocked_[view.rank] = view.probe->lone && is_blocked_in(view, channel, call);
+      blocked_[view.rank] = is_blocked;
     }
   }
 }

@@ -12,7 +12,7 @@ struct Wait {
   const Channel* channel = nullptr;  // null for init_process_group
   const RankCall* call = nullptr;
   std::vector<int> waiters = {};
-  std::vector<int> missing = {};     // members that are not known to have made the call
+  std::vector<int> missing = {};     // members, or their GPUs, that have not come to the call
   const Sighting* joiner = nullptr;  // a waiter, if there is no channel
 
   // "init_process_group", "all_reduce"
@@ -39,6 +39,14 @@ class Waits {
   std::vector<std::optional<std::size_t>> by_rank_;
   std::vector<bool> blocked_;
 };
+
+bool is_awaited(const RankView& view, const RankCall& call);
+// Whether PyTorch made it for the script, as DDP does.
+bool is_implicit(const RankCall& call);
+// Or else it may end on some members without the others, as a broadcast may.
+bool needs_every_member(const RankCall& call);
+// Whether the job fails if what this rank waits for never comes.
+bool has_no_way_out(const RankView& view);
 
 bool is_joining(const RankView& view);
 // "init_process_group", or what stands for it in C++.

@@ -73,14 +73,15 @@ Type Briefing::describe() {
 
 Type ProcessReport::describe() {
   using S = ProcessReport;
-  return record<S>("ProcessReport", "",
-                   {field("rank", &S::rank), field("pid", &S::pid), field("ended", &S::ended),
-                    field("exitCode", &S::exit_code), field("signal", &S::signal),
-                    field("stopped", &S::stopped), field("launchError", &S::launch_error),
-                    field("launchFix", &S::launch_fix), field("lastOutput", &S::last_output),
-                    field("activity", &S::activity), field("exception", &S::exception),
-                    field("place", &S::place), field("memoryKill", &S::memory_kill),
-                    field("shmUse", &S::shm_use), field("shmFull", &S::shm_full)});
+  return record<S>(
+      "ProcessReport", "",
+      {field("rank", &S::rank), field("pid", &S::pid), field("ended", &S::ended),
+       field("exitCode", &S::exit_code), field("signal", &S::signal), field("stopped", &S::stopped),
+       field("launchError", &S::launch_error), field("launchFix", &S::launch_fix),
+       field("lastOutput", &S::last_output), field("unprobedPytorch", &S::unprobed_pytorch),
+       field("activity", &S::activity), field("exception", &S::exception),
+       field("place", &S::place), field("memoryKill", &S::memory_kill),
+       field("shmUse", &S::shm_use), field("shmFull", &S::shm_full)});
 }
 
 const Words& names_of(MetricSource /*unused*/) {

@@ -87,6 +87,7 @@ struct ProcessReport {
   std::string launch_fix = {};
   Words last_output = {};  // only where it may explain a failure
   Activity activity = Activity::Unknown;
+  bool unprobed_pytorch = false;  // it has imported PyTorch in a Python that has no probe
 
   // Of one that has ended badly. The first two come from its probe.
   std::string exception = {};

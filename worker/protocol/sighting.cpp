@@ -43,6 +43,11 @@ const Words& names_of(JoinState /*unused*/) {
   return names;
 }
 
+const Words& names_of(WayOutKind /*unused*/) {
+  static const Words names{"Handler", "Recovery", "NotBlocked"};
+  return names;
+}
+
 const Words& names_of(ScriptStage /*unused*/) {
   static const Words names{"Running", "Exiting", "Finished"};
   return names;
@@ -70,26 +75,30 @@ Type Stack::describe() {
 
 Type RankCall::describe() {
   using S = RankCall;
-  return record<S>("RankCall", "",
-                   {field("number", &S::number), field("op", &S::op), field("state", &S::state),
-                    field("bytes", &S::bytes), field("root", &S::root), field("place", &S::place),
-                    field("guessed", &S::guessed), field("detail", &S::detail)});
+  return record<S>(
+      "RankCall", "",
+      {field("number", &S::number), field("op", &S::op), field("state", &S::state),
+       field("bytes", &S::bytes), field("root", &S::root), field("place", &S::place),
+       field("guessed", &S::guessed), field("detail", &S::detail), field("implicit", &S::implicit),
+       field("doing", &S::doing), field("queued", &S::queued)});
 }
 
 Type Channel::describe() {
   using S = Channel;
-  return record<S>("Channel", "",
-                   {field("id", &S::id), field("entered", &S::entered), field("calls", &S::calls),
-                    field("members", &S::members), field("kind", &S::kind),
-                    field("backend", &S::backend), field("gpu", &S::gpu)});
+  return record<S>(
+      "Channel", "",
+      {field("id", &S::id), field("entered", &S::entered), field("calls", &S::calls),
+       field("members", &S::members), field("kind", &S::kind), field("backend", &S::backend),
+       field("gpu", &S::gpu), field("hostId", &S::host_id), field("counted", &S::counted)});
 }
 
 Type Join::describe() {
   using S = Join;
-  return record<S>("Join", "",
-                   {field("rank", &S::rank), field("size", &S::size), field("state", &S::state),
-                    field("host", &S::host), field("port", &S::port), field("ordinal", &S::ordinal),
-                    field("place", &S::place), field("leftAt", &S::left_at)});
+  return record<S>(
+      "Join", "",
+      {field("rank", &S::rank), field("size", &S::size), field("state", &S::state),
+       field("host", &S::host), field("port", &S::port), field("ordinal", &S::ordinal),
+       field("place", &S::place), field("leftAt", &S::left_at), field("leaving", &S::leaving)});
 }
 
 Type Raised::describe() {
@@ -128,9 +137,15 @@ Type PaceWindow::describe() {
 
 Type Pace::describe() {
   using S = Pace;
-  return record<S>("Pace", "",
-                   {field("windows", &S::windows), field("stepSeconds", &S::step_seconds),
-                    field("place", &S::place), field("inModel", &S::in_model)});
+  return record<S>(
+      "Pace", "",
+      {field("windows", &S::windows), field("stepSeconds", &S::step_seconds),
+       field("place", &S::place), field("inModel", &S::in_model), field("onGpu", &S::on_gpu)});
+}
+
+Type WayOut::describe() {
+  using S = WayOut;
+  return record<S>("WayOut", "", {field("kind", &S::kind), field("place", &S::place)});
 }
 
 Type Sighting::describe() {
@@ -151,6 +166,8 @@ Type Sighting::describe() {
                     field("stack", &S::stack),
                     field("steps", &S::steps),
                     field("lone", &S::lone),
+                    field("wayOut", &S::way_out),
+                    field("awaitsGpu", &S::awaits_gpu),
                     field("stepsAlone", &S::steps_alone),
                     field("stepPlace", &S::step_place),
                     field("saves", &S::saves),
@@ -159,6 +176,7 @@ Type Sighting::describe() {
                     field("timeout", &S::timeout),
                     field("channels", &S::channels),
                     field("complete", &S::complete),
+                    field("unobserved", &S::unobserved),
                     field("model", &S::model),
                     field("checkups", &S::checkups),
                     field("pace", &S::pace),

@@ -32,7 +32,7 @@ struct Stack {
 };
 
 // Pending: it has not ended. Waiting: the rank also waits for it, as far as can be told. Blocked:
-// the thread that trains is seen in it.
+// the thread that trains is seen in it, or the GPU is in it and all else is queued behind it.
 enum class CallState { Done, Pending, Waiting, Blocked };
 const Words& names_of(CallState);
 
@@ -42,9 +42,12 @@ struct RankCall {
   CallState state = CallState::Done;
   std::optional<std::int64_t> bytes = {};  // only where all members must agree on them
   std::optional<int> root = {};
-  std::optional<Frame> place = {};  // unless it was made from C++
+  std::optional<Frame> place = {};  // unless it was made from C++, and no hook announced it
   bool guessed = false;             // from a counter and a stack; it may well have ended
   std::string detail = {};          // whatever else all members must agree on, if it is known
+  bool implicit = false;            // PyTorch made it for the script
+  std::string doing = {};           // "backward"
+  bool queued = false;              // the host has made it, and the GPU has not come to it
 
   static Type describe();
 };
@@ -62,6 +65,8 @@ struct Channel {
   ChannelKind kind = ChannelKind::Group;
   std::string backend = {};
   std::string gpu = {};
+  std::string host_id = {};  // ranks for which it differs may share a GPU
+  bool counted = true;       // or else `entered` cannot be compared with other members'
 
   [[nodiscard]] const RankCall* call(std::int64_t number) const;
   static Type describe();
@@ -80,6 +85,7 @@ struct Join {
   int ordinal = 1;  // among this process's worlds of that size
   std::optional<Frame> place = {};
   std::optional<Frame> left_at = {};
+  bool leaving = false;  // destroy_process_group has not returned
 
   [[nodiscard]] bool is_on_loopback() const;
   static Type describe();
@@ -140,6 +146,20 @@ struct Pace {
   double step_seconds = 0;
   std::optional<Frame> place = {};  // where it mostly is when it does not wait
   bool in_model = false;
+  bool on_gpu = false;  // when it does not wait, its GPU is mostly at work
+
+  static Type describe();
+};
+
+// Handler: the script may catch the error. Recovery: NCCL is set to give a call up, and to spare
+// the process. NotBlocked: the host may be doing something other than waiting.
+enum class WayOutKind { Handler, Recovery, NotBlocked };
+const Words& names_of(WayOutKind);
+
+// How a rank could go on although the calls that it waits for never end.
+struct WayOut {
+  WayOutKind kind = WayOutKind::NotBlocked;
+  std::optional<Frame> place = {};
 
   static Type describe();
 };
@@ -165,15 +185,18 @@ struct Sighting {
   ScriptStage stage = ScriptStage::Running;
   Stack stack = {};
   bool lone = false;  // no other thread could make a collective call
+  std::optional<WayOut> way_out = {};
+  bool awaits_gpu = false;  // it stays at one line, while its GPU is at work
   std::int64_t steps = 0;
   std::int64_t steps_alone = 0;  // from its first, with no collective between them
   std::optional<Frame> step_place = {};
   std::int64_t saves = 0;        // calls of torch.save
   bool other_transport = false;  // Horovod or RPC
   std::optional<Join> join = {};
-  Duration timeout = 0s;  // the longest that the script has asked for
+  Duration timeout = 0s;  // the longest for which one of its waits may last
   std::vector<Channel> channels = {};
-  bool complete = true;  // whether `channels` accounts for every call
+  bool complete = true;         // whether `channels` accounts for every call
+  std::string unobserved = {};  // why the probe cannot tell all that it waits for
   std::optional<ModelShape> model = {};
   std::vector<Checkup> checkups = {};
   std::optional<Pace> pace = {};

@@ -8,11 +8,12 @@ namespace {
 constexpr std::size_t kMostWaitsNamed = 3;
 
 // A broadcast can end without some members, so a rank counts only if all that it lacks are caught.
-std::vector<int> caught_ranks(const Scene& scene, const Waits& waits) {
+std::vector<int> caught_ranks(const Scene& scene, const Waits& waits, bool for_certain) {
   std::vector<bool> caught(scene.size());
   for (int rank = 0; rank < scene.size(); ++rank) {
     caught[rank] = waits.is_blocked(rank) && !waits.of(rank)->missing.empty() &&
-                   scene.ranks[rank].probe->complete;
+                   scene.ranks[rank].probe->complete &&
+                   (!for_certain || has_no_way_out(scene.ranks[rank]));
   }
   for (bool has_changed = true; std::exchange(has_changed, false);) {
     for (const Wait& wait : waits.all()) {
@@ -32,12 +33,17 @@ std::vector<int> caught_ranks(const Scene& scene, const Waits& waits) {
 }  // namespace
 
 std::optional<Proof> circular_wait(const Scene& scene, const Waits& waits) {
-  const std::vector<int> caught = caught_ranks(scene, waits);
+  std::vector<int> caught = caught_ranks(scene, waits, true), waiters;
+  // One rank that gets out may free all the others.
+  if (caught.empty()) {
+    caught = waiters = caught_ranks(scene, waits, false);
+    std::erase_if(waiters, [&](int rank) { return has_no_way_out(scene.ranks[rank]); });
+  }
   if (caught.empty()) return std::nullopt;
   // Those that nobody waits for only hang on to the circle.
   std::vector<bool> is_needed(scene.size());
-  for (const Wait& wait : waits.all()) {
-    for (const int rank : wait.missing) is_needed[rank] = true;
+  for (const int waiter : caught) {
+    for (const int rank : waits.of(waiter)->missing) is_needed[rank] = true;
   }
   const auto groups = group_ranks(caught, [&](int rank) {
     const Wait& wait = *waits.of(rank);
@@ -56,8 +62,10 @@ std::optional<Proof> circular_wait(const Scene& scene, const Waits& waits) {
       .hint =
           "Every rank must make its calls in the same order, across all of its groups, and "
           "new_group is one. Of two ranks that exchange, one must send first, or both use isend."};
-  point_at(scene.ranks[groups.front().front()].place(), scene.spec.working_dir, verdict);
-  return Proof{verdict, caught};
+  const int first = groups.front().front();
+  const auto& place = waits.of(first)->call->place;
+  point_at(place ? place : scene.ranks[first].place(), scene.spec.working_dir, verdict);
+  return Proof{verdict, caught, waiters};
 }
 
 }  // namespace muster

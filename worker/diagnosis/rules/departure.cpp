@@ -51,6 +51,9 @@ bool will_never_call(const Scene& scene, const Wait& wait, const RankView& view)
   if (!waiter.complete && wait.channel->kind == ChannelKind::Pair) return false;
   if (view.member == nullptr || !view.member->complete || wait.call->guessed) return false;
   if (view.member->join->ordinal != world.ordinal) return false;
+  // Its GPU may still come to a call that its host has made.
+  const Channel* own = view.channel(wait.channel->id);
+  if (own != nullptr && own->entered >= wait.call->number) return false;
   return has_gone(scene, view) || is_dying(view) ||
          (has_destroyed_its_world(view) && view.member->gone == 0);
 }
@@ -121,6 +124,7 @@ bool has_left_cleanly(const RankView& view) {
 }  // namespace
 
 std::optional<Proof> needed_rank_gone(const Scene& scene, const Waits& waits) {
+  std::optional<Proof> best;
   for (const Wait& wait : waits.all()) {
     std::vector<int> gone = wait.missing;
     std::erase_if(gone, [&](int rank) {
@@ -128,11 +132,17 @@ std::optional<Proof> needed_rank_gone(const Scene& scene, const Waits& waits) {
       return !(wait.channel != nullptr ? will_never_call : will_never_join)(scene, wait, view);
     });
     if (gone.empty()) continue;
-    return Proof{
-        verdict_on(scene, gone, describe(scene, wait) + verb(gone, " for it", " for them")),
-        wait.waiters};
+    if (wait.call != nullptr && !needs_every_member(*wait.call) && gone != wait.missing) continue;
+    const bool is_lost = std::ranges::any_of(gone, [&](int rank) {
+      const RankView& view = scene.ranks[rank];
+      return is_dying(view) && (view.probe->elastic || view.probe->primary);
+    });
+    const std::string need = describe(scene, wait) + verb(gone, " for it", " for them");
+    Proof proof{verdict_on(scene, gone, need), wait.waiters};
+    if (!is_lost) proof.waiters = wait.waiters;
+    if (keep_best(scene, best, std::move(proof))) break;
   }
-  return std::nullopt;
+  return best;
 }
 
 std::optional<Verdict> departed_rank(const Scene& scene) {

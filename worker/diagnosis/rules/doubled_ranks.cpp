@@ -70,8 +70,10 @@ std::optional<Verdict> doubled_ranks(const Scene& scene, bool only_living) {
       const bool is_harmless = join->size == 1 && join->state != JoinState::Failed;
       if (only_living ? is_over || is_harmless : went_well) continue;
       const Claim claim{&view, process};
-      const auto [known, is_new] =
-          claims.try_emplace(formatted("{} {}", meeting_point(view, *join), join->rank), claim);
+      // Ranks that move on to a new world one by one take numbers that others still have.
+      const std::string seat = formatted("{} {} of {}, world {}", meeting_point(view, *join),
+                                         join->rank, join->size, join->ordinal);
+      const auto [known, is_new] = claims.try_emplace(seat, claim);
       if (!is_new && clash(known->second, claim))
         return verdict_on_clash(scene, known->second, claim);
       known->second = claim;

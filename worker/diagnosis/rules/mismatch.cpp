@@ -1,6 +1,7 @@
 // Ranks that have made different calls under one number.
 #include <set>
 
+#include "common/sequences.h"
 #include "worker/diagnosis/rules.h"
 #include "worker/diagnosis/wording.h"
 
@@ -33,7 +34,8 @@ const Stack& last_stack(const RankView& view) {
 }
 
 bool is_backwards(const Scene& scene, const Side& side) {
-  return !side.call->place && last_stack(scene.ranks[side.ranks.front()]).doing == "backward";
+  if (side.call->place) return side.call->doing == "backward";
+  return last_stack(scene.ranks[side.ranks.front()]).doing == "backward";
 }
 
 // The smallest first. Of equals backward is the likeliest to be innocent, and rank 0 the least.
@@ -42,7 +44,7 @@ std::vector<Side> sides_of(const Scene& scene, const Channel& channel, std::int6
   std::vector<Side> sides;
   for (const int rank : scene.members_of(channel)) {
     const Channel* own = scene.ranks[rank].channel(channel.id);
-    const RankCall* call = own != nullptr ? own->call(number) : nullptr;
+    const RankCall* call = own != nullptr && own->counted ? own->call(number) : nullptr;
     if (call == nullptr || call->op.empty()) continue;
     if (with_ended ? call->guessed : call->state == CallState::Done) continue;
     const auto side = std::find_if(sides.begin(), sides.end(), [&](const Side& it) {
@@ -64,7 +66,7 @@ std::optional<Frame> place_of(const Scene& scene, const Side& side) {
 std::string hint_for(const Scene& scene, const std::vector<Side>& sides, bool same_op,
                      bool same_size) {
   const bool in_ddp =
-      std::any_of(sides.begin(), sides.end(), [](auto& it) { return !it.call->place; });
+      std::any_of(sides.begin(), sides.end(), [](auto& it) { return is_implicit(*it.call); });
   if (scene.is_native()) {
     return "Every rank must make the same calls in the same order, with the same sizes, types and "
            "root, and each backward is a call. Is this one made on some ranks only?";
@@ -74,12 +76,12 @@ std::string hint_for(const Scene& scene, const std::vector<Side>& sides, bool sa
     return "These tensors must have the same size on every rank. Pad them, or use "
            "all_gather_object; if the lines differ, one rank has skipped a call.";
   }
-  if (!sides.front().call->place && !is_backwards(scene, sides.front())) {
+  if (is_implicit(*sides.front().call) && !is_backwards(scene, sides.front())) {
     return "Every rank must make the same calls in the same order, and this line makes one: DDP's "
            "constructor and forward do, and so do DTensors. To evaluate on one rank, call "
            "`.module`.";
   }
-  if (!sides.front().call->place) {
+  if (is_implicit(*sides.front().call)) {
     return "Every rank must make the same calls in the same order, and each backward is one. Does "
            "this rank have more batches than the others? Even them out, or use `Join`.";
   }
@@ -103,8 +105,9 @@ Verdict verdict_on(const Scene& scene, const Channel& channel, const std::vector
       call += formatted(" with root {}", *side.call->root);
     if (same_op && same_size && first.detail != second.detail)
       call += " [" + side.call->detail + "]";
-    const std::string& doing = last_stack(scene.ranks[side.ranks.front()]).doing;
-    if (!side.call->place && !doing.empty()) call += " in " + doing;
+    const std::string& doing =
+        side.call->place ? side.call->doing : last_stack(scene.ranks[side.ranks.front()]).doing;
+    if (!doing.empty()) call += " in " + doing;
     parts.push_back(
         formatted("{} called {}{}", naming(side.ranks), call, aside(scene, place_of(scene, side))));
   }
@@ -138,12 +141,36 @@ std::map<std::string, Candidates> candidates_in(const Scene& scene) {
       for (const RankCall& call : channel.calls) {
         known.all.insert(call.number);
         if (call.state != CallState::Done) known.unfinished.insert(call.number);
-        is_stuck |= call.state != CallState::Done && !call.guessed;
+        is_stuck |= view.is_heard() && is_awaited(view, call) && !call.guessed && !call.queued;
       }
-      if (is_stuck && view.is_heard()) known.stuck.push_back(view.rank);
+      if (is_stuck) known.stuck.push_back(view.rank);
     }
   }
   return found;
+}
+
+std::optional<Proof> mismatch_at(const Scene& scene, const Candidates& found, std::int64_t number,
+                                 bool with_ended) {
+  const Channel& channel = *found.channel;
+  const auto sides = sides_of(scene, channel, number, with_ended);
+  if (sides.size() < 2) return std::nullopt;
+  const std::vector<int> members = scene.members_of(channel);
+  const bool have_all_come = std::ranges::all_of(members, [&](int rank) {
+    const Channel* own = scene.ranks[rank].channel(channel.id);
+    return own != nullptr && own->entered >= number;
+  });
+  Proof proof{verdict_on(scene, channel, sides)};
+  for (const Side& side : sides) append(proof.witnesses, side.ranks);
+  proof.awaits_others = proof.witnesses.size() < members.size();
+  for (const int rank : proof.witnesses) {
+    const RankView& view = scene.ranks[rank];
+    const RankCall& call = *view.channel(channel.id)->call(number);
+    const bool waits = view.is_heard() && is_awaited(view, call);
+    if (with_ended || (waits && (have_all_come || needs_every_member(call))))
+      proof.waiters.push_back(rank);
+  }
+  // A call that nobody waits for may be left unfinished.
+  return proof.waiters.empty() ? std::nullopt : std::optional(std::move(proof));
 }
 
 }  // namespace
@@ -151,22 +178,16 @@ std::map<std::string, Candidates> candidates_in(const Scene& scene) {
 // A call that has ended counts only when every member is stuck: were the numbering ever off, a rank
 // that waits for a slow one would otherwise look the same.
 std::optional<Proof> mismatched_calls(const Scene& scene, const Waits& /*waits*/) {
+  std::optional<Proof> best;
   for (const auto& [id, found] : candidates_in(scene)) {
-    const std::size_t members = scene.members_of(*found.channel).size();
     for (const bool with_ended : {false, true}) {
-      if (with_ended && found.stuck.size() < members) break;
+      if (with_ended && found.stuck.size() < scene.members_of(*found.channel).size()) break;
       for (const std::int64_t number : with_ended ? found.all : found.unfinished) {
-        const auto sides = sides_of(scene, *found.channel, number, with_ended);
-        if (sides.size() < 2) continue;
-        std::vector<int> witnesses;
-        for (const Side& side : sides)
-          witnesses.insert(witnesses.end(), side.ranks.begin(), side.ranks.end());
-        return Proof{verdict_on(scene, *found.channel, sides), witnesses,
-                     witnesses.size() < members};
+        if (keep_best(scene, best, mismatch_at(scene, found, number, with_ended))) return best;
       }
     }
   }
-  return std::nullopt;
+  return best;
 }
 
 std::optional<Verdict> mismatch_on_record(const Scene& scene) {

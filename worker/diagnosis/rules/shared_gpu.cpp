@@ -26,7 +26,7 @@ std::optional<Proof> shared_gpu(const Scene& scene, const Waits& /*waits*/) {
           !channel.calls.empty() && channel.calls.back().state != CallState::Done;
       if (channel.backend == "nccl" && !channel.gpu.empty() && (is_wrapping || is_calling) &&
           has_never_worked(channel))
-        users[{channel.id, view.host, channel.gpu}].push_back(view.rank);
+        users[{channel.id, view.host, channel.gpu, channel.host_id}].push_back(view.rank);
     }
   }
   for (const auto& [key, ranks] : users) {
@@ -40,7 +40,7 @@ std::optional<Proof> shared_gpu(const Scene& scene, const Waits& /*waits*/) {
             "Put each rank's model on its own GPU, as torch.device(os.environ[\"MUSTER_DEVICE\"]) "
             "does. To share one, set `gpusPerRank: 0.5` and use gloo."};
     point_at(scene.ranks[ranks.back()].place(), scene.spec.working_dir, verdict);
-    return Proof{verdict, ranks};
+    return Proof{verdict, ranks, ranks};
   }
   return std::nullopt;
 }

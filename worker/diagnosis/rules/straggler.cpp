@@ -17,7 +17,7 @@ constexpr double kStandardErrors = 5;
 // Ranks are comparable if they hold one DDP model, or if all do everything together.
 std::string team_of(const RankView& view) {
   const Sighting* member = view.member;
-  if (member == nullptr || !member->pace || !member->complete) return {};
+  if (member == nullptr || !member->pace || !member->complete || view.is_unobserved()) return {};
   const auto any = [&](const auto& test) {
     return std::any_of(member->channels.begin(), member->channels.end(), test);
   };
@@ -41,7 +41,8 @@ std::optional<Verdict> judge(const Scene& scene, std::vector<int> team, std::siz
   std::sort(team.begin(), team.end(),
             [&](int a, int b) { return window_of(a).waited < window_of(b).waited; });
   const PaceWindow usual = window_of(team[team.size() / 2]);
-  const Pace& slowest = pace_of(team.front());
+  const int slowest_rank = team.front();
+  const Pace& slowest = pace_of(slowest_rank);
   if (!is_clearly_less(window_of(team.front()), usual)) return std::nullopt;
   if ((usual.waited - window_of(team.front()).waited) * slowest.step_seconds < kFewestSecondsLost)
     return std::nullopt;
@@ -49,18 +50,24 @@ std::optional<Verdict> judge(const Scene& scene, std::vector<int> team, std::siz
   const double middle = (window_of(team.front()).waited + usual.waited) / 2;
   std::erase_if(team, [&](int rank) { return window_of(rank).waited >= middle; });
   std::sort(team.begin(), team.end());
+  const RankView& first = scene.ranks[slowest_rank];
+  const std::string where = slowest.on_gpu     ? "on " + first.gpu()
+                            : slowest.in_model ? "in compute"
+                                               : "in getting data, or other work outside the model";
   Verdict verdict{
       .reason = Reason::Straggler,
       .culprits = team,
-      .message =
-          formatted("{} {} slow in {}: the others wait for {:.0f}% of each step of {:.2g}s.",
-                    name_ranks(scene, team), verb(team, "is", "are"),
-                    slowest.in_model ? "compute" : "getting data, or other work outside the model",
-                    100 * usual.waited, slowest.step_seconds),
-      .hint = slowest.in_model
+      .message = formatted("{} {} slow {}: the others wait for {:.0f}% of each step of {:.2g}s.",
+                           name_ranks(scene, team), verb(team, "is", "are"), where,
+                           100 * usual.waited, slowest.step_seconds),
+      .hint = slowest.on_gpu
+                  ? "Are its batches larger, or is that GPU shared or throttled? `nvidia-smi -q -d "
+                    "PERFORMANCE,PIDS` on its node tells."
+              : slowest.in_model
                   ? "Are its batches larger, or is its GPU or CPU shared or throttled?"
                   : "Are its samples larger or its storage slower, or does it alone log or "
                     "save at each step?"};
+  if (slowest.on_gpu) return verdict;
   if (!slowest.in_model && !scene.is_native())
     verdict.hint += " More DataLoader workers may hide it.";
   point_at(slowest.place, scene.spec.working_dir, verdict);

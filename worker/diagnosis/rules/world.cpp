@@ -74,7 +74,15 @@ std::optional<Verdict> misfit_world(const Scene& scene) {
 }
 
 std::optional<Proof> impossible_world(const Scene& scene, const Waits& /*waits*/) {
-  if (auto verdict = doubled_ranks(scene, true)) return Proof{*verdict, verdict->culprits};
+  if (auto verdict = doubled_ranks(scene, true)) {
+    // A process that is refused the port may try another.
+    const bool may_retry = std::ranges::any_of(verdict->culprits, [&](int rank) {
+      return std::ranges::any_of(scene.ranks[rank].processes, [](const Sighting* it) {
+        return it->way_out && it->way_out->kind == WayOutKind::Handler;
+      });
+    });
+    if (!may_retry) return Proof{*verdict, verdict->culprits};
+  }
   if (!all_join_alone(scene)) return std::nullopt;
   const auto all = [&](const auto& holds) {
     return std::all_of(scene.ranks.begin(), scene.ranks.end(),
@@ -85,7 +93,8 @@ std::optional<Proof> impossible_world(const Scene& scene, const Waits& /*waits*/
       all([&](const Join& it) { return it.size > scene.size() && is_jobs_store(scene, it); });
   const bool is_jobs_size = all([&](const Join& it) { return it.size == scene.size(); });
   const auto verdict = is_too_large || is_jobs_size ? misfit_world(scene) : std::nullopt;
-  return verdict ? std::optional(Proof{*verdict, all_ranks(scene)}) : std::nullopt;
+  return verdict ? std::optional(Proof{*verdict, all_ranks(scene), all_ranks(scene)})
+                 : std::nullopt;
 }
 
 std::optional<Stall> odd_world(const Scene& scene, const Waits& /*waits*/) {

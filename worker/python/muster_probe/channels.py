@@ -9,11 +9,15 @@ from __future__ import annotations
 import functools
 import json
 from collections import deque
+from types import CodeType
 from typing import Any, Callable
 
+from .flight_recorder import Recorder
+from .gpu import Mark
 from .stacks import Json, Spot, frame_json
 
 CALLS_KEPT = 8
+MOST_OPEN = 2048  # A host runs at most 1,024 launches ahead of its GPU.
 
 
 @functools.lru_cache(maxsize=1024)
@@ -22,28 +26,46 @@ def _place_text(place: Spot | None) -> str:
 
 
 class Call:
-    __slots__ = ("bytes", "channel", "number", "op", "place", "root", "work")
+    bytes: int | None = None
+    root: int | None = None
+    implicit = False  # PyTorch made it for the script, and will wait for it out of our sight
+    doing = ""
+    task = -1  # the backward pass that made it
+    is_guessed = is_replayed = False
+
+    serial = thread = 0
+    via: GroupChannel | None = None  # the backend that carries it
+    outer: Call | None = None  # the call of the same thread within which it was made
+    # If a hook announced it, the instruction that made it. The autograd engine's threads have none.
+    site: tuple[CodeType | None, int] | None = None
+    began_ns = issued_ns = 0
+    is_batched = False
+
+    has_ended = False  # for certain; else the flight recorder is asked
+    work: Callable[[], Any] | None = None  # a weak reference, since a Work holds tensors
+    arrival: Mark | None = None
+    departure: Mark | None = None
+    held_from = 0  # the serial after which its stream's work waits for it
 
     def __init__(self, channel: Channel, number: int, op: str, place: Spot | None) -> None:
         self.channel = channel
         self.number = number
         self.op = op
         self.place = place
-        self.bytes: int | None = None
-        self.root: int | None = None
-        self.work: Callable[[], Any] | None = None  # a weak reference, since a Work holds tensors
 
     def json(self) -> Json:
         known = {"number": self.number, "op": self.op, "bytes": self.bytes, "root": self.root}
-        return {**known, "place": frame_json(self.place), "state": "Done"}
+        origin = {"implicit": self.implicit, "doing": self.doing, "guessed": self.is_guessed}
+        return {**known, **origin, "place": frame_json(self.place)}
 
-    def text(self, serial: int) -> str:
+    def text(self) -> str:
         """For the ring. Every call pays for this, and json.dumps takes five times as long."""
         size = "" if self.bytes is None else f'"bytes":{self.bytes},'
         root = "" if self.root is None else f'"root":{self.root},'
+        origin = f'"implicit":true,"doing":"{self.doing}",' if self.implicit else ""
         return (
-            f'{{"serial":{serial},"channel":{self.channel.quoted_id},"call":{{{size}{root}'
-            f'"number":{self.number},"op":"{self.op}","place":{_place_text(self.place)}}}}}'
+            f'{{"serial":{self.serial},"channel":{self.channel.quoted_id},"call":{{{size}{root}'
+            f'{origin}"number":{self.number},"op":"{self.op}","place":{_place_text(self.place)}}}}}'
         )
 
 
@@ -55,37 +77,64 @@ class Channel:
         self.backend = backend
         self.members = members  # empty for the whole world
         self.entered = 0
-        self.gpu = ""
+        self.is_counted = True  # whether `entered` means what it does on other ranks
         self.calls: deque[Call] = deque(maxlen=CALLS_KEPT)
 
     def enter(self, op: str, place: Spot | None) -> Call:
         self.entered += 1
-        self.calls.append(Call(self, self.entered, op, place))
-        return self.calls[-1]
+        call = Call(self, self.entered, op, place)
+        self.calls.append(call)
+        return call
+
+    def catch_up(self) -> None:
+        """Counts the calls that were not announced."""
+
+    def withdraw(self, call: Call) -> None:
+        """One that PyTorch refused."""
+        call.has_ended = True
+        if call in self.calls:
+            self.calls.remove(call)
+        self.entered = min(self.entered, call.number - 1)
 
     def json(self) -> Json:
-        known = {"id": self.id, "kind": self.kind, "backend": self.backend, "gpu": self.gpu}
-        return {**known, "members": self.members, "entered": self.entered}
+        known = {"id": self.id, "kind": self.kind, "backend": self.backend}
+        count = {"entered": self.entered, "counted": self.is_counted}
+        return {**known, **count, "members": self.members}
 
 
 class GroupChannel(Channel):
-    """It follows the backend's own counter, which also counts what DDP calls from C++.
+    """One backend of a process group. Its calls are numbered as PyTorch's hooks announce them."""
+
+    def __init__(self, name: str, members: list[int], group_name: str, recorder: Recorder) -> None:
+        super().__init__(name, "Group", recorder.family, members)
+        self.group_name = group_name
+        self.recorder = recorder
+        self.is_recorded: bool | None = None  # not known before the first call
+        self.is_closed = self.can_recover = False
+        self.counter: Callable[[], int | None] = lambda: None  # the backend's own
+        self.open: deque[Call] = deque(maxlen=MOST_OPEN)  # that may not have ended, sends too
+        self.device: int | None = None
+        self.gpu = self.host_id = ""
+
+    def json(self) -> Json:
+        return {**super().json(), "gpu": self.gpu, "hostId": self.host_id}
+
+
+class CounterChannel(GroupChannel):
+    """With no hooks it follows the backend's counter, which also counts what DDP calls from C++.
 
     Some backends count sends too, which not every member makes, so those are taken off.
     """
 
-    def __init__(self, name: str, backend: str, members: list[int], group_name: str) -> None:
-        super().__init__(name, "Group", backend, members)
-        self.group_name = group_name
-        self.counter: Callable[[], int | None] = lambda: None
+    def __init__(self, name: str, members: list[int], group_name: str, recorder: Recorder) -> None:
+        super().__init__(name, members, group_name, recorder)
         self._skipped = 0
         self._skips: deque[tuple[int, int]] = deque([(0, 0)], maxlen=256)  # count, total skipped
 
-    def catch_up(self) -> int | None:
+    def catch_up(self) -> None:
         count = self.counter()
         if count is not None:
             self.entered = count - self._skipped
-        return count
 
     def skip(self, before: int) -> None:
         """Takes off whatever has been counted since `before`."""

@@ -18,12 +18,13 @@ class Pace:
         # Each step counts once, however long, so that an evaluation makes no straggler.
         self._shares: deque[float] = deque(maxlen=max(WINDOWS))
         self._seconds: deque[float] = deque(maxlen=9)
+        self._on_gpu: deque[bool] = deque(maxlen=48)
         self._busy: deque[tuple[Spot, bool]] = deque(maxlen=48)
 
     def wants_more(self) -> bool:
         return len(self._shares) < max(WINDOWS)
 
-    def sample(self, step: int, is_waiting: bool, trail: Trail) -> None:
+    def sample(self, step: int, is_waiting: bool, trail: Trail, is_gpu_busy: bool = False) -> None:
         if step != self._step:
             now = time.monotonic()
             if self._step > 0:
@@ -33,7 +34,11 @@ class Pace:
             self._samples = self._waits = 0
         self._samples += 1
         self._waits += is_waiting
-        own = () if is_waiting or step == 0 or self._samples > 8 else own_part(trail)
+        if is_waiting or step == 0 or self._samples > 8:
+            return
+        self._on_gpu.append(is_gpu_busy)
+        # A host that is ahead of its GPU may be at any line.
+        own = () if is_gpu_busy else own_part(trail)
         if own:
             self._busy.append((own[-1], is_in_model(trail)))
 
@@ -47,4 +52,5 @@ class Pace:
             "stepSeconds": sorted(self._seconds)[len(self._seconds) // 2],
             "place": frame_json(place),
             "inModel": in_model,
+            "onGpu": 2 * sum(self._on_gpu) > len(self._on_gpu),
         }

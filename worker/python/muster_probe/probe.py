@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import _thread
 import atexit
 import os
-import signal
 import sys
 import threading
 import time
@@ -13,16 +11,22 @@ from collections import deque
 from types import FrameType
 from typing import Callable
 
-from . import flight_recorder, stacks
+from . import stacks
+from .calls import Calls
+from .channels import CounterChannel, GroupChannel
 from .endings import Endings
-from .groups import Groups
+from .focus import Focus, focus_on
+from .gpu import Gpu
+from .groups import LONGEST_TIMEOUT, Groups, has_hooks
 from .identity import identify
 from .link import Link
 from .pace import Pace
 from .safety import guarded, limits
 from .stacks import Json, Trail
-from .survey import Focus, Survey
+from .survey import Survey
 from .training import Training
+from .way_out import UNKNOWN, find_way_out
+from .worker import Worker, own_threads, start_thread
 
 # Uneven, so that samples do not fall into step with a loop.
 TICKS = (0.21, 0.27, 0.23, 0.29, 0.19, 0.31, 0.25)
@@ -40,12 +44,12 @@ class Probe:
         atexit.register(self.finish)  # The first registered is the last to run.
 
     def _begin(self) -> None:
-        self.groups = Groups(self._note)
-        self.training = Training(self.groups)
+        self.groups, self.gpu = Groups(), Gpu()
+        self.calls = Calls(self.groups, self.gpu, self._note)
+        self.training = Training(self.groups, self.calls)
         self.endings = Endings()
         self.join: Json | None = None
         self.joins: dict[int, int] = {}  # how many worlds of each size it has been in
-        self.timeout = 0.0
         self.main_thread = threading.get_ident()
         self.is_awake = False
         self._pace = Pace()
@@ -55,13 +59,18 @@ class Probe:
         self._ticks = self._moves = self._beats = self._still_ticks = 0
         self._samples: deque[Trail] = deque(maxlen=8)
         self._thread_name = ""
-        self._is_lone = False
+        self._gpu_busy_ticks = 0
+        self._told_unobserved = ""
+        self._reader: Worker[Json] = Worker(find_way_out)
         self._last_calls: list[Json] | None = None
 
     @guarded("forked processes")
     def forget_parent(self) -> None:
         link, self._link = self._link, None
         self.identity = {**self.identity, "primary": False, "elastic": False}
+        # A Work's destructor may call CUDA, or wait for a thread that the child does not have.
+        self._parents_calls = self.calls
+        own_threads.clear()
         self._begin()
         if link:
             link.abandon()
@@ -75,8 +84,7 @@ class Probe:
         self.is_awake = True
         self._link = Link(self._address)
         self.report()
-        # Not a threading.Thread, which scripts that join all threads would wait for.
-        _thread.start_new_thread(self._watch, ())
+        start_thread(self._watch)
 
     def _note(self, serial: int, text: str) -> None:
         if self._link:
@@ -86,7 +94,7 @@ class Probe:
         """Whichever the calling thread is handling."""
         error = sys.exc_info()[1]
         if error is not None or self.endings.raised:
-            self.endings.see_in_flight(error, self.training.steps, self.groups.serial)
+            self.endings.see_in_flight(error, self.training.steps, self.calls.serial)
 
     def begin_world(self, rank: int, size: int) -> None:
         self._last_calls = None
@@ -96,7 +104,11 @@ class Probe:
     def keep_calls(self) -> None:
         """Before the groups are destroyed, and their history with them."""
         self.groups.count()
-        self._last_calls = self._survey(Focus(), self.endings.raised is not None)
+        self._last_calls = self._channels(self._survey(Focus()), self.endings.raised is not None)
+
+    def end_kept_calls(self) -> None:
+        for channel in self._last_calls or ():
+            channel["calls"] = [{**it, "state": "Done", "queued": False} for it in channel["calls"]]
 
     @guarded("reports")
     def report(self) -> None:
@@ -121,12 +133,12 @@ class Probe:
             self.endings.finish()
             if self._last_calls is None:
                 self.keep_calls()
+            self.groups.release(None)
             self._send(())
         finally:
             self._lock.release()
 
     def _watch(self) -> None:
-        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         sleep = time.sleep  # as it is before the script can patch it
         while self._stage != "Finished":
             pause = TICKS[self._ticks % len(TICKS)]
@@ -153,65 +165,92 @@ class Probe:
 
     def _focus(self) -> Focus:
         frames = stacks.of_all_threads(sys._current_frames)
-        del frames[threading.get_ident()]  # This frame, which would make a cycle that holds all.
+        for own in (threading.get_ident(), *own_threads):
+            frames.pop(own, None)  # This frame would make a cycle that holds all.
         main = frames.get(self.main_thread)
         self.endings.find_main_frame(main)
         if self.endings.has_left_main(main):
             self._stage = "Exiting"
             self.endings.see_uncaught()
-        thread = self._choose_thread(frames)
-        self._is_lone = self._still_ticks > 0 and all(
-            stacks.is_bystander(stacks.trail_of(frame))
-            for it, frame in frames.items()
-            if it != thread
-        )
-        frame = frames.get(thread)
-        return Focus(thread, stacks.trail_of(frame), stacks.is_in_hook(frame))
+        return focus_on(self._choose_thread(frames), frames, self._still_ticks > 0)
 
-    def _is_recorded(self, backend: str) -> bool:
-        is_used = any(channel.backend == backend for channel in self.groups.numbered())
-        return is_used and flight_recorder.exists_for(backend)
+    def _movement(self) -> tuple[int, int, int]:
+        return self.training.steps, self.groups.count(), self.calls.replays
 
     def _feel_pulse(self) -> None:
         # A GPU works through its queue while Python waits.
-        on_gpu = flight_recorder.counters("nccl") if self._is_recorded("nccl") else None
-        pulse = (self.training.steps, self.groups.count(), on_gpu, self._stage)
+        counted = {it.recorder.name: it for it in self._counted_channels() if it.backend == "nccl"}
+        on_gpu = [it.recorder.counters() for it in counted.values()], self.gpu.progress
+        pulse = (self._movement(), on_gpu, self._stage)
         self._still_ticks = self._still_ticks + 1 if pulse == self._pulse else 0
+        is_busy = self._still_ticks > 0 and self.gpu.state and self.gpu.state.is_busy
+        self._gpu_busy_ticks = self._gpu_busy_ticks + 1 if is_busy else 0
         if self._still_ticks == 0:
             self._pulse = pulse
             self._moves += 1
             self._samples.clear()
 
+    def _counted_channels(self) -> list[GroupChannel]:
+        """Those whose calls from C++ only the flight recorder knows."""
+        counted = [it for it in self.groups.numbered() if isinstance(it, CounterChannel)]
+        return [it for it in counted if it.is_recorded is not False and not it.is_closed]
+
     def _is_waiting(self, focus: Focus) -> bool:
-        if focus.is_in_hook and focus.thread in self.groups.held():
+        held = self.calls.awaited.get(focus.thread), self.calls.inside.get(focus.thread)
+        if focus.is_in_hook and held != (None, None):
             return True
-        if self._is_recorded("nccl"):
-            return flight_recorder.may_have_unfinished("nccl")
-        if not self.groups.channels or not stacks.is_in_backward(focus.trail):
+        counted = self._counted_channels()
+        on_gpu = next((it for it in counted if it.backend == "nccl"), None)
+        if on_gpu:
+            return on_gpu.recorder.may_have_unfinished()
+        if self.gpu.state:
+            return self.gpu.state.is_waiting
+        if not self.groups.channels:
             return False
-        return not self._is_recorded("gloo") or flight_recorder.may_have_unfinished("gloo")
+        if has_hooks():
+            is_in_torch = stacks.is_in_backward(focus.trail) or stacks.is_in_distributed_code(
+                focus.trail
+            )
+            return self.calls.drop_ended_works() and is_in_torch
+        return stacks.is_in_backward(focus.trail) and (
+            not counted or counted[0].recorder.may_have_unfinished()
+        )
+
+    def _sample_pace(self, focus: Focus) -> bool:
+        """Gives whether it waits for peers."""
+        is_waiting, on_gpu = self._is_waiting(focus), self.gpu.state
+        step = self.gpu.step if on_gpu and has_hooks() else self.training.steps
+        self._pace.sample(step, is_waiting, focus.trail, bool(on_gpu and on_gpu.is_busy))
+        return is_waiting
 
     @guarded("stacks")
     def _sample(self) -> None:
-        focus = self._focus()
-        self._pace.sample(self.training.steps, self._is_waiting(focus), focus.trail)
+        self.gpu.look()
+        self._sample_pace(self._focus())
 
     @guarded("stacks")
     def _look(self) -> None:
         self._ticks += 1
         was_still = self._still_ticks >= TICKS_UNTIL_STILL
-        focus = self._focus()
+        self.groups.check_hooks()
+        self.gpu.look()
         self._feel_pulse()
-        is_waiting = self._is_waiting(focus)
-        self._pace.sample(self.training.steps, is_waiting, focus.trail)
+        focus = self._focus()
+        is_waiting = self._sample_pace(focus)
         self._samples.append(focus.trail)
         self.endings.forget_caught_exit(self.training.steps)
+        if self._still_ticks > 0:
+            self.calls.handed.clear()
         if self._still_ticks >= TICKS_UNTIL_STILL:
             if self._still_ticks % 2 == 0:
                 self._see_exception_of(focus.thread)
                 place = focus.trail if is_waiting else stacks.settled(self._samples)
-                self._send(place, self._survey_still(focus))
-        elif was_still or self._ticks % TICKS_BETWEEN_REPORTS == 1:
+                self._send(place, self._findings(focus))
+        elif (
+            was_still
+            or self._ticks % TICKS_BETWEEN_REPORTS == 1
+            or self._told_unobserved != self._unobserved()
+        ):
             self._see_exception_of(focus.thread)
             self._send(focus.trail)
 
@@ -221,25 +260,48 @@ class Probe:
             found: object = stacks.of_all_threads(sys._current_exceptions).get(thread)
             error = found[1] if isinstance(found, tuple) else found  # a tuple before 3.12
             known = error if isinstance(error, BaseException) else None
-            self.endings.see_in_flight(known, self.training.steps, self.groups.serial)
+            self.endings.see_in_flight(known, self.training.steps, self.calls.serial)
+
+    def _survey(self, focus: Focus) -> Survey:
+        return Survey(self.groups, self.calls, self.gpu, focus, self.training.wrapped_channels())
 
     @guarded("collectives")
-    def _survey(self, focus: Focus, with_history: bool) -> list[Json]:
-        survey = Survey(self.groups, focus, self.training.wrapped_channels())
+    def _channels(self, survey: Survey, with_history: bool) -> list[Json]:
         return survey.channels(with_history)
 
-    def _survey_still(self, focus: Focus) -> list[Json] | None:
-        channels = self._survey(focus, False)
+    def _findings(self, focus: Focus) -> Json:
+        """What can be said only of a rank that stands still."""
+        survey = self._survey(focus)
+        channels = self._channels(survey, False)
+        is_in_call = bool(
+            self.join and (self.join["state"] == "Joining" or self.join.get("leaving"))
+        )
+        has_stayed = all(it == focus.trail for it in list(self._samples)[-3:])
+        is_on_gpu = self._gpu_busy_ticks >= TICKS_UNTIL_STILL and not self.groups.unobserved
+        way_out = None
+        if is_in_call or survey.own or survey.unfinished or is_on_gpu:
+            way_out = self._reader.ask(focus, survey, is_in_call, has_stayed)
+        way_out = UNKNOWN if way_out is None else way_out
         # A survey takes several looks, which agree only if nothing has moved between them.
-        return channels if self._pulse[:2] == (self.training.steps, self.groups.count()) else None
+        if channels is None or self._pulse[0] != self._movement():
+            return {}
+        found = {"channels": channels, "lone": focus.is_lone, "wayOut": way_out or None}
+        return {**found, "awaitsGpu": is_on_gpu and way_out != UNKNOWN}
 
-    def _send(self, trail: Trail, calls: list[Json] | None = None) -> None:
+    def _unobserved(self) -> str:
+        error = limits.get("collectives") or limits.get("init_process_group")
+        return f"the probe met an error in PyTorch: {error}" if error else self.groups.unobserved
+
+    def _send(self, trail: Trail, findings: Json | None = None) -> None:
         if self._link is None:
             return
         self._beats += 1
         groups, training, exit = self.groups, self.training, self.endings.exit
+        if "collectives" in limits:
+            groups.lose_sight("", *groups.channels.copy().values())
+        self._told_unobserved = self._unobserved()
         has_left = self._stage == "Finished" or (self.join and self.join["state"] == "Left")
-        channels = (self._last_calls if has_left else calls) or [
+        channels = (has_left and self._last_calls) or [
             channel.json() for channel in list(groups.channels.values())
         ]
         self._link.send(
@@ -252,13 +314,14 @@ class Probe:
                 "stack": {**stacks.stack_json(trail), "thread": self._thread_name},
                 "steps": training.steps,
                 "saves": training.saves,
-                "lone": self._is_lone,
                 "stepsAlone": training.steps_alone,
                 "stepPlace": stacks.frame_json(training.step_place),
                 "join": self.join,
-                "timeout": f"{int(self.timeout)}s",
+                "timeout": f"{int(min(groups.timeout + groups.extension, LONGEST_TIMEOUT))}s",
                 "channels": channels,
-                "complete": groups.is_complete and "collectives" not in limits,
+                "complete": groups.is_complete,
+                "unobserved": self._told_unobserved,
+                "wayOut": UNKNOWN,
                 "otherTransport": "horovod.torch" in sys.modules or _uses_rpc(),
                 "model": training.model,
                 "checkups": list(training.checkups),
@@ -266,6 +329,7 @@ class Probe:
                 "raised": self.endings.raised,
                 "exit": exit and {"code": exit.get("code"), "place": exit["place"]},
                 "limits": [f"{subject}: {why}" for subject, why in list(limits.items())],
+                **(findings or {}),
             }
         )
 

@@ -6,6 +6,7 @@ import functools
 import gc
 import os
 import sys
+import time
 import traceback
 from collections import Counter
 from itertools import takewhile
@@ -19,6 +20,7 @@ Trail = Tuple[Spot, ...]  # outermost first
 Result = TypeVar("Result")
 
 MOST_OWN_FRAMES = 5
+STARTED_AT = time.time()
 _PROBE = os.path.dirname(__file__) + "/"
 _STANDARD = os.path.dirname(os.__file__) + "/"
 _START = os.getcwd()
@@ -64,8 +66,25 @@ def is_own(file: str) -> bool:
     return not (is_library or is_entry_point or "/torchinductor_" in file)
 
 
+def is_probe(file: str) -> bool:
+    return file.startswith(_PROBE)
+
+
+def is_standard(file: str) -> bool:
+    return file.startswith(_STANDARD) and not is_installed(file)
+
+
+@functools.lru_cache(maxsize=4096)
+def is_pytorch(file: str) -> bool:
+    return file.startswith(os.path.dirname(sys.modules["torch"].__file__ or "") + "/")
+
+
+def is_framework(file: str) -> bool:
+    return not is_own(file) and any(mark in file for mark in _FRAMEWORKS)
+
+
 def _is_own_package(file: str) -> bool:
-    return is_installed(file) and not any(mark in file for mark in _FRAMEWORKS)
+    return is_installed(file) and not is_framework(file)
 
 
 def trail_of(frame: FrameType | None) -> Trail:
@@ -90,15 +109,19 @@ def own_part(trail: Trail) -> Trail:
     return own or tuple(spot for spot in trail if _is_own_package(spot[0]))
 
 
-def caller() -> Spot | None:
-    """The innermost frame of the user's own code in this thread."""
-    frame: FrameType | None = sys._getframe(2)
+def own_place(innermost: FrameType | None) -> Spot | None:
+    """The innermost frame of the user's own code."""
+    frame = innermost
     while frame is not None:
         if is_own(frame.f_code.co_filename):
             return frame.f_code.co_filename, frame.f_lineno or 0, frame.f_code.co_name
         frame = frame.f_back
-    own = own_part(trail_of(sys._getframe()))
+    own = own_part(trail_of(innermost))
     return own[-1] if own else None
+
+
+def caller() -> Spot | None:
+    return own_place(sys._getframe(2))
 
 
 def frame_json(spot: Spot | None, own: bool = True) -> Json | None:

@@ -5,20 +5,32 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from .collective_hooks import watch_collectives
+from .call_wrappers import wrap_calls
+from .graph_hooks import watch_graphs
+from .groups import has_hooks
 from .import_hook import ImportHook, Patch
 from .lightning_hooks import CONNECTORS, watch_logged_metrics
 from .probe import Probe
 from .safety import Invocation, guarded, own_code, watch
 from .save_hooks import watch_saves
-from .training_hooks import watch_models, watch_optimizers
+from .training_hooks import watch_deepspeed, watch_models, watch_optimizers
+from .wait_hooks import watch_waits
 from .world_hooks import watch_worlds
 
 
 def watch_torch(probe: Probe) -> None:
     def on_c10d(module: Any) -> None:
         guarded("init_process_group")(watch_worlds)(probe, module)
-        guarded("collectives")(watch_collectives)(probe, module)
+        on_groups(module)
+
+    @guarded("collectives")
+    def on_groups(module: Any) -> None:
+        # Not before it is needed, for a quick start; not later, while the script's threads run.
+        from . import handlers  # noqa: F401
+
+        if not has_hooks():
+            wrap_calls(probe, module)
+        watch_waits(probe, module)
 
     def on_spawned(invocation: Invocation) -> None:
         """mp.spawn's children are ranks from their start, though no variable says so."""
@@ -42,6 +54,8 @@ def watch_torch(probe: Probe) -> None:
         "torch.distributed.distributed_c10d": on_c10d,
         "torch.nn.parallel.distributed": lambda it: guarded("models")(watch_models)(probe, it),
         "torch.optim.optimizer": lambda it: guarded("steps")(watch_optimizers)(probe, it),
+        "torch.cuda.graphs": lambda it: guarded("CUDA graphs")(watch_graphs)(probe, it),
+        "deepspeed.runtime.engine": lambda it: guarded("steps")(watch_deepspeed)(probe, it),
         "torch.multiprocessing.spawn": lambda it: watch(it, "_wrap", "mp.spawn", on_spawned),
         "torch.serialization": lambda it: guarded("checkpoints")(watch_saves)(probe, it),
         "safetensors.torch": lambda it: guarded("checkpoints")(watch_saves)(probe, it),

@@ -10,6 +10,7 @@ from collections import deque
 from threading import get_ident
 from typing import Any
 
+from .calls import Calls
 from .channels import GroupChannel
 from .groups import Groups
 from .safety import guarded
@@ -77,13 +78,15 @@ class _Optimizer:
 
 
 class Training:
-    def __init__(self, groups: Groups) -> None:
-        self._groups = groups
+    def __init__(self, groups: Groups, calls: Calls) -> None:
+        self._groups, self._calls = groups, calls
         self._optimizers: weakref.WeakKeyDictionary[Any, _Optimizer] = weakref.WeakKeyDictionary()
         self._models: weakref.WeakKeyDictionary[Any, GroupChannel] = weakref.WeakKeyDictionary()
         self._round: set[int] = set()
         self._calls_at_first_step = 0
         self.steps = 0
+        # During a step that a framework takes in parts, how many it has taken.
+        self.parts_of_step: int | None = None
         self.saves = 0
         self.steps_alone = 0  # from the first, with no call between them
         self.thread: int | None = None
@@ -102,6 +105,11 @@ class Training:
             self._optimizers[optimizer] = _Optimizer(caller())
 
     def on_step(self, optimizer: Any) -> None:
+        if self.parts_of_step is not None:
+            self.parts_of_step += 1
+            if self.parts_of_step > 1:
+                return
+            self._round.clear()
         # Several optimizers, or one inside another, make one step between them.
         if not self._round or id(optimizer) in self._round:
             self._round.clear()
@@ -147,7 +155,7 @@ class Training:
         the settings are compared."""
         parameters = [it for group in optimizer.param_groups for it in group["params"]]
         size = sum(it.numel() * it.element_size() for it in parameters)
-        if not self.model and self._groups.bytes_reduced >= known.steps * size > 0:
+        if not self.model and self._calls.bytes_reduced >= known.steps * size > 0:
             identity = (self._groups.count(), known.steps, [tuple(it.shape) for it in parameters])
             self.checkups.append(known.checkup(_digest(identity), optimizer, []))
 

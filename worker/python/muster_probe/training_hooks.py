@@ -5,8 +5,8 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from .channels import Call
-from .groups import gpu_of
+from .channels import Call, GroupChannel
+from .groups import has_hooks
 from .probe import Probe
 from .safety import Invocation, guarded, watch
 from .stacks import frame_json
@@ -14,33 +14,64 @@ from .training import shape_of_model
 
 
 def watch_models(probe: Probe, module: Any) -> None:
-    def before(invocation: Invocation) -> Call | None:
+    def before(invocation: Invocation) -> tuple[Call, GroupChannel] | None:
         arguments = invocation.arguments()
         process_group = arguments.get("process_group") or module.dist.group.WORLD
         if process_group is None or arguments.get("device_mesh") is not None:
             return None
-        group, model = probe.groups.adopt(process_group), arguments["module"]
+        group, model = probe.groups.find(process_group), arguments["module"]
         device = next((parameter.device for parameter in model.parameters()), None)
         channel = group.channel_for(device) if group else None
-        if group is None or channel is None:
+        if group is None or channel is None or device is None:
             return None
-        if channel.backend == "nccl" and not channel.gpu:
-            channel.gpu = gpu_of(device)
+        if channel.backend == "nccl" and device.index is not None:
+            probe.groups.use_gpu(channel, device.index)
+            probe.gpu.device = device.index
         shape = shape_of_model(model)
-        call = probe.groups.begin_other(f"{group.name} DDP", "Setup", "DDP", group.ranks, "")
+        call = probe.calls.begin_setup(f"{group.name} DDP", "DDP", group.ranks)
         where = {"channel": channel.id, "ordinal": call.number, "place": frame_json(call.place)}
         probe.training.model = {**shape, **where}
         probe.training.on_model(invocation.args[0], channel)
         probe.report()
-        return call
+        return call, channel
 
-    def after(invocation: Invocation, call: Call) -> None:
-        probe.groups.end(call, None)
+    def after(invocation: Invocation, state: tuple[Call, GroupChannel]) -> None:
+        call, channel = state
+        probe.calls.end(call)
         if invocation.has_returned and probe.training.model:
+            channel.catch_up()
+            if channel.is_recorded is None and channel.entered > 0:
+                probe.groups.check_recorder(channel, probe.groups.began_at_ns)
             probe.training.model = {**probe.training.model, "built": True, "shapes": []}
             probe.report()
 
-    watch(module.DistributedDataParallel, "__init__", "models", before, after)
+    def after_buffers(_: Invocation, _state: object) -> None:
+        probe.gpu.mark(True)
+
+    wrapper = module.DistributedDataParallel
+    watch(wrapper, "__init__", "models", before, after)
+    # Ranks that are early wait here, and not in backward, if the model has buffers.
+    if has_hooks():
+        watch(
+            wrapper,
+            "_distributed_broadcast_coalesced",
+            "the GPU",
+            lambda _: probe.gpu.device,
+            after_buffers,
+        )
+
+
+def watch_deepspeed(probe: Probe, module: Any) -> None:
+    """ZeRO steps one optimizer once for each group, or part of a group, of its parameters."""
+
+    def before(_: Invocation) -> bool:
+        probe.training.parts_of_step = 0
+        return True
+
+    def after(_: Invocation, _state: bool) -> None:
+        probe.training.parts_of_step = None
+
+    watch(module.DeepSpeedEngine, "_take_model_step", "steps", before, after)
 
 
 def watch_optimizers(probe: Probe, module: Any) -> None:
@@ -49,6 +80,8 @@ def watch_optimizers(probe: Probe, module: Any) -> None:
     @guarded("steps")
     def on_step(optimizer: Any) -> None:
         probe.training.on_step(optimizer)
+        if probe.gpu.device is not None:
+            probe.gpu.mark(False, -1, probe.training.steps)
         if not probe.is_awake and probe.training.steps > 1:
             probe.wake()
 

@@ -6,10 +6,12 @@ import sys
 from typing import Any
 
 from . import flight_recorder
+from .call_hooks import hook_calls
 from .channels import Call
+from .groups import Group, has_hooks
 from .joining import request_of
 from .probe import Probe
-from .safety import Invocation, watch
+from .safety import Invocation, guarded, watch
 from .stacks import Json, caller, frame_json
 from .store_wait import wait_for_store
 
@@ -19,10 +21,12 @@ class _Hooks:
         self._probe = probe
         self._c10d = c10d
 
-    def _see_timeout(self, arguments: dict[str, Any]) -> None:
-        if hasattr(arguments.get("timeout"), "total_seconds"):
-            seconds = min(arguments["timeout"].total_seconds(), 1e8)
-            self._probe.timeout = max(self._probe.timeout, seconds)
+    @guarded("collectives")
+    def _adopt(self, process_group: Any) -> None:
+        if isinstance(process_group, self._c10d.ProcessGroup):
+            group = self._probe.groups.adopt(process_group)
+            if group and group.channels and has_hooks():
+                hook_calls(self._probe, process_group, group)
 
     def before_init(self, invocation: Invocation) -> Json | None:
         if self._c10d.is_initialized():
@@ -32,7 +36,7 @@ class _Hooks:
         join.update(place=frame_json(caller()), ordinal=probe.joins.get(join["size"], 0) + 1)
         probe.join = join
         probe.endings.see_handled(sys.exc_info()[1])
-        self._see_timeout(arguments)
+        probe.groups.see_timeouts(arguments.get("timeout"))
         flight_recorder.turn_on(str(arguments.get("backend")))
         probe.wake()
         probe.report()
@@ -40,42 +44,85 @@ class _Hooks:
         return join
 
     def after_init(self, invocation: Invocation, join: Json) -> None:
-        probe, c10d = self._probe, self._c10d
-        probe.join = {**join, "state": "Joined" if invocation.has_returned else "Failed"}
         if invocation.has_returned:
-            rank, size = c10d.get_rank(), c10d.get_world_size()
-            probe.join.update(rank=rank, size=size)
-            probe.begin_world(rank, size)
-            probe.groups.adopt(c10d.GroupMember.WORLD)
-        probe.report()
+            self._begin_world(join)
+        else:
+            self._probe.join = {**join, "state": "Failed"}
+        self._probe.report()
 
-    def before_destroy(self, invocation: Invocation) -> None:
+    def _begin_world(self, join: Json) -> None:
+        rank, size = self._c10d.get_rank(), self._c10d.get_world_size()
+        self._probe.begin_world(rank, size)
+        self._probe.join = {**join, "state": "Joined", "rank": rank, "size": size}
+        self._adopt(self._c10d.GroupMember.WORLD)
+
+    def before_destroy(self, invocation: Invocation) -> tuple[list[Group], bool] | None:
         probe, group = self._probe, invocation.arguments().get("group")
         probe.see_exception()
-        if group is not None and group is not self._c10d.GroupMember.WORLD:
-            probe.groups.forget(group)
-        elif probe.join and probe.join["state"] == "Joined":
+        if group is self._c10d.GroupMember.WORLD:
+            group = None
+        if group is None and not (probe.join and probe.join["state"] == "Joined"):
+            return None
+        if group is None:
             probe.keep_calls()
-            probe.groups.forget(None)
-            probe.join = {**probe.join, "state": "Left", "leftAt": frame_json(caller())}
+        probe.groups.release(group)
+        if group is None and probe.join:
+            left = {"state": "Left", "leftAt": frame_json(caller()), "leaving": True}
+            probe.join = {**probe.join, **left}
+            probe.report()
+        return [it for _, it in probe.groups.chosen(group)], group is None
+
+    def after_destroy(self, _: Invocation, state: tuple[list[Group], bool]) -> None:
+        probe, (groups, is_world) = self._probe, state
+        probe.calls.close(groups)
+        if is_world and probe.join:
+            probe.join = {**probe.join, "leaving": False}
+            probe.end_kept_calls()
             probe.report()
 
+    def before_abort(self, invocation: Invocation) -> None:
+        self._probe.calls.close([it for _, it in self._probe.groups.chosen(invocation.args[0])])
+
     def before_new_group(self, invocation: Invocation) -> list[Call]:
-        arguments = invocation.arguments()
-        self._see_timeout(arguments)
-        call = self._probe.groups.begin_new_group(arguments.get("ranks"))
-        return [call] if call else []
+        groups, arguments = self._probe.groups, invocation.arguments()
+        groups.see_timeouts(arguments.get("timeout"))
+        ranks = arguments.get("ranks")
+        # Anything else may be an iterator, which looking would use up.
+        if ranks is not None and not isinstance(ranks, (list, tuple, range)):
+            return []
+        members = sorted(map(int, range(groups.world_size) if ranks is None else ranks))
+        if groups.rank not in members:
+            return []
+        name = f"{groups.world_name} new_group {hash(tuple(members)):x}"
+        return [self._probe.calls.begin_setup(name, "new_group", members)]
+
+    def before_split(self, invocation: Invocation) -> list[Call]:
+        groups, arguments = self._probe.groups, invocation.arguments()
+        groups.see_timeouts(arguments.get("timeout"))
+        world = self._c10d.GroupMember.WORLD
+        parent = world and groups.find(arguments.get("parent_pg") or world)
+        # Only NCCL's split waits for all of the parent's members.
+        if not parent or all(it.backend != "nccl" for it in parent.channels):
+            return []
+        return [self._probe.calls.begin_setup(f"{parent.name} split", "split_group", parent.ranks)]
 
     def after_new_group(self, invocation: Invocation, calls: list[Call]) -> None:
+        probe = self._probe
         for call in calls:
-            self._probe.groups.end(call, None)
-        if isinstance(invocation.result, self._c10d.ProcessGroup):
-            self._probe.groups.adopt(invocation.result)
+            probe.calls.end(call)
+        is_world = invocation.has_returned and invocation.result is self._c10d.GroupMember.WORLD
+        if is_world and probe.join and not probe.groups.find(invocation.result):  # It has shrunk.
+            self._begin_world(probe.join)
+        self._adopt(invocation.result)
 
 
 def watch_worlds(probe: Probe, c10d: Any) -> None:
-    hooks = _Hooks(probe, c10d)
+    hooks, subject = _Hooks(probe, c10d), "collectives"
     watch(c10d, "init_process_group", "init_process_group", hooks.before_init, hooks.after_init)
-    watch(c10d, "destroy_process_group", "collectives", hooks.before_destroy)
-    watch(c10d, "new_group", "collectives", hooks.before_new_group, hooks.after_new_group)
-    watch(c10d, "split_group", "collectives", lambda _: [], hooks.after_new_group)
+    for name in ("destroy_process_group", "_abort_process_group"):
+        watch(c10d, name, subject, hooks.before_destroy, hooks.after_destroy)
+    watch(c10d.ProcessGroup, "abort", subject, hooks.before_abort)
+    watch(c10d, "new_group", subject, hooks.before_new_group, hooks.after_new_group)
+    watch(c10d, "split_group", subject, hooks.before_split, hooks.after_new_group)
+    for name in ("_new_group_with_tag", "shrink_group"):
+        watch(c10d, name, subject, lambda _: [], hooks.after_new_group)

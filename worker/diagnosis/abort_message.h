@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "common/text.h"
+
+namespace muster {
+
+// The line in which a process said why it aborts, or else its last that is no part of a stack.
+std::string abort_message(const Words& output);
+
+}  // namespace muster

@@ -1,0 +1,144 @@
+"""Follows a group's calls through PyTorch's own hooks, which announce those of C++ too."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from threading import get_ident
+from time import time_ns
+from types import CodeType, FrameType
+from typing import Any
+
+from . import stacks
+from .calls import bytes_in
+from .channels import Call, GroupChannel
+from .groups import Group
+from .probe import Probe
+from .safety import guarded
+
+# Below PyTorch's own, so that its flight recorder notes a call between our two hooks.
+HOOK_ID = -0x6D757374
+# By the start of PyTorch's name for it.
+_OPS = {
+    **{"ALLREDUCE": "all_reduce", "ALLGATHER": "all_gather", "ALLTOALL": "all_to_all"},
+    **{it.upper(): it for it in ("reduce_scatter", "reduce", "broadcast", "gather", "scatter")},
+    **{it.upper(): it for it in ("barrier", "send", "recv", "reconfigure")},
+}
+_C10D = "/torch/distributed/distributed_c10d.py"
+_SIZED_BY_INPUT = ("all_reduce", "broadcast", "reduce", "reduce_scatter")
+
+
+@functools.lru_cache(maxsize=None)
+def _op_of(kind: Any) -> str:
+    return next((op for start, op in _OPS.items() if kind.name.startswith(start)), "")
+
+
+def _hands_out_work(code: CodeType | None) -> bool:
+    """Whether a call from there is the script's own to wait for."""
+    file = code.co_filename if code else ""
+    return file.endswith(_C10D) or bool(file and not stacks.is_pytorch(file))
+
+
+class _Hooks:
+    def __init__(self, probe: Probe, group: Group) -> None:
+        self._probe, self._group = probe, group
+        self._current_task = sys.modules["torch"]._C._current_graph_task_id
+        self._backward: tuple[int, stacks.Spot | None] = (-1, None)
+        self._barriers: dict[int, tuple[list[int | None], int]] = {}  # by thread: counts, and when
+
+    def before(self, args: Any) -> None:
+        probe, group, op = self._probe, self._group, _op_of(args.name)
+        thread, frame = get_ident(), sys._getframe(1).f_back
+        group.counts_unannounced = None
+        group.threads.add(thread)
+        self._barriers.pop(thread, None)
+        refused = probe.calls.inside.get(thread)
+        if refused is not None and refused.site is not None:
+            probe.calls.withdraw(refused)
+        if op == "reconfigure":
+            probe.groups.lose_sight("a group has been reconfigured", *group.channels)
+        elif op == "barrier":
+            self._begin_barrier(args, frame)
+        elif op:
+            tensors = args.output_tensors if op in ("all_gather", "recv") else args.input_tensors
+            tensors = tensors or args.output_tensors
+            device = tensors[0].device
+            via = group.channel_for(device)
+            call = self._enter(via, op, args.root, device, frame) if via else None
+            if call is None:
+                return
+            if op == "all_gather" or op in _SIZED_BY_INPUT:
+                call.bytes = bytes_in(tensors)
+            if op == "all_reduce" and not call.channel.members:
+                probe.calls.bytes_reduced += call.bytes or 0
+            probe.calls.begin(call, args.async_op)
+
+    def _begin_barrier(self, args: Any, frame: FrameType | None) -> None:
+        via = self._group.channel_for(getattr(args, "device", None))
+        if via is None:
+            is_torchs = frame is not None and frame.f_code.co_filename.endswith(_C10D)
+            via = self._group.channel_of_barrier(
+                frame.f_locals.get("opts") if frame and is_torchs else None
+            )
+        if via is None:
+            self._barriers[get_ident()] = self._group.counts(), time_ns()
+        elif call := self._enter(via, "barrier", -1, None, frame):
+            self._probe.calls.begin(call, args.async_op)
+
+    def _enter(
+        self, via: GroupChannel, op: str, root: int, device: Any, frame: FrameType | None
+    ) -> Call | None:
+        probe, task = self._probe, self._current_task()
+        place = stacks.own_place(frame) if task == -1 else self._place_of_backward(task, frame)
+        call = probe.calls.enter(self._group, via, op, root, device, place)
+        if call is None:
+            return None
+        call.site = (frame.f_code, frame.f_lasti) if frame else (None, 0)
+        if task != -1:
+            call.implicit, call.doing, call.task = True, "backward", task
+        elif _hands_out_work(call.site[0]):
+            probe.see_exception()
+        else:
+            call.implicit = True
+        if call.channel is via and 0 <= root < len(self._group.ranks):
+            call.root = self._group.ranks[root]
+        return call
+
+    def _place_of_backward(self, task: int, frame: FrameType | None) -> stacks.Spot | None:
+        place = stacks.own_place(frame)
+        if place is None and self._backward[0] != task:
+            thread = self._probe.training.thread or self._probe.main_thread
+            frame = stacks.of_all_threads(sys._current_frames).get(thread)
+            self._backward = task, stacks.own_place(frame)
+        return place or self._backward[1]
+
+    def after(self, args: Any) -> None:
+        calls, thread = self._probe.calls, get_ident()
+        if thread in self._barriers:
+            counts, since_ns = self._barriers.pop(thread)
+            via = self._group.channel_that_counted(counts)
+            barrier = via and self._enter(via, "barrier", -1, None, sys._getframe(1).f_back)
+            if barrier:
+                calls.begin(barrier, issued_since_ns=since_ns)
+        call = calls.inside.get(thread)
+        if call is None or call.site is None:
+            return
+        is_handed = _hands_out_work(call.site[0])
+        work = args.work if is_handed or call.channel.backend == "gloo" else None
+        if is_handed:
+            calls.handed[thread] = work
+        calls.end(call, work)
+
+    def remove(self, process_group: Any) -> None:
+        """A hook that outlives Python crashes it, and so does removing one that is running."""
+        others = self._group.threads - {get_ident()}
+        if not others & stacks.of_all_threads(sys._current_frames).keys():
+            process_group.unregister_pre_hook(HOOK_ID)
+            process_group.unregister_post_hook(HOOK_ID)
+
+
+def hook_calls(probe: Probe, process_group: Any, group: Group) -> None:
+    hooks = _Hooks(probe, group)
+    group.counts_unannounced, group.unhook = group.counts(), hooks.remove
+    process_group.register_pre_hook(HOOK_ID, guarded("collectives")(hooks.before))
+    process_group.register_post_hook(HOOK_ID, guarded("collectives")(hooks.after))

@@ -1,0 +1,155 @@
+"""The calls that this process makes on its groups, and the threads that are held in them."""
+
+from __future__ import annotations
+
+import weakref
+from collections import Counter, deque
+from threading import get_ident
+from time import time_ns
+from typing import Any, Callable
+
+from .channels import Call, Channel, GroupChannel
+from .gpu import Gpu
+from .groups import Group, Groups
+from .stacks import Spot, caller
+
+MOST_WORKS_KEPT = 64
+
+
+def bytes_in(tensors: Any) -> int | None:
+    if not isinstance(tensors, (list, tuple)):
+        return None if tensors.is_sparse else int(tensors.numel() * tensors.element_size())
+    total = 0
+    for tensor in tensors:
+        size = bytes_in(tensor)
+        if size is None:
+            return None
+        total += size
+    return total
+
+
+class Calls:
+    def __init__(self, groups: Groups, gpu: Gpu, note: Callable[[int, str], None]) -> None:
+        self._groups, self._gpu, self._note = groups, gpu, note
+        # By the id of their Work. A weak dictionary's callbacks would swallow a Ctrl-C.
+        self._by_work: dict[int, tuple[Callable[[], Any], list[Call]]] = {}
+        self._prune_at = 64
+        # A call that fails may never retire, and only its Work tells it from one that hangs.
+        self._kept_works: deque[tuple[Call, Any]] = deque(maxlen=MOST_WORKS_KEPT)
+        self.serial = 0
+        self.bytes_reduced = 0  # by all_reduce from Python, over the whole world
+        self.replays = 0
+        self.captured: Counter[tuple[Channel, GroupChannel]] | None = None  # during a capture
+
+        # Each by thread.
+        self.inside: dict[int, Call] = {}
+        self.awaited: dict[int, list[Call]] = {}
+        self.batches: dict[int, list[Call]] = {}
+        # The script gets the Work that a hook saw only if that is still alive. It holds tensors.
+        self.handed: dict[int, Any] = {}
+
+    def enter(
+        self, group: Group, via: GroupChannel, op: str, peer: int, device: Any, place: Spot | None
+    ) -> Call | None:
+        """A collective, or a transfer with `peer`. One that is only captured gives None."""
+        is_transfer = op in ("send", "recv")
+        channel = self._groups.pair(group, via.backend, op, peer) if is_transfer else via
+        if via.backend == "nccl":
+            if device is not None and device.index is not None and device.index != via.device:
+                self._groups.use_gpu(via, device.index)
+            if via.device is not None:
+                self._gpu.device = via.device
+            if self._gpu.device is not None and self._gpu.is_capturing():
+                self.capture(channel, via, 1)
+                return None
+        call = channel.enter(op, place)
+        call.via = via
+        return call
+
+    def capture(self, channel: Channel, via: GroupChannel, count: int) -> None:
+        if self.captured is not None:
+            self.captured[channel, via] += count
+        else:
+            why = "calls are captured in a graph that is no torch.cuda.CUDAGraph"
+            self._groups.lose_sight(why, channel)
+
+    def begin(self, call: Call, is_async: bool = True, issued_since_ns: int = 0) -> Call:
+        self.serial += 1
+        call.serial, call.thread = self.serial, get_ident()
+        self._note(call.serial, call.text())
+        call.outer = self.inside.get(call.thread)
+        self.inside[call.thread] = call
+        if call.via is not None:
+            if call.via.backend == "nccl" and not issued_since_ns:
+                call.arrival = self._gpu.mark(False, call.task if is_async else -1)
+                call.held_from = 0 if is_async else call.serial
+            call.via.open.append(call)
+            call.began_ns = issued_since_ns or time_ns()
+        return call
+
+    def end(self, call: Call, work: Any = None) -> None:
+        """It has been issued, and may go on for long."""
+        call.issued_ns = time_ns()
+        if call.outer is not None:
+            self.inside[call.thread], call.outer = call.outer, None
+        else:
+            self.inside.pop(call.thread, None)
+        via = call.via
+        if via is None:
+            call.has_ended = True
+            return
+        if via.backend == "nccl" and call.thread in self.batches:
+            call.is_batched, call.held_from = True, 0
+            self.batches[call.thread].append(call)
+            return
+        if call.held_from and call.arrival:
+            call.departure = self._gpu.mark(True)
+        if work is not None:
+            self.remember(work, [call])
+            if call.implicit and via.backend == "gloo":
+                self.drop_ended_works()
+                self._kept_works.append((call, work))
+        if via.is_recorded is None and (call.channel is via or via.backend == "nccl"):
+            self._groups.check_recorder(via, call.began_ns)
+
+    def begin_setup(self, name: str, op: str, ranks: list[int]) -> Call:
+        """One that waits for peers, and that no backend counts."""
+        return self.begin(self._groups.channel(name, "Setup", ranks, "").enter(op, caller()))
+
+    def withdraw(self, call: Call) -> None:
+        call.via = None
+        self.end(call)
+        call.channel.withdraw(call)
+
+    def remember(self, work: Any, calls: list[Call]) -> None:
+        if len(self._by_work) >= self._prune_at:
+            self._by_work = {key: it for key, it in self._by_work.copy().items() if it[0]()}
+            self._prune_at = 64 + 2 * len(self._by_work)
+        reference = weakref.ref(work)
+        self._by_work[id(work)] = reference, calls
+        for call in calls:
+            call.work = reference
+
+    def of_work(self, work: Any) -> list[Call]:
+        known = self._by_work.get(id(work))
+        return known[1] if known and known[0]() is work else []
+
+    def drop_ended_works(self) -> bool:
+        """Whether any is left. Two threads may do this at once."""
+        for kept in list(self._kept_works):
+            if not kept[1].is_completed():
+                return True
+            kept[0].has_ended = True
+            try:
+                self._kept_works.remove(kept)
+            except ValueError:
+                continue
+        return False
+
+    def close(self, groups: list[Group]) -> None:
+        """They are destroyed or aborted, and nothing can wait on them any more."""
+        for group in groups:
+            for channel in group.channels:
+                channel.is_closed = True
+        self._kept_works.clear()
+        self.handed.clear()

@@ -1,0 +1,284 @@
+"""Whether a script would catch the error of a call that fails, from the text of its stack."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import dis
+import functools
+import os
+import sys
+from enum import Enum
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Iterator, Sequence
+
+from . import stacks
+from .focus import Lines
+from .statements import last_name
+
+# They catch every error, and pass it on later.
+_RELAYS = ("/hydra/", "/optuna/", "/multiprocessing/", "/runpy.py")
+_CAUGHT_AS = {
+    *("BaseException", "Exception", "RuntimeError", "TimeoutError", "DistError"),
+    *("DistBackendError", "DistNetworkError", "DistStoreError"),
+}
+_ENDS_OF_CLASS_NAMES = ("Error", "Exception", "Interrupt", "Exit", "Warning")
+# Other libraries' context managers that swallow an error.
+_SWALLOWERS = {"suppress", "raises", "assertRaises", "assertRaisesRegex", "catch", "attempt"}
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_TRIES = (ast.Try, getattr(ast, "TryStar", ast.Try))
+
+
+class _Flow(Enum):
+    """How a block can end."""
+
+    FALLS_THROUGH = 1
+    LEAVES = 2  # with no error
+    RAISES_AGAIN = 3
+    RAISES_ANOTHER = 4
+    FAILS = 5  # the process
+
+
+_SURVIVES = {_Flow.FALLS_THROUGH, _Flow.LEAVES}
+
+
+@functools.lru_cache(maxsize=256)
+def _source_of(file: str) -> bytes | None:
+    try:
+        # One that was edited since is not what runs.
+        return Path(file).read_bytes() if os.stat(file).st_mtime <= stacks.STARTED_AT else None
+    except OSError:
+        return None
+
+
+@functools.lru_cache(maxsize=64)
+def _tree_of(file: str) -> ast.Module | None:
+    source = _source_of(file)
+    try:
+        return None if source is None else ast.parse(source)
+    except (SyntaxError, ValueError):
+        return None
+
+
+def _spans(block: Sequence[ast.AST], line: int) -> bool:
+    first, last = (block[0], block[-1]) if block else (None, None)
+    return getattr(first, "lineno", line + 1) <= line <= getattr(last, "end_lineno", 0)
+
+
+def _holds(statement: ast.stmt, line: int) -> bool:
+    return _spans(getattr(statement, "body", ()), line)
+
+
+def _enclosing(tree: ast.AST, line: int) -> list[ast.stmt]:
+    """The statements of one function that hold the line, innermost first."""
+    found: list[ast.stmt] = []
+    nodes = [tree]
+    for node in nodes:
+        if isinstance(node, _SCOPES) and _spans(node.body, line):
+            found = []
+        elif isinstance(node, ast.stmt):
+            found.insert(0, node)
+        for child in ast.iter_child_nodes(node):
+            # A `case` has no line of its own.
+            is_placed = hasattr(child, "lineno")
+            if not isinstance(child, ast.expr) and (not is_placed or _spans([child], line)):
+                nodes.append(child)
+    return found
+
+
+def _exit_with(arguments: list[ast.expr]) -> _Flow:
+    code = arguments[0] if arguments else None
+    code = code.operand if isinstance(code, ast.UnaryOp) else code
+    is_failure = isinstance(code, ast.JoinedStr) or (isinstance(code, ast.Constant) and code.value)
+    return _Flow.FAILS if is_failure else _Flow.LEAVES
+
+
+def _branches(statement: ast.If) -> list[list[ast.stmt]]:
+    """`if "out of memory" in str(error)` is not about a collective."""
+    test = statement.test
+    if isinstance(test, ast.Compare) and "memory" in str(getattr(test.left, "value", "")).lower():
+        return [statement.body if isinstance(test.ops[0], ast.NotIn) else statement.orelse]
+    return [statement.body, statement.orelse]
+
+
+def _flows_of(statement: ast.stmt, error: str | None) -> set[_Flow]:
+    if isinstance(statement, (ast.Return, ast.Break, ast.Continue)):
+        return {_Flow.LEAVES}
+    if isinstance(statement, ast.Raise):
+        raised = statement.exc
+        if raised is None or last_name(raised) == error:
+            return {_Flow.RAISES_AGAIN}
+        is_exit = last_name(getattr(raised, "func", raised)) == "SystemExit"
+        return {_exit_with(getattr(raised, "args", [])) if is_exit else _Flow.RAISES_ANOTHER}
+    if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
+        name = last_name(statement.value.func)
+        if name in ("exit", "_exit", "quit"):
+            return {_exit_with(statement.value.args)}
+        return {_Flow.LEAVES if name.startswith("execv") else _Flow.FALLS_THROUGH}
+    if isinstance(statement, ast.If):
+        return {flow for block in _branches(statement) for flow in _flows(block, error)}
+    if isinstance(statement, ast.With):
+        return _flows(statement.body, error)
+    flows = {_Flow.FALLS_THROUGH}
+    for block in (statement, *getattr(statement, "handlers", ())):
+        for part in () if isinstance(statement, _SCOPES) else ("body", "orelse", "finalbody"):
+            flows |= _flows(getattr(block, part, []), error)
+    return flows
+
+
+def _flows(block: list[ast.stmt], error: str | None = None) -> set[_Flow]:
+    flows: set[_Flow] = set()
+    for statement in block:
+        own = _flows_of(statement, error)
+        flows |= own - {_Flow.FALLS_THROUGH}
+        if _Flow.FALLS_THROUGH not in own:
+            return flows
+    return flows | {_Flow.FALLS_THROUGH}
+
+
+def _is_alias(name: str, tree: ast.AST) -> bool:
+    return any(
+        getattr(it, "asname", "") == name
+        or (isinstance(it, ast.Name) and it.id == name and isinstance(it.ctx, ast.Store))
+        for it in ast.walk(tree)
+    )
+
+
+def _may_match(kind: ast.expr | None, tree: ast.AST, is_another: bool) -> bool:
+    if isinstance(kind, ast.Tuple):
+        return any(_may_match(it, tree, is_another) for it in kind.elts)
+    name = last_name(kind) if kind else "BaseException"
+    if name in _CAUGHT_AS or (is_another and name not in ("KeyboardInterrupt", "SystemExit")):
+        return True
+    is_class = hasattr(builtins, name) or name.endswith(_ENDS_OF_CLASS_NAMES)
+    is_class = is_class or (name[:1].isupper() and not name.isupper())
+    return not is_class or _is_alias(name, tree)
+
+
+def _swallows(node: ast.AST, tree: ast.AST) -> bool:
+    """Of a class or a function that may be a context manager."""
+    if isinstance(node, ast.ClassDef):
+        exits = [it for it in node.body if getattr(it, "name", "") == "__exit__"]
+        values = [it.value for exit in exits for it in ast.walk(exit) if isinstance(it, ast.Return)]
+        return any(it and (not isinstance(it, ast.Constant) or it.value) for it in values)
+    if not any("contextmanager" in last_name(it) for it in getattr(node, "decorator_list", ())):
+        return False
+    yields = (it.lineno for it in ast.walk(node) if isinstance(it, ast.Yield))
+    return any(_Search(_SWALLOWERS).ends_in(tree, line) for line in yields)
+
+
+@functools.lru_cache(maxsize=None)
+def _swallowers_in(file: str) -> frozenset[str]:
+    source = _source_of(file) or b""
+    may_have = any(word in source for word in (b"__exit__", b"contextmanager", b"suppress"))
+    tree = _tree_of(file) if may_have else None
+    if tree is None:
+        return frozenset()
+    names = {it.name for it in ast.walk(tree) if isinstance(it, _SCOPES) and _swallows(it, tree)}
+    for node in ast.walk(tree):
+        # `quiet = suppress(RuntimeError)`, or `stack.enter_context(suppress(RuntimeError))`
+        if isinstance(node, (ast.Assign, ast.Expr)) and _calls(node, names | {"suppress"}):
+            names |= {last_name(it) for it in getattr(node, "targets", ())} or {"ExitStack"}
+    return frozenset(names)
+
+
+def _calls(node: ast.AST, names: set[str]) -> bool:
+    return any(isinstance(it, ast.Call) and last_name(it.func) in names for it in ast.walk(node))
+
+
+def _own_files() -> Iterator[str]:
+    for module in list(sys.modules.values()):
+        if not issubclass(type(module), ModuleType):
+            continue
+        # Not getattr, which would wake a lazy module.
+        file = object.__getattribute__(module, "__dict__").get("__file__")
+        if isinstance(file, str) and file.endswith(".py") and stacks.is_own(file):
+            yield file
+
+
+class _Search:
+    """Follows an error outwards."""
+
+    def __init__(self, swallowers: set[str]) -> None:
+        self._swallowers = swallowers
+        self._is_another = self.is_fatal = False
+
+    def _is_swallowed_by(self, manager: ast.expr, tree: ast.AST) -> bool:
+        if isinstance(manager, ast.IfExp):
+            return any(self._is_swallowed_by(it, tree) for it in (manager.body, manager.orelse))
+        name = last_name(getattr(manager, "func", manager))
+        if name == "suppress" and isinstance(manager, ast.Call):
+            return any(_may_match(it, tree, self._is_another) for it in manager.args)
+        return name in self._swallowers
+
+    def _ends_in_try(self, statement: ast.Try, tree: ast.AST, line: int) -> int:
+        for handler in statement.handlers if _spans(statement.body, line) else ():
+            if not _may_match(handler.type, tree, self._is_another):
+                continue
+            flows = _flows(handler.body, handler.name)
+            if flows & _SURVIVES:
+                return handler.lineno
+            self._is_another |= _Flow.RAISES_ANOTHER in flows
+            is_certain = handler.type is None or last_name(handler.type) in _CAUGHT_AS
+            self.is_fatal |= is_certain and flows == {_Flow.FAILS}
+        is_left = _Flow.LEAVES in _flows(statement.finalbody)
+        return (
+            statement.finalbody[0].lineno
+            if is_left and not _spans(statement.finalbody, line)
+            else 0
+        )
+
+    def ends_in(self, tree: ast.AST, line: int) -> int:
+        """The line of what may catch an error that is raised at `line`, or 0."""
+        for statement in _enclosing(tree, line):
+            if isinstance(statement, _TRIES):
+                caught_at = self._ends_in_try(statement, tree, line)
+                if caught_at or self.is_fatal:
+                    return caught_at
+            managers = getattr(statement, "items", ()) if _holds(statement, line) else ()
+            if any(self._is_swallowed_by(it.context_expr, tree) for it in managers):
+                return statement.lineno
+        return 0
+
+
+def _has_handlers(code: CodeType) -> bool:
+    setups = ("SETUP_FINALLY", "SETUP_WITH", "PUSH_EXC_INFO")
+    return any(it.opname in setups for it in dis.get_instructions(code))
+
+
+def _passes_errors_on(file: str) -> bool:
+    is_relay = file.startswith("<") or any(mark in file for mark in _RELAYS)
+    return stacks.is_framework(file) or (is_relay and not stacks.is_own(file))
+
+
+@functools.lru_cache(maxsize=64)
+def find_handler(lines: Lines) -> stacks.Spot | None:
+    """What may catch an error from the innermost line, and let the process go on or end well."""
+    files = {*_own_files(), *(code.co_filename for code, _ in lines)}
+    own = (_swallowers_in(it) for it in files if stacks.is_own(it))
+    search = _Search(_SWALLOWERS.union(*own))
+    for code, line in lines:
+        if _passes_errors_on(code.co_filename) or not _has_handlers(code):
+            continue
+        tree = _tree_of(code.co_filename)
+        caught_at = line if tree is None else search.ends_in(tree, line)
+        if caught_at:
+            return code.co_filename, caught_at, code.co_name
+        if search.is_fatal:
+            break
+    return None
+
+
+def is_polling(lines: Lines) -> bool:
+    """Whether the innermost line waits for something other than the GPU, or only asks after it."""
+    code, line = lines[0]
+    if stacks.is_standard(code.co_filename):
+        return True
+    tree = None if stacks.is_framework(code.co_filename) else _tree_of(code.co_filename)
+    statements = _enclosing(tree, line) if tree else []
+    loops = [it for it in statements if isinstance(it, ast.While)][:1]
+    is_simple = bool(statements) and not hasattr(statements[0], "body")
+    return (is_simple and _calls(statements[0], {"sleep", "input"})) or any(
+        _calls(it, {"query", "is_completed", "done"}) for it in loops
+    )
