@@ -78,6 +78,7 @@ test: test-programs lint
 
 test-full: test
 	@$(if $(filter off,$(PACKAGES)),,scripts/install-conda-packages.sh '$(PROGRAMS)' old-pytorch)
+	@OTHER_VENV='$(PROGRAMS)/pytorch-2.14' scripts/install-venv.sh pytorch-2.14
 	$(PYTEST) -m slow
 	@$(MAKE) --no-print-directory test-sanitized test-races
 	@$(MAKE) --no-print-directory fuzz FUZZ_SECONDS=30

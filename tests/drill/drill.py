@@ -5,9 +5,10 @@ A case in cases.json expects one of four endings:
   fails   the job ends by itself, on default settings, with the right verdict
   stalls  a warning names the culprit on default settings; the verdict follows at stallTimeout
   warns   the job succeeds, with the right warning
-  passes  the job succeeds, and nothing but a long wait is remarked on
+  passes  the job succeeds, and nothing but a long wait is remarked on; with `quiet`, not even that
 No case may leave a process behind. The guilty line of a script ends in "# here".
-A case may `set` fields of the job, and name a `launcher` that goes before its script.
+A case may `set` fields of the job, add to its `env`, and name a `launcher` that goes before its
+script. It `needs` a PyTorch, and may be `emulatedOnly`.
 """
 
 import argparse
@@ -85,7 +86,8 @@ def score(case: Json, script: Path, code: int, status: Json) -> str | None:
     if (status.get("phase"), code) != wanted:
         return f"ended {status.get('phase')} with exit code {code}, wanted {wanted[0]}"
     if expect == "passes":
-        alarms = [w.get("reason") for w in warnings if w.get("reason") != "RankStalled"]
+        allowed = () if case.get("quiet") else ("RankStalled",)
+        alarms = [w.get("reason") for w in warnings if w.get("reason") not in allowed]
         return f"false alarm: {alarms}" if alarms else None
     if expect in ("warns", "stalls"):
         faults = [judge(case, w, None) for w in warnings if w.get("reason") == case["reason"]]
@@ -114,6 +116,7 @@ def run(case: Json, args: argparse.Namespace) -> str | None:
             command += ["--set", setting]
         env = {
             **os.environ,
+            **case.get("env", {}),
             "MUSTER_HOME": str(work / "home"),
             "TMPDIR": scratch,
             "DRILL_RUN": marker,
@@ -145,6 +148,13 @@ def run(case: Json, args: argparse.Namespace) -> str | None:
         return score(case, script, code, json.loads((work / "status.json").read_text())["status"])
 
 
+def is_chosen(case: Json, words: list[str]) -> bool:
+    name = f"-{case['file']}-{case['expect']}"
+    return any(
+        word == case["file"] if word.endswith(".py") else f"-{word}" in name for word in words
+    )
+
+
 def program(name: str) -> str:
     found = shutil.which(name)
     if not found:
@@ -157,7 +167,9 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument(
-        "words", nargs="*", help="run only the cases whose name or ending has one of these"
+        "words",
+        nargs="*",
+        help="run only these files, or the cases whose name or ending has one of these",
     )
     parser.add_argument("--muster", type=program, default="build/bin/muster")
     parser.add_argument("--python", type=program, default=".venv/bin/python")
@@ -165,12 +177,8 @@ def main() -> int:
     parser.add_argument("-j", "--jobs", type=int, default=1)
     parser.add_argument("-v", "--verbose", action="store_true", help="show what each job printed")
     args = parser.parse_args()
-    cases = [
-        case
-        for case in json.loads((args.cases / "cases.json").read_text())
-        if not args.words
-        or any(f"-{word}" in f"-{case['file']}-{case['expect']}" for word in args.words)
-    ]
+    cases = json.loads((args.cases / "cases.json").read_text())
+    cases = [case for case in cases if not args.words or is_chosen(case, args.words)]
 
     def passed(case: Json) -> bool:
         start = time.monotonic()

@@ -1,46 +1,57 @@
 """Faulty scripts get the right verdict, and healthy ones that look like them get none."""
 
-import argparse
 import json
-import os
+import subprocess
 import sys
 from pathlib import Path
 
-import drill
 import pytest
 from harness import BIN
+from harness.emulated_gpu import on_emulated_gpus
+from harness.pythons import python_with_pytorch
 
 HERE = Path(__file__).parent
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-OLD_PYTHON = CACHE / "muster/programs/old-pytorch/bin/python"
+ON_GLOO, ON_NCCL = ("cases", "reports", "more-cases"), ("nccl", "more-nccl")
 
 
-def cases_in(folder, keep=lambda case: True):
-    cases = filter(keep, json.loads((HERE / folder / "cases.json").read_text()))
-    return [pytest.param(HERE / folder, case, id=case["file"][:-3]) for case in cases]
+def numbers(version):
+    return tuple(map(int, version.split(".")))
 
 
-def fault_of(folder, case, python):
-    options = argparse.Namespace(muster=BIN / "muster", python=python, cases=folder, verbose=True)
-    return drill.run(case, options)
+def cases_in(*folders, version="99"):
+    return [
+        pytest.param(folder, case["file"], id=f"{folder}/{case['file'][:-3]}")
+        for folder in folders
+        for case in json.loads((HERE / folder / "cases.json").read_text())
+        if numbers(case.get("needs", "0")) <= numbers(version)
+    ]
 
 
-@pytest.mark.parametrize(("folder", "case"), cases_in("cases"))
-def test_a_reported_case(folder, case):
-    assert fault_of(folder, case, sys.executable) is None
+def check(folder, file, python):
+    gpus = on_emulated_gpus(python) if folder in ON_NCCL else []
+    options = ["--muster", BIN / "muster", "--python", python, "--cases", HERE / folder]
+    drill = [sys.executable, HERE / "drill.py", *options, "--verbose", file]
+    assert subprocess.run([*gpus, *drill]).returncode == 0
+
+
+@pytest.mark.parametrize(("folder", "file"), cases_in("cases", "reports", "nccl"))
+def test_a_reported_case(folder, file):
+    check(folder, file, sys.executable)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("folder", "case"), cases_in("more-cases"))
-def test_a_rule_or_its_healthy_twin(folder, case):
-    assert fault_of(folder, case, sys.executable) is None
+@pytest.mark.parametrize(("folder", "file"), cases_in("more-cases", "more-nccl"))
+def test_a_rule_or_its_healthy_twin(folder, file):
+    check(folder, file, sys.executable)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("folder", "case"), cases_in("cases") + cases_in("more-cases", lambda case: "needs" not in case)
-)
-def test_on_pytorch_2_4_and_python_3_8(folder, case):
-    if not OLD_PYTHON.exists():
-        pytest.skip("`make test-full` installs the old PyTorch, unless PACKAGES=off")
-    assert fault_of(folder, case, OLD_PYTHON) is None
+@pytest.mark.parametrize(("folder", "file"), cases_in(*ON_GLOO, *ON_NCCL, version="2.14"))
+def test_on_pytorch_2_14(folder, file):
+    check(folder, file, python_with_pytorch("2.14"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("folder", "file"), cases_in(*ON_GLOO, version="2.4"))
+def test_on_pytorch_2_4_and_python_3_8(folder, file):
+    check(folder, file, python_with_pytorch("2.4"))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import Muster
+from harness.pythons import python_with_pytorch
 
 PYTHON = ["python", "train.py"]
 QUICK = {"stallWarning": "1s"}
@@ -62,6 +63,12 @@ def with_and_without(muster: Muster, script: str, **spec) -> list[str]:
     results = [muster.run(command=PYTHON, probe=probe, **spec) for probe in (True, False)]
     assert results[0].lines_of(0)
     return [sorted(result.out.splitlines()) for result in results]
+
+
+def sighting_of_a_failure(muster: Muster):
+    folder = Path(muster.status(muster.run(command=PYTHON, code=1).id)["dir"])
+    evidence = json.loads((folder / "launches/1/attempt-1/evidence.json").read_text())
+    return evidence["nodes"][0]["sightings"][0]
 
 
 def wait_for_why(muster: Muster, job: str, text: str) -> str:
@@ -267,18 +274,20 @@ def test_with_no_probe_a_stopped_rank_is_still_named(muster: Muster, spec, cause
     muster("cancel", job)
 
 
-def test_why_says_what_a_pytorch_without_a_private_call_hides(muster: Muster):
-    script = """import torch._C._distributed_c10d as private
-del private._dump_fr_trace_json
-dist.barrier()
-print("past")
-hold("go")
-"""
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "side = dist.new_group(timeout=LONG)",
+        "dist.group.WORLD.set_timeout(LONG)",
+        "dist.set_timeout(LONG)",
+        "dist.all_reduce(torch.ones(1), async_op=True).wait(LONG)",
+        "dist.monitored_barrier(timeout=LONG)",
+    ],
+)
+def test_the_scripts_longest_time_out_is_known(muster: Muster, setting):
+    script = f"import datetime\nLONG = datetime.timedelta(hours=3)\n{setting}\nraise ValueError\n"
     muster.write("train.py", WORLD + script)
-    job = muster.submit(command=PYTHON, ranksPerNode=2)
-    assert "What muster cannot see of" in wait_for_why(muster, job, "collectives made from C++")
-    muster.write("go", "")
-    muster("wait", job)
+    assert sighting_of_a_failure(muster)["timeout"] == "3h"
 
 
 def test_a_rank_that_raises_has_counted_its_checkpoints_and_not_its_pickles(muster: Muster):
@@ -291,6 +300,26 @@ pickle.dumps(weights)
 raise ValueError
 """
     muster.write("train.py", script)
-    folder = Path(muster.status(muster.run(command=PYTHON, code=1).id)["dir"])
-    evidence = json.loads((folder / "launches/1/attempt-1/evidence.json").read_text())
-    assert evidence["nodes"][0]["sightings"][0]["saves"] == 3
+    assert sighting_of_a_failure(muster)["saves"] == 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stage", [1, 3])
+def test_a_step_of_deepspeed_counts_once(muster: Muster, stage):
+    script = f"""import deepspeed, torch
+net = torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.Linear(8, 1))
+groups = [{{"params": list(layer.parameters())}} for layer in net]
+config = dict(train_micro_batch_size_per_gpu=4, gradient_accumulation_steps=2)
+config.update(zero_optimization=dict(stage={stage}), zero_allow_untested_optimizer=True)
+engine, *_ = deepspeed.initialize(model=net, optimizer=torch.optim.AdamW(groups), config=config)
+for _ in range(14):
+    engine.backward(engine(torch.randn(4, 8)).sum())
+    engine.step()
+print("steps", engine.global_steps)
+"""
+    muster.write("train.py", script)
+    python = python_with_pytorch("2.14")
+    env = {"DS_ACCELERATOR": "cpu", "PATH": f"{python.parent}:/usr/bin:/bin"}
+    result = muster.run(command=[str(python), "train.py"], ranksPerNode=2, env=env)
+    assert "steps 7" in result.lines_of(0)
+    assert muster.status(result.id)["step"] == 7

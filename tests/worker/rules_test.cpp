@@ -1,119 +1,13 @@
-// The rules, on evidence in the shapes that NCCL gives and that no test machine can make.
-#include <gmock/gmock.h>
+// The rules, on made-up evidence: many ranks, long times, and each condition by itself.
 #include <gtest/gtest.h>
 
-#include <functional>
-
 #include "common/codec.h"
-#include "worker/diagnosis/post_mortem.h"
-#include "worker/diagnosis/vigil.h"
+#include "made_up_job.h"
 
 namespace muster {
 namespace {
 
-using enum CallState;
-using testing::HasSubstr;
-
-Frame line(int number) { return {"/w/train.py", number, "main", "code()"}; }
-
-// One node's ranks, which have all joined an NCCL world and made 100 calls on it.
-class Job {
- public:
-  explicit Job(int size = 4) {
-    spec.ranks_per_node = size;
-    spec.working_dir = "/w";
-    for (int rank = 0; rank < size; ++rank) {
-      report.processes.push_back({.rank = rank, .pid = 100 + rank});
-      report.sightings.push_back(
-          {.slot = rank,
-           .told_size = size,
-           .stack = {{line(10)}},
-           .lone = true,
-           .steps = 50,
-           .join = Join{rank, size, JoinState::Joined, "a", 4100},
-           .channels =
-               {{.id = "world", .entered = 100, .backend = "nccl", .gpu = std::to_string(rank)}},
-           .pid = 100 + rank,
-           .activity = Activity::Idle});
-    }
-  }
-
-  Sighting& operator[](int rank) { return report.sightings[rank]; }
-
-  // It has run ahead of its GPU, and spins at line 30 until that catches up.
-  void enqueue(int rank, const std::vector<RankCall>& calls, std::size_t channel = 0) {
-    Channel& own = (*this)[rank].channels[channel];
-    for (RankCall call : calls) {
-      call.number = ++own.entered;
-      own.calls.push_back(call);
-    }
-    (*this)[rank].stack = {{line(30)}};
-    (*this)[rank].activity = Activity::Computing;
-  }
-  void enqueue_but(int absent, const std::vector<RankCall>& calls) {
-    for (int rank = 0; rank < spec.ranks_per_node; ++rank) {
-      if (rank != absent) enqueue(rank, calls);
-    }
-  }
-  void add_group(const std::string& id, const std::vector<int>& members, const char* backend) {
-    for (const int rank : members)
-      (*this)[rank].channels.push_back({.id = id, .members = members, .backend = backend});
-  }
-  void leave(int rank) {
-    report.processes[rank].ended = true;
-    (*this)[rank].gone = 1;
-    (*this)[rank].exit = ScriptExit{0, line(50)};
-  }
-
-  [[nodiscard]] Scene scene() const { return survey(spec, {"a", 4100}, {&report}); }
-
-  // What has been found by then: "ends", "times out" or "warns", the reason, culprits and line.
-  std::string after(Duration time, const std::function<void()>& each_beat = {}) {
-    for (const Duration end = elapsed_ + time;
-         elapsed_ < end && !found.proven && !found.timed_out;) {
-      elapsed_ += 250ms;
-      for (Sighting& process : report.sightings) process.beat += is_heard ? 1 : 0;
-      if (each_beat) each_beat();
-      found = vigil_.look(scene(), Instant(elapsed_));
-    }
-    if (found.proven) return "ends " + brief(*found.proven);
-    if (found.timed_out) return "times out " + brief(*found.timed_out);
-    if (!found.passing.empty()) return "warns " + brief(found.passing.front());
-    return found.lasting.empty() ? "nothing" : "warns " + brief(found.lasting.front());
-  }
-  void suspend(Duration time) { elapsed_ += time; }
-
-  static std::string brief(const Verdict& verdict) {
-    return formatted("{} [{}] {}", name_of(verdict.reason), ranges(verdict.culprits),
-                     verdict.location.substr(0, verdict.location.find(' ')));
-  }
-
-  JobSpec spec;
-  NodeReport report{.host = "a"};
-  Vigil::Findings found;
-  bool is_heard = true;
-
- private:
-  Vigil vigil_;
-  Duration elapsed_ = 0s;
-};
-
-const RankCall kGradients{.op = "all_reduce", .state = Waiting, .bytes = 4096};
-RankCall called(const char* op, std::optional<std::int64_t> bytes = {}, CallState state = Waiting) {
-  return {.op = op, .state = state, .bytes = bytes, .place = line(20)};
-}
-
-void one_goes_astray(Job& job, const RankCall& own, const RankCall& others = kGradients) {
-  job.enqueue(2, {own, kGradients});
-  job.enqueue_but(2, {others, kGradients, kGradients});
-}
-
-void cross(Job& job, const char* backend, CallState state) {
-  job.add_group("x", {0, 1}, backend);
-  job.add_group("y", {0, 1}, backend);
-  job.enqueue(0, {called("all_reduce", 8, state)}, 1);
-  job.enqueue(1, {called("all_reduce", 8, state)}, 2);
-}
+using namespace made_up;
 
 void all_ask_for(Job& job, int size, int port) {
   for (int rank = 0; rank < 4; ++rank) {
@@ -141,23 +35,6 @@ void start_on_one_gpu(Job& job) {
   job.enqueue_but(-1, {called("broadcast", 8)});
 }
 
-struct Row {
-  const char* name;
-  std::function<void(Job&)> arrange;
-  const char* after_3s;
-  const char* after_40m = nullptr;  // unless it has ended
-};
-
-void check(const std::vector<Row>& rows) {
-  for (const Row& row : rows) {
-    Job job;
-    row.arrange(job);
-    EXPECT_EQ(job.after(2750ms), row.after_3s) << row.name;
-    if (row.after_40m == nullptr) continue;
-    EXPECT_EQ(job.after(40min), row.after_40m) << row.name;
-  }
-}
-
 TEST(Rules, DifferentCalls) {
   check({{"another operation, deep in the queue",
           [](Job& job) { one_goes_astray(job, called("barrier")); },
@@ -180,7 +57,7 @@ TEST(Rules, DifferentCalls) {
           "nothing", "times out RankStalled [] train.py:30"},
          {"all_to_all has no size to agree on",
           [](Job& job) { job.enqueue_but(-1, {called("all_to_all")}); }, "nothing",
-          "times out RankStalled [] train.py:30"},
+          "times out RankStalled [] train.py:20"},
          {"a call that has ended on a rank that is free proves nothing",
           [](Job& job) {
             job.enqueue(2, {called("broadcast", 4, Done)});
@@ -191,13 +68,13 @@ TEST(Rules, DifferentCalls) {
 
 TEST(Rules, Circles) {
   check({{"both blocked", [](Job& job) { cross(job, "gloo", Blocked); },
-          "ends CollectiveMismatch [0-1] train.py:30"},
+          "ends CollectiveMismatch [0-1] train.py:20"},
          {"another thread may yet make the call",
           [](Job& job) { cross(job, "gloo", Blocked), job[1].lone = false; }, "nothing"},
          {"asynchronous", [](Job& job) { cross(job, "gloo", Pending); }, "nothing",
           "warns RankStalled [0-3] train.py:30"},
          {"on NCCL's streams", [](Job& job) { cross(job, "nccl", Waiting); }, "nothing",
-          "times out RankStalled [] train.py:30"},
+          "times out RankStalled [] train.py:20"},
          {"a free rank may yet end one of the calls",
           [](Job& job) {
             job.add_group("x", {0, 1, 2}, "gloo");
@@ -373,25 +250,6 @@ TEST(Vigil, FiveHundredRanksReadLikeTwo) {
   EXPECT_EQ(places[0].lines, Words{"train.py:10 in main: code()"});
   EXPECT_EQ(places[3].title, "Ranks 20-299, 301-511, waiting in all_reduce");
   EXPECT_EQ(places[4].title, "Ranks 2-19, elsewhere");
-}
-
-Verdict verdict_on_failure(Job& job, ProcessReport process,
-                           const std::optional<Verdict>& stall = {}) {
-  process.ended = true;
-  job.report.processes[process.rank] = process;
-  return post_mortem(job.scene(), {{"a", process}}, stall);
-}
-
-TEST(PostMortem, TheWatchdogsAbortNamesTheRankThatWasWaitedFor) {
-  Job job;
-  job.enqueue_but(3, {kGradients});
-  ASSERT_EQ(job.after(11s), "warns RankStalled [3] train.py:10");
-  const Words output{"what(): Watchdog caught collective operation timeout: WorkNCCL(SeqNum=101)",
-                     "frame #0", "frame #1", "frame #2", "frame #3"};
-  const Verdict verdict =
-      verdict_on_failure(job, {.signal = SIGABRT, .last_output = output}, job.found.passing[0]);
-  EXPECT_EQ(Job::brief(verdict), "RankStalled [3] train.py:10");
-  EXPECT_THAT(verdict.message, HasSubstr("own time-out then ended rank 0"));
 }
 
 TEST(PostMortem, KnownErrors) {

@@ -34,6 +34,7 @@ bool tells_of_timeout(std::string_view text) {
   return tells_of_watchdog(text) || contains(text, "NCCL operation timed out") ||
          contains(text, "Work timed out during finalize") || contains(text, "NCCL timeout in") ||
          contains(text, "failed to pass monitoredBarrier") ||
+         contains(text, "successfully reached monitoredBarrier") ||
          contains(text, "Application timeout caused pair closure") ||
          contains(text, "RuntimeError: Socket Timeout") || contains(text, "Operation timed out!") ||
          contains(text, "muster::CollectiveTimeout") ||

@@ -14,7 +14,7 @@ dist.init_process_group("nccl")
 model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(8, 2).to(device))
 opt = torch.optim.SGD(model.parameters(), lr=0.01)
 mine = torch.ones(rank + 1).to(device)
-for step in range(20):
+for _ in range(20):
     dist.all_gather([torch.empty(peer + 1, device=device) for peer in range(world)], mine)
 for step in range(20):
     if step == 12 and rank == 1:

@@ -94,12 +94,14 @@ def _exit_with(arguments: list[ast.expr]) -> _Flow:
     return _Flow.FAILS if is_failure else _Flow.LEAVES
 
 
-def _branches(statement: ast.If) -> list[list[ast.stmt]]:
-    """`if "out of memory" in str(error)` is not about a collective."""
-    test = statement.test
+def _truth_of(test: ast.expr) -> bool | None:
+    """`"out of memory" in str(error)` is not about a collective. Other tests are open."""
+    if isinstance(test, ast.BoolOp):
+        decisive = isinstance(test.op, ast.Or)
+        return decisive if decisive in map(_truth_of, test.values) else None
     if isinstance(test, ast.Compare) and "memory" in str(getattr(test.left, "value", "")).lower():
-        return [statement.body if isinstance(test.ops[0], ast.NotIn) else statement.orelse]
-    return [statement.body, statement.orelse]
+        return isinstance(test.ops[0], ast.NotIn)
+    return None
 
 
 def _flows_of(statement: ast.stmt, error: str | None) -> set[_Flow]:
@@ -117,7 +119,9 @@ def _flows_of(statement: ast.stmt, error: str | None) -> set[_Flow]:
             return {_exit_with(statement.value.args)}
         return {_Flow.LEAVES if name.startswith("execv") else _Flow.FALLS_THROUGH}
     if isinstance(statement, ast.If):
-        return {flow for block in _branches(statement) for flow in _flows(block, error)}
+        truth = _truth_of(statement.test)
+        taken = _flows(statement.body, error) if truth is not False else set()
+        return taken | (_flows(statement.orelse, error) if truth is not True else set())
     if isinstance(statement, ast.With):
         return _flows(statement.body, error)
     flows = {_Flow.FALLS_THROUGH}
@@ -180,7 +184,8 @@ def _swallowers_in(file: str) -> frozenset[str]:
         # `quiet = suppress(RuntimeError)`, or `stack.enter_context(suppress(RuntimeError))`
         if isinstance(node, (ast.Assign, ast.Expr)) and _calls(node, names | {"suppress"}):
             names |= {last_name(it) for it in getattr(node, "targets", ())} or {"ExitStack"}
-    return frozenset(names)
+    # Through this, contextlib enters one that decorates a function.
+    return frozenset(names and names | {"_recreate_cm"})
 
 
 def _calls(node: ast.AST, names: set[str]) -> bool:
