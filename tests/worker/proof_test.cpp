@@ -107,6 +107,33 @@ TEST(GpuSide, TheRankWhoseGpuHasNotComeIsTheCulprit) {
             "(train.py:20) for it.");
 }
 
+TEST(GpuSide, HostsThatBlockWithTheGilHeld) {
+  const auto silence = [](Job& job, const std::vector<int>& ranks) {
+    for (const int rank : ranks) {
+      job[rank].silent = true;
+      job[rank].channels[0].calls.clear();
+      job[rank].channels[0].entered = 200 + rank;
+    }
+  };
+  check({{"the victims of a stuck host",
+          [&](Job& job) {
+            silence(job, {0, 1, 3});
+          },
+          "nothing", "times out RankStalled [2] train.py:10"},
+         {"the victims of a hung kernel",
+          [&](Job& job) {
+            hang_kernel_of_2(job), silence(job, {0, 1, 3});
+          },
+          "nothing", "times out RankStalled [2] train.py:20"},
+         {"the culprit alone", [&](Job& job) { hang_kernel_of_2(job), silence(job, {2}); },
+          "nothing", "times out RankStalled [2] train.py:30"},
+         {"the culprit and a victim",
+          [&](Job& job) {
+            hang_kernel_of_2(job), silence(job, {1, 2});
+          },
+          "nothing", "times out RankStalled [] train.py:20"}});
+}
+
 TEST(GpuSide, RanksThatAreStuckInDestroy) {
   check({{"all of them",
           [](Job& job) {

@@ -27,6 +27,10 @@ struct RankView {
   [[nodiscard]] bool has_ended() const { return command != nullptr && command->ended; }
   // Whether its probe's word is fresh.
   [[nodiscard]] bool is_heard() const;
+  // Whether it lives, and its probe cannot run.
+  [[nodiscard]] bool is_silent() const {
+    return probe != nullptr && probe->silent && probe->gone == 0 && !has_ended();
+  }
   [[nodiscard]] Activity activity() const;
   [[nodiscard]] std::optional<Frame> place() const;
   [[nodiscard]] const Channel* channel(const std::string& id) const;

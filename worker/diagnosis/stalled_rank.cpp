@@ -40,11 +40,7 @@ std::string hint_for(const RankView& view) {
   }
   if (view.activity() == Activity::Uninterruptible)
     return "It waits in the kernel, for a mount, a disk or a driver. Look in `dmesg` on its node.";
-  if (is_held_by_gpu(view)) {
-    return "A kernel that was launched at or before that line is slow, or has hung. Look in "
-           "`nvidia-smi` and `dmesg` on its node. With CUDA_LAUNCH_BLOCKING=1, muster names the "
-           "kernel's own line.";
-  }
+  if (is_held_by_gpu(view)) return kHungKernelHint;
   if (doing == "a debugger") return "It is at a breakpoint. The others go on when it does.";
   if (doing == "a DataLoader") {
     return "A worker has not delivered. One that is forked while a lock is held never will: try "

@@ -8,6 +8,9 @@ namespace muster {
 constexpr const char* kUnobservedHint =
     "muster cannot see these ranks' collectives, so it cannot tell who waits for whom. Compare "
     "their lines in `muster why`.";
+constexpr const char* kHungKernelHint =
+    "A kernel that it launched before that call is slow, or has hung. Look in `nvidia-smi` and "
+    "`dmesg` on its node. With CUDA_LAUNCH_BLOCKING=1, muster names the kernel's own line.";
 
 // Stopped, or in state D.
 bool is_held(const RankView& view);

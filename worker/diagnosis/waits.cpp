@@ -18,6 +18,24 @@ bool is_missing(const Channel* theirs, std::int64_t number) {
   return theirs->counted && (theirs->entered < number || (call != nullptr && call->queued));
 }
 
+RankCall first_open_call(const Scene& scene, const Channel& channel) {
+  RankCall first{.number = INT64_MAX, .state = CallState::Waiting, .guessed = true};
+  const std::vector<int> members = scene.members_of(channel);
+  for (const int rank : members) {
+    const Channel* own = scene.ranks[rank].channel(channel.id);
+    if (own == nullptr || !own->counted || scene.ranks[rank].is_silent()) continue;
+    const auto queued = std::ranges::find_if(own->calls, &RankCall::queued);
+    first.number =
+        std::min(first.number, queued != own->calls.end() ? queued->number : own->entered + 1);
+  }
+  for (const int rank : members) {
+    const Channel* own = scene.ranks[rank].channel(channel.id);
+    const RankCall* call = own != nullptr ? own->call(first.number) : nullptr;
+    if (call != nullptr) first.op = call->op;
+  }
+  return first;
+}
+
 }  // namespace
 
 // A future's wait() is C++, and leaves no sign but the user's line.
@@ -56,6 +74,9 @@ Waits::Waits(const Scene& scene) : by_rank_(scene.size()), blocked_(scene.size()
   add_join(scene);
   for (const RankView& view : scene.ranks) {
     if (view.is_heard() && view.probe == view.member && !by_rank_[view.rank]) add_call(scene, view);
+  }
+  for (const RankView& view : scene.ranks) {
+    if (view.is_silent() && view.probe == view.member) add_silent(scene, view);
   }
   for (int rank = 0; rank < scene.size(); ++rank) {
     if (by_rank_[rank]) waits_[*by_rank_[rank]].waiters.push_back(rank);
@@ -119,6 +140,19 @@ void Waits::add_call(const Scene& scene, const RankView& view) {
       by_rank_[view.rank] = wait;
       blocked_[view.rank] = is_blocked;
     }
+  }
+}
+
+// A host whose launch queue is full may block with the GIL held. Its black box still has its calls,
+// and one that a peer has not come to cannot have ended.
+void Waits::add_silent(const Scene& scene, const RankView& view) {
+  for (const Channel& channel : view.probe->channels) {
+    if (channel.backend != "nccl" || !channel.counted) continue;
+    const auto [known, is_new] = first_open_.try_emplace(channel.id);
+    if (is_new) known->second = first_open_call(scene, channel);
+    if (known->second.number > channel.entered) continue;
+    by_rank_[view.rank] = wait_for(scene, channel, known->second);
+    return;
   }
 }
 

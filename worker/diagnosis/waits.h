@@ -1,6 +1,7 @@
 // Who waits for whom.
 #pragma once
 
+#include <map>
 #include <tuple>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct Wait {
 class Waits {
  public:
   explicit Waits(const Scene& scene);
+  Waits(const Waits&) = delete;
+  Waits& operator=(const Waits&) = delete;
 
   [[nodiscard]] const std::vector<Wait>& all() const { return waits_; }
   // Null if it does not wait.
@@ -32,12 +35,15 @@ class Waits {
  private:
   void add_join(const Scene& scene);
   void add_call(const Scene& scene, const RankView& view);
+  void add_silent(const Scene& scene, const RankView& view);
   std::size_t wait_for(const Scene& scene, const Channel& channel, const RankCall& call);
 
   std::vector<Wait> waits_;
   std::map<std::tuple<std::string, std::int64_t, std::string>, std::size_t> by_call_;
   std::vector<std::optional<std::size_t>> by_rank_;
   std::vector<bool> blocked_;
+  // By channel, the first call that some rank which is heard has not come to.
+  std::map<std::string, RankCall> first_open_;
 };
 
 bool is_awaited(const RankView& view, const RankCall& call);

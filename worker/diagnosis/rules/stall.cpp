@@ -29,10 +29,16 @@ Stall stall_of_all(const Scene& scene, const Waits& waits, const Wait& wait) {
     if (!it.waiters.empty() && parts.size() < 3) parts.push_back(describe(scene, it));
   }
   const bool is_unobserved = std::ranges::any_of(scene.ranks, &RankView::is_unobserved);
+  const auto silent = ranks_that(scene, [](const RankView& it) { return it.is_silent(); });
+  if (!silent.empty())
+    parts.push_back(formatted("{} {} the GIL, and cannot be asked", naming(silent),
+                              verb(silent, "holds", "hold")));
   Verdict verdict{
       .reason = Reason::RankStalled,
       .message = "No rank can be singled out: " + join(parts, "; ") + ".",
-      .hint = is_unobserved ? kUnobservedHint
+      .hint = is_unobserved     ? kUnobservedHint
+              : !silent.empty() ? "Start with the ranks that hold the GIL. On a GPU, look for a "
+                                  "hung kernel in `nvidia-smi` and `dmesg`."
               : wait.missing.empty()
                   ? "All have made the call, so suspect the network or a GPU. Look in `dmesg`, "
                     "and set NCCL_DEBUG=INFO."
@@ -44,6 +50,14 @@ Stall stall_of_all(const Scene& scene, const Waits& waits, const Wait& wait) {
   return {verdict, lasted, lasted};
 }
 
+// Every other member has seen its GPU come to the call. With several such, some may be victims.
+std::vector<int> only_unconfirmed(const Scene& scene, const Wait& wait) {
+  if (wait.channel == nullptr || wait.channel->backend != "nccl") return {};
+  std::vector<int> ranks = scene.members_of(*wait.channel);
+  std::erase_if(ranks, [&](int rank) { return !scene.ranks[rank].is_silent(); });
+  return ranks.size() == 1 ? ranks : std::vector<int>{};
+}
+
 // Those that it lacks and that wait for nobody themselves. One that is frozen has made the call,
 // but does not do its part.
 std::vector<int> causes_of(const Scene& scene, const Waits& waits, const Wait& wait) {
@@ -51,6 +65,7 @@ std::vector<int> causes_of(const Scene& scene, const Waits& waits, const Wait& w
   if (causes.empty()) {
     causes = wait.channel != nullptr ? scene.members_of(*wait.channel) : all_ranks(scene);
     std::erase_if(causes, [&](int rank) { return !is_held(scene.ranks[rank]); });
+    if (causes.empty()) causes = only_unconfirmed(scene, wait);
   }
   std::erase_if(causes,
                 [&](int rank) { return waits.of(rank) != nullptr && !is_held(scene.ranks[rank]); });
@@ -83,9 +98,15 @@ std::optional<Stall> awaited_rank(const Scene& scene, const Waits& waits) {
   if (culprits.empty()) return stall_of_all(scene, waits, *chosen);
   const std::string rest =
       ", while " + describe(scene, *chosen) + verb(culprits, " for it", " for them");
+  Verdict verdict = stalled(scene, culprits, rest);
+  if (const RankView& first = scene.ranks[culprits.front()];
+      chosen->missing.empty() && !is_held(first)) {
+    verdict.message += formatted(
+        " Its host has made the call. Only {} is not known to have come to it.", first.gpu());
+    verdict.hint = kHungKernelHint;
+  }
   // One that still makes steps or calls is on its way.
-  return Stall{stalled(scene, culprits, rest), waited,
-               std::min(waited, longest(scene, culprits, &Spell::still))};
+  return Stall{verdict, waited, std::min(waited, longest(scene, culprits, &Spell::still))};
 }
 
 std::optional<Stall> held_process(const Scene& scene, const Waits& /*waits*/) {

@@ -52,6 +52,8 @@ class Calls:
         self, group: Group, via: GroupChannel, op: str, peer: int, device: Any, place: Spot | None
     ) -> Call | None:
         """A collective, or a transfer with `peer`. One that is only captured gives None."""
+        if via.id not in self._groups.channels:  # It had made room for newer ones.
+            self._groups.keep(via)
         is_transfer = op in ("send", "recv")
         channel = self._groups.pair(group, via.backend, op, peer) if is_transfer else via
         if via.backend == "nccl":

@@ -31,6 +31,12 @@ def _counter_of(group: Any, device: Any) -> Callable[[], int | None]:
             return None
         return int(alive._get_backend(device)._get_sequence_number_for_group())
 
+    try:
+        count()
+    except RuntimeError:
+        if has_hooks():  # nccl-lazy keeps no count, and the hooks need none.
+            return lambda: None
+        raise
     return count
 
 
@@ -66,7 +72,8 @@ class Group:
 
     def channel_that_counted(self, before: list[int | None]) -> GroupChannel | None:
         moved = (it for it, count in zip(self.channels, before) if it.counter() != count)
-        return next(moved, None)
+        uncounted = (it for it, count in zip(self.channels, before) if count is None)
+        return next(moved, None) or next(uncounted, None)
 
 
 class Groups:
@@ -91,7 +98,7 @@ class Groups:
             if hasattr(value, "total_seconds"):
                 self.timeout = max(self.timeout, min(value.total_seconds(), LONGEST_TIMEOUT))
 
-    def _keep(self, channel: Channel) -> None:
+    def keep(self, channel: Channel) -> None:
         if len(self.channels) >= MOST_CHANNELS:
             self.is_complete = False
             del self.channels[next(name for name in self.channels if ":0/" not in name)]
@@ -104,9 +111,7 @@ class Groups:
         channel = self.channels.get(name)
         if channel is None:
             channel = Channel(name, kind, backend, self._members(ranks))
-            # One that was dropped to make room would start again from 1.
-            channel.is_counted = self.is_complete
-            self._keep(channel)
+            self.keep(channel)
         return channel
 
     def pair(self, group: Group, backend: str, op: str, peer: int) -> Channel:
@@ -159,7 +164,7 @@ class Groups:
             channel.is_recorded = False
             limits["collectives made from C++"] = "this PyTorch keeps no record of gloo's"
         group.channels.append(channel)
-        self._keep(channel)
+        self.keep(channel)
         return channel
 
     @staticmethod

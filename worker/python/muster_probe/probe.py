@@ -233,6 +233,7 @@ class Probe:
         self._ticks += 1
         was_still = self._still_ticks >= TICKS_UNTIL_STILL
         self.groups.check_hooks()
+        self._check_sight()
         self.gpu.look()
         self._feel_pulse()
         focus = self._focus()
@@ -249,7 +250,7 @@ class Probe:
         elif (
             was_still
             or self._ticks % TICKS_BETWEEN_REPORTS == 1
-            or self._told_unobserved != self._unobserved()
+            or self._told_unobserved != self.groups.unobserved
         ):
             self._see_exception_of(focus.thread)
             self._send(focus.trail)
@@ -288,18 +289,20 @@ class Probe:
         found = {"channels": channels, "lone": focus.is_lone, "wayOut": way_out or None}
         return {**found, "awaitsGpu": is_on_gpu and way_out != UNKNOWN}
 
-    def _unobserved(self) -> str:
+    def _check_sight(self) -> None:
+        """After an error in a hook, no count can be trusted."""
         error = limits.get("collectives") or limits.get("init_process_group")
-        return f"the probe met an error in PyTorch: {error}" if error else self.groups.unobserved
+        if error:
+            why = f"the probe met an error in PyTorch: {error}"
+            self.groups.lose_sight(why, *self.groups.channels.copy().values())
 
     def _send(self, trail: Trail, findings: Json | None = None) -> None:
         if self._link is None:
             return
         self._beats += 1
         groups, training, exit = self.groups, self.training, self.endings.exit
-        if "collectives" in limits:
-            groups.lose_sight("", *groups.channels.copy().values())
-        self._told_unobserved = self._unobserved()
+        self._check_sight()
+        self._told_unobserved = groups.unobserved
         has_left = self._stage == "Finished" or (self.join and self.join["state"] == "Left")
         channels = (has_left and self._last_calls) or [
             channel.json() for channel in list(groups.channels.values())

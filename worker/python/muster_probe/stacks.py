@@ -156,6 +156,10 @@ def is_in_backward(trail: Trail) -> bool:
     return bool(trail) and "/torch/autograd/" in trail[-1][0] and "backward" in trail[-1][2]
 
 
+def is_in_destroy(trail: Trail) -> bool:
+    return bool(trail) and trail[-1][2] == "destroy_process_group"
+
+
 def is_in_distributed_code(trail: Trail) -> bool:
     parts = ("/torch/distributed/", "/torch/nn/parallel/", "/torch/futures/", "/torch/_ops.py")
     return bool(trail) and any(part in trail[-1][0] for part in parts)

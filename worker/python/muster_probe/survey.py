@@ -11,7 +11,13 @@ from .channels import CALLS_KEPT, Call, Channel, CounterChannel, GroupChannel
 from .focus import Focus
 from .gpu import Gpu
 from .groups import Groups
-from .stacks import Json, is_in_backward, is_in_distributed_code, is_waiting_for_thread
+from .stacks import (
+    Json,
+    is_in_backward,
+    is_in_destroy,
+    is_in_distributed_code,
+    is_waiting_for_thread,
+)
 
 MOST_UNFINISHED = 16
 
@@ -192,6 +198,7 @@ class Survey:
             return "Blocked"
         # A future's wait leaves no trace but the calls that are stuck behind it.
         is_awaited = call.held_from or call.implicit or call in self.own or self._queued
+        is_awaited = is_awaited or is_in_destroy(self._focus.trail)
         return "Waiting" if is_awaited or call.arrival is None else "Pending"
 
     def _holds_up_the_rest(self, call: Call) -> bool:
