@@ -1,6 +1,7 @@
 #include "communicator.h"
 
 #include <dlfcn.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -55,6 +56,11 @@ char last_error[1024];
 ncclResult_t nccl_failure(ncclResult_t result, const string& text) {
   const std::lock_guard lock(last_error_mutex);
   std::snprintf(last_error, sizeof last_error, "%s", text.c_str());
+  const char* level = std::getenv("NCCL_DEBUG");
+  if (level && (strcasecmp(level, "WARN") == 0 || strcasecmp(level, "INFO") == 0)) {
+    std::printf("\nemulated:%d:%d [%d] communicator.cpp:%d NCCL WARN %s\n", getpid(), gettid(),
+                current_device(), __LINE__, last_error);
+  }
   return result;
 }
 

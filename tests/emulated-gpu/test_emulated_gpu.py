@@ -6,8 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-
-from harness.emulated_gpu import on_emulated_gpus
+from harness.emulated_gpu import ABORT_AT_ONCE, on_emulated_gpus
 
 SCRIPTS = Path(__file__).parent / "scripts"
 
@@ -61,7 +60,9 @@ def test_a_waiting_host_sleeps_by_default():
     ],
 )
 def test_a_variable_injects_a_fault_at_a_call(fault, text):
-    process = start("all_reduces.py", EMULATED_GPU_FAULT=f"{fault}:0:3")
+    process = start(
+        "all_reduces.py", EMULATED_GPU_FAULT=f"{fault}:0:3", NCCL_DEBUG="WARN", **ABORT_AT_ONCE
+    )
     output, _ = process.communicate(timeout=300)
     assert process.returncode != 0
     assert text in output
