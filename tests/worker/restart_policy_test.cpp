@@ -32,6 +32,11 @@ FailedAttempt killed(int signal) { return ended({.pid = 7, .ended = true, .signa
 
 FailedAttempt found(Reason reason) { return FailedAttempt::of({.reason = reason}, nullptr, 5); }
 
+FailedAttempt lost_link() {
+  const ProcessReport process = exited(3, {"NET/IB : Got completion with error 12, opcode 0"});
+  return FailedAttempt::of({.reason = Reason::HardwareFault}, &process, 5);
+}
+
 FailedAttempt after_an_hour(FailedAttempt failure) {
   failure.lasted = 1h;
   return failure;
@@ -85,6 +90,11 @@ TEST(RestartPolicy, RetriesAllButWhatWouldOnlyRepeat) {
       {"a mismatch twice",
        {found(Reason::CollectiveMismatch), found(Reason::CollectiveMismatch)},
        "twice"},
+      {"a hardware fault", {found(Reason::HardwareFault)}, ""},
+      {"a hardware fault twice at one step",
+       {found(Reason::HardwareFault), found(Reason::HardwareFault)},
+       "twice"},
+      {"a lost link twice", {lost_link(), lost_link()}, ""},
       {"a lost node twice", {found(Reason::NodeLost), found(Reason::NodeLost)}, ""},
       {"a wrong world", {found(Reason::WorldMismatch)}, "idea of its ranks"},
       {"no such command", {ended(exited(127))}, bad_command},

@@ -1,5 +1,6 @@
 muster_folder(muster_diagnosis
   SOURCES
+    hardware_errors.cpp
     fate.cpp known_errors.cpp places.cpp post_mortem.cpp rank_failure.cpp scene.cpp stack_dump.cpp
     symptoms.cpp traceback.cpp vigil.cpp waits.cpp wording.cpp
     rules/deadlock.cpp rules/departure.cpp rules/doubled_ranks.cpp rules/hidden_exception.cpp

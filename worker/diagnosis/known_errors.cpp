@@ -3,25 +3,48 @@
 #include <algorithm>
 #include <csignal>
 
+#include "worker/diagnosis/hardware_errors.h"
 #include "worker/diagnosis/rank_failure.h"
 
 namespace muster {
 namespace {
 
 struct KnownError {
-  Words signs;  // any one of them
-  Reason reason;
+  Words signs;                   // any one of them
+  std::optional<Reason> reason;  // if it tells more than how the process ended
   const char* hint;
 };
 
 const std::vector<KnownError>& known_errors() {
   static const std::vector<KnownError> errors{
+      {{"illegal memory access", "device-side assert", "misaligned address"},
+       std::nullopt,
+       "A kernel went wrong, as on an index or a label that is out of range. CUDA reports that "
+       "late: run with CUDA_LAUNCH_BLOCKING=1 to get the true line."},
+      {{"unspecified launch failure", "over nvlink or a hardware error"},
+       std::nullopt,
+       "Either a kernel or the GPU went wrong. Look for Xid in that node's `dmesg`: 13, 31 and 43 "
+       "blame the kernel, and 48, 74 and 79 the hardware."},
+      {{"Cuda failure 2 'out of memory'", "Cuda failure 'out of memory'", "Failed to CUDA malloc",
+        "Failed to CUDA calloc"},
+       Reason::OutOfMemory,
+       "NCCL found no GPU memory for its buffers, and cannot use what PyTorch has cached. Make "
+       "each "
+       "group's first call before memory fills up, or lower the batch size."},
+      {{"ibv_reg_mr failed with error Cannot allocate memory",
+        "ibv_reg_mr_iova2 failed with error Cannot allocate memory",
+        "ibv_create_cq failed with error Cannot allocate memory",
+        "ibv_create_qp failed with error Cannot allocate memory"},
+       Reason::OutOfMemory,
+       "NCCL could not lock memory for InfiniBand. `ulimit -l` must be unlimited on that node."},
       {{"CUDA out of memory", "CUDA error: out of memory", "OutOfMemoryError",
         "CUBLAS_STATUS_ALLOC_FAILED"},
        Reason::OutOfMemory,
        "Lower the batch size, or see with `nvidia-smi` what else is on that GPU. Do all ranks load "
        "their checkpoint onto cuda:0?"},
-      {{"can't allocate memory", "MemoryError", "std::bad_alloc"},
+      {{"can't allocate memory", "MemoryError", "std::bad_alloc", "Failed to CUDA host alloc",
+        "NCCL WARN Failed to malloc", "Last Error: Failed to malloc",
+        "Last error:\nFailed to malloc"},
        Reason::OutOfMemory,
        "Lower the batch size or the number of DataLoader workers, or raise `memoryPerRank`."},
       {{"Duplicate GPU detected", "Multiple Ranks are using the same GPU"},
@@ -103,9 +126,23 @@ std::string devices_of(const RankView& view) {
                    raised.visible);
 }
 
+// PyTorch puts it below the first line of its exception.
+std::string last_error_of_nccl(const std::string& text) {
+  for (const std::string_view label : {"NCCL Last Error:", "Last error:\n"}) {
+    const auto at = text.rfind(label);
+    if (at == std::string::npos) continue;
+    std::string line = text.substr(at + label.size());
+    line = line.substr(0, line.find('\n'));
+    if (line.starts_with("[rank")) line.erase(0, line.find(' '));
+    return shorten(printable(trim(line)), 300);
+  }
+  return {};
+}
+
 }  // namespace
 
 void name_known_error(const Scene& scene, const ProcessReport& process, Verdict& verdict) {
+  if (name_hardware_fault(scene, process, verdict)) return;
   const RankView& view = scene.ranks[process.rank];
   std::string error = fatal_error(process);
   if (view.probe != nullptr && view.probe->raised && view.probe->raised->fatal) {
@@ -115,10 +152,15 @@ void name_known_error(const Scene& scene, const ProcessReport& process, Verdict&
       verdict.message += " " + sentence("Handling that raised " +
                                         shorten(printable(split(raised.then, '\n').at(0)), 200));
   }
+  if (contains(fatal_exception(process).value_or(""), "NCCL")) {
+    const std::string cause = last_error_of_nccl(join(process.last_output, "\n") + "\n" + error);
+    error += "\nNCCL Last Error: " + cause;
+    if (!cause.empty()) verdict.message += formatted(" NCCL's last error was \"{}\".", cause);
+  }
   if (name_memory_kill(process, error, verdict) || name_full_shm(process, error, verdict)) return;
   for (const KnownError& known : known_errors()) {
     if (!contains_any(error, known.signs)) continue;
-    verdict.reason = known.reason;
+    verdict.reason = known.reason.value_or(verdict.reason);
     verdict.hint = known.hint;
     const bool is_native = view.probe != nullptr && view.probe->native;
     if (known.reason == Reason::BadDevice && !is_native) verdict.message += devices_of(view);

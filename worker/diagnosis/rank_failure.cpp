@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "common/sequences.h"
+#include "worker/diagnosis/hardware_errors.h"
 #include "worker/diagnosis/symptoms.h"
 #include "worker/diagnosis/traceback.h"
 
@@ -98,8 +99,9 @@ const EndedProcess& first_culprit(const std::vector<EndedProcess>& processes) {
     return std::find_if(processes.begin(), processes.end(),
                         [&](const EndedProcess& process) { return matches(process.report); });
   };
-  auto found =
-      first([](const ProcessReport& it) { return it.failed() && !is_caused_by_another(it); });
+  auto found = first(has_hardware_fault);
+  if (found != processes.end()) return *found;
+  found = first([](const ProcessReport& it) { return it.failed() && !is_caused_by_another(it); });
   if (found != processes.end()) return *found;
   // A rank that raised can be slower to exit than its victims.
   found = first([](const ProcessReport& it) {
@@ -126,6 +128,7 @@ std::string fatal_error(const ProcessReport& process) {
 }
 
 bool is_caused_by_another(const ProcessReport& process) {
+  if (has_hardware_fault(process)) return false;
   if (looks_like_victim(process)) return true;
   const Words lines = split(fatal_error(process), '\n');
   return std::any_of(lines.begin(), lines.end(), [](const std::string& line) {
@@ -134,6 +137,7 @@ bool is_caused_by_another(const ProcessReport& process) {
 }
 
 bool looks_like_victim(const ProcessReport& process) {
+  if (const auto error = hardware_error_of(process)) return !error->blames_node();
   if (const auto traceback = fatal_traceback(process, "")) {
     return tells_of_lost_peer(traceback->exception);
   }

@@ -36,6 +36,7 @@ struct Scene {
   const JobSpec& spec;
   Master master;
   std::vector<RankView> ranks;
+  const RankPlan* plan = nullptr;  // if it is known
 
   [[nodiscard]] int size() const { return static_cast<int>(ranks.size()); }
   [[nodiscard]] std::vector<int> members_of(const Channel& channel) const;

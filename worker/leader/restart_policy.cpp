@@ -36,6 +36,10 @@ std::string identify(const Verdict& verdict, const ProcessReport* culprit, std::
     case Reason::RankLeft: return place;
     case Reason::RankStalled: return verdict.location.empty() ? "" : place;
     case Reason::OutOfMemory: return verdict.location.empty() && step == 0 ? "" : place;
+    // A new process gets over many an ECC error, and a link comes back. The line is mere chance.
+    case Reason::HardwareFault:
+      if (culprit != nullptr && is_caused_by_another(*culprit)) return {};
+      return name_of(verdict.reason) + " in " + ranges(verdict.culprits);
     case Reason::RankKilled:
       return culprit != nullptr && is_crash(culprit->signal) && !verdict.location.empty() ? place
                                                                                           : "";

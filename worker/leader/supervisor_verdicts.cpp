@@ -110,6 +110,10 @@ std::vector<EndedProcess> Supervisor::ended_processes() const {
   return processes;
 }
 
-Scene Supervisor::scene() const { return survey(spec_, launch_.master, current_reports()); }
+Scene Supervisor::scene() const {
+  Scene now = survey(spec_, launch_.master, current_reports());
+  if (!plan_.empty()) now.plan = &plan_;
+  return now;
+}
 
 }  // namespace muster
