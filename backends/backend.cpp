@@ -12,6 +12,7 @@ std::vector<NodeOffer> stand_in_nodes(const JobSpec& spec) {
   std::vector<NodeOffer> offers(spec.nodes);
   for (int node = 0; node < spec.nodes; ++node) {
     offers[node].host = formatted("node{}", node);
+    offers[node].is_stand_in = true;
     for (int gpu = 0; gpu < spec.gpus_per_node(); ++gpu)
       offers[node].gpus.push_back(std::to_string(gpu));
   }

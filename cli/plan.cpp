@@ -4,6 +4,7 @@
 #include "cli/sweep_views.h"
 #include "common/sequences.h"
 #include "controller/controller.h"
+#include "jobspec/device_warnings.h"
 #include "jobspec/rank_environment.h"
 #include "jobspec/search_space.h"
 #include "jobspec/validation.h"
@@ -85,7 +86,8 @@ class PlanCommand : public Command {
     append(problems, check_copies(spec));
     if (search != nullptr) problems = within_job(std::move(problems));
     std::visit([&](const auto& it) { it.refuse_if(problems); }, loaded);
-    const RankPlan plan = plan_ranks(spec, controller.backend(spec).preview(spec, environment));
+    const auto offers = controller.backend(spec).preview(spec, environment);
+    const RankPlan plan = plan_ranks(spec, offers);
     const auto rows = rows_of(job, plan);
     if (output_.wants_document()) {
       Value document = as_document(rows);
@@ -95,6 +97,8 @@ class PlanCommand : public Command {
       print((search != nullptr ? planned_trials(search->sweep.spec) + "\n" : "") +
             as_table(job, rows));
     }
+    for (const Verdict& warning : device_warnings(spec, offers))
+      print_error(formatted("muster: warning: {}\n  hint: {}\n", warning.message, warning.hint));
     return 0;
   }
 

@@ -1,6 +1,7 @@
 #include "common/gpus.h"
 
 #include <algorithm>
+#include <fstream>
 
 #include "common/error.h"
 #include "common/process.h"
@@ -10,6 +11,8 @@ namespace {
 
 // A driver that is waking up takes seconds, and a wedged one never answers.
 constexpr Duration kPatience = 30s;
+constexpr std::string_view kNvidiaVendor = "0x10de";
+constexpr std::string_view kDisplayClass = "0x03";
 
 std::string ask_nvidia_smi(const Environment& environment, Words arguments) {
   arguments.insert(arguments.begin(), "nvidia-smi");
@@ -25,7 +28,9 @@ GpuPool listed_gpus(const Environment& environment) {
     auto gpus = parse_gpu_listing(ask_nvidia_smi(environment, {"-L"}));
     return {std::move(gpus), false, "as nvidia-smi lists them"};
   } catch (const Error& error) {
-    return {{}, false, error.what()};
+    if (error.fault() != Fault::NotFound) return {{}, false, error.what(), error.what()};
+    const std::string sign = sign_of_gpu();
+    return {{}, false, error.what(), sign.empty() ? "" : sign + ", and nvidia-smi is not in PATH"};
   }
 }
 
@@ -82,6 +87,21 @@ GpuPool find_gpus(const Environment& environment, Identify identify) {
     if (std::none_of(pool.gpus.begin(), pool.gpus.end(), same)) pool.gpus.push_back(gpu);
   }
   return pool;
+}
+
+std::string sign_of_gpu(const fs::path& root) {
+  if (path_exists(root / "dev/nvidiactl")) return "there is a /dev/nvidiactl";
+  // One with a driver bound to it, and no device file here, is another container's.
+  std::error_code ignored;
+  for (const fs::path& device : fs::directory_iterator(root / "sys/bus/pci/devices", ignored)) {
+    std::string vendor, kind;
+    std::ifstream(device / "vendor") >> vendor;
+    if (vendor != kNvidiaVendor || path_exists(device / "driver")) continue;
+    std::ifstream(device / "class") >> kind;
+    if (kind.starts_with(kDisplayClass))
+      return formatted("the GPU at {} has no driver", device.filename().string());
+  }
+  return {};
 }
 
 std::map<std::string, Words> gpu_users(const Environment& environment) {

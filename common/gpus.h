@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "common/environment.h"
+#include "common/files.h"
 
 namespace muster {
 
@@ -16,6 +17,8 @@ struct GpuPool {
   std::vector<Gpu> gpus;
   bool from_variable = false;
   std::string origin;  // for messages: where the list came from, or why it is empty
+  // Why none can be listed on a machine that has a driver or a GPU. Empty if it has neither.
+  std::string fault = {};
 
   [[nodiscard]] Words ids() const;
 };
@@ -24,6 +27,9 @@ enum class Identify { No, Yes };
 // The GPUs in CUDA_VISIBLE_DEVICES if it is set, and otherwise those that nvidia-smi lists. It is
 // slow to ask nvidia-smi, so the variable's entries get their UUIDs only on request.
 GpuPool find_gpus(const Environment& environment, Identify identify = Identify::No);
+
+// What shows, without nvidia-smi, that the machine at `root` has an NVIDIA GPU; or nothing.
+std::string sign_of_gpu(const fs::path& root = "/");
 
 // Programs that hold each GPU now, by UUID: "python (pid 4711)".
 std::map<std::string, Words> gpu_users(const Environment& environment);

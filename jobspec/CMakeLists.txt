@@ -1,6 +1,7 @@
 muster_folder(muster_jobspec
   SOURCES
-    code_copy.cpp crd.cpp detached_start.cpp finding.cpp job.cpp job_directory.cpp
+    code_copy.cpp crd.cpp detached_start.cpp device_warnings.cpp finding.cpp job.cpp
+    job_directory.cpp
     kubernetes_spec.cpp launchers.cpp log_parts.cpp metric_text.cpp metrics.cpp rank_environment.cpp
     rank_plan.cpp records.cpp remote_protocol.cpp runtime_validation.cpp search_space.cpp
     shell_substitution.cpp slurm_endings.cpp slurm_spec.cpp slurm_validation.cpp spec.cpp

@@ -51,6 +51,12 @@ void set(Environment& environment, const char* name, int number) {
   environment[name] = std::to_string(number);
 }
 
+// NCCL would prefer a variable to what its configuration files say.
+void set_nccl_default(const NodeFacts& facts, const char* name, const std::string& value,
+                      Environment& environment) {
+  if (!contains(facts.set_by_nccl_conf, name)) environment.emplace(name, value);
+}
+
 void add_interface(const NodeFacts& facts, Environment& environment) {
   environment.emplace("GLOO_SOCKET_IFNAME", facts.interface);
   if (facts.interface == "lo") return;
@@ -59,18 +65,20 @@ void add_interface(const NodeFacts& facts, Environment& environment) {
       facts.all_interfaces.begin(), facts.all_interfaces.end(), [&](const std::string& other) {
         return other != facts.interface && other.starts_with(facts.interface);
       });
-  environment.emplace("NCCL_SOCKET_IFNAME", (ambiguous ? "=" : "") + facts.interface);
+  set_nccl_default(facts, "NCCL_SOCKET_IFNAME", (ambiguous ? "=" : "") + facts.interface,
+                   environment);
 }
 
 // Slurm's own describe the agents, one to a node, and would mislead a script that looks for them.
-void add_slurm_task(const JobSpec& spec, const RankPlace& place, Environment& environment) {
+void add_slurm_task(const JobSpec& spec, const NodePlan& node, const RankPlace& place,
+                    Environment& environment) {
   erase_matching(environment, kSignsOfStartedRanks);
   if (!spec.slurm || !spec.slurm->rank_env) return;
   set(environment, "SLURM_PROCID", place.rank);
   set(environment, "SLURM_LOCALID", place.local_rank);
   set(environment, "SLURM_NTASKS", spec.world_size());
   set(environment, "SLURM_NPROCS", spec.world_size());
-  set(environment, "SLURM_NTASKS_PER_NODE", spec.isolates_ranks() ? 1 : spec.ranks_per_node);
+  set(environment, "SLURM_NTASKS_PER_NODE", node.isolates_ranks ? 1 : spec.ranks_per_node);
 }
 
 void add_job(const JobSpec& spec, const AttemptFacts& attempt, const NodePlan& node,
@@ -91,13 +99,15 @@ void add_job(const JobSpec& spec, const AttemptFacts& attempt, const NodePlan& n
   // emplace() leaves a user's own value.
   environment.emplace("PYTHONUNBUFFERED", "1");
   environment.emplace("TORCH_NCCL_ASYNC_ERROR_HANDLING", "1");
+  // From PyTorch 2.15 on, only NCCL's own warning says which link failed, and how.
+  if (node.dist_backend == "nccl") set_nccl_default(facts, "NCCL_DEBUG", "WARN", environment);
   if (spec.gpus_per_rank == 0.0) environment.emplace("ACCELERATE_USE_CPU", "true");
   if (!facts.interface.empty()) add_interface(facts, environment);
 }
 
 void add_rank(const JobSpec& spec, const AttemptFacts& attempt, const NodePlan& node,
               const RankPlace& place, Environment& environment) {
-  const bool alone = spec.isolates_ranks();
+  const bool alone = node.isolates_ranks;
   set(environment, "RANK", place.rank);
   set(environment, "LOCAL_RANK", place.local_rank);
   set(environment, "LOCAL_WORLD_SIZE", alone ? 1 : spec.ranks_per_node);
@@ -201,7 +211,7 @@ std::vector<RankProcess> rank_processes(const JobSpec& spec, const AttemptFacts&
       break;
     }
     add_rank(spec, attempt, node, place, environment);
-    if (spec.backend == BackendKind::Slurm) add_slurm_task(spec, place, environment);
+    if (spec.backend == BackendKind::Slurm) add_slurm_task(spec, node, place, environment);
   }
   return processes;
 }

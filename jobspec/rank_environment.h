@@ -32,6 +32,7 @@ struct NodeFacts {
   std::string agent_socket = {};
   std::string interface = {};  // the one that reaches the master; empty if unknown
   Words all_interfaces = {};
+  Words set_by_nccl_conf = {};
 };
 
 struct RankProcess {

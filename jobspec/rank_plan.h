@@ -12,6 +12,8 @@ namespace muster {
 struct NodeOffer {
   std::string host;
   Words gpus;
+  std::string gpu_fault = {};  // why its GPUs cannot be listed
+  bool is_stand_in = false;    // for a node that nobody has looked at yet
 };
 
 struct RankPlace {
@@ -28,13 +30,17 @@ struct NodePlan {
   int index = 0;
   std::string host;
   std::string dist_backend;
-  bool shares_host = false;  // whether its machine has more than one of the job's ranks
+  bool shares_host = false;     // whether its machine has more than one of the job's ranks
+  bool isolates_ranks = false;  // each sees only its own GPUs, and looks like a node
   std::vector<RankPlace> ranks;
 
   static Type describe();
 };
 
 using RankPlan = std::vector<NodePlan>;
+
+// Whether ranks get GPUs, and some of those on offer are MIG instances.
+bool uses_mig(const JobSpec& spec, const std::vector<NodeOffer>& offers);
 
 // One offer for each of the spec's nodes. Throws Fault::Usage if a node has too few GPUs.
 RankPlan plan_ranks(const JobSpec& spec, const std::vector<NodeOffer>& offers);

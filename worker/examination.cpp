@@ -22,9 +22,9 @@ Finding check_gpus() {
   const Environment environment = current_environment();
   const GpuPool pool = find_gpus(environment, Identify::Yes);
   if (pool.gpus.empty()) {
-    if (pool.from_variable || !contains(pool.origin, "nvidia-smi exited"))
+    if (pool.fault.empty())
       return {"GPUs", Health::Ok, formatted("none ({}); ranks use the CPU", pool.origin)};
-    return {"GPUs", Health::Failed, pool.origin,
+    return {"GPUs", Health::Failed, pool.fault,
             "load or reinstall the NVIDIA driver; after an upgrade of it, reboot"};
   }
   auto holders = gpu_users(environment);

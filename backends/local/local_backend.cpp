@@ -60,7 +60,10 @@ class LocalBackend : public Backend {
                                                const Environment& environment) const override {
     Environment seen = spec.env;
     seen.insert(environment.begin(), environment.end());
-    return split_machine(spec, host_name(), find_gpus(seen).ids());
+    const GpuPool pool = find_gpus(seen);
+    auto offers = split_machine(spec, host_name(), pool.ids());
+    for (NodeOffer& offer : offers) offer.gpu_fault = pool.fault;
+    return offers;
   }
 
   [[nodiscard]] std::string render(const LaunchPlan& plan) const override {

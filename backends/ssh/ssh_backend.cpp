@@ -82,7 +82,9 @@ class SshBackend : public Backend {
     Words gpus;
     for (int gpu = 0; gpu < spec.nodes * spec.gpus_per_node(); ++gpu)
       gpus.push_back(std::to_string(gpu));
-    return split_machine(spec, spec.ssh->host, gpus);
+    auto offers = split_machine(spec, spec.ssh->host, gpus);
+    for (NodeOffer& offer : offers) offer.is_stand_in = true;
+    return offers;
   }
 
   [[nodiscard]] std::string render(const LaunchPlan& plan) const override {

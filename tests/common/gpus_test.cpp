@@ -47,7 +47,23 @@ TEST(Gpus, ABrokenDriverMeansNoGpusAndSaysWhy) {
   const Environment environment = with_nvidia_smi(folder, "echo 'version mismatch'; exit 18");
   EXPECT_TRUE(find_gpus(environment).gpus.empty());
   EXPECT_EQ(find_gpus(environment).origin, "nvidia-smi exited with code 18: version mismatch");
+  EXPECT_EQ(find_gpus(environment).fault, find_gpus(environment).origin);
   EXPECT_TRUE(gpu_users(environment).empty());
+}
+
+TEST(Gpus, AGpuShowsWithoutNvidiaSmi) {
+  const TemporaryFolder root;
+  const fs::path device = "sys/bus/pci/devices/0000:3b:00.0";
+  EXPECT_EQ(sign_of_gpu(root.path()), "");
+  root.write(device / "vendor", "0x10de\n");
+  root.write(device / "class", "0x068000\n");
+  EXPECT_EQ(sign_of_gpu(root.path()), "");
+  root.write(device / "class", "0x030200\n");
+  EXPECT_EQ(sign_of_gpu(root.path()), "the GPU at 0000:3b:00.0 has no driver");
+  root.write(device / "driver", "");
+  EXPECT_EQ(sign_of_gpu(root.path()), "");
+  root.write("dev/nvidiactl", "");
+  EXPECT_EQ(sign_of_gpu(root.path()), "there is a /dev/nvidiactl");
 }
 
 TEST(Gpus, UsersAreListedByUuid) {

@@ -61,6 +61,33 @@ def test_an_isolated_rank_looks_like_a_node(muster: Muster, gpus: FakeGpus):
 def test_with_too_few_gpus_and_none_asked_for_ranks_use_the_cpu(muster: Muster, gpus: FakeGpus):
     result = muster.run(shell="echo $MUSTER_DEVICE ${CUDA_VISIBLE_DEVICES-unset}", ranksPerNode=5)
     assert {result.lines_of(rank)[0] for rank in range(5)} == {"cpu unset"}
+    [warning] = muster.status(result.id)["warnings"]
+    assert warning["reason"] == "BadDevice"
+    assert "has 4 GPUs for 5 ranks" in warning["message"]
+    assert warning["message"] in result.err
+    assert warning["message"] in muster("plan", "-n", 5, "--", "true").err
+
+
+@pytest.mark.parametrize("spec", [{}, {"gpusPerRank": 1}], ids=["unset", "leased"])
+def test_each_rank_gets_a_mig_instance_of_its_own(muster: Muster, gpus: FakeGpus, spec: dict):
+    instances = [f"  MIG 1g.5gb Device {index}: (UUID: MIG-{index})\n" for index in range(3)]
+    muster.write("gpus/listing", "GPU 0: A100 (UUID: GPU-a)\n" + "".join(instances))
+    result = muster.run(shell=SHOW + " $LOCAL_WORLD_SIZE $GROUP_RANK", ranksPerNode=2, **spec)
+    assert result.lines_of(0) == ["MIG-0 0 cuda:0 gloo 1 0"]
+    assert result.lines_of(1) == ["MIG-1 0 cuda:0 gloo 1 1"]
+
+
+def test_a_users_nccl_conf_is_not_overridden(muster: Muster, gpus: FakeGpus):
+    show = "echo ${NCCL_DEBUG-unset}"
+    assert muster.run(shell=show).lines_of(0) == ["WARN"]
+    muster.write(".nccl.conf", "NCCL_DEBUG=INFO\n")
+    assert muster.run(shell=show).lines_of(0) == ["unset"]
+
+
+def test_a_plan_for_unseen_nodes_says_that_it_asks_for_no_gpus(muster: Muster):
+    file = muster.job_file(command=["true"], backend="ssh", ssh={"host": "localhost"})
+    assert "asks for no GPUs" in muster("plan", file).err
+    assert muster("plan", file, "--gpus-per-rank", 0).err == ""
 
 
 def test_launch_node_gets_the_nodes_gpus(muster: Muster, gpus: FakeGpus):
@@ -80,7 +107,9 @@ def test_too_many_are_refused_before_anything_starts(muster: Muster, gpus: FakeG
 def test_a_broken_driver_is_quoted(muster: Muster, gpus: FakeGpus):
     muster.write("gpus/nvidia-smi", "#!/bin/sh\necho version mismatch; exit 18\n", 0o755)
     assert "version mismatch" in muster.run(command=["true"], gpusPerRank=1, code=2).err
-    muster.run(command=["true"])
+    assert "version mismatch" in muster.run(command=["true"]).err
+    assert "version mismatch" in muster("plan", "--", "true").err
+    assert "version mismatch" not in muster.run(command=["true"], gpusPerRank=0).err
 
 
 def test_a_second_job_waits_says_for_what_and_then_runs(muster: Muster, gpus: FakeGpus):

@@ -140,7 +140,11 @@ TEST(Ranks, GetTheDocumentedGpus) {
                {0, Node, "4,5,6,7", " 0 cpu |  1 cpu | gloo"},
                {{}, Node, "4,5,6,7", "unset 0 cuda:0 | unset 1 cuda:1 | nccl"},
                {{}, Node, "4", "unset 0 cpu | unset 1 cpu | gloo"},
-               {1, Rank, "MIG-a,MIG-b", "MIG-a 0 cuda:0 | MIG-b 0 cuda:0 | gloo"}};
+               {1, Rank, "MIG-a,MIG-b", "MIG-a 0 cuda:0 | MIG-b 0 cuda:0 | gloo"},
+               {1, Node, "MIG-a,MIG-b", "MIG-a 0 cuda:0 | MIG-b 0 cuda:0 | gloo"},
+               {{}, Node, "MIG-a,MIG-b", "MIG-a 0 cuda:0 | MIG-b 0 cuda:0 | gloo"},
+               {{}, Node, "0,1,MIG-a", "0 0 cuda:0 | 1 0 cuda:0 | nccl"},
+               {{}, Node, "MIG-a", "unset 0 cpu | unset 1 cpu | gloo"}};
   for (const auto& c : cases) {
     const JobSpec spec{.command = {"a"},
                        .ranks_per_node = 2,
@@ -155,6 +159,27 @@ TEST(Ranks, GetTheDocumentedGpus) {
     }
     EXPECT_EQ(got + node.dist_backend, c.want);
   }
+}
+
+TEST(Ranks, NodesOfOneMachineGetDifferentMigInstances) {
+  const JobSpec spec{.nodes = 2};
+  const RankPlan plan = plan_ranks(spec, split_machine(spec, "box", {"MIG-a", "MIG-b"}));
+  EXPECT_EQ(plan[0].ranks[0].visible_gpus, Words{"MIG-a"});
+  EXPECT_EQ(plan[1].ranks[0].visible_gpus, Words{"MIG-b"});
+}
+
+TEST(Ranks, NcclsConfigurationFilesBeatOurDefaults) {
+  const JobSpec spec{.command = {"a"}};
+  const NodePlan node = plan_ranks(spec, {{.host = "box", .gpus = {"0"}}})[0];
+  const auto settings = [&](const Words& in_files) {
+    const NodeFacts facts{.interface = "eth0", .set_by_nccl_conf = in_files};
+    const Environment seen = rank_processes(spec, kAttempt, node, facts)[0].environment;
+    return lookup(seen, "NCCL_SOCKET_IFNAME").value_or("unset") + " " +
+           lookup(seen, "NCCL_DEBUG").value_or("unset");
+  };
+  EXPECT_EQ(settings({}), "eth0 WARN");
+  EXPECT_EQ(settings({"NCCL_SOCKET_IFNAME"}), "unset WARN");
+  EXPECT_EQ(settings({"NCCL_DEBUG"}), "eth0 unset");
 }
 
 TEST(Ranks, TooFewGpusAreRefused) {

@@ -1,7 +1,8 @@
 muster_folder(muster_node
   SOURCES
     agent.cpp black_box.cpp checkpoint_watch.cpp gang.cpp keeper.cpp leader_link.cpp
-    leader_search.cpp lease.cpp log_file.cpp lookout.cpp memory_watch.cpp output_capture.cpp
+    leader_search.cpp lease.cpp log_file.cpp lookout.cpp memory_watch.cpp nccl_conf.cpp
+    output_capture.cpp
     probe_files.cpp rank_socket.cpp scorekeeper.cpp setup.cpp source_lines.cpp standbys.cpp
     vitals.cpp warm_command.cpp
   USES muster_diagnosis)

@@ -10,6 +10,7 @@
 #include "worker/agent/keeper.h"
 #include "worker/agent/leader_link.h"
 #include "worker/agent/leader_search.h"
+#include "worker/agent/nccl_conf.h"
 #include "worker/agent/obedience.h"
 #include "worker/agent/probe_files.h"
 #include "worker/agent/setup.h"
@@ -126,7 +127,12 @@ class Agent {
     if (!setup_) {
       for (const auto& [name, value] : own_variables()) seen[name] = value;
     }
-    if (!job_.spec.gpus_per_rank) report_.gpus = find_gpus(seen).ids();
+    if (!job_.spec.gpus_per_rank) {
+      const GpuPool pool = find_gpus(seen);
+      report_.gpus = pool.ids();
+      report_.gpu_fault = pool.fault;
+    }
+    facts_.set_by_nccl_conf = variables_in_nccl_conf(seen, job_.spec.working_dir);
     facts_.shell = choose_shell(seen);
     // One node is enough to look, and rank 0's is where checkpoints are written.
     if (node_ == 0 && job_.spec.failure_policy.allows_restarts())

@@ -4,6 +4,7 @@
 
 #include "common/error.h"
 #include "common/sequences.h"
+#include "jobspec/device_warnings.h"
 #include "worker/leader/master_choice.h"
 #include "worker/leader/rank_status.h"
 #include "worker/leader/warnings.h"
@@ -233,7 +234,7 @@ void Supervisor::start_ranks(Moment time) {
   std::vector<NodeOffer> offers;
   std::vector<const NodeReport*> reports;
   for (const Node& node : nodes_) {
-    offers.push_back({node.report.host, node.report.gpus});
+    offers.push_back({node.report.host, node.report.gpus, node.report.gpu_fault});
     reports.push_back(&node.report);
   }
   if (!launch_.master_choices.empty()) {
@@ -250,6 +251,7 @@ void Supervisor::start_ranks(Moment time) {
                  .hint = sentence(error.fix())},
                 0s, time);
   }
+  for (Verdict& warning : device_warnings(spec_, offers)) warn(std::move(warning), time);
   stage_ = Stage::Pausing;
 }
 

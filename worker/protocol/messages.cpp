@@ -98,18 +98,28 @@ Type Progress::describe() {
 
 Type NodeReport::describe() {
   using S = NodeReport;
-  return record<S>(
-      "NodeReport", "",
-      {field("sequence", &S::sequence),   field("host", &S::host),
-       field("ready", &S::ready),         field("gpus", &S::gpus),
-       field("trouble", &S::trouble),     field("signal", &S::signal),
-       field("attempt", &S::attempt),     field("processes", &S::processes),
-       field("progress", &S::progress),   field("swept", &S::swept),
-       field("leftovers", &S::leftovers), field("unkillable", &S::unkillable),
-       field("routes", &S::routes),       field("sightings", &S::sightings),
-       field("warm", &S::warm),           field("whyCold", &S::why_cold),
-       field("logError", &S::log_error),  field("wroteCheckpoint", &S::wrote_checkpoint),
-       field("score", &S::score),         field("history", &S::history)});
+  return record<S>("NodeReport", "",
+                   {field("sequence", &S::sequence),
+                    field("host", &S::host),
+                    field("ready", &S::ready),
+                    field("gpus", &S::gpus),
+                    field("gpuFault", &S::gpu_fault),
+                    field("trouble", &S::trouble),
+                    field("signal", &S::signal),
+                    field("attempt", &S::attempt),
+                    field("processes", &S::processes),
+                    field("progress", &S::progress),
+                    field("swept", &S::swept),
+                    field("leftovers", &S::leftovers),
+                    field("unkillable", &S::unkillable),
+                    field("routes", &S::routes),
+                    field("sightings", &S::sightings),
+                    field("warm", &S::warm),
+                    field("whyCold", &S::why_cold),
+                    field("logError", &S::log_error),
+                    field("wroteCheckpoint", &S::wrote_checkpoint),
+                    field("score", &S::score),
+                    field("history", &S::history)});
 }
 
 Type AttemptEvidence::describe() {

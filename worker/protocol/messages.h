@@ -143,6 +143,8 @@ struct NodeReport {
   std::optional<Score> score = {};
   std::vector<MetricReport> history = {};
 
+  std::string gpu_fault = {};  // why `gpus` could not be listed
+
   [[nodiscard]] const LeaderRoute* route_to(const std::string& address) const;
   static Type describe();
 };
