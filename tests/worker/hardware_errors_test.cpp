@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include "worker/diagnosis/post_mortem.h"
+#include "worker/diagnosis/rules.h"
 
 namespace muster {
 namespace {
@@ -120,6 +121,11 @@ TEST(HardwareErrors, AreBlamedBeforeTheirVictimsAndAfterALostLinksCause) {
       {"retries after a bug", {aborted(kRetries), raised("ValueError: x")}, RankFailed, 1},
       {"retries after an exit", {aborted(kRetries), finished}, RankKilled, 0},
       {"retries alone", {aborted(kRetries), {}}, HardwareFault, 0},
+      {"retries, and then a refused call",
+       {raised("RuntimeError: NCCL communicator was aborted after a previous error", {kRetries}),
+        {}},
+       HardwareFault,
+       0},
       {"an error that was handled", {raised("ValueError: x", {kEcc})}, RankFailed, 0},
       {"NCCL's memory",
        {raised("RuntimeError: NCCL AllReduce failed: unhandled cuda error", {},
@@ -136,6 +142,17 @@ TEST(HardwareErrors, AreBlamedBeforeTheirVictimsAndAfterALostLinksCause) {
     EXPECT_EQ(name_of(verdict.reason), name_of(c.reason)) << c.name;
     EXPECT_EQ(verdict.culprits, std::vector{c.culprit}) << c.name;
   }
+}
+
+TEST(HardwareErrors, AreFoundWhileAFinallyHoldsThem) {
+  const JobSpec spec{.ranks_per_node = 2};
+  Sighting held;
+  held.raised = Raised{.text = "AcceleratorError: " + kEcc};
+  held.channels = {{.gpu = "6 (abc)"}};
+  const Scene scene{spec, {}, {{.rank = 0}, {.rank = 1, .host = "box", .probe = &held}}};
+  const Verdict verdict = hidden_exception(scene).value();
+  EXPECT_EQ(verdict.reason, Reason::HardwareFault);
+  EXPECT_THAT(verdict.message, HasSubstr("ECC error on GPU 6 (abc) of box"));
 }
 
 TEST(HardwareErrors, ALinkIsNamedByItsAdapterAndItsPeer) {

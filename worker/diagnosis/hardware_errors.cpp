@@ -196,6 +196,11 @@ bool name_hardware_fault(const Scene& scene, const ProcessReport& process, Verdi
   // A rank that is stuck on its way out has no last output yet.
   if (view.probe != nullptr && view.probe->raised && view.probe->raised->fatal)
     append(lines, split(view.probe->raised->text, '\n'));
+  return name_hardware_fault(scene, view, lines, verdict);
+}
+
+bool name_hardware_fault(const Scene& scene, const RankView& view, const Words& lines,
+                         Verdict& verdict) {
   const auto error = find_hardware_error(lines);
   if (!error || (!error->blames_node() && has_a_rank_left(scene))) return false;
 

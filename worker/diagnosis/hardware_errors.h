@@ -30,5 +30,8 @@ bool has_hardware_fault(const ProcessReport& process);
 
 // Makes the verdict a HardwareFault, and returns true, if that is what ended the process.
 bool name_hardware_fault(const Scene& scene, const ProcessReport& process, Verdict& verdict);
+// The same, from the lines of a rank's error.
+bool name_hardware_fault(const Scene& scene, const RankView& view, const Words& lines,
+                         Verdict& verdict);
 
 }  // namespace muster

@@ -14,6 +14,7 @@ bool is_from_distributed(std::string_view text) {
 
 bool tells_of_lost_peer(std::string_view text) {
   if (contains(text, "Connection closed by peer") || contains(text, "remote process exited") ||
+      contains(text, "communicator was aborted after a previous error") ||
       contains(lowercase(text), "failed to recv, got 0 bytes")) {
     return true;
   }

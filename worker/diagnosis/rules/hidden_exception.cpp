@@ -1,5 +1,6 @@
 // An exception that nobody has seen, because the cleanup that it set off has not ended.
 #include "worker/diagnosis/fate.h"
+#include "worker/diagnosis/hardware_errors.h"
 #include "worker/diagnosis/rules.h"
 #include "worker/diagnosis/symptoms.h"
 #include "worker/diagnosis/wording.h"
@@ -26,6 +27,7 @@ std::optional<Verdict> hidden_exception(const Scene& scene) {
                   ? "The other ranks' errors only follow from this one."
                   : "Mend that error. It went unprinted because a `finally` or `except` had not "
                     "ended; a collective in one waits for ranks that never get there."};
+  name_hardware_fault(scene, view, split(raised.text, '\n'), verdict);
   if (!raised.fatal && view.place())
     verdict.message += formatted(" It was still handling that{}.", aside(scene, view.place()));
   point_at(origin(raised), scene.spec.working_dir, verdict);
