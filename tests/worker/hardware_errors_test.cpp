@@ -119,7 +119,7 @@ TEST(HardwareErrors, AreBlamedBeforeTheirVictimsAndAfterALostLinksCause) {
        0},
       {"retries after a kill", {aborted(kRetries), killed}, RankKilled, 1},
       {"retries after a bug", {aborted(kRetries), raised("ValueError: x")}, RankFailed, 1},
-      {"retries after an exit", {aborted(kRetries), finished}, RankKilled, 0},
+      {"retries after an exit", {aborted(kRetries), finished}, RankLeft, 1},
       {"retries alone", {aborted(kRetries), {}}, HardwareFault, 0},
       {"retries, and then a refused call",
        {raised("RuntimeError: NCCL communicator was aborted after a previous error", {kRetries}),
