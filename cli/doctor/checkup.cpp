@@ -108,6 +108,16 @@ std::optional<Finding> await(JobService& service, JobStatus& status, Duration pa
   return std::nullopt;
 }
 
+// A sum that is right says nothing of a GPU that was not used, or of a probe that saw nothing.
+void add_warnings(const JobStatus& status, std::vector<Finding>& findings) {
+  for (const Verdict& warning : status.warnings) {
+    if (warning.reason != Reason::Unobserved && warning.reason != Reason::BadDevice) continue;
+    findings.insert(std::ranges::find(findings, "all-reduce", &Finding::check),
+                    {warning.reason == Reason::Unobserved ? "probe" : "devices", Health::Warning,
+                     formatted("{}: {}", name_of(warning.reason), warning.message), warning.hint});
+  }
+}
+
 Finding outcome_of(const JobStatus& status, const std::vector<Finding>& findings) {
   const bool is_explained = std::ranges::any_of(findings, [](const Finding& it) {
     return it.health == Health::Failed && (it.check == "Python" || it.check == "PyTorch");
@@ -159,12 +169,7 @@ std::vector<Finding> run_checkup(JobService& service, const LoadedJob& job, Dura
   const auto given_up = await(service, status, patience, signals);
   std::vector<Finding> findings;
   if (status.start_time) findings = read_findings(service, status.id);
-  for (const Verdict& warning : status.warnings) {
-    if (warning.reason != Reason::Unobserved) continue;
-    const auto sum = std::ranges::find(findings, "all-reduce", &Finding::check);
-    findings.insert(sum,
-                    {"probe", Health::Warning, "Unobserved: " + warning.message, warning.hint});
-  }
+  add_warnings(status, findings);
   if (given_up) {
     service.cancel(status.id, true);
     if (status.message != kWaitingForOperator) await(service, status, kTimeToStop, signals);

@@ -43,6 +43,12 @@ def test_a_job_files_own_python_and_setup_are_what_is_checked(no_torch: Muster):
     assert "/absent/bin/python3" in found["Python"]["what"]
 
 
+def test_it_says_when_too_few_gpus_leave_the_sum_to_the_cpu(no_torch: Muster, gpus: FakeGpus):
+    found = examine(no_torch, "-n", 5, code=1)["devices"]
+    assert found["health"] == "warning"
+    assert "BadDevice" in found["what"]
+
+
 def test_it_names_who_holds_the_gpus(no_torch: Muster, gpus: FakeGpus):
     assert examine(no_torch, code=1)["GPUs"]["what"].endswith("all idle")
     job = no_torch.submit(shell=until_exists("done"), gpusPerRank=1)

@@ -29,8 +29,7 @@ const std::vector<KnownError>& known_errors() {
         "Failed to CUDA calloc"},
        Reason::OutOfMemory,
        "NCCL found no GPU memory for its buffers, and cannot use what PyTorch has cached. Make "
-       "each "
-       "group's first call before memory fills up, or lower the batch size."},
+       "each group's first call before memory fills up, or lower the batch size."},
       {{"ibv_reg_mr failed with error Cannot allocate memory",
         "ibv_reg_mr_iova2 failed with error Cannot allocate memory",
         "ibv_create_cq failed with error Cannot allocate memory",

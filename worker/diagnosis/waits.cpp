@@ -18,21 +18,23 @@ bool is_missing(const Channel* theirs, std::int64_t number) {
   return theirs->counted && (theirs->entered < number || (call != nullptr && call->queued));
 }
 
+// The first call that some rank which is heard has not come to. There is none if they are held up
+// in an earlier one, since a silent rank may be what holds them.
 RankCall first_open_call(const Scene& scene, const Channel& channel) {
   RankCall first{.number = INT64_MAX, .state = CallState::Waiting, .guessed = true};
-  const std::vector<int> members = scene.members_of(channel);
-  for (const int rank : members) {
+  std::map<std::int64_t, std::string> reached;
+  for (const int rank : scene.members_of(channel)) {
     const Channel* own = scene.ranks[rank].channel(channel.id);
     if (own == nullptr || !own->counted || scene.ranks[rank].is_silent()) continue;
-    const auto queued = std::ranges::find_if(own->calls, &RankCall::queued);
-    first.number =
-        std::min(first.number, queued != own->calls.end() ? queued->number : own->entered + 1);
+    first.number = std::min(first.number, own->entered + 1);
+    for (const RankCall& call : own->calls) {
+      if (call.queued) first.number = std::min(first.number, call.number);
+      if (!call.queued && call.state != CallState::Done) reached[call.number] = call.op;
+    }
   }
-  for (const int rank : members) {
-    const Channel* own = scene.ranks[rank].channel(channel.id);
-    const RankCall* call = own != nullptr ? own->call(first.number) : nullptr;
-    if (call != nullptr) first.op = call->op;
-  }
+  if (reached.empty()) return first;
+  first.op = reached.begin()->second;
+  if (reached.begin()->first != first.number) first.number = INT64_MAX;
   return first;
 }
 

@@ -42,8 +42,7 @@ class Waits {
   std::map<std::tuple<std::string, std::int64_t, std::string>, std::size_t> by_call_;
   std::vector<std::optional<std::size_t>> by_rank_;
   std::vector<bool> blocked_;
-  // By channel, the first call that some rank which is heard has not come to.
-  std::map<std::string, RankCall> first_open_;
+  std::map<std::string, RankCall> first_open_;  // by channel, what silent ranks wait in
 };
 
 bool is_awaited(const RankView& view, const RankCall& call);

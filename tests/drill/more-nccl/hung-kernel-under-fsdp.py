@@ -1,4 +1,4 @@
-"""The calls are on streams of their own, and the host runs ahead."""
+"""The calls are on streams of their own, and the host runs some steps ahead."""
 
 import os
 
@@ -20,4 +20,6 @@ for step in range(200):
     torch.cuda._sleep(3600 * 10**9 if step == 5 and rank == 2 else 0)
     loss.backward()
     opt.step()
+    if step % 4 == 3:
+        loss.item()
 torch.cuda.synchronize()

@@ -19,6 +19,7 @@ _RELAXED_CAPTURE = 2
 _events: list[Any] = []
 
 
+@guarded("the GPU")
 def name_of(index: int) -> str:
     """What tells a GPU from the others of its machine."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
@@ -88,8 +89,8 @@ class Gpu:
         self._devices_of_threads: dict[int, int] = {}
         self._worker: Worker[GpuState] = Worker(self._query)
 
-    @staticmethod
-    def is_capturing() -> bool:
+    @guarded("the GPU")
+    def is_capturing(self) -> bool:
         return bool(sys.modules["torch"]._C._cuda_isCurrentStreamCapturing())
 
     @guarded("the GPU")

@@ -169,7 +169,7 @@ class Groups:
 
     @staticmethod
     def use_gpu(channel: GroupChannel, device: int) -> None:
-        channel.device, channel.gpu = device, name_of(device)
+        channel.device, channel.gpu = device, name_of(device) or ""
         # With either, NCCL lets ranks share a GPU.
         may_share = os.environ.get("NCCL_MULTI_RANK_GPU_ENABLE") == "1"
         channel.host_id = str(os.getpid()) if may_share else os.environ.get("NCCL_HOSTID", "")
