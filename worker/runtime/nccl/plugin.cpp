@@ -1,6 +1,7 @@
 #include "nccl/plugin.h"
 
 #include <ATen/cuda/CUDAContextLight.h>
+#include <c10/cuda/CUDAFunctions.h>
 
 #include <cstring>
 #include <vector>
@@ -9,9 +10,11 @@
 #if __has_include(<torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>)
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 using NcclBackend = c10d::ProcessGroupNCCL;
+constexpr bool kConnectsWhenBound = false;  // It connects in its first call.
 #else
 #include <torch/csrc/distributed/c10d/nccl2/ProcessGroupNCCL.hpp>
 using NcclBackend = c10d::nccl2::ProcessGroupNCCL;
+constexpr bool kConnectsWhenBound = true;
 #endif
 
 namespace muster::runtime {
@@ -34,6 +37,8 @@ class Nccl : public GpuCollectives {
     auto options = NcclBackend::Options::create();
     options->timeout = timeout;
     group_ = c10::make_intrusive<NcclBackend>(store, rank, size, options);
+    if (kConnectsWhenBound)
+      group_->setBoundDeviceId(c10::Device(c10::kCUDA, c10::cuda::current_device()));
   }
 
   ~Nccl() override {
