@@ -1,7 +1,8 @@
 find_package(nlohmann_json 3 REQUIRED)
 find_package(ZLIB REQUIRED)
 
-add_executable(runtime-tests placement_test.cpp reporting_test.cpp sampler_test.cpp)
+add_executable(runtime-tests
+               gpu_signs_test.cpp placement_test.cpp reporting_test.cpp sampler_test.cpp)
 add_executable(collectives-tests
                collectives/call_queue_test.cpp
                collectives/failures_test.cpp

@@ -7,10 +7,12 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <iostream>
 #include <stdexcept>
 #include <string_view>
 
 #include "base/usage.h"
+#include "ddp/gpu_signs.h"
 
 namespace muster::runtime {
 namespace {
@@ -37,26 +39,42 @@ std::string load_cuda() {
 
 int count_gpus() { return c10::impl::getDeviceGuardImpl(c10::kCUDA)->deviceCount(); }
 
-bool has_gpu_driver() {
-  std::error_code ignored;
-  return fs::exists("/dev/nvidiactl", ignored) || fs::exists("/dev/dxg", ignored);
-}
+std::string why_expect_gpus() { return sign_of_gpus(std::getenv("CUDA_VISIBLE_DEVICES")); }
 
 // PyTorch looks for CUDA once, perhaps in a manual_seed() that comes before the Job.
 [[maybe_unused]] const bool is_loaded_before_main = [] {
   const char* device = std::getenv("MUSTER_DEVICE");
   const bool is_likely = device != nullptr && *device != 0
                              ? std::string_view(device).starts_with("cuda")
-                             : has_gpu_driver();
+                             : !why_expect_gpus().empty();
   return is_likely && load_cuda().empty();
 }();
 
-c10::Device default_device(const Placement& placement) {
-  if (placement.device.empty()) {
-    const bool is_one_for_each =
-        has_gpu_driver() && load_cuda().empty() && count_gpus() >= placement.local_world_size;
-    return is_one_for_each ? c10::kCUDA : c10::kCPU;
+// Empty if each of the node's ranks can have a GPU.
+std::string why_no_gpu_for_each(int ranks, const std::string& sign) {
+  if (const std::string cause = load_cuda(); !cause.empty()) {
+    return sign + ", but this LibTorch has no CUDA (" + cause + "). Link one that has";
   }
+  const int gpus = count_gpus();
+  if (gpus == 0) return sign + ", but CUDA finds no GPU. Check the driver with nvidia-smi";
+  if (gpus >= ranks) return {};
+  return "this node has " + std::to_string(ranks) + " ranks and only " + std::to_string(gpus) +
+         (gpus == 1 ? " GPU" : " GPUs") + ". Start fewer ranks, share with MUSTER_DEVICE=cuda:0";
+}
+
+c10::Device best_device(const Placement& placement) {
+  const std::string sign = why_expect_gpus();
+  if (sign.empty()) return c10::kCPU;
+  const std::string cause = why_no_gpu_for_each(placement.local_world_size, sign);
+  if (cause.empty()) return c10::kCUDA;
+  if (placement.local_rank == 0) {
+    std::cerr << "muster: using the CPU: " + cause + ", or choose the CPU with MUSTER_DEVICE=cpu\n";
+  }
+  return c10::kCPU;
+}
+
+c10::Device default_device(const Placement& placement) {
+  if (placement.device.empty()) return best_device(placement);
   try {
     return c10::Device(placement.device);
   } catch (const c10::Error&) {

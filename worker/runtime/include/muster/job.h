@@ -38,7 +38,8 @@ class [[nodiscard]] Work {
 };
 
 struct JobOptions {
-  // By default MUSTER_DEVICE; under another launcher, GPU LOCAL_RANK if there is one; else the CPU.
+  // By default MUSTER_DEVICE; under another launcher, GPU LOCAL_RANK if each rank can have one;
+  // else the CPU, with a warning if the machine has GPUs.
   std::optional<at::Device> device = {};
   // For joining, and for a collective in which nothing moves.
   std::chrono::milliseconds timeout = std::chrono::minutes(30);
