@@ -2,11 +2,13 @@
 
 import os
 import socket
+import subprocess
 from contextlib import ExitStack
 from dataclasses import dataclass
 
 import pytest
 
+from harness.emulated_gpu import on_emulated_gpus
 from harness.muster import BIN, Muster, Started
 from harness.network import address_of, connected_hosts
 
@@ -18,11 +20,23 @@ needs_library = pytest.mark.skipif(
 )
 
 
+def give_emulated_gpus(muster: Muster) -> None:
+    """To all that it starts from now on, so that ranks may be killed, and outlive a command."""
+    if not (BUILD / "lib/libmuster-nccl.so").exists():
+        pytest.skip("built without NCCL")
+    emulator = subprocess.check_output([*on_emulated_gpus(), "printenv", "LD_PRELOAD"], text=True)
+    (folder := muster.folder / "emulated-gpu").mkdir()
+    muster.env.update(
+        LD_PRELOAD=emulator.strip(), EMULATED_GPU_DIR=str(folder), CUDA_VISIBLE_DEVICES="0,1,2,3"
+    )
+
+
 @dataclass(frozen=True)
 class Layout:
     hosts: tuple[int, ...]  # of each rank
     transport: str
     shared_memory: bool = True
+    gpus: tuple[int, ...] = ()  # of each rank, on the emulator
 
     @property
     def size(self) -> int:
@@ -40,12 +54,16 @@ LAYOUTS = {
     "1+1+1": Layout((0, 1, 2), "TCP"),
     "2+2-in-turns": Layout((0, 1, 0, 1), "shared memory and TCP"),
 }
+GPU_LAYOUTS = {
+    "3-on-nccl": Layout((0, 0, 0), "NCCL", gpus=(0, 1, 2)),
+    "2-on-one-gpu": Layout((0, 0), "shared memory", gpus=(0, 0)),
+}
 
 
 def on_layouts(*names: str) -> pytest.MarkDecorator:
-    """Gives a test each of these as `layout`; with no names, all."""
-    names = names or tuple(LAYOUTS)
-    return pytest.mark.parametrize("layout", [LAYOUTS[name] for name in names], ids=names)
+    """Gives a test each of these as `layout`; with no names, all on the CPU."""
+    names, known = names or tuple(LAYOUTS), LAYOUTS | GPU_LAYOUTS
+    return pytest.mark.parametrize("layout", [known[name] for name in names], ids=names)
 
 
 class Ranks:
@@ -60,6 +78,8 @@ class Ranks:
         else:
             self._prefixes = [[]]
             address, port = "localhost", hold_a_port(cleanup)
+        if layout.gpus:
+            give_emulated_gpus(muster)
         self._user = muster.with_env(
             WORLD_SIZE=layout.size,
             MASTER_ADDR=address,
@@ -69,8 +89,9 @@ class Ranks:
         )
 
     def start(self, scenario: str) -> list[Started]:
+        devices = [f"cuda:{gpu}" for gpu in self.layout.gpus] or [None] * self.layout.size
         return [
-            self._user.with_env(RANK=rank).start_program(
+            self._user.with_env(RANK=rank, MUSTER_DEVICE=devices[rank]).start_program(
                 [*self._prefixes[host], RANK_PROGRAM, scenario]
             )
             for rank, host in enumerate(self.layout.hosts)

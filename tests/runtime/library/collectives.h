@@ -29,7 +29,7 @@ inline void planned_collectives(muster::Job& job) {
     const std::string name = call["name"]->toStringRef();
     std::vector<at::Tensor> views;
     for (const Plan& operand : call["operands"].items()) {
-      const at::Tensor storage = operand["storage"]->toTensor();
+      const at::Tensor storage = operand["storage"]->toTensor().to(job.device());
       results.insert(name + "/" + std::to_string(views.size()), storage);
       views.push_back(storage.as_strided(operand["shape"].integers(), operand["strides"].integers(),
                                          operand["offset"]->toInt()));
@@ -46,6 +46,7 @@ inline void planned_collectives(muster::Job& job) {
     }
   }
   for (; !under_way.empty(); under_way.pop_back()) under_way.back().wait();
+  for (const auto& result : results) result.setValue(result.value().cpu());
   write_results(job, results);
 
   for (int root = 0; root < job.size(); ++root) {
@@ -135,6 +136,19 @@ inline void until_a_peer_is_lost(muster::Job& job) {
   } catch (const muster::PeerLost& error) {
     say("again: ", error.what());
   }
+}
+
+// On a GPU, NCCL has been given the call by the time that the ranks compare it.
+inline void last_rank_starts_another(muster::Job& job) {
+  const at::Tensor values = at::ones({job.rank() == job.size() - 1 ? 5 : 4}).to(job.device());
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    try {
+      job.start_all_reduce({values}).wait();
+    } catch (const muster::CollectiveMismatch& error) {
+      say(error.what());
+    }
+  }
+  say("the device goes on: ", values.cpu().numel());
 }
 
 inline void last_rank_differs(muster::Job& job) {

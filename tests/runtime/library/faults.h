@@ -13,22 +13,32 @@
 
 namespace scenarios {
 
+inline at::Tensor ones(const muster::Job& job, int count) {
+  return at::ones({count}).to(job.device());
+}
+
 struct Weights : torch::nn::Module {
-  explicit Weights(int count) : values(register_parameter("values", at::ones({count}))) {}
-  [[nodiscard]] at::Tensor loss() const { return values.square().sum(); }
+  Weights(const muster::Job& job, int count)
+      : values(register_parameter("values", ones(job, count))),
+        scale(register_parameter("scale", ones(job, 1 << 18))) {}
+  [[nodiscard]] at::Tensor loss() const { return values.square().sum() * scale.sum(); }
 
   at::Tensor values;
+  at::Tensor scale;  // It fills a bucket, which a GPU sends during backward.
 };
 
 // Trains for ever. Before each step, rank 1 calls `fault` with its number, and leaves on false.
 template <class Fault>
 void train_with(muster::Job& job, const Fault& fault) {
-  Weights model(4);
+  Weights model(job, 4);
   muster::DataParallel replicas(job, model);
   for (int step = 1;; ++step) {
     if (job.rank() == 1 && !fault(step)) return;
     model.zero_grad();
-    replicas.backward(model.loss());  // backward
+    const at::Tensor loss = model.loss();
+    replicas.backward(loss);  // backward
+    // As in most programs, the host waits for its GPU.
+    static_cast<void>(loss.item());
     job.report(step);
   }
 }
@@ -46,16 +56,16 @@ inline void other_operation(muster::Job& job) {
 }
 
 inline void other_size(muster::Job& job) {
-  job.all_reduce(at::ones({job.rank() == 1 ? 3 : 4}));  // uneven all_reduce
+  job.all_reduce(ones(job, job.rank() == 1 ? 3 : 4));  // uneven all_reduce
 }
 
 inline void other_root(muster::Job& job) {
-  job.broadcast(at::ones({4}), job.rank() == 1 ? 1 : 0);  // uneven broadcast
+  job.broadcast(ones(job, 4), job.rank() == 1 ? 1 : 0);  // uneven broadcast
   job.barrier();
 }
 
 inline void other_model(muster::Job& job) {
-  Weights model(job.rank() == 1 ? 6 : 4);
+  Weights model(job, job.rank() == 1 ? 6 : 4);
   const muster::DataParallel replicas(job, model);  // uneven model
 }
 
@@ -112,7 +122,7 @@ inline void straggles(muster::Job& job) {
 
 // It lasts for several of the agent's looks, and its ranks differ in the ways that are allowed.
 inline void healthy(muster::Job& job) {
-  Weights model(4);
+  Weights model(job, 4);
   muster::DataParallel replicas(job, model);
   for (int step = 1; step <= 300; ++step) {
     model.zero_grad();
@@ -124,7 +134,7 @@ inline void healthy(muster::Job& job) {
     replicas.backward(step % job.size() == job.rank() ? at::Tensor() : model.loss());
     job.report(step, {{"loss", 1.0 / step}});
   }
-  const muster::Work last = job.start_all_reduce({at::ones({4})});
+  const muster::Work last = job.start_all_reduce({ones(job, 4)});
   // The others are gone by the time that rank 0 waits.
   if (job.rank() == 0) wait_for_file("go-on");
   last.wait();

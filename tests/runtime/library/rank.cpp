@@ -17,6 +17,7 @@ int main(int argc, char** argv) {
       {"until-told-to-stop", until_told_to_stop},
       {"until-a-peer-is-lost", until_a_peer_is_lost},
       {"last-rank-differs", last_rank_differs},
+      {"last-rank-starts-another", last_rank_starts_another},
       {"planned-training", planned_training},
       {"other-operation", other_operation},
       {"other-size", other_size},

@@ -6,7 +6,7 @@ import random
 from dataclasses import dataclass
 
 import torch
-from harness.library import Ranks, needs_library, on_layouts
+from harness.library import GPU_LAYOUTS, LAYOUTS, Ranks, needs_library, on_layouts
 from plans import Results, carry_out, same_bits
 
 pytestmark = needs_library
@@ -160,10 +160,27 @@ def check(call: Call, results: list[Results]) -> None:
             assert same_bits(storage, whole), f"{call.name} on rank {rank}"
 
 
-@on_layouts()
+def plan_calls_without_kernels(size: int, seed: str) -> list[Call]:
+    """Packing several tensors, or one with gaps, takes a kernel. The emulator's compute nothing."""
+    planner = Planner(size, seed)
+    # Those that the emulator can add, and the two that go round NCCL.
+    types = [torch.float32, torch.float64, torch.int32, torch.int64, torch.uint8]
+    for dtype, reduction in itertools.product([*types, torch.int16, torch.bool], REDUCERS):
+        if reduction != "mean" or dtype in FLOATS:
+            planner.add("all_reduce", dtype, ["dense"], reduction)
+            planner.add("start_all_reduce", dtype, ["unaligned"], reduction)
+    for dtype, form in itertools.product([*TYPES, torch.complex64], ["dense", "empty", "0-dim"]):
+        planner.add("broadcast", dtype, [form])
+        planner.add("all_gather", dtype, [form])
+    planner.random.shuffle(planner.calls)
+    return planner.calls
+
+
+@on_layouts(*LAYOUTS, *GPU_LAYOUTS)
 def test_collectives_match_a_plain_reference(ranks: Ranks):
     size = ranks.layout.size
-    calls = plan_calls(size, seed=str(ranks.layout))
+    plan = plan_calls_without_kernels if ranks.layout.gpus else plan_calls
+    calls = plan(size, seed=str(ranks.layout))
     plans = [[call.plan(rank) for call in calls] for rank in range(size)]
     results, lines = carry_out(ranks, "planned-collectives", plans)
     for call in calls:

@@ -48,7 +48,7 @@ def test_all_ranks_stop_at_one_step_when_one_gets_sigterm(ranks: Ranks):
     assert told == tuple("told" if rank == 2 else "not told" for rank in range(len(started)))
 
 
-@on_layouts("3", "2+2", "1+1+1")
+@on_layouts("3", "2+2", "1+1+1", "3-on-nccl")
 def test_every_survivor_names_the_rank_that_was_killed(ranks: Ranks):
     started = ranks.start("until-a-peer-is-lost")
     for rank in started:
@@ -69,6 +69,14 @@ def test_every_rank_hears_who_called_what(ranks: Ranks):
         "every rank must make the same calls in the same order"
     )
     assert ranks.run("last-rank-differs") == [[wanted]] * ranks.layout.size
+
+
+@on_layouts("3", "3-on-nccl")
+def test_a_started_call_that_differs_fails_again_and_blocks_no_device(ranks: Ranks):
+    for first, again, last in ranks.run("last-rank-starts-another"):
+        assert first.startswith("Collective mismatch: rank 2 called all_reduce on 20 bytes")
+        assert again == first
+        assert last.startswith("the device goes on")
 
 
 def shared_mappings(pid: int) -> set[tuple[str, ...]]:

@@ -6,11 +6,26 @@ from pathlib import Path
 
 import pytest
 from harness import Document, Muster
-from harness.library import BUILD, RANK_PROGRAM, needs_library
+from harness.library import BUILD, RANK_PROGRAM, give_emulated_gpus, needs_library
 
 pytestmark = needs_library
 
 FAULTS = Path(__file__).with_name("faults.h").read_text().splitlines()
+
+
+@pytest.fixture
+def transport(request: pytest.FixtureRequest, muster: Muster):
+    if request.param == "NCCL":
+        give_emulated_gpus(muster)
+    yield request.param
+    (job,) = muster.job_ids()
+    assert f"transport: {request.param}" in muster("logs", job).out
+
+
+def also_on_nccl(*marks: pytest.MarkDecorator):
+    both = ["shared memory", pytest.param("NCCL", marks=marks)]
+    parametrize = pytest.mark.parametrize("transport", both, indirect=True)
+    return lambda test: parametrize(pytest.mark.usefixtures("transport")(test))
 
 
 def spec_of(scenario: str, **policy: str) -> Document:
@@ -58,17 +73,26 @@ ENDINGS = {
     ),
     "other-size": ("CollectiveMismatch", "uneven all_reduce", "on 12 bytes", "on 16 bytes"),
     "other-root": ("CollectiveMismatch", "uneven broadcast", "Rank 1 called broadcast"),
-    "other-model": ("ReplicasDiffer", "uneven model", "6 parameters in 1 tensor on rank 1"),
+    "other-model": ("ReplicasDiffer", "uneven model", "262150 parameters in 2 tensors on rank 1"),
     "returns-early": ("RankLeft", "backward", "Rank 1 ", "all_reduce"),
     "throws": ("RankFailed", "before the throw", "std::runtime_error: bad shard"),
     "exits": ("RankFailed", "before the exit", "Rank 1 exited with code 3"),
     "outlasts-the-timeout": ("RankStalled", "before the stall", "own time-out then ended"),
     "crashes": ("RankKilled", "before the crash", "Rank 1 was killed by SIGSEGV"),
 }
+QUICK_ON_NCCL = ["other-operation", "returns-early"]
 
 
-@pytest.mark.parametrize("scenario", ENDINGS)
-def test_a_fault_ends_the_job_with_its_rank_and_line(muster: Muster, scenario: str):
+@pytest.mark.parametrize(
+    ("transport", "scenario"),
+    [("shared memory", name) for name in ENDINGS]
+    + [
+        pytest.param("NCCL", name, marks=[] if name in QUICK_ON_NCCL else pytest.mark.slow)
+        for name in ENDINGS
+    ],
+    indirect=["transport"],
+)
+def test_a_fault_ends_the_job_with_its_rank_and_line(muster: Muster, transport: str, scenario: str):
     result = muster.run(**spec_of(scenario), code=1)
     verdict = muster.status(result.id)["verdict"]
     check(verdict, *ENDINGS[scenario])
@@ -81,12 +105,14 @@ def test_a_mismatch_across_nodes_names_the_lines_of_both_sides(muster: Muster):
     check(verdict, "CollectiveMismatch", "extra barrier", f"faults.h:{line_of('backward')})")
 
 
+@also_on_nccl()
 def test_a_killed_rank_is_blamed_and_not_those_that_lost_it(muster: Muster):
     job = muster.submit(**spec_of("endless"))
     os.kill(pid_once_training(muster, job), signal.SIGKILL)
     check(ending_of(muster, job), "RankKilled", "backward", "Rank 1 was killed by SIGKILL")
 
 
+@also_on_nccl()
 def test_a_stall_is_warned_of_and_ends_the_job_at_its_timeout(muster: Muster):
     job = muster.submit(**spec_of("stalls", stallWarning="3s", stallTimeout="10s"))
     status = muster.wait_for_phase(job, "Failed")
@@ -95,6 +121,7 @@ def test_a_stall_is_warned_of_and_ends_the_job_at_its_timeout(muster: Muster):
         check(verdict, "RankStalled", "before the stall", "loading data", waiting)
 
 
+@also_on_nccl(pytest.mark.slow)
 def test_a_stopped_rank_is_named_and_the_warning_is_over_when_it_goes_on(muster: Muster):
     job = muster.submit(**spec_of("endless", stallWarning="2s"))
     pid = pid_once_training(muster, job)
@@ -112,6 +139,7 @@ def test_a_stopped_rank_is_named_and_the_warning_is_over_when_it_goes_on(muster:
         muster("cancel", job)
 
 
+@also_on_nccl(pytest.mark.slow)
 def test_a_straggler_is_warned_of(muster: Muster):
     job = muster.submit(**spec_of("straggles"))
     try:
@@ -120,6 +148,7 @@ def test_a_straggler_is_warned_of(muster: Muster):
         muster("cancel", job)
 
 
+@also_on_nccl(pytest.mark.slow)
 def test_a_healthy_job_gets_no_verdict_and_no_warning(muster: Muster):
     job = muster.submit(**spec_of("healthy") | {"workingDir": str(muster.folder)})
 

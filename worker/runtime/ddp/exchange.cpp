@@ -38,16 +38,18 @@ void Exchange::choose_gpu_transport(const Placement& placement, at::Device devic
   }
   struct Equipment {
     GpuId gpu;  // Zeros, unless the rank can use NCCL.
+    std::size_t nccl_host;
     bool is_on_gpu;
   };
   std::vector<Equipment> all(placement.world_size);
-  all[placement.rank] = {plugin != nullptr ? plugin->identify(device) : GpuId(), device.is_cuda()};
+  all[placement.rank] = {plugin != nullptr ? plugin->identify(device) : GpuId(),
+                         std::hash<std::string>()(placement.nccl_host), device.is_cuda()};
   communicator_.run({.bytes = sizeof(Equipment), .operation = Operation::AllGather},
                     Buffer(std::as_writable_bytes(std::span(all))));
-  std::set<GpuId> gpus;
+  std::set<std::pair<GpuId, std::size_t>> gpus;
   std::vector<int> on_cpu;
   for (int rank = 0; rank < placement.world_size; ++rank) {
-    gpus.insert(all[rank].gpu);
+    if (all[rank].gpu != GpuId()) gpus.emplace(all[rank].gpu, all[rank].nccl_host);
     if (!all[rank].is_on_gpu) on_cpu.push_back(rank);
   }
   if (!on_cpu.empty() && on_cpu.size() < all.size()) {
@@ -55,9 +57,11 @@ void Exchange::choose_gpu_transport(const Placement& placement, at::Device devic
         "No CUDA GPUs are available to " + name_ranks(on_cpu) +
         ", though the others have one; start no more ranks on a node than it has GPUs");
   }
-  if (plugin == nullptr || gpus.size() < all.size() || gpus.contains({})) return;
+  if (plugin == nullptr || gpus.size() < all.size()) return;
 
-  nccl_ = plugin->join(store_, placement.rank, placement.world_size, timeout);
+  // PyTorch's watchdog aborts the process, so the time-out that names the late rank comes first.
+  constexpr std::chrono::seconds kWatchdogDelay{30};
+  nccl_ = plugin->join(store_, placement.rank, placement.world_size, timeout + kWatchdogDelay);
   // NCCL connects in its first call, which blocks. Here all ranks are known to be making it.
   start({.operation = Operation::AllReduce}, {at::zeros({1}, at::device(device))},
         CallQueue::Start::WhenAwaited, line)
@@ -82,9 +86,10 @@ Work Exchange::start(Call call, const std::vector<at::Tensor>& tensors, CallQueu
       [this, call, parcel](bool in_background) { run(call, parcel->buffer(), in_background); },
       when);
   // NCCL may block while it connects, so it is started ahead of the comparison only to gain
-  // overlap.
+  // overlap. After an error it has been aborted, and wait() throws that error again.
   if (call.on_gpu && when == CallQueue::Start::WhenAwaited) wait(call.number, line);
-  const auto wait_for_gpu = call.on_gpu ? nccl_->start(call, parcel->flat()) : nullptr;
+  const auto wait_for_gpu =
+      call.on_gpu && !has_failed_ ? nccl_->start(call, parcel->flat()) : nullptr;
   return Work([this, number = call.number, parcel, wait_for_gpu](Line where) {
     wait(number, where);
     if (wait_for_gpu) wait_for_gpu();
@@ -96,6 +101,7 @@ void Exchange::run(const Call& call, const Buffer& buffer, bool in_background) {
   try {
     communicator_.run(call, buffer, in_background);
   } catch (const CollectiveError&) {
+    has_failed_ = true;
     if (!communicator_.is_abandoned()) witness_.raise(describe(std::current_exception()));
     throw;
   }

@@ -2,6 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <vector>
@@ -23,7 +24,7 @@ class Exchange {
   Exchange& operator=(const Exchange&) = delete;
   ~Exchange();
 
-  // A collective. Turns to NCCL if all ranks may, and no two share a GPU.
+  // A collective. Turns to NCCL if all ranks may, and NCCL sees no two on one GPU.
   void choose_gpu_transport(const Placement& placement, at::Device device,
                             std::chrono::milliseconds timeout, Line line);
 
@@ -43,6 +44,7 @@ class Exchange {
   std::unique_ptr<GpuCollectives> nccl_;
   Communicator communicator_;  // It hangs up before NCCL shuts down, which may wait for the others.
   std::uint64_t calls_ = 0, awaited_ = 0;
+  std::atomic<bool> has_failed_ = false;
   CallQueue queue_;  // Last, since its thread uses the rest.
 };
 

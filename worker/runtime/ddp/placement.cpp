@@ -37,6 +37,7 @@ Placement read_placement(const std::function<const char*(const char*)>& lookup) 
   placement.local_world_size = number("LOCAL_WORLD_SIZE", 1).value_or(placement.local_rank + 1);
   placement.may_share_memory = sharing != "off";
   placement.may_use_nccl = optional("MUSTER_DIST_BACKEND") != "gloo";
+  placement.nccl_host = optional("NCCL_HOSTID");
   placement.checkpoint_dir = optional("MUSTER_CHECKPOINT_DIR");
   placement.probe_slot = number("MUSTER_PROBE_SLOT", 0);
   placement.device = optional("MUSTER_DEVICE");

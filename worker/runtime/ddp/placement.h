@@ -20,6 +20,7 @@ struct Placement {
   std::string device;
   bool may_share_memory = true;
   bool may_use_nccl = true;
+  std::string nccl_host;  // NCCL lets ranks share a GPU if it takes them to be on different hosts.
   std::string checkpoint_dir;
   std::string agent_socket;
   std::optional<int> probe_slot;  // Set if the agent wants to hear more than metrics.
