@@ -10,6 +10,8 @@ FUZZ_SECONDS ?= 600
 # Not taken from the environment, where PYTHON is often set for other programs.
 PYTHON =
 ONLY =
+GPU =
+VERBOSE =
 
 COMMA := ,
 VENV := $(CURDIR)/.venv
@@ -25,6 +27,11 @@ OPTIONS := -DMUSTER_RUNTIME=$(RUNTIME) -DMUSTER_PYTHON='$(TORCH_PYTHON)'
 SANITIZED := $(BUILD)-sanitized
 RACES := $(BUILD)-races
 FUZZ := $(BUILD)-fuzz
+KIT := $(BUILD)-gpu-kit
+HAS_KIT := $(wildcard $(KIT))
+# A machine that is given a kit has no .venv.
+GPU_PYTHON := $(if $(HAS_KIT),$(or $(wildcard $(TORCH_PYTHON)),python3),$(TORCH_PYTHON))
+EMULATOR := CUDA_VISIBLE_DEVICES=$${CUDA_VISIBLE_DEVICES-0} tests/emulated-gpu/run '$(GPU_PYTHON)'
 # With no Python, the runtime is built as far as it needs no LibTorch.
 SANITIZED_OPTIONS := -DMUSTER_RUNTIME=$(RUNTIME) -DMUSTER_PYTHON=false -DMUSTER_TESTS=on
 FUZZ_OPTIONS := -DMUSTER_RUNTIME=$(RUNTIME) -DMUSTER_PYTHON=false -DMUSTER_TESTS=off -DMUSTER_FUZZ=on
@@ -37,7 +44,7 @@ PYTEST := .venv/bin/python -m pytest tests -n $(TEST_WORKERS) --dist loadgroup
 CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 
 .PHONY: all demo test test-full bench lint format generate clean configure-tests build-tests
-.PHONY: image package test-programs test-sanitized test-races fuzz
+.PHONY: image package test-programs test-sanitized test-races fuzz gpu-kit test-gpu
 .NOTPARALLEL:
 
 all:
@@ -95,6 +102,17 @@ test-races:
 	cmake --build '$(RACES)' -j $(JOBS) --target collectives-tests
 	setarch -R $(CTEST) '$(RACES)' -R collectives
 
+gpu-kit:
+	@$(call packages,build)
+	@test -f '$(BUILD)/build.ninja' || $(call configure,$(BUILD),-DMUSTER_RUNTIME=off -DMUSTER_TESTS=off)
+	cmake --build '$(BUILD)' -j $(JOBS) --target muster-portable muster-agent
+	python3 bench/gpu/kit.py '$(BUILD)' '$(KIT)'
+
+test-gpu: $(if $(HAS_KIT),,all)
+	$(if $(filter-out emulated,$(GPU)),$(error GPU must be emulated, or left out))
+	$(if $(GPU),$(EMULATOR)) '$(GPU_PYTHON)' bench/check_gpu.py $(if $(VERBOSE),--verbose) \
+	  $(if $(HAS_KIT),--kit '$(KIT)' --build '$(BUILD)-gpu',--build '$(BUILD)') $(ONLY)
+
 fuzz:
 	@$(call packages,build fuzz)
 	@CXX=clang++-16 $(call configure,$(FUZZ),$(FUZZ_OPTIONS) -DMUSTER_SANITIZE=address$(COMMA)undefined)
@@ -121,4 +139,4 @@ generate: all
 	$(MUSTER) schema --kind Sweep -o crd > charts/muster/files/sweep.crd.yaml
 
 clean:
-	rm -rf '$(BUILD)' '$(SANITIZED)' '$(RACES)' '$(FUZZ)'
+	rm -rf '$(BUILD)' '$(SANITIZED)' '$(RACES)' '$(FUZZ)' '$(KIT)' '$(BUILD)-gpu'

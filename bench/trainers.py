@@ -7,6 +7,8 @@ from pathlib import Path
 from ranks import Ranks
 
 PYTHON_TRAINER: list[str | Path] = [sys.executable, Path(__file__).parent / "peers/train.py"]
+# muster-train's first line, which names none if there is nothing to carry.
+TRANSPORT_LINE = r"^training .*?(?: over (.+))?$"
 
 
 @dataclass(frozen=True)
@@ -16,11 +18,13 @@ class Epoch:
     samples_per_second: float
 
 
+def epoch_line(number: int) -> str:
+    return rf"^epoch {number}/.* loss=(\S+) accuracy=(\S+) samplesPerSecond=(\S+)"
+
+
 def read_epoch(ranks: Ranks, number: int) -> Epoch:
-    figures = r"loss=(\S+) accuracy=(\S+) samplesPerSecond=(\S+)"
-    return Epoch(*map(float, ranks.expect(rf"^epoch {number}/.* {figures}").groups()))
+    return Epoch(*map(float, ranks.expect(epoch_line(number)).groups()))
 
 
 def read_transport(ranks: Ranks) -> str:
-    """From muster-train's first line, which names none if there is nothing to carry."""
-    return ranks.expect(r"^training .*?(?: over (.+))?$")[1] or "no other rank"
+    return ranks.expect(TRANSPORT_LINE)[1] or "no other rank"

@@ -22,17 +22,15 @@ def read_idx(folder: Path, name: str, header: int) -> torch.Tensor:
     return torch.frombuffer(bytearray(content), dtype=torch.uint8, offset=header)
 
 
-def read_split(
-    folder: Path, prefix: str, device: torch.device
-) -> tuple[torch.Tensor, torch.Tensor]:
+def read_split(folder: Path, prefix: str) -> tuple[torch.Tensor, torch.Tensor]:
     images = read_idx(folder, f"{prefix}-images-idx3-ubyte", 16).view(-1, 28, 28)
     labels = read_idx(folder, f"{prefix}-labels-idx1-ubyte", 8).long()
-    return images.to(device), labels.to(device)
+    return images, labels
 
 
 def mean_and_deviation(images: torch.Tensor) -> tuple[float, float]:
     shares = images.flatten().bincount().double() / images.numel()
-    values = torch.arange(len(shares), device=shares.device)
+    values = torch.arange(len(shares))
     mean = (shares * values).sum()
     return mean.item(), (shares * (values - mean) ** 2).sum().sqrt().item()
 
@@ -55,8 +53,9 @@ class Trainer:
     def __init__(self, options: argparse.Namespace, device: torch.device) -> None:
         self.options, self.device = options, device
         self.rank, self.size = dist.get_rank(), dist.get_world_size()
-        self.images, self.labels = read_split(options.data, "train", device)
-        self.mean, self.deviation = mean_and_deviation(self.images)
+        images, labels = read_split(options.data, "train")
+        self.mean, self.deviation = mean_and_deviation(images)
+        self.images, self.labels = images.to(device), labels.to(device)
         torch.manual_seed(self.rank)
         layout = torch.channels_last if options.channels_last else torch.contiguous_format
         model = make_model(options.model).to(device, memory_format=layout)
@@ -100,7 +99,7 @@ class Trainer:
         return f"loss={own_loss:.4f} accuracy={self.accuracy():.4f} samplesPerSecond={speed:.0f}"
 
     def accuracy(self) -> float:
-        images, labels = read_split(self.options.data, "t10k", self.device)
+        images, labels = (it.to(self.device) for it in read_split(self.options.data, "t10k"))
         model = self.model.module.eval()
         with torch.no_grad():
             guesses = torch.cat([self.forward(model, part).argmax(1) for part in images.split(256)])
