@@ -68,7 +68,7 @@ def test_commands(reader: Muster, example: Example):
     if script.startswith("muster serve"):
         script = with_a_server(reader, script)
     if "data.safetensors" in script:
-        save = "torch.jit.script(mlp()).save('model.pt')"
+        save = "torch.jit._script.script(mlp()).save('model.pt')"
         reader.execute(
             ["python", "-c", "\n".join([DATA_AND_MODEL, *python_of("runtime.md"), save])]
         )

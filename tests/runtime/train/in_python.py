@@ -122,7 +122,7 @@ def write_scripts(folder: Path) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # TorchScript is deprecated.
         for name in MODELS:
-            torch.jit.script(make(name)).save(folder / f"{name}.pt")
+            torch.jit._script.script(make(name)).save(folder / f"{name}.pt")
     torch.save(plain().state_dict(), folder / "weights.pt")
 
 

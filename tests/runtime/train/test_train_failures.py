@@ -8,7 +8,7 @@ import pytest
 from harness import Muster
 from trainer_ranks import Trainer, last_line
 
-SCRIPT_IT = "save it with torch.jit.script(model).save(PATH)"
+SCRIPT_IT = "save it with torch.jit._script.script(model).save(PATH)"
 
 
 def test_every_survivor_names_the_dead_rank(trainer: Trainer):
@@ -128,5 +128,6 @@ def test_a_model_that_does_not_suit_the_inputs_is_the_jobs_verdict(
     verdict = muster.status(result.id)["verdict"]
     assert verdict["reason"] == "RankFailed"
     assert (
-        f"{model}: its forward fails on Float inputs of shape [64, 1, 28, 28] (RuntimeError: mat1"
+        f"{model}: its forward fails on Float inputs of shape [64, 1, 28, 28] (RuntimeError: "
     ) in verdict["message"]
+    assert "mat1 and mat2 shapes cannot be multiplied" in verdict["message"]

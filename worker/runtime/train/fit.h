@@ -23,6 +23,6 @@ void check_outputs(const Options& options, const Dataset& dataset, std::int64_t 
 
 void check_labels(const Dataset& dataset, std::int64_t classes);
 
-inline constexpr const char* kScriptIt = "save it with torch.jit.script(model).save(PATH)";
+inline constexpr const char* kScriptIt = "save it with torch.jit._script.script(model).save(PATH)";
 
 }  // namespace muster::runtime
