@@ -36,20 +36,21 @@ void Exchange::choose_gpu_transport(const Placement& placement, at::Device devic
                        "); build muster where a CUDA toolkit is installed\n";
     }
   }
+  constexpr GpuId kNoGpu{};
   struct Equipment {
-    GpuId gpu;  // Zeros, unless the rank can use NCCL.
+    GpuId gpu;  // None, unless the rank can use NCCL.
     std::size_t nccl_host;
     bool is_on_gpu;
   };
   std::vector<Equipment> all(placement.world_size);
-  all[placement.rank] = {plugin != nullptr ? plugin->identify(device) : GpuId(),
+  all[placement.rank] = {plugin != nullptr ? plugin->identify(device) : kNoGpu,
                          std::hash<std::string>()(placement.nccl_host), device.is_cuda()};
   communicator_.run({.bytes = sizeof(Equipment), .operation = Operation::AllGather},
                     Buffer(std::as_writable_bytes(std::span(all))));
   std::set<std::pair<GpuId, std::size_t>> gpus;
   std::vector<int> on_cpu;
   for (int rank = 0; rank < placement.world_size; ++rank) {
-    if (all[rank].gpu != GpuId()) gpus.emplace(all[rank].gpu, all[rank].nccl_host);
+    if (all[rank].gpu != kNoGpu) gpus.emplace(all[rank].gpu, all[rank].nccl_host);
     if (!all[rank].is_on_gpu) on_cpu.push_back(rank);
   }
   if (!on_cpu.empty() && on_cpu.size() < all.size()) {
