@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from harness import BIN, FakeGpus, Muster
 from harness.doctor import ON_EVERY_NODE, examine
+from harness.emulated_gpu import on_emulated_gpus
 from harness.scripts import until_exists
 
 
@@ -23,6 +24,13 @@ def test_a_healthy_machine_adds_up_on_the_nodes_that_were_asked_for(muster: Must
     checks = [line.split()[1] for line in lines if not line.startswith(" ")]
     assert set(checks) == {"muster", "all-reduce"} | ON_EVERY_NODE
     assert re.fullmatch(r"ok +all-reduce +2 ranks on 2 nodes, over gloo on cpu in .*", lines[-1])
+
+
+def test_on_the_emulated_gpu_it_adds_up_over_nccl(muster: Muster, gpus: FakeGpus):
+    muster.prefix = on_emulated_gpus()
+    found = examine(muster)
+    assert "over nccl on cuda" in found["all-reduce"]["what"]
+    assert not {"probe", "devices"} & found.keys()
 
 
 def test_a_pytorch_that_cannot_be_imported(no_torch: Muster):
