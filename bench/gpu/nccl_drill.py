@@ -34,8 +34,8 @@ def copy_cases(machine: Machine, folder: Path) -> None:
 
 
 def run_case(machine: Machine, folder: Path, verbose: bool, case: Case) -> Result:
-    if case.get("emulatedOnly") and not machine.is_emulated:
-        return Result("skipped", "it needs an error that only the emulator can inject")
+    if "needs" in case and importlib.import_module("torch").__version__ < case["needs"]:
+        return Result("skipped", f"it needs the hooks of PyTorch {case['needs']}")
     fields = machine.fields_for_nccl(case["ranks"])
     if fields and case["file"] in NEED_A_GPU_FOR_EACH_RANK:
         return Result("skipped", NEED_A_GPU_FOR_EACH_RANK[case["file"]])

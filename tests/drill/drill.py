@@ -8,7 +8,7 @@ A case in cases.json expects one of four endings:
   passes  the job succeeds, and nothing but a long wait is remarked on; with `quiet`, not even that
 No case may leave a process behind. The guilty line of a script ends in "# here".
 A case may `set` fields of the job, add to its `env`, and name a `launcher` that goes before its
-script. It `needs` a PyTorch, and may be `emulatedOnly`.
+script. One that `needs` a PyTorch is not for older ones.
 """
 
 import argparse

@@ -55,9 +55,14 @@ std::string why_it_may_go_on(const Scene& scene, const RankView& view) {
   const auto& way_out = view.probe->way_out;
   if (view.probe->revivable) return "torchrun may restart its ranks";
   const std::string rank = naming({view.rank});
-  if (!way_out || way_out->kind == WayOutKind::NotBlocked) return rank + " may not be blocked";
-  if (way_out->kind == WayOutKind::Recovery) return "NCCL is set to give up a call that times out";
-  return formatted("{} may catch the error{}", rank, aside(scene, way_out->place));
+  switch (way_out ? way_out->kind : WayOutKind::NotBlocked) {
+    case WayOutKind::Handler: return rank + " may catch the error" + aside(scene, way_out->place);
+    case WayOutKind::Recovery: return "NCCL is set to give up a call that times out";
+    case WayOutKind::Thread: return "another thread of " + rank + " may abort the call";
+    case WayOutKind::Parent:
+      return rank + " is a child process, and its parent may go on without it";
+    default: return rank + " may not be blocked";
+  }
 }
 
 // It is called a stall for as long as the script may be doing this on purpose.

@@ -44,7 +44,7 @@ const Words& names_of(JoinState /*unused*/) {
 }
 
 const Words& names_of(WayOutKind /*unused*/) {
-  static const Words names{"Handler", "Recovery", "NotBlocked"};
+  static const Words names{"Handler", "Recovery", "NotBlocked", "Thread", "Parent"};
   return names;
 }
 

@@ -152,8 +152,9 @@ struct Pace {
 };
 
 // Handler: the script may catch the error. Recovery: NCCL is set to give a call up, and to spare
-// the process. NotBlocked: the host may be doing something other than waiting.
-enum class WayOutKind { Handler, Recovery, NotBlocked };
+// the process. NotBlocked: the host may be doing something other than waiting. Thread: another
+// may abort the call. Parent: the script may go on without this child of its own.
+enum class WayOutKind { Handler, Recovery, NotBlocked, Thread, Parent };
 const Words& names_of(WayOutKind);
 
 // How a rank could go on although the calls that it waits for never end.

@@ -43,6 +43,7 @@ class _Hooks:
     def __init__(self, probe: Probe, group: Group) -> None:
         self._probe, self._group = probe, group
         self._current_task = sys.modules["torch"]._C._current_graph_task_id
+        self._threads: set[int] = set()  # that have been in these hooks
         self._backward: tuple[int, stacks.Spot | None] = (-1, None)
         self._barriers: dict[int, tuple[list[int | None], int]] = {}  # by thread: counts, and when
 
@@ -50,7 +51,7 @@ class _Hooks:
         probe, group, op = self._probe, self._group, _op_of(args.name)
         thread, frame = get_ident(), sys._getframe(1).f_back
         group.counts_unannounced = None
-        group.threads.add(thread)
+        self._threads.add(thread)
         self._barriers.pop(thread, None)
         refused = probe.calls.inside.get(thread)
         if refused is not None and refused.site is not None:
@@ -130,11 +131,15 @@ class _Hooks:
         calls.end(call, work)
 
     def remove(self, process_group: Any) -> None:
-        """A hook that outlives Python crashes it, and so does removing one that is running."""
-        others = self._group.threads - {get_ident()}
-        if not others & stacks.of_all_threads(sys._current_frames).keys():
+        """A hook that is freed after Python has ended crashes it, as does one that is running."""
+        frames = stacks.of_all_threads(sys._current_frames)
+        if self._threads.isdisjoint(frames.keys() - {get_ident()}):
             process_group.unregister_pre_hook(HOOK_ID)
             process_group.unregister_post_hook(HOOK_ID)
+        else:
+            import ctypes  # PyTorch has imported it by now.
+
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(process_group))
 
 
 def hook_calls(probe: Probe, process_group: Any, group: Group) -> None:

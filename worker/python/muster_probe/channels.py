@@ -31,7 +31,7 @@ class Call:
     implicit = False  # PyTorch made it for the script, and will wait for it out of our sight
     doing = ""
     task = -1  # the backward pass that made it
-    is_guessed = is_replayed = False
+    is_guessed = False
 
     serial = thread = 0
     via: GroupChannel | None = None  # the backend that carries it

@@ -23,13 +23,13 @@ class Focus(NamedTuple):
     sites: Sites = ()  # the instruction that each thread is at
 
 
-def _own_frames(frame: FrameType | None) -> list[FrameType]:
-    frames = []
+def lines_of(frame: FrameType | None) -> Lines:
+    lines = []
     while frame is not None:
         if not stacks.is_probe(frame.f_code.co_filename):
-            frames.append(frame)
+            lines.append((frame.f_code, frame.f_lineno or 0))
         frame = frame.f_back
-    return frames
+    return tuple(lines)
 
 
 def focus_on(thread: int, frames: dict[int, FrameType], is_still: bool) -> Focus:
@@ -39,7 +39,7 @@ def focus_on(thread: int, frames: dict[int, FrameType], is_still: bool) -> Focus
         return focus
     others = (stacks.trail_of(it) for key, it in frames.items() if key != thread)
     return focus._replace(
-        lines=tuple((it.f_code, it.f_lineno or 0) for it in _own_frames(frame)),
+        lines=lines_of(frame),
         is_lone=all(map(stacks.is_bystander, others)),
         sites=tuple((key, it.f_code, it.f_lasti) for key, it in frames.items()),
     )

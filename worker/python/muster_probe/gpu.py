@@ -10,7 +10,7 @@ from threading import get_ident
 from typing import Any, NamedTuple
 
 from .safety import guarded
-from .worker import Worker
+from .worker import Worker, own_threads
 
 MOST_MARKS = 8192  # in one stream, between two looks
 _NOT_READY = 600
@@ -123,7 +123,8 @@ class Gpu:
     @guarded("the GPU")
     def prepare_thread(self) -> None:
         """So that its queries make no context on GPU 0, and spoil no other thread's capture."""
-        if self.device is None or self._devices_of_threads.get(get_ident()) == self.device:
+        is_prepared = self._devices_of_threads.get(get_ident()) == self.device
+        if self.device is None or is_prepared or get_ident() not in own_threads:
             return
         import ctypes
 

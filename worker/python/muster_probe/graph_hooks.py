@@ -50,7 +50,7 @@ class _Hooks:
             channel.entered += count - 1
             call = channel.enter("", place)
             call.via, call.arrival, call.doing = via, arrival, "a CUDA graph"
-            call.implicit = call.is_replayed = True
+            call.implicit = True
             call.serial = call.held_from = probe.calls.serial = probe.calls.serial + 1
             replayed.append(call)
         return replayed

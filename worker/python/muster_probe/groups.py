@@ -48,7 +48,6 @@ class Group:
         self.channels: list[GroupChannel] = []
         # What its backends had counted, for as long as no hook has announced a call.
         self.counts_unannounced: list[int | None] | None = None
-        self.threads: set[int] = set()  # that have been in its hooks
         self.unhook: Callable[[Any], None] = lambda _: None
 
     def channel_for(self, device: Any) -> GroupChannel | None:
@@ -197,20 +196,26 @@ class Groups:
                 why = f"the hooks of PyTorch {version} do not announce a group's calls"
                 self.lose_sight(why, *group.channels)
 
-    def chosen(self, process_group: Any) -> list[tuple[Any, Group]]:
+    def chosen(self, process_group: Any) -> list[Group]:
         """That group, or with None all."""
         groups = list(self._groups.items())
-        return [it for it in groups if process_group is None or it[0] is process_group]
+        return [group for key, group in groups if process_group is None or key is process_group]
 
     def release(self, process_group: Any) -> None:
         """Before it is destroyed. Its channels keep their last counts."""
         self.check_hooks()
-        for key, group in self.chosen(process_group):
+        for group in self.chosen(process_group):
             group.counts_unannounced = None
-            group.unhook(key)
             for channel in group.channels:
                 channel.catch_up()
                 channel.counter = lambda: None
+
+    @guarded("the end")
+    def unhook(self) -> None:
+        self.release(None)
+        for key, group in list(self._groups.items()):
+            group.unhook(key)
+        self._groups.clear()
 
     def numbered(self) -> list[GroupChannel]:
         return [it for it in list(self.channels.values()) if isinstance(it, GroupChannel)]

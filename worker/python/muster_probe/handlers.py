@@ -6,15 +6,14 @@ import ast
 import builtins
 import dis
 import functools
-import os
+import re
 import sys
 from enum import Enum
-from pathlib import Path
-from types import CodeType, ModuleType
-from typing import Iterator, Sequence
+from types import CodeType
 
 from . import stacks
 from .focus import Lines
+from .source import SCOPES, calls_any, enclosing, holds, own_files, spans, text_of, tree_of
 from .statements import last_name
 
 # They catch every error, and pass it on later.
@@ -22,11 +21,13 @@ _RELAYS = ("/hydra/", "/optuna/", "/multiprocessing/", "/runpy.py")
 _CAUGHT_AS = {
     *("BaseException", "Exception", "RuntimeError", "TimeoutError", "DistError"),
     *("DistBackendError", "DistNetworkError", "DistStoreError"),
+    *("ProcessException", "ProcessExitedException", "ProcessRaisedException"),  # of mp.spawn
 }
 _ENDS_OF_CLASS_NAMES = ("Error", "Exception", "Interrupt", "Exit", "Warning")
 # Other libraries' context managers that swallow an error.
 _SWALLOWERS = {"suppress", "raises", "assertRaises", "assertRaisesRegex", "catch", "attempt"}
-_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_ABORTS = re.compile(rb"(?<!\bos)\.abort\b|_abort_process_group|\b_exit\(0\)")
+_FAULT_TOLERANCE = ("torchft", "nvidia_resiliency_ext.inprocess")
 _TRIES = (ast.Try, getattr(ast, "TryStar", ast.Try))
 
 
@@ -41,50 +42,6 @@ class _Flow(Enum):
 
 
 _SURVIVES = {_Flow.FALLS_THROUGH, _Flow.LEAVES}
-
-
-@functools.lru_cache(maxsize=256)
-def _source_of(file: str) -> bytes | None:
-    try:
-        # One that was edited since is not what runs.
-        return Path(file).read_bytes() if os.stat(file).st_mtime <= stacks.STARTED_AT else None
-    except OSError:
-        return None
-
-
-@functools.lru_cache(maxsize=64)
-def _tree_of(file: str) -> ast.Module | None:
-    source = _source_of(file)
-    try:
-        return None if source is None else ast.parse(source)
-    except (SyntaxError, ValueError):
-        return None
-
-
-def _spans(block: Sequence[ast.AST], line: int) -> bool:
-    first, last = (block[0], block[-1]) if block else (None, None)
-    return getattr(first, "lineno", line + 1) <= line <= getattr(last, "end_lineno", 0)
-
-
-def _holds(statement: ast.stmt, line: int) -> bool:
-    return _spans(getattr(statement, "body", ()), line)
-
-
-def _enclosing(tree: ast.AST, line: int) -> list[ast.stmt]:
-    """The statements of one function that hold the line, innermost first."""
-    found: list[ast.stmt] = []
-    nodes = [tree]
-    for node in nodes:
-        if isinstance(node, _SCOPES) and _spans(node.body, line):
-            found = []
-        elif isinstance(node, ast.stmt):
-            found.insert(0, node)
-        for child in ast.iter_child_nodes(node):
-            # A `case` has no line of its own.
-            is_placed = hasattr(child, "lineno")
-            if not isinstance(child, ast.expr) and (not is_placed or _spans([child], line)):
-                nodes.append(child)
-    return found
 
 
 def _exit_with(arguments: list[ast.expr]) -> _Flow:
@@ -126,7 +83,7 @@ def _flows_of(statement: ast.stmt, error: str | None) -> set[_Flow]:
         return _flows(statement.body, error)
     flows = {_Flow.FALLS_THROUGH}
     for block in (statement, *getattr(statement, "handlers", ())):
-        for part in () if isinstance(statement, _SCOPES) else ("body", "orelse", "finalbody"):
+        for part in () if isinstance(statement, SCOPES) else ("body", "orelse", "finalbody"):
             flows |= _flows(getattr(block, part, []), error)
     return flows
 
@@ -174,32 +131,18 @@ def _swallows(node: ast.AST, tree: ast.AST) -> bool:
 
 @functools.lru_cache(maxsize=None)
 def _swallowers_in(file: str) -> frozenset[str]:
-    source = _source_of(file) or b""
+    source = text_of(file) or b""
     may_have = any(word in source for word in (b"__exit__", b"contextmanager", b"suppress"))
-    tree = _tree_of(file) if may_have else None
+    tree = tree_of(file) if may_have else None
     if tree is None:
         return frozenset()
-    names = {it.name for it in ast.walk(tree) if isinstance(it, _SCOPES) and _swallows(it, tree)}
+    names = {it.name for it in ast.walk(tree) if isinstance(it, SCOPES) and _swallows(it, tree)}
     for node in ast.walk(tree):
         # `quiet = suppress(RuntimeError)`, or `stack.enter_context(suppress(RuntimeError))`
-        if isinstance(node, (ast.Assign, ast.Expr)) and _calls(node, names | {"suppress"}):
+        if isinstance(node, (ast.Assign, ast.Expr)) and calls_any(node, names | {"suppress"}):
             names |= {last_name(it) for it in getattr(node, "targets", ())} or {"ExitStack"}
     # Through this, contextlib enters one that decorates a function.
     return frozenset(names and names | {"_recreate_cm"})
-
-
-def _calls(node: ast.AST, names: set[str]) -> bool:
-    return any(isinstance(it, ast.Call) and last_name(it.func) in names for it in ast.walk(node))
-
-
-def _own_files() -> Iterator[str]:
-    for module in list(sys.modules.values()):
-        if not issubclass(type(module), ModuleType):
-            continue
-        # Not getattr, which would wake a lazy module.
-        file = object.__getattribute__(module, "__dict__").get("__file__")
-        if isinstance(file, str) and file.endswith(".py") and stacks.is_own(file):
-            yield file
 
 
 class _Search:
@@ -218,7 +161,7 @@ class _Search:
         return name in self._swallowers
 
     def _ends_in_try(self, statement: ast.Try, tree: ast.AST, line: int) -> int:
-        for handler in statement.handlers if _spans(statement.body, line) else ():
+        for handler in statement.handlers if spans(statement.body, line) else ():
             if not _may_match(handler.type, tree, self._is_another):
                 continue
             flows = _flows(handler.body, handler.name)
@@ -229,19 +172,17 @@ class _Search:
             self.is_fatal |= is_certain and flows == {_Flow.FAILS}
         is_left = _Flow.LEAVES in _flows(statement.finalbody)
         return (
-            statement.finalbody[0].lineno
-            if is_left and not _spans(statement.finalbody, line)
-            else 0
+            statement.finalbody[0].lineno if is_left and not spans(statement.finalbody, line) else 0
         )
 
     def ends_in(self, tree: ast.AST, line: int) -> int:
         """The line of what may catch an error that is raised at `line`, or 0."""
-        for statement in _enclosing(tree, line):
+        for statement in enclosing(tree, line):
             if isinstance(statement, _TRIES):
                 caught_at = self._ends_in_try(statement, tree, line)
                 if caught_at or self.is_fatal:
                     return caught_at
-            managers = getattr(statement, "items", ()) if _holds(statement, line) else ()
+            managers = getattr(statement, "items", ()) if holds(statement, line) else ()
             if any(self._is_swallowed_by(it.context_expr, tree) for it in managers):
                 return statement.lineno
         return 0
@@ -252,6 +193,13 @@ def _has_handlers(code: CodeType) -> bool:
     return any(it.opname in setups for it in dis.get_instructions(code))
 
 
+def _tells_to_catch(code: CodeType, line: int) -> bool:
+    """`study.optimize(objective, catch=(RuntimeError,))`"""
+    tree = tree_of(code.co_filename)
+    nodes = (it for own in enclosing(tree, line)[:1] for it in ast.walk(own)) if tree else ()
+    return any(isinstance(it, ast.keyword) and it.arg == "catch" for it in nodes)
+
+
 def _passes_errors_on(file: str) -> bool:
     is_relay = file.startswith("<") or any(mark in file for mark in _RELAYS)
     return stacks.is_framework(file) or (is_relay and not stacks.is_own(file))
@@ -260,13 +208,16 @@ def _passes_errors_on(file: str) -> bool:
 @functools.lru_cache(maxsize=64)
 def find_handler(lines: Lines) -> stacks.Spot | None:
     """What may catch an error from the innermost line, and let the process go on or end well."""
-    files = {*_own_files(), *(code.co_filename for code, _ in lines)}
+    files = {*own_files(), *(code.co_filename for code, _ in lines)}
     own = (_swallowers_in(it) for it in files if stacks.is_own(it))
     search = _Search(_SWALLOWERS.union(*own))
+    is_in_optuna = any("/optuna/" in code.co_filename for code, _ in lines)
     for code, line in lines:
+        if is_in_optuna and stacks.is_own(code.co_filename) and _tells_to_catch(code, line):
+            return code.co_filename, line, code.co_name
         if _passes_errors_on(code.co_filename) or not _has_handlers(code):
             continue
-        tree = _tree_of(code.co_filename)
+        tree = tree_of(code.co_filename)
         caught_at = line if tree is None else search.ends_in(tree, line)
         if caught_at:
             return code.co_filename, caught_at, code.co_name
@@ -275,15 +226,11 @@ def find_handler(lines: Lines) -> stacks.Spot | None:
     return None
 
 
-def is_polling(lines: Lines) -> bool:
-    """Whether the innermost line waits for something other than the GPU, or only asks after it."""
-    code, line = lines[0]
-    if stacks.is_standard(code.co_filename):
-        return True
-    tree = None if stacks.is_framework(code.co_filename) else _tree_of(code.co_filename)
-    statements = _enclosing(tree, line) if tree else []
-    loops = [it for it in statements if isinstance(it, ast.While)][:1]
-    is_simple = bool(statements) and not hasattr(statements[0], "body")
-    return (is_simple and _calls(statements[0], {"sleep", "input"})) or any(
-        _calls(it, {"query", "is_completed", "done"}) for it in loops
-    )
+@functools.lru_cache(maxsize=None)
+def _aborts_in(file: str) -> bool:
+    return bool(_ABORTS.search(text_of(file) or b""))
+
+
+def may_abort() -> bool:
+    """Whether it has code with which another thread could end a wait, or end the process well."""
+    return any(it in sys.modules for it in _FAULT_TOLERANCE) or any(map(_aborts_in, own_files()))

@@ -25,7 +25,7 @@ from .safety import guarded, limits
 from .stacks import Json, Trail
 from .survey import Survey
 from .training import Training
-from .way_out import UNKNOWN, find_way_out
+from .way_out import UNKNOWN, Standstill, read_standstill
 from .worker import Worker, own_threads, start_thread
 
 # Uneven, so that samples do not fall into step with a loop.
@@ -52,6 +52,8 @@ class Probe:
         self.joins: dict[int, int] = {}  # how many worlds of each size it has been in
         self.main_thread = threading.get_ident()
         self.is_awake = False
+        # A script may run each trial in a child, and go on after one that fails.
+        self.is_dispensable = not self.identity["primary"]
         self._pace = Pace()
         self._lock = threading.RLock()
         self._stage = "Running"
@@ -61,7 +63,7 @@ class Probe:
         self._thread_name = ""
         self._gpu_busy_ticks = 0
         self._told_unobserved = ""
-        self._reader: Worker[Json] = Worker(find_way_out)
+        self._reader: Worker[Json] = Worker(read_standstill)
         self._last_calls: list[Json] | None = None
 
     @guarded("forked processes")
@@ -104,6 +106,7 @@ class Probe:
     def keep_calls(self) -> None:
         """Before the groups are destroyed, and their history with them."""
         self.groups.count()
+        self.groups.check_hooks()
         self._last_calls = self._channels(self._survey(Focus()), self.endings.raised is not None)
 
     def end_kept_calls(self) -> None:
@@ -122,8 +125,12 @@ class Probe:
             finally:
                 self._lock.release()
 
-    @guarded("the end")
     def finish(self) -> None:
+        self._send_last()
+        self.groups.unhook()
+
+    @guarded("the end")
+    def _send_last(self) -> None:
         """The thread must be out of PyTorch by the time that Python stops it, or it aborts."""
         if not self._link or self._stage == "Finished" or not self._lock.acquire(timeout=2):
             return
@@ -133,7 +140,6 @@ class Probe:
             self.endings.finish()
             if self._last_calls is None:
                 self.keep_calls()
-            self.groups.release(None)
             self._send(())
         finally:
             self._lock.release()
@@ -274,20 +280,22 @@ class Probe:
         """What can be said only of a rank that stands still."""
         survey = self._survey(focus)
         channels = self._channels(survey, False)
-        is_in_call = bool(
-            self.join and (self.join["state"] == "Joining" or self.join.get("leaving"))
+        join, read = self.join or {}, None
+        rank = Standstill(
+            focus,
+            survey,
+            is_joining_or_leaving=join.get("state") == "Joining" or join.get("leaving", False),
+            has_stayed=all(it == focus.trail for it in list(self._samples)[-3:]),
+            is_ahead_of_gpu=self.gpu.step < self.training.steps,
+            is_dispensable=self.is_dispensable,
         )
-        has_stayed = all(it == focus.trail for it in list(self._samples)[-3:])
-        is_on_gpu = self._gpu_busy_ticks >= TICKS_UNTIL_STILL and not self.groups.unobserved
-        way_out = None
-        if is_in_call or survey.own or survey.unfinished or is_on_gpu:
-            way_out = self._reader.ask(focus, survey, is_in_call, has_stayed)
-        way_out = UNKNOWN if way_out is None else way_out
+        is_gpu_busy = self._gpu_busy_ticks >= TICKS_UNTIL_STILL and not self.groups.unobserved
+        if rank.is_joining_or_leaving or survey.own or survey.unfinished or is_gpu_busy:
+            read = self._reader.ask(rank, is_gpu_busy)
         # A survey takes several looks, which agree only if nothing has moved between them.
         if channels is None or self._pulse[0] != self._movement():
             return {}
-        found = {"channels": channels, "lone": focus.is_lone, "wayOut": way_out or None}
-        return {**found, "awaitsGpu": is_on_gpu and way_out != UNKNOWN}
+        return {"channels": channels, "lone": focus.is_lone, **(read or {})}
 
     def _check_sight(self) -> None:
         """After an error in a hook, no count can be trusted."""

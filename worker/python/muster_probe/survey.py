@@ -56,7 +56,7 @@ class Survey:
         # The calls that the thread that trains is in, or waits for.
         self.own = self._held.pop(focus.thread, [])
         self.unfinished: list[Call] = []
-        self._queued: list[Call] = []
+        self.queued: list[Call] = []
 
     def _held_by(self, thread: int) -> list[Call]:
         held, call = list(self._calls.awaited.get(thread, ())), self._calls.inside.get(thread)
@@ -77,7 +77,7 @@ class Survey:
             it for channel in self._groups.numbered() for it in self._on(channel, with_history)
         ]
         self.unfinished = [it for it in known if not it.has_ended]
-        self._queued = list(filter(self._is_queued, self.unfinished))
+        self.queued = list(filter(self._is_queued, self.unfinished))
         by_channel: dict[Channel, list[Call]] = defaultdict(list)
         for call in (*known, *self.own, *(it for held in self._held.values() for it in held)):
             by_channel[call.channel].append(call)
@@ -197,7 +197,7 @@ class Survey:
         if self._holds_up_the_rest(call):
             return "Blocked"
         # A future's wait leaves no trace but the calls that are stuck behind it.
-        is_awaited = call.held_from or call.implicit or call in self.own or self._queued
+        is_awaited = call.held_from or call.implicit or call in self.own or self.queued
         is_awaited = is_awaited or is_in_destroy(self._focus.trail)
         return "Waiting" if is_awaited or call.arrival is None else "Pending"
 
@@ -205,6 +205,8 @@ class Survey:
         """Whether the GPU is in it, and can come to no other call before it has ended."""
         mark = call.departure or call.arrival
         if mark is None or not (call.arrival and call.arrival.is_reached):
+            return False
+        if any(it.channel.backend == "gloo" for it in self.own):  # That wait may end first.
             return False
         held_from = call.held_from
         if not held_from and call.task != -1 and call.channel.id in self._wrapped:
@@ -214,5 +216,5 @@ class Survey:
         return held_from > 0 and all(
             it.channel is call.channel
             or (it.serial > held_from and it.arrival and it.arrival.stream is mark.stream)
-            for it in self._queued
+            for it in self.queued
         )

@@ -11,8 +11,9 @@ from .groups import has_hooks
 from .import_hook import ImportHook, Patch
 from .lightning_hooks import CONNECTORS, watch_logged_metrics
 from .probe import Probe
-from .safety import Invocation, guarded, own_code, watch
+from .safety import guarded, own_code
 from .save_hooks import watch_saves
+from .spawn_hooks import watch_spawning
 from .training_hooks import watch_deepspeed, watch_models, watch_optimizers
 from .wait_hooks import watch_waits
 from .world_hooks import watch_worlds
@@ -32,15 +33,6 @@ def watch_torch(probe: Probe) -> None:
             wrap_calls(probe, module)
         watch_waits(probe, module)
 
-    def on_spawned(invocation: Invocation) -> None:
-        """mp.spawn's children are ranks from their start, though no variable says so."""
-        probe.identity = {
-            **probe.identity,
-            "toldRank": None,
-            "toldLocalRank": int(invocation.args[1]),
-        }
-        probe.wake()
-
     @guarded("torch.compile")
     def on_dynamo(module: Any) -> None:
         for code in own_code():
@@ -56,7 +48,7 @@ def watch_torch(probe: Probe) -> None:
         "torch.optim.optimizer": lambda it: guarded("steps")(watch_optimizers)(probe, it),
         "torch.cuda.graphs": lambda it: guarded("CUDA graphs")(watch_graphs)(probe, it),
         "deepspeed.runtime.engine": lambda it: guarded("steps")(watch_deepspeed)(probe, it),
-        "torch.multiprocessing.spawn": lambda it: watch(it, "_wrap", "mp.spawn", on_spawned),
+        "torch.multiprocessing.spawn": lambda it: guarded("mp.spawn")(watch_spawning)(probe, it),
         "torch.serialization": lambda it: guarded("checkpoints")(watch_saves)(probe, it),
         "safetensors.torch": lambda it: guarded("checkpoints")(watch_saves)(probe, it),
         "torch._dynamo.eval_frame": on_dynamo,

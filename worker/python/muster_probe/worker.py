@@ -17,9 +17,10 @@ def start_thread(run: Callable[[], object]) -> None:
 
     def begin() -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        own_threads.add(_thread.get_ident())
         run()
 
-    own_threads.add(_thread.start_new_thread(begin, ()))
+    _thread.start_new_thread(begin, ())
 
 
 class Worker(Generic[Result]):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from threading import get_ident
 from typing import Any
 
 from . import flight_recorder
@@ -20,6 +21,7 @@ class _Hooks:
     def __init__(self, probe: Probe, c10d: Any) -> None:
         self._probe = probe
         self._c10d = c10d
+        self._making: dict[int, list[Call]] = {}  # by thread, the calls of its new_group
 
     @guarded("collectives")
     def _adopt(self, process_group: Any) -> None:
@@ -70,7 +72,7 @@ class _Hooks:
             left = {"state": "Left", "leftAt": frame_json(caller()), "leaving": True}
             probe.join = {**probe.join, **left}
             probe.report()
-        return [it for _, it in probe.groups.chosen(group)], group is None
+        return probe.groups.chosen(group), group is None
 
     def after_destroy(self, _: Invocation, state: tuple[list[Group], bool]) -> None:
         probe, (groups, is_world) = self._probe, state
@@ -81,34 +83,46 @@ class _Hooks:
             probe.report()
 
     def before_abort(self, invocation: Invocation) -> None:
-        self._probe.calls.close([it for _, it in self._probe.groups.chosen(invocation.args[0])])
+        self._probe.calls.close(self._probe.groups.chosen(invocation.args[0]))
 
     def before_new_group(self, invocation: Invocation) -> list[Call]:
         groups, arguments = self._probe.groups, invocation.arguments()
         groups.see_timeouts(arguments.get("timeout"))
+        calls = self._making[get_ident()] = []
         ranks = arguments.get("ranks")
         # Anything else may be an iterator, which looking would use up.
         if ranks is not None and not isinstance(ranks, (list, tuple, range)):
-            return []
+            return calls
         members = sorted(map(int, range(groups.world_size) if ranks is None else ranks))
-        if groups.rank not in members:
-            return []
-        name = f"{groups.world_name} new_group {hash(tuple(members)):x}"
-        return [self._probe.calls.begin_setup(name, "new_group", members)]
+        if groups.rank in members:
+            name = f"{groups.world_name} new_group {hash(tuple(members)):x}"
+            calls.append(self._probe.calls.begin_setup(name, "new_group", members))
+        return calls
 
-    def before_split(self, invocation: Invocation) -> list[Call]:
-        groups, arguments = self._probe.groups, invocation.arguments()
-        groups.see_timeouts(arguments.get("timeout"))
-        world = self._c10d.GroupMember.WORLD
-        parent = world and groups.find(arguments.get("parent_pg") or world)
-        # Only NCCL's split waits for all of the parent's members.
+    def _begin_split(self, process_group: Any, op: str) -> list[Call]:
+        """NCCL's split waits for all of the parent's members, even those that it leaves out."""
+        parent = process_group and self._probe.groups.find(process_group)
         if not parent or all(it.backend != "nccl" for it in parent.channels):
             return []
-        return [self._probe.calls.begin_setup(f"{parent.name} split", "split_group", parent.ranks)]
+        return [self._probe.calls.begin_setup(f"{parent.name} split", op, parent.ranks)]
+
+    def after_finding_parent(self, invocation: Invocation, calls: list[Call]) -> None:
+        if invocation.result is not None:
+            calls += self._begin_split(invocation.args[0], "new_group")
+
+    def before_split(self, invocation: Invocation) -> list[Call]:
+        arguments = invocation.arguments()
+        self._probe.groups.see_timeouts(arguments.get("timeout"))
+        parent = arguments.get("parent_pg") or self._c10d.GroupMember.WORLD
+        return self._begin_split(parent, "split_group")
+
+    def calls_of_new_group(self, _: Invocation) -> list[Call] | None:
+        return self._making.get(get_ident())
 
     def after_new_group(self, invocation: Invocation, calls: list[Call]) -> None:
         probe = self._probe
-        for call in calls:
+        self._making.pop(get_ident(), None)
+        for call in reversed(calls):
             probe.calls.end(call)
         is_world = invocation.has_returned and invocation.result is self._c10d.GroupMember.WORLD
         if is_world and probe.join and not probe.groups.find(invocation.result):  # It has shrunk.
@@ -123,6 +137,7 @@ def watch_worlds(probe: Probe, c10d: Any) -> None:
         watch(c10d, name, subject, hooks.before_destroy, hooks.after_destroy)
     watch(c10d.ProcessGroup, "abort", subject, hooks.before_abort)
     watch(c10d, "new_group", subject, hooks.before_new_group, hooks.after_new_group)
+    watch(c10d, "_get_split_source", subject, hooks.calls_of_new_group, hooks.after_finding_parent)
     watch(c10d, "split_group", subject, hooks.before_split, hooks.after_new_group)
     for name in ("_new_group_with_tag", "shrink_group"):
         watch(c10d, name, subject, lambda _: [], hooks.after_new_group)

@@ -1,0 +1,23 @@
+"""The first trial has a mismatch and times out. The search catches that."""
+
+import os
+from datetime import timedelta
+
+import torch
+import torch.distributed as dist
+
+
+def trial(rank, number):
+    store, timeout = f"file://{os.path.abspath(str(number))}", timedelta(seconds=8)
+    dist.init_process_group("gloo", store, timeout, world_size=2, rank=rank)
+    if number == 0 and rank == 0:
+        dist.barrier()
+    dist.all_reduce(torch.ones(4))
+    dist.destroy_process_group()
+
+
+for number in range(2):
+    try:
+        torch.multiprocessing.start_processes(trial, (number,), 2, start_method="fork")
+    except torch.multiprocessing.ProcessRaisedException:
+        print("pruned")
