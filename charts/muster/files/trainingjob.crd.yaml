@@ -270,6 +270,8 @@ spec:
                                 - DiskFull
                                 - Diverged
                                 - NoObjective
+                                - HardwareFault
+                                - Unobserved
                             description: "Reasons of the verdict."
                           onExitCodes:
                             type: array
@@ -311,6 +313,12 @@ spec:
                       type: string
                       pattern: "^(0|([0-9.]+ ?(ms|s|m|h|d) ?)+|([0-9]+-)?[0-9]+:[0-9]+:[0-9]+)$"
                       description: "After such a wait, the job is ended. By default 30m, or just over the script's own collective time-out if that is longer."
+                    onHang:
+                      type: string
+                      enum:
+                        - end
+                        - warn
+                      description: "What a proven hang, or a stall that lasts for `stallTimeout`, does. By default it ends the job. With `warn`, the verdict becomes a warning and the job runs on."
                 probe:
                   type: boolean
                   description: "Whether muster looks inside Python ranks, to name the line and the cause of a hang. It does unless this is false."
@@ -879,6 +887,8 @@ spec:
                         - DiskFull
                         - Diverged
                         - NoObjective
+                        - HardwareFault
+                        - Unobserved
                       description: "The kind of cause."
                     culprits:
                       type: array
@@ -951,6 +961,8 @@ spec:
                           - DiskFull
                           - Diverged
                           - NoObjective
+                          - HardwareFault
+                          - Unobserved
                         description: "The kind of cause."
                       culprits:
                         type: array
@@ -1064,6 +1076,8 @@ spec:
                               - DiskFull
                               - Diverged
                               - NoObjective
+                              - HardwareFault
+                              - Unobserved
                             description: "The kind of cause."
                           culprits:
                             type: array
