@@ -61,9 +61,9 @@ def check_all_reduce() -> None:
         torch.cuda.set_device(device)
     dist.init_process_group(backend)
     rank, size = dist.get_rank(), dist.get_world_size()
-    numbers = torch.full((1024,), rank + 1, dtype=torch.int64, device=device)
+    numbers = torch.full((1024,), rank + 1, dtype=torch.int64).to(device)
     dist.all_reduce(numbers)
-    if not bool((numbers == size * (size + 1) // 2).all()):
+    if not bool((numbers.cpu() == size * (size + 1) // 2).all()):
         fix = "try NCCL_P2P_DISABLE=1; if that mends it, turn off PCIe ACS and the IOMMU"
         report("all-reduce", "failed", "the sum over " + backend + " is wrong", fix)
     dist.destroy_process_group()

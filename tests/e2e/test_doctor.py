@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from harness import BIN, FakeGpus, Muster
 from harness.doctor import ON_EVERY_NODE, examine
-from harness.emulated_gpu import on_emulated_gpus
+from harness.emulated_gpu import emulate_gpus
 from harness.scripts import until_exists
 
 
@@ -27,7 +27,7 @@ def test_a_healthy_machine_adds_up_on_the_nodes_that_were_asked_for(muster: Must
 
 
 def test_on_the_emulated_gpu_it_adds_up_over_nccl(muster: Muster, gpus: FakeGpus):
-    muster.prefix = on_emulated_gpus()
+    emulate_gpus(muster)
     found = examine(muster)
     assert "over nccl on cuda" in found["all-reduce"]["what"]
     assert not {"probe", "devices"} & found.keys()

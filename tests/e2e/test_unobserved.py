@@ -5,7 +5,7 @@ import sys
 import pytest
 from harness import Muster
 from harness.doctor import examine
-from harness.emulated_gpu import on_emulated_gpus
+from harness.emulated_gpu import emulate_gpus
 
 PYTHON = [sys.executable, "train.py"]
 EMPTY_RECORDER = """import torch._C._distributed_c10d as private
@@ -55,8 +55,7 @@ def test_a_stall_in_the_dark_blames_no_victim_and_no_network(
 ):
     muster.write("train.py", STALLS.format(hiding=hiding))
     if on_gpus:
-        muster.prefix = on_emulated_gpus()
-        muster.env["CUDA_VISIBLE_DEVICES"] = "0,1"
+        emulate_gpus(muster)
     file = muster.job_file(command=PYTHON, ranksPerNode=2, failurePolicy={"stallWarning": "2s"})
     started = muster.start("run", file)
 

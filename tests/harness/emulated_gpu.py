@@ -1,8 +1,11 @@
 """Four emulated GPUs, for the CUDA build of PyTorch. tests/emulated-gpu/README.md has the rest."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
+
+from harness.muster import Muster
 
 RUN = Path(__file__).resolve().parents[1] / "emulated-gpu" / "run"
 # Or PyTorch waits up to a minute between an error of NCCL's and its abort.
@@ -14,3 +17,12 @@ def on_emulated_gpus(python: str | Path = sys.executable) -> list[str]:
     # A test's user has a home of its own, and would build the emulator anew there.
     cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     return ["env", f"XDG_CACHE_HOME={cache}", str(RUN), str(python)]
+
+
+def emulate_gpus(muster: Muster) -> None:
+    """For all that it starts from now on, so that ranks may be killed, and outlive a command."""
+    emulator = subprocess.check_output([*on_emulated_gpus(), "printenv", "LD_PRELOAD"], text=True)
+    (folder := muster.folder / "emulated-gpu").mkdir()
+    muster.env.update(
+        LD_PRELOAD=emulator.strip(), EMULATED_GPU_DIR=str(folder), CUDA_VISIBLE_DEVICES="0,1,2,3"
+    )

@@ -2,13 +2,12 @@
 
 import os
 import socket
-import subprocess
 from contextlib import ExitStack
 from dataclasses import dataclass
 
 import pytest
 
-from harness.emulated_gpu import on_emulated_gpus
+from harness.emulated_gpu import emulate_gpus
 from harness.muster import BIN, Muster, Started
 from harness.network import address_of, connected_hosts
 
@@ -21,14 +20,9 @@ needs_library = pytest.mark.skipif(
 
 
 def give_emulated_gpus(muster: Muster) -> None:
-    """To all that it starts from now on, so that ranks may be killed, and outlive a command."""
     if not (BUILD / "lib/libmuster-nccl.so").exists():
         pytest.skip("built without NCCL")
-    emulator = subprocess.check_output([*on_emulated_gpus(), "printenv", "LD_PRELOAD"], text=True)
-    (folder := muster.folder / "emulated-gpu").mkdir()
-    muster.env.update(
-        LD_PRELOAD=emulator.strip(), EMULATED_GPU_DIR=str(folder), CUDA_VISIBLE_DEVICES="0,1,2,3"
-    )
+    emulate_gpus(muster)
 
 
 @dataclass(frozen=True)
