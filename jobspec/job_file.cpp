@@ -189,7 +189,8 @@ Document read(const Value& document, const LoadOptions& options, Problems proble
     // Another kind of document has other fields.
     std::erase_if(problems, [](const Problem& problem) { return problem.field != "kind"; });
     for (Problem& problem : problems) {
-      problem.fix = is_sweep(document)      ? "post a Sweep to /v1/sweeps"
+      problem.fix = is_sweep(document) && !std::is_same_v<Document, Sweep>
+                        ? "post a Sweep to /v1/sweeps"
                     : kind == "PyTorchJob"  ? "`muster import` turns it into a TrainingJob"
                     : kind == "TrainingJob" ? "post a TrainingJob to /v1/jobs"
                                             : problem.fix;

@@ -5,12 +5,13 @@ The functions of torch.distributed stay as they are, since torch.compile knows t
 
 from __future__ import annotations
 
+import sys
 from functools import partial
 from time import time_ns
 from typing import Any, NamedTuple
 
 from .calls import bytes_in
-from .channels import Call, CounterChannel
+from .channels import Backward, Call, CounterChannel
 from .groups import Group
 from .probe import Probe
 from .safety import Invocation, watch
@@ -102,3 +103,24 @@ def wrap_calls(probe: Probe, c10d: Any) -> None:
             watch(
                 group, name, "collectives", partial(wrappers.begin, op), partial(wrappers.end, op)
             )
+
+
+def wrap_backward(probe: Probe, channel: CounterChannel) -> None:
+    """A host runs on past DDP's calls on NCCL, so their line and a mark are taken beforehand."""
+    autograd, is_wrapped = sys.modules["torch.autograd"], bool(probe.training.gradients_on)
+    probe.training.gradients_on = channel
+
+    def before(_: Invocation) -> tuple[CounterChannel, Backward] | None:
+        latest = probe.training.gradients_on
+        if latest is None or latest.is_closed:
+            return None
+        latest.catch_up()
+        latest.passes.append(Backward(latest.entered + 1, caller(), probe.gpu.mark()))
+        return latest, latest.passes[-1]
+
+    def after(_: Invocation, state: tuple[CounterChannel, Backward]) -> None:
+        state[0].catch_up()
+        state[1].last = state[0].entered
+
+    if not is_wrapped:
+        watch(autograd, "_engine_run_backward", "the GPU", before, after)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import json
+import math
 from collections import deque
 from types import CodeType
 from typing import Any, Callable
@@ -120,6 +121,14 @@ class GroupChannel(Channel):
         return {**super().json(), "gpu": self.gpu, "hostId": self.host_id}
 
 
+class Backward:
+    """One pass, and the numbers of the calls that DDP made in it."""
+
+    def __init__(self, first: int, place: Spot | None, arrival: Mark | None) -> None:
+        self.first, self.place, self.arrival = first, place, arrival
+        self.last: float = math.inf
+
+
 class CounterChannel(GroupChannel):
     """With no hooks it follows the backend's counter, which also counts what DDP calls from C++.
 
@@ -128,6 +137,7 @@ class CounterChannel(GroupChannel):
 
     def __init__(self, name: str, members: list[int], group_name: str, recorder: Recorder) -> None:
         super().__init__(name, members, group_name, recorder)
+        self.passes: deque[Backward] = deque(maxlen=MOST_OPEN // 2)
         self._skipped = 0
         self._skips: deque[tuple[int, int]] = deque([(0, 0)], maxlen=256)  # count, total skipped
 

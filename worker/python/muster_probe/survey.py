@@ -114,6 +114,8 @@ class Survey:
 
     def _made_in_cpp(self, channel: CounterChannel, entries: list[Json]) -> list[Call]:
         taken = {it.number for it in channel.open.copy() if it.channel is channel}
+        passes = list(channel.passes)
+        firsts = [it.first for it in passes]
         calls: dict[int, Call] = {}
         for entry in entries:
             count = entry["op_id" if channel.backend == "gloo" else "collective_seq_id"]
@@ -127,6 +129,10 @@ class Survey:
             )
             call.bytes = flight_recorder.bytes_of(entry) if call.op else None
             call.implicit, call.has_ended = True, not flight_recorder.is_unfinished(entry)
+            index = bisect_right(firsts, number) - 1
+            if index >= 0 and number <= passes[index].last:
+                call.doing, call.place = "backward", passes[index].place
+                call.arrival = passes[index].arrival
             calls[number] = call
         return list(calls.values())
 

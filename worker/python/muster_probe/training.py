@@ -11,7 +11,7 @@ from threading import get_ident
 from typing import Any
 
 from .calls import Calls
-from .channels import GroupChannel
+from .channels import CounterChannel, GroupChannel
 from .groups import Groups
 from .safety import guarded
 from .stacks import Json, Spot, caller, frame_json
@@ -92,6 +92,7 @@ class Training:
         self.thread: int | None = None
         self.step_place: Spot | None = None
         self.model: Json | None = None
+        self.gradients_on: CounterChannel | None = None  # with no hooks, DDP's NCCL channel
         self.checkups: deque[Json] = deque(maxlen=6)
 
     def wrapped_channels(self) -> set[str]:

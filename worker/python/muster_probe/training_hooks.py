@@ -5,7 +5,8 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from .channels import Call, GroupChannel
+from .call_wrappers import wrap_backward
+from .channels import Call, CounterChannel, GroupChannel
 from .groups import has_hooks
 from .probe import Probe
 from .safety import Invocation, guarded, watch
@@ -27,6 +28,8 @@ def watch_models(probe: Probe, module: Any) -> None:
         if channel.backend == "nccl" and device.index is not None:
             probe.groups.use_gpu(channel, device.index)
             probe.gpu.device = device.index
+            if isinstance(channel, CounterChannel):
+                wrap_backward(probe, channel)
         shape = shape_of_model(model)
         call = probe.calls.begin_setup(f"{group.name} DDP", "DDP", group.ranks)
         where = {"channel": channel.id, "ordinal": call.number, "place": frame_json(call.place)}
