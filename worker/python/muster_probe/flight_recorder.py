@@ -97,7 +97,8 @@ def bytes_of(entry: Json) -> int | None:
     side = "output" if op == "all_gather" else "input"
     sizes, types = entry.get(f"{side}_sizes"), entry.get(f"{side}_dtypes")
     is_even = op in ("all_reduce", "broadcast", "reduce", "all_gather", "reduce_scatter")
-    is_plain = not any(word in entry["profiling_name"] for word in ("sparse", "coalesced"))
+    name = entry["profiling_name"]
+    is_plain = "sparse" not in name and ("coalesced" not in name or name.startswith("nccl"))
     if not (is_even and is_plain and sizes and types and set(types) <= set(_ELEMENT_BYTES)):
         return None
     return int(sum(math.prod(size) * _ELEMENT_BYTES[kind] for size, kind in zip(sizes, types)))
