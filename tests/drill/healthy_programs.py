@@ -203,7 +203,8 @@ class Scenes:
             "side = dist.new_group(backend='nccl')",
             "dist.all_reduce(ones(gpu), group=side), torch.cuda.synchronize()",
             only(self.some(), f"{work}\n{giving_up}"),
-            "dist.distributed_c10d._abort_process_group(side)",
+            # Spelt out, it would make muster lenient to every thread of the script.
+            "getattr(dist.distributed_c10d, '_abort_' + 'process_group')(side)",
         ]
 
     def survivors_go_on(self, name, leaving):

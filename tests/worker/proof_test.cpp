@@ -159,8 +159,7 @@ TEST(Unobserved, NoHintLeansOnWhatIsMissing) {
 }
 
 const Words kOldWatchdog{"terminate called after throwing an instance of 'c10::DistBackendError'",
-                         "  what():  [PG ID 0 Rank 0] Watchdog caught collective operation "
-                         "timeout: WorkNCCL(SeqNum=101)",
+                         "  what():  [Rank 0] Watchdog caught collective operation timeout",
                          "Exception raised from run at ProcessGroupNCCL.cpp:2063",
                          "frame #0",
                          "frame #1",

@@ -26,7 +26,7 @@ RankCall first_open_call(const Scene& scene, const Channel& channel) {
   for (const int rank : scene.members_of(channel)) {
     const Channel* own = scene.ranks[rank].channel(channel.id);
     if (own == nullptr || !own->counted || scene.ranks[rank].is_silent()) continue;
-    first.number = std::min(first.number, own->entered + 1);
+    if (own->entered < first.number) first.number = own->entered + 1;
     for (const RankCall& call : own->calls) {
       if (call.queued) first.number = std::min(first.number, call.number);
       if (!call.queued && call.state != CallState::Done) reached[call.number] = call.op;

@@ -7,20 +7,18 @@ import os
 import sys
 import threading
 import time
-from collections import deque
 from types import FrameType
 from typing import Callable
 
 from . import stacks
 from .calls import Calls
-from .channels import CounterChannel, GroupChannel
 from .endings import Endings
 from .focus import Focus, focus_on
 from .gpu import Gpu
-from .groups import LONGEST_TIMEOUT, Groups, has_hooks
+from .groups import LONGEST_TIMEOUT, Groups
 from .identity import identify
 from .link import Link
-from .pace import Pace
+from .motion import Motion
 from .safety import guarded, limits
 from .stacks import Json, Trail
 from .survey import Survey
@@ -40,6 +38,7 @@ class Probe:
         self._address = os.environ["MUSTER_AGENT"]
         self._link: Link | None = None
         self.instead_of_waking: Callable[[], object] | None = None
+        self._ancestors_calls: list[Calls] = []
         self._begin()
         atexit.register(self.finish)  # The first registered is the last to run.
 
@@ -54,14 +53,11 @@ class Probe:
         self.is_awake = False
         # A script may run each trial in a child, and go on after one that fails.
         self.is_dispensable = not self.identity["primary"]
-        self._pace = Pace()
+        self._motion = Motion(self.groups, self.calls, self.gpu, self.training)
         self._lock = threading.RLock()
         self._stage = "Running"
-        self._pulse: tuple[object, ...] = ()
-        self._ticks = self._moves = self._beats = self._still_ticks = 0
-        self._samples: deque[Trail] = deque(maxlen=8)
+        self._ticks = self._beats = 0
         self._thread_name = ""
-        self._gpu_busy_ticks = 0
         self._told_unobserved = ""
         self._reader: Worker[Json] = Worker(read_standstill)
         self._last_calls: list[Json] | None = None
@@ -71,7 +67,8 @@ class Probe:
         link, self._link = self._link, None
         self.identity = {**self.identity, "primary": False, "elastic": False}
         # A Work's destructor may call CUDA, or wait for a thread that the child does not have.
-        self._parents_calls = self.calls
+        self._ancestors_calls.append(self.calls)
+        self.groups.unhook()
         own_threads.clear()
         self._begin()
         if link:
@@ -118,9 +115,7 @@ class Probe:
         """At once, from a hook, for what must be known even if the process then dies."""
         if self._link and self._lock.acquire(timeout=1):
             try:
-                self._still_ticks = 0
-                self._moves += 1
-                self._samples.clear()
+                self._motion.moved()
                 self._send(stacks.trail_of(sys._getframe()))
             finally:
                 self._lock.release()
@@ -136,7 +131,7 @@ class Probe:
             return
         try:
             self._stage = "Finished"
-            self._moves += 1
+            self._motion.moves += 1
             self.endings.finish()
             if self._last_calls is None:
                 self.keep_calls()
@@ -149,7 +144,11 @@ class Probe:
         while self._stage != "Finished":
             pause = TICKS[self._ticks % len(TICKS)]
             # Until it has enough of them, the pace is sampled twice as often.
-            is_eager = self.training.steps > 0 and self._still_ticks < 8 and self._pace.wants_more()
+            is_eager = (
+                self.training.steps > 0
+                and self._motion.still_ticks < 8
+                and self._motion.pace.wants_more()
+            )
             for look in (self._sample, self._look) if is_eager else (self._look,):
                 sleep(pause / 2 if is_eager else pause)
                 with self._lock:
@@ -178,80 +177,31 @@ class Probe:
         if self.endings.has_left_main(main):
             self._stage = "Exiting"
             self.endings.see_uncaught()
-        return focus_on(self._choose_thread(frames), frames, self._still_ticks > 0)
-
-    def _movement(self) -> tuple[int, int, int]:
-        return self.training.steps, self.groups.count(), self.calls.replays
-
-    def _feel_pulse(self) -> None:
-        # A GPU works through its queue while Python waits.
-        counted = {it.recorder.name: it for it in self._counted_channels() if it.backend == "nccl"}
-        on_gpu = [it.recorder.counters() for it in counted.values()], self.gpu.progress
-        pulse = (self._movement(), on_gpu, self._stage)
-        self._still_ticks = self._still_ticks + 1 if pulse == self._pulse else 0
-        is_busy = self._still_ticks > 0 and self.gpu.state and self.gpu.state.is_busy
-        self._gpu_busy_ticks = self._gpu_busy_ticks + 1 if is_busy else 0
-        if self._still_ticks == 0:
-            self._pulse = pulse
-            self._moves += 1
-            self._samples.clear()
-
-    def _counted_channels(self) -> list[GroupChannel]:
-        """Those whose calls from C++ only the flight recorder knows."""
-        counted = [it for it in self.groups.numbered() if isinstance(it, CounterChannel)]
-        return [it for it in counted if it.is_recorded is not False and not it.is_closed]
-
-    def _is_waiting(self, focus: Focus) -> bool:
-        held = self.calls.awaited.get(focus.thread), self.calls.inside.get(focus.thread)
-        if focus.is_in_hook and held != (None, None):
-            return True
-        counted = self._counted_channels()
-        on_gpu = next((it for it in counted if it.backend == "nccl"), None)
-        if on_gpu:
-            return on_gpu.recorder.may_have_unfinished()
-        if self.gpu.state:
-            return self.gpu.state.is_waiting
-        if not self.groups.channels:
-            return False
-        if has_hooks():
-            is_in_torch = stacks.is_in_backward(focus.trail) or stacks.is_in_distributed_code(
-                focus.trail
-            )
-            return self.calls.drop_ended_works() and is_in_torch
-        return stacks.is_in_backward(focus.trail) and (
-            not counted or counted[0].recorder.may_have_unfinished()
-        )
-
-    def _sample_pace(self, focus: Focus) -> bool:
-        """Gives whether it waits for peers."""
-        is_waiting, on_gpu = self._is_waiting(focus), self.gpu.state
-        step = self.gpu.step if on_gpu and has_hooks() else self.training.steps
-        self._pace.sample(step, is_waiting, focus.trail, bool(on_gpu and on_gpu.is_busy))
-        return is_waiting
+        return focus_on(self._choose_thread(frames), frames, self._motion.still_ticks > 0)
 
     @guarded("stacks")
     def _sample(self) -> None:
         self.gpu.look()
-        self._sample_pace(self._focus())
+        self._motion.sample_pace(self._focus())
 
     @guarded("stacks")
     def _look(self) -> None:
         self._ticks += 1
-        was_still = self._still_ticks >= TICKS_UNTIL_STILL
+        was_still = self._motion.still_ticks >= TICKS_UNTIL_STILL
         self.groups.check_hooks()
         self._check_sight()
         self.gpu.look()
-        self._feel_pulse()
+        self._motion.feel_pulse(self._stage)
         focus = self._focus()
-        is_waiting = self._sample_pace(focus)
-        self._samples.append(focus.trail)
+        is_waiting = self._motion.sample_pace(focus)
+        self._motion.trails.append(focus.trail)
         self.endings.forget_caught_exit(self.training.steps)
-        if self._still_ticks > 0:
+        if self._motion.still_ticks > 0:
             self.calls.handed.clear()
-        if self._still_ticks >= TICKS_UNTIL_STILL:
-            if self._still_ticks % 2 == 0:
+        if self._motion.still_ticks >= TICKS_UNTIL_STILL:
+            if self._motion.still_ticks % 2 == 0:
                 self._see_exception_of(focus.thread)
-                place = focus.trail if is_waiting else stacks.settled(self._samples)
+                place = focus.trail if is_waiting else stacks.settled(self._motion.trails)
                 self._send(place, self._findings(focus))
         elif (
             was_still
@@ -285,15 +235,17 @@ class Probe:
             focus,
             survey,
             is_joining_or_leaving=join.get("state") == "Joining" or join.get("leaving", False),
-            has_stayed=all(it == focus.trail for it in list(self._samples)[-3:]),
+            has_stayed=self._motion.has_stayed_at(focus.trail),
             is_ahead_of_gpu=self.gpu.step < self.training.steps,
             is_dispensable=self.is_dispensable,
         )
-        is_gpu_busy = self._gpu_busy_ticks >= TICKS_UNTIL_STILL and not self.groups.unobserved
+        is_gpu_busy = (
+            self._motion.gpu_busy_ticks >= TICKS_UNTIL_STILL and not self.groups.unobserved
+        )
         if rank.is_joining_or_leaving or survey.own or survey.unfinished or is_gpu_busy:
             read = self._reader.ask(rank, is_gpu_busy)
         # A survey takes several looks, which agree only if nothing has moved between them.
-        if channels is None or self._pulse[0] != self._movement():
+        if channels is None or self._motion.has_moved_since_pulse():
             return {}
         return {"channels": channels, "lone": focus.is_lone, **(read or {})}
 
@@ -319,7 +271,7 @@ class Probe:
             {
                 **self.identity,
                 "beat": self._beats,
-                "pulse": self._moves,
+                "pulse": self._motion.moves,
                 "stage": self._stage,
                 "mainThread": f"0x{self.main_thread:016x}",
                 "stack": {**stacks.stack_json(trail), "thread": self._thread_name},
@@ -336,7 +288,7 @@ class Probe:
                 "otherTransport": "horovod.torch" in sys.modules or _uses_rpc(),
                 "model": training.model,
                 "checkups": list(training.checkups),
-                "pace": self._pace.json(),
+                "pace": self._motion.pace.json(),
                 "raised": self.endings.raised,
                 "exit": exit and {"code": exit.get("code"), "place": exit["place"]},
                 "limits": [f"{subject}: {why}" for subject, why in list(limits.items())],

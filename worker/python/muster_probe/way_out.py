@@ -41,6 +41,7 @@ def _waits_for_gpu(rank: Standstill) -> bool:
 
 def _find_way_out(rank: Standstill) -> Json | None:
     from .handlers import find_handler, may_abort
+    from .source import sleeps
 
     focus, unfinished = rank.focus, rank.survey.unfinished
     on_gpu = [it for it in unfinished if it.channel.backend == "nccl"]
@@ -48,7 +49,9 @@ def _find_way_out(rank: Standstill) -> Json | None:
     if any(handling == _ONLY_ENDS_THE_CALL or (it.via and it.via.can_recover) for it in on_gpu):
         return {"kind": "Recovery"}
     is_in_call = rank.is_joining_or_leaving or bool(rank.survey.own)
-    if not is_in_call and not (rank.has_stayed and (not on_gpu or _waits_for_gpu(rank))):
+    # One that waits for a thread does not get that thread's errors.
+    seems_blocked = _waits_for_gpu(rank) if on_gpu else not sleeps(focus.lines)
+    if not is_in_call and not (rank.has_stayed and seems_blocked):
         return UNKNOWN
     if rank.is_dispensable:
         return {"kind": "Parent"}
