@@ -307,6 +307,7 @@ raise ValueError
 @pytest.mark.parametrize("stage", [1, 3])
 def test_a_step_of_deepspeed_counts_once(muster: Muster, stage):
     script = f"""import deepspeed, torch
+deepspeed.ops.__compatible_ops__.clear()  # Or it compiles one for minutes.
 net = torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.Linear(8, 1))
 groups = [{{"params": list(layer.parameters())}} for layer in net]
 config = dict(train_micro_batch_size_per_gpu=4, gradient_accumulation_steps=2)
