@@ -164,6 +164,29 @@ print(caught)
     assert muster.run(command=PYTHON).lines_of(0) == ["100"]
 
 
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_signal_handler_runs_after_backward_and_not_inside_it(muster: Muster, fails):
+    script = f"""import ctypes, functools, signal
+def save(*_):
+    print("in a pass:", torch._C._current_graph_task_id() != -1)
+    raise SystemExit(0)
+signal.signal(signal.SIGUSR1, save)
+model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(8, 1))
+print(signal.getsignal(signal.SIGUSR1) is save, signal.signal(signal.SIGUSR1, save) is save)
+# A hook in C, which runs no handler itself.
+kill = map(ctypes.CDLL(None).__getattr__("raise"), [int(signal.SIGUSR1)])
+saved = torch.ones(4, 8, requires_grad=True).exp()
+loss = model(saved * 2).sum()
+loss.register_hook(functools.partial(next, map({{}}.get, kill)))
+if {fails}:
+    saved.add_(1)
+loss.backward()
+print("went on")
+"""
+    on, off = with_and_without(muster, WORLD + script)
+    assert on == off == ["[rank 0] True True", "[rank 0] in a pass: False"]
+
+
 def test_a_handled_out_of_memory_error_frees_what_it_should(muster: Muster):
     script = """import weakref
 def train():

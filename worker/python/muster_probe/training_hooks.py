@@ -10,6 +10,7 @@ from .channels import Call, CounterChannel, GroupChannel
 from .groups import has_hooks
 from .probe import Probe
 from .safety import Invocation, guarded, watch
+from .signal_hooks import keep_handlers_out_of_backward
 from .stacks import frame_json
 from .training import shape_of_model
 
@@ -30,6 +31,8 @@ def watch_models(probe: Probe, module: Any) -> None:
             probe.gpu.device = device.index
             if isinstance(channel, CounterChannel):
                 wrap_backward(probe, channel)
+        if device.type == "cpu" and has_hooks():
+            keep_handlers_out_of_backward()
         shape = shape_of_model(model)
         call = probe.calls.begin_setup(f"{group.name} DDP", "DDP", group.ranks)
         where = {"channel": channel.id, "ordinal": call.number, "place": frame_json(call.place)}
