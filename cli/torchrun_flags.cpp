@@ -47,6 +47,8 @@ constexpr std::array kFlags{
     Flag{"--rdzv-id", "ID", Needless, "TORCHELASTIC_RUN_ID is the job's id"},
     Flag{"--rdzv-conf", "TEXT", Needless, "nodes are awaited for failurePolicy.startTimeout"},
     Flag{"--monitor-interval", "SECONDS", Needless, "muster sees a rank's end at once"},
+    Flag{"--exit-barrier-timeout", "SECONDS", Needless,
+         "each node waits until all ranks have ended"},
     Flag{"--start-method", "NAME", Needless, "each rank is a new process"},
     Flag{"--run-path", nullptr, Needless, "each rank is a new process"},
     Flag{"--tee", "STREAMS", Needless, "each rank's output is both shown and kept", "-t"},
