@@ -301,3 +301,11 @@ def test_over_rest(muster: Muster, server: Server):
     assert (events.count("TrialSucceeded"), events[-1]) == (3, "Succeeded")
     assert server.request("DELETE", path).status == 204
     assert server.get("/v1/jobs").json()["items"] == []
+
+
+def test_a_mistyped_kind_is_not_sent_to_another_route(muster: Muster):
+    wide = "\uff33\uff57\uff45\uff45\uff50"
+    file = muster.write(
+        "sweep.yaml", f"apiVersion: muster.dev/v1\nkind: {wide}\nspec: {{space: {{}}}}\n"
+    )
+    assert "fix: write Sweep" in muster("plan", file, code=2).err
