@@ -1,6 +1,5 @@
 """`make test-gpu`, on the emulated GPU."""
 
-import os
 import re
 import subprocess
 import sys
@@ -9,11 +8,9 @@ from pathlib import Path
 import pytest
 from harness import BIN, ROOT, Muster, Result
 from harness.library import BUILD, give_emulated_gpus, needs_library
+from harness.pythons import python_with_pytorch
 
 pytestmark = needs_library
-
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-PYTHON_2_14 = CACHE / "muster/programs/pytorch-2.14/bin/python"
 
 
 @pytest.fixture
@@ -74,13 +71,12 @@ def test_a_gpu_that_learns_otherwise_than_the_cpu_is_found(monkeypatch: pytest.M
 
 @pytest.mark.slow
 def test_a_kit_builds_the_plugin_for_pytorch_2_14_and_trains_on_it():
-    if not PYTHON_2_14.exists():
-        pytest.skip("`make test-full` installs PyTorch 2.14, unless PACKAGES=off")
+    python = python_with_pytorch("2.14")
     # Kept between runs, since it takes minutes to compile.
     build = BUILD / "pytorch-2.14"
     make = ["make", "-C", ROOT, "PACKAGES=off", f"KIT={build}-kit"]
     subprocess.run([*make, "gpu-kit", f"BUILD={BUILD}"], check=True)
-    options = [f"BUILD={build}", f"PYTHON={PYTHON_2_14}", "GPU=emulated", "ONLY=probe 2-ranks-nccl"]
+    options = [f"BUILD={build}", f"PYTHON={python}", "GPU=emulated", "ONLY=probe 2-ranks-nccl"]
     table = subprocess.check_output([*make, "test-gpu", *options], text=True)
     assert (
         "3 passed, 0 failed, 0 skipped on the emulated GPU (1 device), with PyTorch 2.14" in table
