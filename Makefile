@@ -58,7 +58,6 @@ demo: all
 	$(MUSTER) run examples/fashion-mnist.yaml
 
 image: all
-	@$(if $(IMAGE_BUILDER)$(shell command -v podman || command -v docker),,$(call packages,image))
 	scripts/build-images.sh '$(BUILD)/bin' '$(BUILD)' muster $(if $(filter off,$(RUNTIME)),,muster-train)
 
 package: all

@@ -45,7 +45,8 @@ struct Pulled {
   int files = 0;
   int fetched = 0;  // the others were here already
   std::int64_t bytes = 0;
-  Words changing = {};  // left out, because the job was writing them
+  Words left_out = {};   // each with the reason
+  Words set_aside = {};  // the new names of what was in the way
 };
 
 class Backend {

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "controller/sweeps/driver.h"
 #include "jobspec/detached_start.h"
+#include "jobspec/sealing.h"
 
 namespace muster {
 namespace {
@@ -29,6 +30,7 @@ class DriveCommand : public Command {
     const Fd only_driver = alive_ ? Fd() : try_lock(directory.launch(1).alive());
     if (!alive_ && !only_driver) throw Error(Fault::Conflict, record->id + " has a driver already");
     raise_open_file_limit();
+    unseal_secrets(directory);
     Controller controller(directory.path().parent_path().parent_path(), site_profile());
     Driver driver(controller, directory, *record);
     try {

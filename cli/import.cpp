@@ -4,9 +4,17 @@
 #include "common/yaml.h"
 #include "jobspec/job_file.h"
 #include "jobspec/launchers.h"
+#include "jobspec/substitution.h"
 
 namespace muster {
 namespace {
+
+// A manifest knows nothing of muster's references.
+void keep_as_written(Value& value) {
+  value.text = escape_references(value.text);
+  for (auto& item : value.items) keep_as_written(item);
+  for (auto& member : value.members) keep_as_written(member.value);
+}
 
 class ImportCommand : public Command {
  public:
@@ -20,7 +28,10 @@ class ImportCommand : public Command {
     const std::string source = file_ == "-" ? "<stdin>" : file_;
     Words notes;
     const Value manifest = find_pytorchjob(read_document(file_), source, notes);
-    const Imported imported = import_pytorchjob(manifest, entrypoint());
+    Imported imported = import_pytorchjob(manifest, entrypoint());
+    for (Member& field : imported.job["spec"].members) {
+      if (contains(Words{"command", "shell", "env"}, field.key)) keep_as_written(field.value);
+    }
     append(notes, imported.notes);
     const std::string job = write_yaml(imported.job);
     check(job, manifest);

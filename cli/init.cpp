@@ -11,11 +11,9 @@
 namespace muster {
 namespace {
 
-constexpr const char* kSchema = "trainingjob.schema.json";
-
 // With the user's umask, as any file of a project has.
-void write_project_file(const fs::path& path, std::string_view text, int flags) {
-  const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666));
+void write_project_file(const fs::path& path, std::string_view text) {
+  const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (!file && errno == EEXIST) {
     throw Error(Fault::Conflict, path.string() + " exists already",
                 "name another file, as in `muster init other.yaml`");
@@ -25,6 +23,19 @@ void write_project_file(const fs::path& path, std::string_view text, int flags) 
                 "create it first");
   }
   if (!file || !write_all(file.get(), text)) throw system_error("write " + path.string());
+}
+
+// Where `schema` is already, or else a name beside `job_file` that nothing has.
+fs::path place_for_schema(const fs::path& job_file, const std::string& schema) {
+  for (int number = 1;; ++number) {
+    fs::path path = job_file.parent_path() / formatted("trainingjob{}.schema.json",
+                                                       number > 1 ? formatted("-{}", number) : "");
+    if (path == job_file) continue;
+    std::error_code ignored;
+    if (job_file == "-" || !fs::exists(fs::symlink_status(path, ignored)) ||
+        (fs::is_regular_file(path, ignored) && read_file(path) == schema))
+      return path;
+  }
 }
 
 class InitCommand : public Command {
@@ -48,10 +59,13 @@ class InitCommand : public Command {
     const auto launcher = find_launcher(command_);
     const auto ranks = launcher && launcher->processes() ? launcher->ranks_per_node(1) : 2;
     Words words;
-    for (const auto& word : command_) words.emplace_back(trim(write_yaml(word)));
+    for (const auto& word : command_)
+      words.emplace_back(trim(write_yaml(escape_references(word, sample_substitutions({})))));
+    const std::string schema_text = write_json(job_schema(), Layout::Indented);
+    const fs::path schema = place_for_schema(path, schema_text);
     const std::string text = substitute(
         embedded_file("starter.yaml.in"),
-        {{"schema", kSchema},
+        {{"schema", schema.filename()},
          {"name", std::string(trim(write_yaml(job_name_from(folder.filename().string()))))},
          {"command", "[" + join(words, ", ") + "]"},
          {"ranks", ranks ? formatted("ranksPerNode: {}", *ranks) : "# ranksPerNode: 2"}});
@@ -59,9 +73,8 @@ class InitCommand : public Command {
       print(text);
       return 0;
     }
-    write_project_file(path, text, O_EXCL);
-    const fs::path schema = path.parent_path() / kSchema;
-    write_project_file(schema, write_json(job_schema(), Layout::Indented), O_TRUNC);
+    write_project_file(path, text);
+    if (!path_exists(schema)) write_project_file(schema, schema_text);
     print(formatted("Wrote {}, and {} for editors. Next: muster run {}\n", path.string(),
                     schema.string(), shell_quote(path.string())));
     return 0;

@@ -83,7 +83,8 @@ Loaded JobArguments::load(Purpose purpose, const Words& command, const Value& de
   // It may be a pipe, which can be read only once.
   const std::string bytes = file_ ? read_document(*file_) : "";
   const auto read = [&] {
-    Loaded loaded = file_ ? load_file(*file_, bytes, options) : load_job_command(command, options);
+    Loaded loaded = file_ ? load_file(*file_, bytes, options)
+                          : load_job_command(torchrun_.as_typed(command), options);
     if (purpose == Purpose::Run) use_allocation_if_left_open(loaded);
     return loaded;
   };

@@ -1,4 +1,5 @@
 #include "backends/kubernetes/manifests.h"
+#include "backends/kubernetes/storage.h"
 #include "backends/kubernetes/sweep_resource.h"
 #include "cli/job_service.h"
 #include "common/sequences.h"
@@ -138,9 +139,22 @@ class KubernetesService : public JobService {
     return {};
   }
 
-  static Problems problems_of(const JobSpec& spec) {
+  // The operator refuses these too, and has the last word where we may not look.
+  Problems problems_of_storage(const JobSpec& spec) {
+    try {
+      const std::string id = new_job_id("job");
+      const StorageFacts facts = look_at_storage(*api_, name_space_, spec, id);
+      if (!facts.classes_are_hidden) return plan_storage(spec, id, facts).problems;
+    } catch (const ApiError& error) {
+      if (error.code() != 403) throw;
+    }
+    return {};
+  }
+
+  Problems problems_of(const JobSpec& spec) {
     Problems problems = missing_variables(spec, current_environment());
     append(problems, masks_in(spec));
+    if (problems.empty()) problems = problems_of_storage(spec);
     return problems;
   }
 

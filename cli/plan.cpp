@@ -5,6 +5,7 @@
 #include "common/sequences.h"
 #include "controller/controller.h"
 #include "jobspec/device_warnings.h"
+#include "jobspec/paths.h"
 #include "jobspec/rank_environment.h"
 #include "jobspec/search_space.h"
 #include "jobspec/validation.h"
@@ -22,7 +23,9 @@ std::vector<Row> rows_of(const TrainingJob& job, const RankPlan& plan) {
   const JobSpec& spec = job.spec;
   // The id is drawn at submission, so what depends on it is shown as it is written.
   const AttemptFacts attempt{
-      "${job.id}", spec.checkpoint_dir.empty() ? "${job.checkpointDir}" : spec.checkpoint_dir, {}};
+      "${job.id}",
+      spec.checkpoint_dir.empty() ? "${job.checkpointDir}" : checkpoint_dir_for(spec, "${job.id}"),
+      {}};
   std::vector<Row> rows;
   for (const NodePlan& node : plan) {
     const auto processes = rank_processes(spec, attempt, node, {});

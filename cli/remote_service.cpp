@@ -168,8 +168,7 @@ class RemoteService : public JobService {
       unfinished.erase(0, whole);
       return true;
     };
-    // cpprestsdk would keep in memory all that our own reader has not yet taken.
-    checked(send({"GET", target}, take, streaming_client().get()));
+    checked(send({"GET", target}, take, new_client().get()));
   }
 
   void stream_logs(const std::string& path, const LogQuery& query, const LogSink& sink) {
@@ -250,8 +249,8 @@ class RemoteService : public JobService {
     }
   }
 
-  [[nodiscard]] std::unique_ptr<HttpClient> streaming_client() const {
-    return make_streaming_client(url_, kTimeout, tls_, 0s);
+  [[nodiscard]] std::unique_ptr<HttpClient> new_client() const {
+    return make_private_client(url_, kTimeout, tls_, 0s);
   }
 
   // A stream brings its own client, so that it does not hold up other calls.
@@ -277,9 +276,8 @@ class RemoteService : public JobService {
   std::string token_;
   TlsOptions tls_;
   std::mutex mutex_;
-  // cpprestsdk does not say what is wrong with a certificate.
-  std::unique_ptr<HttpClient> client_ =
-      url_.scheme == "https" ? streaming_client() : make_http_client(url_, kTimeout);
+  // cpprestsdk neither says what is wrong with a certificate, nor shows whom it has connected to.
+  std::unique_ptr<HttpClient> client_ = new_client();
 };
 
 }  // namespace

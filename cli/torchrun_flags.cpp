@@ -10,6 +10,7 @@
 #include "common/network.h"
 #include "common/process.h"
 #include "jobspec/launchers.h"
+#include "jobspec/substitution.h"
 
 namespace muster {
 namespace {
@@ -178,6 +179,17 @@ std::optional<Override> agree_with_launcher(const JobSpec& spec, std::string& no
   return std::nullopt;
 }
 
+std::string note_on_references(const JobSpec& spec, const Words& command) {
+  const Substitutions values = sample_substitutions(spec);
+  for (const auto& name : references_in(join(command, " "))) {
+    if (!values.contains(name)) continue;
+    return formatted(
+        "muster: the script gets ${{{}}} as it is typed; for its value, write `-- python SCRIPT`\n",
+        name);
+  }
+  return {};
+}
+
 bool names_another_machine(const std::string& address) {
   const std::string host = Endpoint::parse(address, 0).host;
   return !is_loopback(host) && host != "localhost";
@@ -216,6 +228,11 @@ void TorchrunFlags::mark_script(Words& arguments, const std::vector<Option>& all
     takes_any_name |= contains(Words{"-m", "--module", "--no-python", "--no_python"}, *word);
     if (takes_value(*word, all_options) && ++word == arguments.end()) return;
   }
+}
+
+Words TorchrunFlags::as_typed(Words command) const {
+  for (auto& word : command) word = has_script_ ? escape_references(word) : word;
+  return command;
 }
 
 std::optional<std::string> TorchrunFlags::given(const std::string& flag) const {
@@ -319,7 +336,8 @@ std::vector<Override> TorchrunFlags::settle(const JobSpec& spec, const Words& co
   }
   if (has_script_) {
     overrides.push_back(Override::of_flag("command line", "spec.command",
-                                          Value::list_of(command_for(spec, command))));
+                                          Value::list_of(as_typed(command_for(spec, command)))));
+    notes += note_on_references(spec, command);
   }
   print_error(notes);
   return overrides;

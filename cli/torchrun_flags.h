@@ -13,6 +13,8 @@ class TorchrunFlags {
   std::vector<Option> options();
   // Puts "--" before a script, because what follows it is its own.
   void mark_script(Words& arguments, const std::vector<Option>& all_options);
+  // Nothing that follows a script is one of muster's references.
+  [[nodiscard]] Words as_typed(Words command) const;
 
   // What the flags set, but for a number of ranks that depends on the machine.
   [[nodiscard]] std::vector<Override> overrides() const;

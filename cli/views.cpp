@@ -29,6 +29,14 @@ std::string step_and_metrics(const JobStatus& status) {
                         ? formatted("{}={:.0f}", printable(name), value)
                         : formatted("{}={:.4g}", printable(name), value));
   }
+  for (const auto& name : status.not_finite) parts.push_back(printable(name) + "=NaN/inf");
+  return join(parts, "  ");
+}
+
+std::string unreadable_values(const JobStatus& status) {
+  Words parts;
+  for (const auto& [name, text] : status.unreadable)
+    parts.push_back(formatted("{}={}", name, text));
   return join(parts, "  ");
 }
 
@@ -149,6 +157,7 @@ std::string job_details(const TrainingJob& job, Timestamp time) {
   if (status.start_time) add("time:", run_time(status, time));
   add("time spent:", time_spent(status, time));
   add("progress:", step_and_metrics(status));
+  add("not a number:", unreadable_values(status));
   if (status.master) add("master:", formatted("{}:{}", status.master->addr, status.master->port));
   if (status.restarts > 0) add("restarts:", std::to_string(status.restarts));
   if (status.disruptions > 0) add("disruptions:", std::to_string(status.disruptions));

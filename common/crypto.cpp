@@ -3,11 +3,14 @@
 // OpenSSL's newer interface would bring its provider machinery, megabytes and dlopen, into the
 // static agent.
 #define OPENSSL_API_COMPAT 10101
+#include <openssl/aes.h>
 #include <openssl/crypto.h>
+#include <openssl/modes.h>
 #include <openssl/sha.h>
 #include <sys/random.h>
 
 #include <array>
+#include <boost/beast/core/detail/base64.hpp>
 #include <initializer_list>
 
 #include "common/error.h"
@@ -15,6 +18,8 @@
 
 namespace muster {
 namespace {
+
+namespace base64 = boost::beast::detail::base64;
 
 std::string digest(std::initializer_list<std::string_view> parts) {
   SHA256_CTX context;
@@ -31,14 +36,33 @@ std::string hex(std::string_view bytes) {
   return text;
 }
 
+std::string random_bytes(std::size_t count) {
+  std::string bytes(count, '\0');
+  if (getrandom(bytes.data(), count, 0) != static_cast<ssize_t>(count))
+    throw system_error("get random bytes");
+  return bytes;
+}
+
+unsigned char* bytes_of(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
+
+std::string apply_key_stream(std::string_view key, std::string counter, std::string text) {
+  std::string own_key = digest({hmac_sha256(key, "encryption")});
+  AES_KEY schedule;
+  AES_set_encrypt_key(bytes_of(own_key), 256, &schedule);
+  std::string block(AES_BLOCK_SIZE, '\0');
+  unsigned used = 0;
+  CRYPTO_ctr128_encrypt(bytes_of(text), bytes_of(text), text.size(), &schedule, bytes_of(counter),
+                        bytes_of(block), &used, [](const auto* in, auto* out, const void* with) {
+                          AES_encrypt(in, out, static_cast<const AES_KEY*>(with));
+                        });
+  return text;
+}
+
 }  // namespace
 
 std::string random_name(std::size_t length) {
   constexpr std::string_view kAlphabet = "bcdfghjkmnpqrstvwxz23456789";
-  std::string name(length, '\0');
-  if (getrandom(name.data(), length, 0) != static_cast<ssize_t>(length)) {
-    throw system_error("get random bytes");
-  }
+  std::string name = random_bytes(length);
   for (char& c : name) c = kAlphabet[static_cast<unsigned char>(c) % kAlphabet.size()];
   return name;
 }
@@ -54,25 +78,32 @@ std::string hmac_sha256(std::string_view key, std::string_view message) {
   return hex(digest({outer, digest({inner, message})}));
 }
 
+std::string encrypt(std::string_view key, std::string_view text) {
+  const std::string start = random_bytes(AES_BLOCK_SIZE);
+  return start + apply_key_stream(key, start, std::string(text));
+}
+
+std::string decrypt(std::string_view key, std::string_view bytes) {
+  if (bytes.size() < AES_BLOCK_SIZE) return {};
+  return apply_key_stream(key, std::string(bytes.substr(0, AES_BLOCK_SIZE)),
+                          std::string(bytes.substr(AES_BLOCK_SIZE)));
+}
+
 bool same_secret(std::string_view a, std::string_view b) {
   return CRYPTO_memcmp(digest({a}).data(), digest({b}).data(), SHA256_DIGEST_LENGTH) == 0;
 }
 
+std::string encode_base64(std::string_view bytes) {
+  std::string text(base64::encoded_size(bytes.size()), '\0');
+  base64::encode(text.data(), bytes.data(), bytes.size());
+  return text;
+}
+
 std::string decode_base64(std::string_view text) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string bytes;
-  unsigned bits = 0;
-  int count = 0;
-  for (const char c : text) {
-    const auto digit = kDigits.find(c);
-    if (digit == std::string_view::npos) continue;
-    bits = bits << 6 | static_cast<unsigned>(digit);
-    count += 6;
-    if (count < 8) continue;
-    count -= 8;
-    bytes += static_cast<char>(bits >> count);
-  }
+  std::string digits(text);
+  std::erase_if(digits, [](unsigned char c) { return std::isspace(c) != 0; });
+  std::string bytes(digits.size(), '\0');
+  bytes.resize(base64::decode(bytes.data(), digits.data(), digits.size()).first);
   return bytes;
 }
 

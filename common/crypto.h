@@ -13,10 +13,15 @@ inline std::string random_token() { return random_name(40); }
 std::string sha256(std::string_view data);
 std::string hmac_sha256(std::string_view key, std::string_view message);
 
+// AES-256 in counter mode, with a random start. It hides a text, and a signature must vouch for it.
+std::string encrypt(std::string_view key, std::string_view text);
+std::string decrypt(std::string_view key, std::string_view bytes);
+
 // Takes the same time wherever the two differ.
 bool same_secret(std::string_view a, std::string_view b);
 
-// Skips whatever is not of its alphabet, such as line breaks and padding.
+std::string encode_base64(std::string_view bytes);
+// Skips line breaks and spaces.
 std::string decode_base64(std::string_view text);
 
 }  // namespace muster

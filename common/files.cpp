@@ -12,6 +12,7 @@
 #include "common/crypto.h"
 #include "common/error.h"
 #include "common/folder_sync.h"
+#include "common/late_files.h"
 #include "common/text.h"
 
 namespace muster {
@@ -82,9 +83,13 @@ void append_to_file(const fs::path& path, std::string_view content) {
 void make_directories(const fs::path& path) {
   if (path.empty() || is_folder(path)) return;
   if (path.parent_path() != path) make_directories(path.parent_path());
-  if (mkdir(path.c_str(), 0700) != 0 && (errno != EEXIST || !is_folder(path))) {
-    throw system_error("create the folder " + path.string());
-  }
+  if (mkdir(path.c_str(), 0700) == 0) return;
+  const int cause = errno;
+  // Another machine has just made it.
+  if (struct stat about{}; cause == EEXIST && lstat(path.c_str(), &about) != 0) await_file(path);
+  if (cause == EEXIST && is_folder(path)) return;
+  errno = cause;
+  throw system_error("create the folder " + path.string());
 }
 
 std::vector<std::string> list_directory(const fs::path& path) {

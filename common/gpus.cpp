@@ -104,6 +104,12 @@ std::string sign_of_gpu(const fs::path& root) {
   return {};
 }
 
+bool has_accelerator_files() {
+  return std::ranges::any_of(
+      Words{"nvidiactl", "kfd", "dri", "dxg", "accel", "accel0", "neuron0", "davinci0"},
+      [](const std::string& name) { return path_exists("/dev/" + name); });
+}
+
 std::map<std::string, Words> gpu_users(const Environment& environment) {
   std::string listing;
   try {

@@ -31,6 +31,9 @@ GpuPool find_gpus(const Environment& environment, Identify identify = Identify::
 // What shows, without nvidia-smi, that the machine at `root` has an NVIDIA GPU; or nothing.
 std::string sign_of_gpu(const fs::path& root = "/");
 
+// Whether there are device files of a GPU or another accelerator, of any make.
+bool has_accelerator_files();
+
 // Programs that hold each GPU now, by UUID: "python (pid 4711)".
 std::map<std::string, Words> gpu_users(const Environment& environment);
 

@@ -1,5 +1,7 @@
 #include "common/process.h"
 
+#include <link.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,15 +11,19 @@
 #include <csignal>
 #include <cstring>
 #include <map>
+#include <set>
+#include <span>
 
 #include "common/error.h"
 #include "common/fd.h"
 #include "common/files.h"
+#include "common/pauses.h"
 
 namespace muster {
 namespace {
 
 constexpr std::size_t kMostCaptured = 16 << 20;
+constexpr Duration kLongestTurn = 1s;
 
 // Children by parent. A process's name may hold anything, so fields count from its last ")".
 std::multimap<pid_t, ProcessInfo> process_tree() {
@@ -105,7 +111,7 @@ Captured capture(Spawn request, Duration timeout) {
   };
   const Pacer pacer(50ms);
   // The end is the exit, not the closing of the pipes: a daemon that it started may hold those.
-  for (const Instant deadline = now() + timeout; now() < deadline;) {
+  for (Countdown time(timeout, kLongestTurn); !time.is_over();) {
     int status = 0;
     const pid_t ended = waitpid(pid, &status, WNOHANG);
     if (ended < 0) throw system_error("learn how " + request.command[0] + " ended");
@@ -148,14 +154,42 @@ std::vector<ProcessInfo> descendants(const std::vector<pid_t>& except) {
   return found;
 }
 
-std::vector<ProcessInfo> kill_descendants(Duration patience, const OnExit& on_exit) {
+std::vector<ProcessInfo> kill_descendants(Duration patience, const OnExit& on_exit,
+                                          const Deputies& deputies) {
   const Pacer pacer(100ms);
-  for (const Instant deadline = now() + patience; reap_children(on_exit);) {
-    if (now() >= deadline) return descendants();
-    for (const auto& process : living_descendants()) kill(process.pid, SIGKILL);
-    sleep_for(pacer.pause());
+  std::set<pid_t> killed;
+  for (Countdown time(patience, kLongestTurn); reap_children(on_exit); sleep_for(pacer.pause())) {
+    const bool is_over = time.is_over();
+    std::vector<pid_t> last, first;
+    for (const auto& process : living_descendants())
+      (contains(deputies.names, process.command) ? last : first).push_back(process.pid);
+    for (const pid_t pid : last) kill(pid, deputies.signal);
+    // One that has been sent SIGKILL starts no more, however long it takes to die.
+    bool has_found_more = false;
+    for (const pid_t pid : first) {
+      kill(pid, SIGKILL);
+      has_found_more |= killed.insert(pid).second;
+    }
+    if (has_found_more && !is_over) continue;
+    for (const pid_t pid : last) kill(pid, SIGKILL);
+    if (is_over) return descendants();
   }
   return {};
+}
+
+void preload_own_program() {
+  const auto preload = [](dl_phdr_info* program, std::size_t /*size*/, void* /*data*/) {
+    const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+    for (const auto& part : std::span(program->dlpi_phdr, program->dlpi_phnum)) {
+      if (part.p_type != PT_LOAD) continue;
+      const std::uintptr_t start = program->dlpi_addr + part.p_vaddr;
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      madvise(reinterpret_cast<void*>(start - start % page), part.p_filesz + start % page,
+              MADV_WILLNEED);
+    }
+    return 1;
+  };
+  dl_iterate_phdr(preload, nullptr);
 }
 
 std::string own_program_path() {

@@ -56,9 +56,19 @@ struct ProcessInfo {
 // Living descendants of this process, without those in `except` and theirs.
 std::vector<ProcessInfo> descendants(const std::vector<pid_t>& except = {});
 
+// Descendants that kill all below them when they get `signal`, by their names as ps shows them.
+struct Deputies {
+  Words names;
+  int signal = 0;
+};
+
 // Kills and reaps until no child is left. Returns those that outlast `patience`, as a process in
-// uninterruptible I/O does.
-std::vector<ProcessInfo> kill_descendants(Duration patience, const OnExit& on_exit = {});
+// uninterruptible I/O does. `deputies` get their signal first, and SIGKILL last.
+std::vector<ProcessInfo> kill_descendants(Duration patience, const OnExit& on_exit = {},
+                                          const Deputies& deputies = {});
+
+// Reads all of this program now, and not page by page when its storage may have stalled.
+void preload_own_program();
 
 std::string own_program_path();
 

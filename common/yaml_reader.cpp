@@ -38,8 +38,8 @@ struct Extent {
 // yaml-cpp's own tree accepts duplicate keys and alias cycles, so ours is built from its events.
 class TreeBuilder : public YAML::EventHandler {
  public:
-  TreeBuilder(const YamlSource& source, Problems& problems)
-      : source_(source), problems_(problems) {}
+  TreeBuilder(const YamlSource& source, Problems& problems, Scalars scalars)
+      : source_(source), problems_(problems), scalars_(scalars) {}
 
   Value take() { return std::move(root_); }
 
@@ -61,7 +61,7 @@ class TreeBuilder : public YAML::EventHandler {
     if (!plain) check_tag(mark, tag);
     if (text.find('\0') != std::string::npos) fail(mark, "text holds a NUL", "remove the \\0");
     if (!open_.empty() && !open_.back().key) open_.back().key_merges = plain && text == "<<";
-    add_scalar(plain ? Value::plain(text) : Value(mend_escapes(text)), mark, anchor);
+    add_scalar(plain ? bare_scalar(text, scalars_) : Value(mend_escapes(text)), mark, anchor);
   }
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -225,6 +225,7 @@ class TreeBuilder : public YAML::EventHandler {
 
   const YamlSource& source_;
   Problems& problems_;
+  Scalars scalars_;
   Value root_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, std::pair<Value, Extent>> anchors_;
@@ -259,9 +260,10 @@ std::string adapt_json(std::string text) {
   return adapted;
 }
 
-Value build_tree(const std::string& text, const YamlSource& source, Problems& problems) {
+Value build_tree(const std::string& text, const YamlSource& source, Problems& problems,
+                 Scalars scalars) {
   std::istringstream stream(text);
-  TreeBuilder builder(source, problems);
+  TreeBuilder builder(source, problems, scalars);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
@@ -274,7 +276,30 @@ Value build_tree(const std::string& text, const YamlSource& source, Problems& pr
 
 }  // namespace
 
-Value parse_yaml(std::string_view bytes, const std::string& source, Problems& problems) {
+std::optional<std::string> usual_spelling(const std::string& bare) {
+  if (contains(Words{"yes", "Yes", "YES", "on", "On", "ON"}, bare)) return "true";
+  if (contains(Words{"no", "No", "NO", "off", "Off", "OFF"}, bare)) return "false";
+  if (bare.empty() || bare[0] == '_') return std::nullopt;
+  const std::string digits = replace_all(bare, "_", "");
+  if (digits != bare && Value::plain(digits).is(Kind::Number)) return digits;
+  const int base = bare.starts_with("0x") ? 16 : bare.starts_with("0b") ? 2 : 0;
+  if (base == 0) return std::nullopt;
+  std::uint64_t number = 0;
+  const char* end = digits.data() + digits.size();
+  const auto read = std::from_chars(digits.data() + 2, end, number, base);
+  if (read.ec != std::errc() || read.ptr != end) return std::nullopt;
+  return std::to_string(number);
+}
+
+Value bare_scalar(std::string spelling, Scalars scalars) {
+  Value value = Value::plain(std::move(spelling));
+  const auto usual = scalars == Scalars::AsPyYaml ? usual_spelling(value.text) : std::nullopt;
+  if (usual) value.kind = Value::plain(*usual).kind;
+  return value;
+}
+
+Value parse_yaml(std::string_view bytes, const std::string& source, Problems& problems,
+                 Scalars scalars) {
   const Position start{Position::named(source).source, 1, 1};
   if (bytes.size() > kMaxDocumentBytes) {
     throw InvalidDocument({{"", "the file is larger than 1 MiB",
@@ -284,8 +309,8 @@ Value parse_yaml(std::string_view bytes, const std::string& source, Problems& pr
   const YamlSource lines(text, start);
   // The parser notices an unclosed quote only when no white space ends the file.
   Problems repeated;
-  build_tree(text.substr(0, text.find_last_not_of(" \t\n") + 1), lines, repeated);
-  Value document = build_tree(text, lines, problems);
+  build_tree(text.substr(0, text.find_last_not_of(" \t\n") + 1), lines, repeated, scalars);
+  Value document = build_tree(text, lines, problems, scalars);
   if (!document.at.source) document.at = start;
   return document;
 }

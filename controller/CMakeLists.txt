@@ -5,11 +5,12 @@ muster_folder(muster_controller
     masking.cpp metric_reader.cpp openapi.cpp page_builder.cpp private_home.cpp profile.cpp
     reconciler.cpp rest_api.cpp routes.cpp submit_request.cpp operator/callers.cpp
     operator/cluster_cache.cpp operator/decision.cpp operator/election.cpp operator/informer.cpp
+    operator/holds.cpp
     operator/job_keeper.cpp operator/launch_review.cpp operator/operator.cpp
     operator/operator_api.cpp operator/pod_logs.cpp operator/status_events.cpp
     operator/sweep_keeper.cpp operator/work_queue.cpp sweeps/driver.cpp sweeps/placement.cpp
-    sweeps/steering.cpp sweeps/sweep_api.cpp sweeps/sweep_directory.cpp sweeps/sweep_logs.cpp
-    sweeps/sweeps.cpp sweeps/trial_ending.cpp
+    sweeps/pruning.cpp sweeps/steering.cpp sweeps/submitter_environment.cpp sweeps/sweep_api.cpp
+    sweeps/sweep_directory.cpp sweeps/sweep_logs.cpp sweeps/sweeps.cpp sweeps/trial_ending.cpp
   USES muster_backends muster_jobfile)
 target_link_libraries(muster_controller PRIVATE SQLite::SQLite3)
 

@@ -19,6 +19,8 @@
 #include "controller/cancel_request.h"
 #include "controller/masking.h"
 #include "controller/reconciler.h"
+#include "jobspec/code_copy.h"
+#include "jobspec/paths.h"
 
 namespace muster {
 namespace {
@@ -101,7 +103,7 @@ Controller::Controller(fs::path home, const Profile& profile)
       allocation_backend_(make_allocation_backend(store_.home(), profile.slurm)) {
   backends_[BackendKind::Local] = make_local_backend();
   backends_[BackendKind::Kubernetes] = make_kubernetes_backend();
-  backends_[BackendKind::Ssh] = make_ssh_backend(store_.home());
+  backends_[BackendKind::Ssh] = make_ssh_backend();
   backends_[BackendKind::Slurm] = make_slurm_backend(store_.home(), profile.slurm);
 }
 
@@ -122,6 +124,9 @@ LaunchPlan Controller::plan(const TrainingJob& job, const std::string& id,
     plan.controller.clear();  // Its reports are fetched, and its paths are the host's to give.
   } else {
     plan.job.spec = relocated(job.spec, plan.dir);
+    // A pod resolves its own, since the operator plans its jobs elsewhere.
+    if (job.spec.backend != BackendKind::Kubernetes)
+      plan.job.spec.checkpoint_dir = checkpoint_dir_for(job.spec, id);
   }
   return plan;
 }
@@ -297,6 +302,23 @@ bool Controller::shows_signs_of_life(const std::string& id) const {
   } catch (const Error&) {
     return false;
   }
+}
+
+void Controller::require_no_checkpoints(const std::string& id) const {
+  const JobDirectory directory = store_.directory(id);
+  const fs::path own = directory.checkpoint_dir({});
+  // Over ssh they are in the job's directory on the host, which goes too.
+  const bool is_remote = path_exists(directory.path() / kMirrorLock);
+  const fs::path copy = copy_in(directory.path());
+  if (!is_remote && is_folder(copy)) {
+    throw Error(Fault::Conflict, formatted("{} may have saved files in {}", id, copy.string()),
+                "copy what you need, and add ?checkpoints=true to delete them too");
+  }
+  if (!is_remote && list_directory(own).empty()) return;
+  throw Error(Fault::Conflict,
+              is_remote ? formatted("{} may have checkpoints on its host", id)
+                        : formatted("{} has checkpoints in {}", id, own.string()),
+              "copy what you need, and add ?checkpoints=true to delete them too");
 }
 
 void Controller::remove(const std::string& id) {

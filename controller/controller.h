@@ -44,6 +44,8 @@ class Controller {
   TrainingJob cancel(const std::string& id, bool force);
   // Throws Fault::Conflict unless the job has ended, or is damaged and shows no sign of life.
   void remove(const std::string& id);
+  // Throws Fault::Conflict if removing the job would delete checkpoints.
+  void require_no_checkpoints(const std::string& id) const;
   // Throws Fault::Conflict if a newer report came before.
   void receive(const std::string& id, const LaunchReport& report);
 

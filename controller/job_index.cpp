@@ -26,7 +26,7 @@ constexpr const char* kDigests =
 
 // FNV-1a. Change its start to have all jobs read again, as when more is masked.
 std::string digest_of(Database::Row columns) {
-  std::uint64_t hash = 0xcbf29ce484222325;
+  std::uint64_t hash = 0xcbf29ce484222326;
   for (const std::string_view column : columns) {
     for (const char c : column) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
   }

@@ -1,17 +1,9 @@
-// Secrets belong in `passEnv`, but people write them into job files, and paste statuses into
-// tickets.
+// People paste statuses into tickets, so a document is shown without its secrets.
 #pragma once
-
-#include <string_view>
 
 #include "jobspec/sweep.h"
 
 namespace muster {
-
-constexpr const char* kMask = "***";
-
-// HF_TOKEN, dbPassword and api-key do; MAX_TOKENS, eos_token and KEY_FILE do not.
-bool names_a_secret(std::string_view name);
 
 // The job as a reader may see it. What is masked in its spec is also masked where its status
 // quotes it.

@@ -144,8 +144,11 @@ void RestApi::add_commands() {
                .path = "/v1/jobs/{id}",
                .name = "deleteJob",
                .summary = "Delete the directory of a job that has ended, by its exact id",
+               .parameters = {{"checkpoints", "Even if it holds checkpoints.", flag_schema()}},
                .status = 204,
                .handle = [this](const Call& call) {
+                 if (!call.parameter<bool>("checkpoints").value_or(false))
+                   controller_.require_no_checkpoints(call.id);
                  controller_.remove(call.id);
                  return HttpResponse{204};
                }});

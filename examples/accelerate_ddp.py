@@ -6,8 +6,7 @@ from torch import nn
 
 
 def main() -> None:
-    # Without cpu=True, ranks that have no GPU would each train a copy of their own.
-    accelerator = Accelerator(cpu=not torch.cuda.is_available())
+    accelerator = Accelerator()
     rank, world_size = accelerator.process_index, accelerator.num_processes
 
     # Ranks start with different weights and data, so only training together makes them agree.

@@ -1,5 +1,6 @@
 # Trains a perceptron across two pods with the built-in runtime. Each node needs Debian's
 # dataset-fashion-mnist package; any other volume that holds its files will do as well.
+# The model is saved on a claim of the default StorageClass; with none, set kubernetes.storage.
 apiVersion: muster.dev/v1
 kind: TrainingJob
 metadata:

@@ -11,8 +11,6 @@ def main() -> None:
         output_dir=os.environ.get("MUSTER_CHECKPOINT_DIR", "checkpoints"),
         max_steps=20,
         logging_steps=5,
-        # Without it, ranks that have no GPU would each train a copy of their own.
-        use_cpu=not torch.cuda.is_available(),
         ddp_find_unused_parameters=False,
         report_to=[],
     )

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "jobspec/spec.h"
+#include "jobspec/links.h"
+#include "jobspec/substitution.h"
 
 namespace muster {
 namespace {
@@ -10,11 +11,6 @@ namespace {
 fs::path normal(const fs::path& path) {
   const fs::path plain = path.lexically_normal();
   return plain.has_filename() ? plain : plain.parent_path();
-}
-
-bool is_within(const fs::path& path, const fs::path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
-         folder.end();
 }
 
 void validate_ssh(const JobSpec& spec, Problems& problems) {
@@ -90,7 +86,13 @@ JobSpec relocated(JobSpec spec, const fs::path& job_dir) {
     if (place) path = normal(copy_in(job_dir) / *place);
     return place.has_value();
   };
-  move_into_copy(spec.working_dir);
+  // For the probe. A trial's copy is of the sweep's, which is of the original.
+  if (move_into_copy(spec.working_dir) && spec.backend != BackendKind::Ssh) {
+    spec.env.emplace("MUSTER_COPY_OF", escape_references(original.working_dir));
+    spec.env["MUSTER_COPY"] = escape_references(spec.working_dir);
+    // uv does not see the packages that the copy's small venv imports, and would install them all.
+    if (is_folder(fs::path(original.working_dir) / ".venv")) spec.env.emplace("UV_NO_SYNC", "1");
+  }
   if (spec.runtime) {
     move_into_copy(spec.runtime->data);
     move_into_copy(spec.runtime->model);
@@ -104,11 +106,10 @@ void write_config_copy(const fs::path& file, const fs::path& job_dir, std::strin
   const fs::path root = normal(copy_in(job_dir));
   for (fs::path above = file.parent_path(); is_within(above, root); above = above.parent_path()) {
     if (!fs::is_symlink(above)) continue;
-    throw Error(
-        Fault::Usage,
-        formatted("`configFile` is in {}, which is a link or is ignored, and so is not copied",
-                  above.lexically_relative(root).string()),
-        "move the file, or take its folder out of .gitignore");
+    throw Error(Fault::Usage,
+                formatted("`configFile` is in {}, which is a link or is too large to copy",
+                          above.lexically_relative(root).string()),
+                "move the file to a folder of the code");
   }
   make_directories(file.parent_path());
   replace_file(file, text);

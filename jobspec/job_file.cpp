@@ -7,6 +7,9 @@
 #include "common/codec.h"
 #include "common/yaml.h"
 #include "jobspec/launchers.h"
+#include "jobspec/paths.h"
+#include "jobspec/printed_document.h"
+#include "jobspec/python_scalars.h"
 #include "jobspec/search_space.h"
 #include "jobspec/substitution.h"
 #include "jobspec/validation.h"
@@ -50,48 +53,6 @@ void read_text_command_as_shell(Value& spec) {
   for (auto& member : spec.members) {
     if (member.key == "command" && member.value.is_scalar()) member.key = "shell";
   }
-}
-
-std::string absolute_path(const std::string& path, const fs::path& base) {
-  const auto home = setting("HOME");
-  if (home && (path == "~" || path.starts_with("~/"))) return *home + path.substr(1);
-  // ".." stays, because after a symbolic link it is not the textual parent.
-  fs::path result;
-  for (const auto& part : base / path) {
-    if (part != "." && !part.empty()) result /= part;
-  }
-  return result;
-}
-
-// `sampled` has a value for every param.
-void resolve_paths(JobSpec& spec, const JobSpec& sampled, const fs::path& base) {
-  if (spec.backend == BackendKind::Kubernetes) return;  // There, paths are the container's.
-  spec.working_dir = absolute_path(spec.working_dir, base);
-  // Over ssh, it is the host's.
-  if (!spec.checkpoint_dir.empty() && spec.backend != BackendKind::Ssh)
-    spec.checkpoint_dir = absolute_path(spec.checkpoint_dir, base);
-  if (spec.config_file) spec.config_file->path = absolute_path(spec.config_file->path, base);
-  if (spec.ssh) {
-    for (auto& path : spec.ssh->include) path = absolute_path(path, base);
-  }
-  if (spec.slurm && spec.slurm->container) {
-    // Anything else is a reference to a registry.
-    std::string& image = spec.slurm->container->image;
-    const bool is_file = image.starts_with('.') || image.starts_with('~') ||
-                         image.ends_with(".sif") || image.ends_with(".sqsh");
-    if (is_file && !contains(image, "://")) image = absolute_path(image, base);
-    for (auto& mount : spec.slurm->container->mounts) {
-      const auto colon = std::min(mount.find(':'), mount.size());
-      mount.replace(0, colon, absolute_path(mount.substr(0, colon), base));
-    }
-  }
-  if (!spec.runtime) return;
-  const Substitutions samples = sample_substitutions(sampled);
-  const auto resolve = [&](std::string& path) {
-    if (!substitute(path, samples).starts_with('/')) path = absolute_path(path, base);
-  };
-  resolve(spec.runtime->data);
-  if (is_model_file(substitute(spec.runtime->model, samples))) resolve(spec.runtime->model);
 }
 
 // The field that could not be read: for a misspelt or misplaced one, the field that was meant.
@@ -168,12 +129,16 @@ bool is_sweep(const Value& document) {
   return meant ? *meant == "Sweep" : document.get("spec").find("space") != nullptr;
 }
 
-void default_to_launcher(TrainingJob& job, const Value& document) {
+void complete_spec(TrainingJob& job, const Value& document, const fs::path& base) {
   default_to_launcher(job.spec, document.get("spec"));
+  expand_paths(job.spec, {}, base);
 }
 
-void default_to_launcher(Sweep& sweep, const Value& document) {
+void complete_spec(Sweep& sweep, const Value& document, const fs::path& base) {
   default_to_launcher(sweep.spec.job, document.get("spec").get("job"));
+  Words searched;
+  for (const auto& [name, dimension] : sweep.spec.space) searched.push_back(name);
+  expand_paths(sweep.spec.job, searched, base);
 }
 
 template <class Document>
@@ -181,7 +146,7 @@ Document read(const Value& document, const LoadOptions& options, Problems proble
   Document result;
   result.metadata.name = job_name_from(options.default_name);
   decode(document, type_of<Document>(), &result, Unknown::Refuse, problems);
-  default_to_launcher(result, document);
+  complete_spec(result, document, options.base);
   const std::string& kind = document.get("kind").text;
   if (kind.empty() || closest(kind, names_of(result.kind))) {
     complete(problems, validate(result));
@@ -203,10 +168,10 @@ Document read(const Value& document, const LoadOptions& options, Problems proble
 LoadedJob load(Value document, const LoadOptions& options, Problems problems) {
   require_a_mapping(document);
   for (const auto& change : options.overrides) apply(change, document);
-  document.erase("status");
   if (document.find("spec") != nullptr) fill_in(document["spec"], options.defaults);
+  settle_python_scalars(document);
   auto job = read<TrainingJob>(document, options, std::move(problems));
-  resolve_paths(job.spec, JobSpec(job.spec), options.base);
+  make_paths_absolute(job.spec, JobSpec(job.spec), options.base);
   return {std::move(job), std::move(document)};
 }
 
@@ -219,24 +184,41 @@ LoadedSweep load_sweep(Value document, const LoadOptions& options, Problems prob
       change.field.insert(4, ".job");
     apply(change, document);
   }
-  document.erase("status");
   if (document.get("spec").find("job") != nullptr)
     fill_in(document["spec"]["job"], options.defaults);
+  settle_python_scalars(document);
   auto sweep = read<Sweep>(document, options, std::move(problems));
-  resolve_paths(sweep.spec.job, first_job_of(sweep).spec, options.base);
+  make_paths_absolute(sweep.spec.job, first_job_of(sweep).spec, options.base);
   return {std::move(sweep), std::move(document)};
+}
+
+Value parse_document(std::string_view bytes, const std::string& source, Problems& problems) {
+  Value document = parse_yaml(bytes, source, problems, Scalars::AsPyYaml);
+  strip_printed_document(document);
+  return document;
 }
 
 // Also sets what `options` take from the file's path.
 Value parse_file(const std::string& path, std::string_view bytes, LoadOptions& options,
                  Problems& problems) {
-  if (path == "-") return parse_yaml(bytes, "<stdin>", problems);
+  if (path == "-") return parse_document(bytes, "<stdin>", problems);
   // A pipe, as from <(...), has no folder or name worth using.
   if (fs::is_regular_file(path) && !path.starts_with("/dev/")) {
     options.base = fs::canonical(fs::absolute(path).parent_path());
     options.default_name = fs::path(path).stem();
   }
-  return parse_yaml(bytes, path, problems);
+  return parse_document(bytes, path, problems);
+}
+
+// For a job that has only what `options` give it.
+Substitutions references_with_values(const LoadOptions& options) {
+  Value document = Value::map({{"spec", Value::map()}});
+  for (const auto& change : options.overrides) apply(change, document);
+  fill_in(document["spec"], options.defaults);
+  JobSpec spec;
+  for (const auto& param : document.get("spec").get("params").members) spec.params[param.key] = "";
+  if (document.get("spec").find("configFile") != nullptr) spec.config_file.emplace();
+  return sample_substitutions(spec);
 }
 
 // `python -u train.py` is called "train".
@@ -274,13 +256,13 @@ Override Override::parse(const std::string& assignment) {
   }
   if (!field.starts_with("spec.") && !field.starts_with("metadata.")) field.insert(0, "spec.");
   const std::string text = assignment.substr(equals + 1);
-  Value value = text == "null" ? Value() : Value::plain(text);
+  Value value = text == "null" ? Value() : bare_scalar(text, Scalars::AsPyYaml);
   // A script may start with a bracket or a quote, and is still only text.
   const bool is_script =
       contains(Words{"spec.shell", "spec.setup", "spec.job.shell", "spec.job.setup"}, field);
   if (!is_script && text.find_first_of("[{\"'") == 0) {
     Problems problems;
-    value = parse_yaml(text, "--set " + field, problems);
+    value = parse_yaml(text, "--set " + field, problems, Scalars::AsPyYaml);
     if (!problems.empty()) throw InvalidDocument(problems);
   }
   return of_flag("--set", std::move(field), std::move(value));
@@ -298,7 +280,7 @@ void LoadedJob::refuse_if(Problems problems) const {
 LoadedJob load_job_text(std::string_view bytes, const std::string& source,
                         const LoadOptions& options) {
   Problems problems;
-  Value document = parse_yaml(bytes, source, problems);
+  Value document = parse_document(bytes, source, problems);
   return load(std::move(document), options, std::move(problems));
 }
 
@@ -320,7 +302,7 @@ JobSpec& job_spec_of(Loaded& loaded) {
 LoadedSweep load_sweep_text(std::string_view bytes, const std::string& source,
                             const LoadOptions& options) {
   Problems problems;
-  Value document = parse_yaml(bytes, source, problems);
+  Value document = parse_document(bytes, source, problems);
   return load_sweep(std::move(document), options, std::move(problems));
 }
 
@@ -332,9 +314,13 @@ Loaded load_file(const std::string& path, std::string_view bytes, LoadOptions op
 }
 
 LoadedJob load_job_command(const Words& command, LoadOptions options) {
+  // A reference for which the job has no value is the script's own, as Hydra's are.
+  const Substitutions known = references_with_values(options);
+  Words words;
+  for (const auto& word : command) words.push_back(escape_references(word, known));
   Value document = Value::map({{"apiVersion", name_of(ApiVersion::V1)},
                                {"kind", name_of(JobKind::TrainingJob)},
-                               {"spec", Value::map({{"command", Value::list_of(command)}})}});
+                               {"spec", Value::map({{"command", Value::list_of(words)}})}});
   mark_all(document, Position::named("command line"));
   options.default_name = name_of_command(command);
   return load(std::move(document), options, {});

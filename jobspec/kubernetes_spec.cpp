@@ -47,7 +47,40 @@ void check_template(const KubernetesSpec& kubernetes, Problems& problems) {
   }
 }
 
+void check_storage(const StorageSpec& storage, Problems& problems) {
+  const bool is_new = !storage.size.empty() || !storage.storage_class.empty() || storage.shared;
+  if ((is_new ? 1 : 0) + (storage.claim.empty() ? 0 : 1) + (storage.ephemeral == true ? 1 : 0) >
+      1) {
+    problems.push_back({"spec.kubernetes.storage", "it is a new claim, an existing one, or none",
+                        "keep either `size`, `class` and `shared`, or `claim`, or `ephemeral`"});
+  }
+  try {
+    if (!storage.size.empty() && Leaf<Bytes>::read(storage.size).count < 1 << 20)
+      throw Error(Fault::Usage, storage.size + " is too small", "give a unit, as in 100Gi");
+  } catch (const Error& error) {
+    problems.push_back({"spec.kubernetes.storage.size", error.what(), error.fix()});
+  }
+}
+
 }  // namespace
+
+bool names_checkpoint_dir(std::string_view text) {
+  return contains(text, "MUSTER_CHECKPOINT_DIR") || contains(text, "${job.checkpointDir}");
+}
+
+Type StorageSpec::describe() {
+  using S = StorageSpec;
+  return record<S>(
+      "Storage",
+      "A volume for the job's checkpoints and logs, which stays when the job is deleted.",
+      {field("size", &S::size, "Of a new claim. By default 10Gi."),
+       field("class", &S::storage_class, "Its StorageClass. By default the cluster's."),
+       field("shared", &S::shared,
+             "Whether all nodes share one ReadWriteMany claim, or each has its own. By default "
+             "they share, unless the class is known to make only disks."),
+       field("claim", &S::claim, "An existing claim, in which each job gets a folder."),
+       field("ephemeral", &S::ephemeral, "Use no volume, and lose checkpoints with the pods.")});
+}
 
 bool KubernetesSpec::uses_host_network() const {
   return lowercase(pod_template.get("spec").get("hostNetwork").text) == "true";
@@ -71,12 +104,16 @@ Type KubernetesSpec::describe() {
                           "A Kueue LocalQueue, which admits all of the job's pods together."),
                     field("podTemplate", &S::pod_template,
                           "A pod's `metadata` and `spec`, merged into each of the job's. Its "
-                          "container is `worker`.")});
+                          "container is `worker`."),
+                    field("storage", &S::storage,
+                          "By default a new claim of the cluster's default StorageClass.")});
 }
 
 Problems validate_kubernetes(const JobSpec& spec) {
   Problems problems;
   if (spec.kubernetes) check_template(*spec.kubernetes, problems);
+  if (spec.kubernetes && spec.kubernetes->storage)
+    check_storage(*spec.kubernetes->storage, problems);
   if (spec.backend != BackendKind::Kubernetes) {
     const auto refuse = [&](const char* field) {
       problems.push_back({field, "only the `kubernetes` backend can do this",

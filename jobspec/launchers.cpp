@@ -182,7 +182,7 @@ bool needs_a_command_for_each_rank(const JobSpec& spec) {
   if (spec.slurm && (spec.slurm->rank_env || spec.slurm->cpu_bind == CpuBind::Ranks)) return true;
   std::string text = spec.shell + " " + join(spec.command, " ");
   for (const auto& [name, value] : spec.env) text += " " + value;
-  return contains(text, "${rank.") ||
+  return contains(replace_all(text, "$${", ""), "${rank.") ||
          std::ranges::any_of(Words{"RANK", "LOCAL_RANK", "GROUP_RANK", "GROUP_WORLD_SIZE"},
                              [&](const auto& name) { return reads_variable(text, name); });
 }

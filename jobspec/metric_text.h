@@ -7,17 +7,18 @@
 #include <string_view>
 
 #include "jobspec/metrics.h"
+#include "jobspec/printed_number.h"
 
 namespace muster {
 
-// A POSIX extended regular expression, with \d, whose first group is a number.
+// A regular expression, in RE2's syntax, whose first group is a number.
 class MetricPattern {
  public:
   // Throws Fault::Usage.
   explicit MetricPattern(const std::string& expression);
 
-  // It may be NaN or infinite.
-  [[nodiscard]] std::optional<double> find_in(const std::string& line) const;
+  // The whole number, also where it is padded, or is of a form that the group did not foresee.
+  [[nodiscard]] std::optional<Reading> find_in(std::string_view line) const;
 
  private:
   struct Compiled;
@@ -27,8 +28,13 @@ class MetricPattern {
 // What stays on the screen of a finished line, less a progress bar.
 std::string without_progress_bar(std::string_view line);
 
-// Each name=value that is not an argument, as in Linear(in_features=8) or --lr=0.1. A value may be
-// NaN or infinite.
-Metrics assignments_in(std::string_view line);
+// Each name=value that is not an argument, as in Linear(in_features=8) or --lr=0.1.
+std::map<std::string, Reading> assignments_in(std::string_view line);
+
+// From "Epoch 3/10", "step=120" and the like.
+TrainingPoint point_in(std::string_view line);
+
+// From "[rank1]", torchrun's "[default1]" or "rank=1".
+std::optional<int> rank_in(std::string_view line);
 
 }  // namespace muster

@@ -12,15 +12,10 @@ const Words& names_of(Take /*unused*/) {
   return names;
 }
 
-void Score::add(std::optional<double> reported, const MetricsSpec& spec) {
-  diverged |= !reported;
-  if (!reported || reports == INT32_MAX) return;
+void Score::count_report(const std::vector<int>& milestones) {
   ++reports;
-  if (!value || spec.objective->take == Take::Last || spec.objective->prefers(*reported, *value))
-    value = reported;
   const std::size_t next = at_milestones.size();
-  if (next < spec.milestones.size() && reports == spec.milestones[next])
-    at_milestones.push_back(*value);
+  if (next < milestones.size() && reports == milestones[next]) at_milestones.push_back(*value);
 }
 
 Type Objective::describe() {
@@ -60,13 +55,26 @@ Type MetricReport::describe() {
                     field("notFinite", &S::not_finite, "Those that were NaN or infinite.")});
 }
 
+Type TrainingPoint::describe() {
+  using S = TrainingPoint;
+  return record<S>("TrainingPoint", "How far training had come, by the script's own count.",
+                   {field("epoch", &S::epoch, "If the script gave one."),
+                    field("step", &S::step, "If the script gave one.")});
+}
+
 Type Score::describe() {
   using S = Score;
-  return record<S>("Score", "Where a run stands on its objective.",
-                   {field("reports", &S::reports, "How often it has been reported."),
-                    field("value", &S::value, "The best or the last, as `take` says."),
-                    field("atMilestones", &S::at_milestones, "The value at each that was reached."),
-                    field("diverged", &S::diverged, "Whether a report was NaN or infinite.")});
+  return record<S>(
+      "Score", "Where a run stands on its objective.",
+      {field("reports", &S::reports, "How often it has been reported."),
+       field("value", &S::value, "The best or the last, as `take` says."),
+       field("atMilestones", &S::at_milestones, "The value at each that was reached."),
+       field("diverged", &S::diverged, "Whether a report was NaN or infinite."),
+       field("unreadable", &S::unreadable,
+             "The first report that was not one number. `value` is then in doubt."),
+       field("point", &S::point,
+             "Of the last report. After a restart, none up to it counts again."),
+       field("mayRepeat", &S::may_repeat, "How many of `reports` may have been counted twice.")});
 }
 
 }  // namespace muster

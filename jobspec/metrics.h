@@ -44,7 +44,13 @@ struct MetricReport {
   static Type describe();
 };
 
-struct MetricsSpec;
+// How far training had come at a report, by the script's own count.
+struct TrainingPoint {
+  std::optional<double> epoch = {}, step = {};
+
+  [[nodiscard]] bool is_known() const { return epoch || step; }
+  static Type describe();
+};
 
 // Where a job stands on its objective.
 struct Score {
@@ -52,9 +58,12 @@ struct Score {
   std::optional<double> value = {};
   std::vector<double> at_milestones = {};
   bool diverged = false;
+  std::string unreadable = {};
+  std::optional<TrainingPoint> point = {};
+  std::optional<int> may_repeat = {};
 
-  // `reported` is nothing for NaN or infinity.
-  void add(std::optional<double> reported, const MetricsSpec& spec);
+  // Of a report that `value` has taken in.
+  void count_report(const std::vector<int>& milestones);
   static Type describe();
 };
 

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "common/codec.h"
-#include "jobspec/substitution.h"
+#include "jobspec/launchers.h"
+#include "jobspec/shell_script.h"
 
 namespace muster {
 namespace {
@@ -101,7 +102,10 @@ void add_job(const JobSpec& spec, const AttemptFacts& attempt, const NodePlan& n
   environment.emplace("TORCH_NCCL_ASYNC_ERROR_HANDLING", "1");
   // From PyTorch 2.15 on, only NCCL's own warning says which link failed, and how.
   if (node.dist_backend == "nccl") set_nccl_default(facts, "NCCL_DEBUG", "WARN", environment);
-  if (spec.gpus_per_rank == 0.0) environment.emplace("ACCELERATE_USE_CPU", "true");
+  // Without it, accelerate and Hugging Face's Trainer train a copy of the model on each rank.
+  const bool has_only_cpu = node.ranks.front().gpus.empty() && facts.has_no_accelerator;
+  if (spec.gpus_per_rank == 0.0 || (has_only_cpu && spec.world_size() > 1))
+    environment.emplace("ACCELERATE_USE_CPU", "true");
   if (!facts.interface.empty()) add_interface(facts, environment);
 }
 
@@ -132,6 +136,10 @@ void add_launcher(const JobSpec& spec, const AttemptFacts& attempt, const NodePl
   set(environment, "PET_NPROC_PER_NODE", spec.ranks_per_node);
   environment["PET_MASTER_ADDR"] = attempt.master.addr;
   set(environment, "PET_MASTER_PORT", attempt.master.port);
+  // Only the probe makes this launcher start more than one process, and it would wait for the rest.
+  if (const auto call = spec.probe == false ? find_launcher(spec) : std::nullopt;
+      call && call->program == LauncherCall::Program::Accelerate && call->flag("--cpu"))
+    environment.erase("WORLD_SIZE");
   // All of the node's ranks inherit this, so it may not name one GPU.
   environment["MUSTER_DEVICE"] = node.ranks.front().gpus.empty() ? "cpu" : "cuda";
 }
@@ -168,10 +176,8 @@ void set_command(const JobSpec& spec, const NodeFacts& facts, const Substitution
   if (spec.command.empty() && !spec.runtime) {
     const ShellScript script = substitute_in_shell(spec.shell, values);
     process.environment.insert(script.variables.begin(), script.variables.end());
-    process.command = {facts.shell, "-c", script.text};
-    // Or `python train.py | tee log` would succeed when Python fails.
-    if (facts.shell == "bash")
-      process.command.insert(process.command.begin() + 1, {"-o", "pipefail"});
+    process.environment[kScriptVariable] = shell_program(script, facts.shell == "bash");
+    process.command = {facts.shell, "-c", formatted(R"(eval "${}")", kScriptVariable)};
     return;
   }
   if (spec.runtime) process.command = {facts.train_program};

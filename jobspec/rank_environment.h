@@ -33,6 +33,7 @@ struct NodeFacts {
   std::string interface = {};  // the one that reaches the master; empty if unknown
   Words all_interfaces = {};
   Words set_by_nccl_conf = {};
+  bool has_no_accelerator = false;  // of any make
 };
 
 struct RankProcess {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "common/codec.h"
+#include "common/environment.h"
 #include "common/files.h"
 #include "jobspec/job.h"
 
@@ -33,9 +34,20 @@ struct Receipt {
   int format = kFormat;
   std::string handle = {};
   std::optional<int> pid = {};  // of a process on the submitter's host that stands for the job
+  // On Slurm a number is not enough: each cluster has its own, and an array shares one with a task.
+  std::string cluster = {};
+  std::string name = {};  // if it may differ from the job's id
+  std::string task = {};  // NUMBER_INDEX, if the number alone would mean the whole array
 
+  // For the Slurm job `number`, from within it.
+  static Receipt of_slurm_job(const std::string& number, const Environment& environment);
+  // What to call it in Slurm's commands.
+  [[nodiscard]] const std::string& target() const { return task.empty() ? handle : task; }
   static Type describe();
 };
+
+// Each is NAME@CONTROLLER, NAME, or empty if it is not known.
+bool may_be_same_cluster(const std::string& one, const std::string& other);
 
 // All that a leader is told.
 struct LaunchPlan {

@@ -42,7 +42,8 @@ Type RemoteReply::describe() {
   return record<S>(
       "RemoteReply", "",
       {field("error", &S::error), field("fix", &S::fix), field("jobsDir", &S::jobs_dir),
-       field("home", &S::home), field("files", &S::files), field("alive", &S::alive),
+       field("home", &S::home), field("files", &S::files), field("leftOut", &S::left_out),
+       field("environment", &S::environment), field("alive", &S::alive),
        field("bytes", &S::bytes)});
 }
 

@@ -11,6 +11,9 @@ namespace muster {
 // The most that one message carries of a file.
 constexpr std::size_t kRemotePiece = 1 << 20;
 
+// Ends the key of a file from `ssh.include`.
+constexpr const char* kDataSuffix = "-data";
+
 struct PackedFile {
   enum class Kind { File, Folder, Link };
 
@@ -50,6 +53,8 @@ struct RemoteReply {
   std::string jobs_dir = {};
   std::string home = {};
   std::vector<PackedFile> files = {};
+  Words left_out = {};
+  Environment environment = {};  // those that a Hello named
   bool alive = false;
   std::int64_t bytes = 0;
 

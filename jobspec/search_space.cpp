@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "common/crypto.h"
+#include "jobspec/paths.h"
 
 namespace muster {
 namespace {
@@ -54,6 +55,13 @@ Value sample(const Dimension& dimension, double share) {
   const auto& range = dimension.uniform.empty() ? dimension.log_uniform : dimension.uniform;
   return spelled(std::clamp(between(range[0], range[1], share, log), range[0], range[1]), range[0],
                  range[1]);
+}
+
+// `keepBest` may delete it, so its last name always holds the trial's id.
+std::string own_folder(const JobSpec& spec, const std::string& id) {
+  fs::path folder = checkpoint_pattern_for(spec, id);
+  if (!folder.has_filename()) folder = folder.parent_path();
+  return contains(folder.filename().string(), id) ? folder : folder / id;
 }
 
 }  // namespace
@@ -109,12 +117,15 @@ TrainingJob job_of_trial(const Sweep& sweep, const std::string& sweep_id, const 
   for (auto& [name, value] : values_of_trial(sweep.spec, trial.number))
     spec.params[name] = std::move(value);
   if (!spec.checkpoint_dir.empty())
-    spec.checkpoint_dir = fs::path(spec.checkpoint_dir) / trial_id(sweep_id, trial.number, 1);
+    spec.checkpoint_dir = own_folder(spec, trial_id(sweep_id, trial.number, 1));
   if (!sweep.spec.objective) return job;
   if (!spec.metrics) spec.metrics.emplace();
   spec.metrics->objective = sweep.spec.objective;
-  if (trial.objective)
+  if (trial.score_so_far) {
+    spec.metrics->score_so_far = trial.score_so_far;
+  } else if (trial.objective) {
     spec.metrics->score_so_far = {trial.reports, trial.objective, trial.at_rungs};
+  }
   if (const auto& early = sweep.spec.early_stopping) spec.metrics->milestones = early->asha.rungs();
   return job;
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "jobspec/substitution.h"
 
@@ -26,9 +27,18 @@ class ShellRewriter {
   ShellRewriter(std::string_view script, const Substitutions& values)
       : rest_(script), values_(values) {}
 
+  ShellScript only_scan() {
+    while (!rest_.empty()) {
+      note_start_of_command();
+      scan();
+    }
+    return std::move(result_);
+  }
+
   ShellScript run() {
     while (!rest_.empty()) {
-      if (!replace_reference()) scan();
+      note_start_of_command();
+      if (!replace_escape() && !replace_reference()) scan();
     }
     return std::move(result_);
   }
@@ -84,6 +94,14 @@ class ShellRewriter {
                                               within() != Within::Comment;
   }
 
+  bool replace_escape() {
+    if (!starts_with_escape(rest_)) return false;
+    if (expands()) result_.text += within() == Within::Backquotes ? R"(\\\)" : R"(\)";
+    rest_.remove_prefix(1);
+    copy(2);
+    return true;
+  }
+
   bool replace_reference() {
     const auto found = value_at(rest_);
     if (found == values_.end()) return false;
@@ -107,8 +125,8 @@ class ShellRewriter {
   bool scan_expansion() {
     if (rest_[0] == '\\') {
       copy(2);
-    } else if (rest_[0] == '$' && value_at(rest_.substr(1)) != values_.end()) {
-      result_.text += '\\';  // Or the two dollars would be the shell's pid.
+    } else if (rest_[0] == '$' && starts_with_escape(rest_.substr(1))) {
+      result_.text += '\\';  // Or the shell could take it for the start of its own.
       copy(1);
     } else if (rest_[0] == '$' && starts_arithmetic(rest_.substr(1))) {
       enter(Within::Arithmetic, 2);
@@ -155,7 +173,25 @@ class ShellRewriter {
     if (rest_.starts_with("<<<")) return copy(3);
     if (rest_.starts_with("<<")) return note_document();
     if (c == '\n' && !documents_.empty()) return open_document();
+    // Not the & of 2>&1 or &>file, nor the | of >|file.
+    const bool redirects =
+        rest_.starts_with("&>") || result_.text.ends_with('>') || result_.text.ends_with('<');
+    if (within() == Within::Code && contains("\n;&|", {&c, 1}) && !redirects) note_separator(c);
     copy(1);
+  }
+
+  void note_separator(char c) {
+    if (result_.commands.empty()) return;
+    ShellScript::Command& command = result_.commands.back();
+    if (!std::exchange(is_between_commands_, true)) command.end = result_.text.size();
+    if (c != '\n') command.then += c;
+  }
+
+  void note_start_of_command() {
+    if (!is_between_commands_ || within() != Within::Code) return;
+    if (contains(" \t\n;&|#", rest_.substr(0, 1)) || rest_.starts_with("\\\n")) return;
+    is_between_commands_ = false;
+    result_.commands.push_back({result_.text.size()});
   }
 
   void note_document() {
@@ -194,6 +230,7 @@ class ShellRewriter {
   std::vector<Within> nesting_{Within::Code};
   std::deque<Document> documents_;  // announced on this line
   std::vector<Document> open_documents_;
+  bool is_between_commands_ = true;
 };
 
 }  // namespace
@@ -201,5 +238,7 @@ class ShellRewriter {
 ShellScript substitute_in_shell(std::string_view script, const Substitutions& values) {
   return ShellRewriter(script, values).run();
 }
+
+ShellScript scan_shell(std::string_view script) { return ShellRewriter(script, {}).only_scan(); }
 
 }  // namespace muster

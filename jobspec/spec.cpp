@@ -245,13 +245,15 @@ Type JobSpec::describe() {
              "Run a copy of `workingDir` that is taken at submission. Over ssh a job always does, "
              "and on Kubernetes its image is one."),
        field("copyLimit", &S::copy_limit,
-             "A `workingDir` that is larger is not copied or shipped. By default 256Mi."),
+             "The most code that is copied or shipped, by default 256Mi. If set, also the most "
+             "ignored data that a snapshot copies."),
        field("configFile", &S::config_file, "For a script that reads its settings from a file."),
        field(
            "setup", &S::setup,
            "Run once on each node, in a login bash. The ranks get the environment that it leaves."),
        field("checkpointDir", &S::checkpoint_dir,
-             "Created, and named in MUSTER_CHECKPOINT_DIR. By default, in the job's directory."),
+             "Created, and named in MUSTER_CHECKPOINT_DIR. It may use `${job.id}`, params and "
+             "variables. By default, in the job's directory."),
        field("timeLimit", &S::time_limit,
              "How long each launch may run. Queue time does not count."),
        field("failurePolicy", &S::failure_policy, "Time-outs and restarts."),

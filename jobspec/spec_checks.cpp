@@ -52,7 +52,10 @@ void SpecChecks::refuse_param(const std::string& field, const std::string& name)
   for (const auto& [key, value] : spec_.params) known.push_back(key);
   const auto meant = closest(name, known);
   refuse(field, formatted("`params` has no `{}`", name),
-         meant ? formatted("did you mean `${{params.{}}}`?", *meant) : "add it to `params`");
+         meant
+             ? formatted("did you mean `${{params.{}}}`?", *meant)
+             : formatted("add it to `params`, or write `$${{params.{}}}` if it is the script's own",
+                         name));
 }
 
 }  // namespace muster

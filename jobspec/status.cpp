@@ -49,8 +49,17 @@ const Words& names_of(Reason /*unused*/) {
                            "ReplicasDiffer", "BadDevice",   "Straggler",          "Leftovers",
                            "NodeLost",       "Unreachable", "Preempted",          "TimeLimit",
                            "Unknown",        "DiskFull",    "Diverged",           "NoObjective",
-                           "HardwareFault",  "Unobserved"};
+                           "HardwareFault",  "Unobserved",  "UnreadableMetric"};
   return names;
+}
+
+Verdict unreadable_metric(const std::string& name, const std::string& text) {
+  return {.reason = Reason::UnreadableMetric,
+          .culprits = {0},
+          .message = formatted("{} was printed as \"{}\", which is not one number.", name, text),
+          .hint = formatted("Print it as `{}=0.31`, call `muster.report`, or give a pattern whose "
+                            "first group is the number.",
+                            name)};
 }
 
 bool is_final(Phase phase) {
@@ -259,6 +268,11 @@ Type JobStatus::describe() {
        field("step", &S::step, "The lowest step that a rank reported."),
        field("metrics", &S::metrics, "The latest from the lowest rank that reports any.")
            .kept_empty(),
+       field("notFinite", &S::not_finite,
+             "Metrics whose latest value is NaN or infinite. They are not in `metrics`."),
+       field("unreadable", &S::unreadable,
+             "Metrics whose latest value was not one number, with what was printed. They are not "
+             "in `metrics`."),
        field("score", &S::score, "Where it stands on `metrics.objective`."),
        field("history", &S::history,
              "On Kubernetes: some of the newest attempt's reports, evenly spread."),

@@ -45,6 +45,7 @@ enum class Reason {
   NoObjective,
   HardwareFault,
   Unobserved,
+  UnreadableMetric,
 };
 const Words& names_of(Phase);
 const Words& names_of(RankPhase);
@@ -74,6 +75,8 @@ struct Verdict {
 
   static Type describe();
 };
+
+Verdict unreadable_metric(const std::string& name, const std::string& text);
 
 // Of a launch. With the phase Pending, the job goes on in another.
 struct Ending {
@@ -175,6 +178,8 @@ struct JobStatus {
   std::optional<Score> score;
   std::vector<MetricReport> history;
   std::string remote_dir;
+  Words not_finite;
+  std::map<std::string, std::string> unreadable;
 
   // Also keeps the conditions, the times and, at the end, the ranks' phases in step.
   void enter(Phase next, std::string why, Timestamp time);

@@ -42,14 +42,38 @@ std::optional<std::string> reference_at(std::string_view text) {
 Words references_in(std::string_view text) {
   Words names;
   for (auto at = text.find("${"); at != std::string_view::npos; at = text.find("${", at + 1)) {
+    if (at > 0 && starts_with_escape(text.substr(at - 1))) continue;
     if (auto name = reference_at(text.substr(at))) names.push_back(std::move(*name));
   }
   return names;
 }
 
+bool is_ours(std::string_view name) {
+  return name.starts_with("params.") || name.starts_with("job.") || name.starts_with("rank.");
+}
+
+bool starts_with_escape(std::string_view text) {
+  return text.starts_with("$${") && is_ours(text.substr(3));
+}
+
+std::string escape_references(std::string_view text, const Substitutions& kept) {
+  std::string result;
+  for (; !text.empty(); text.remove_prefix(1)) {
+    if (text.starts_with("${") && is_ours(text.substr(2)) &&
+        !kept.contains(reference_at(text).value_or("")))
+      result += '$';
+    result += text[0];
+  }
+  return result;
+}
+
 std::string substitute(std::string_view text, const Substitutions& values) {
   std::string result;
   while (!text.empty()) {
+    if (starts_with_escape(text)) {
+      result += "${";
+      text.remove_prefix(3);
+    }
     const auto name = reference_at(text);
     const auto found = name ? values.find(*name) : values.end();
     result += found != values.end() ? std::string_view(found->second) : text.substr(0, 1);

@@ -36,6 +36,8 @@ void keep_only_the_verdict(JobStatus& status) {
   status.attempts.clear();
   status.warnings.clear();
   status.metrics.clear();
+  status.not_finite.clear();
+  status.unreadable.clear();
   status.time_spent.reset();
   if (status.verdict) drop_detail(*status.verdict);
 }

@@ -146,7 +146,11 @@ Type Trial::describe() {
        field("startTime", &S::start_time, "When its job was submitted."),
        field("completionTime", &S::completion_time, "When it ended."),
        field("checkpointDir", &S::checkpoint_dir, "Its own folder, the same for all its tries."),
-       field("checkpointsDeleted", &S::checkpoints_deleted, "Whether `keepBest` has deleted it.")});
+       field("checkpointsDeleted", &S::checkpoints_deleted, "Whether `keepBest` has deleted it."),
+       field("saved", &S::saved,
+             "The extensions of what it left there, logs aside, if `keepBest` has looked.")
+           .kept_empty(),
+       field("scoreSoFar", &S::score_so_far, "Of its last try, while it is tried again.")});
 }
 
 Type SweepStatus::describe() {

@@ -99,6 +99,8 @@ struct Trial {
   std::optional<Timestamp> completion_time = {};
   std::string checkpoint_dir = {};
   std::optional<bool> checkpoints_deleted = {};
+  std::optional<Words> saved = {};
+  std::optional<Score> score_so_far = {};
 
   [[nodiscard]] bool has_ended() const { return phase > TrialPhase::Running; }
   // Whether it has a place on the leaderboard.

@@ -147,7 +147,8 @@ Problems validate(const Sweep& sweep) { return SweepValidator(sweep).run(); }
 Problems within_job(Problems problems) {
   for (Problem& problem : problems) {
     if (problem.field.starts_with("spec")) problem.field.insert(4, ".job");
-    if (problem.fix == "add it to `params`") problem.fix = "add it to `space`, or to `job.params`";
+    problem.fix =
+        replace_all(problem.fix, "add it to `params`", "add it to `space` or to `job.params`");
   }
   return problems;
 }

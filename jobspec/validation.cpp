@@ -8,6 +8,7 @@
 #include "common/sequences.h"
 #include "jobspec/log_parts.h"
 #include "jobspec/metric_text.h"
+#include "jobspec/paths.h"
 #include "jobspec/rank_environment.h"
 #include "jobspec/spec_checks.h"
 #include "jobspec/substitution.h"
@@ -81,7 +82,8 @@ class Validator : SpecChecks {
   void check_settings(const ConfigFile& config) {
     for (const auto& [key, value] : config.set) {
       const std::string field = "configFile.set." + key, text = write_json(value);
-      if (check_text(field, text) && contains(text, "${rank."))
+      const auto is_a_ranks = [](const std::string& name) { return name.starts_with("rank."); };
+      if (check_text(field, text) && std::ranges::any_of(references_in(text), is_a_ranks))
         refuse(field, "all ranks read one copy of the file", "read RANK in the script");
     }
   }
@@ -207,7 +209,7 @@ class Validator : SpecChecks {
       }
       for (const Reason other :
            {Reason::Straggler, Reason::Leftovers, Reason::DiskFull, Reason::Unobserved,
-            Reason::Unreachable, Reason::Preempted, Reason::TimeLimit}) {
+            Reason::UnreadableMetric, Reason::Unreachable, Reason::Preempted, Reason::TimeLimit}) {
         if (reason != other) continue;
         refuse(formatted("{}.onReasons[{}]", field, i),
                formatted("`{}` never leads to a restart in place", name_of(reason)),
@@ -225,6 +227,7 @@ Problems validate(const TrainingJob& job) {
   append(problems, validate_kubernetes(job.spec));
   if (job.spec.slurm) append(problems, validate_slurm(job.spec));
   append(problems, validate_copies(job.spec));
+  append(problems, validate_paths(job.spec));
   append(problems, validate_name(job.metadata.name));
   return problems;
 }

@@ -21,6 +21,7 @@ foreach(library IN ITEMS cli controller backends jobfile jobspec yaml http_clien
   add_dependencies(muster-portable muster_${library})
 endforeach()
 target_link_libraries(muster-portable PRIVATE
-  ${STATIC_YAML} ${STATIC_SQLITE} ${STATIC_SSL} ${STATIC_CRYPTO} Threads::Threads)
+  ${STATIC_YAML} ${LIBYAML} ${STATIC_SQLITE} ${STATIC_SSL} ${STATIC_CRYPTO} ${STATIC_RE2}
+  Threads::Threads)
 target_link_options(muster-portable PRIVATE -static)
 install(TARGETS muster-portable RUNTIME DESTINATION bin COMPONENT portable EXCLUDE_FROM_ALL)

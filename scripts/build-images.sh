@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: build-images.sh BIN_FOLDER OUTPUT_FOLDER [muster|muster-train]...
 # Writes OUTPUT_FOLDER/NAME-image.tar, the image localhost/NAME:dev, if its contents have changed.
-# IMAGE_BUILDER chooses among buildah, podman and docker; the default is the first that works.
+# IMAGE_BUILDER chooses among buildah, podman, docker and tar; the default is the first that works.
 set -euo pipefail
 
 die() { echo "build-images.sh: $*" >&2; exit 1; }
@@ -27,13 +27,43 @@ builder() {
   fi
 }
 
+# A docker client with no daemon fails here, or waits for one that does not answer.
 choose_builder() {
-  local candidates=${IMAGE_BUILDER:-buildah podman docker}
+  local candidates=${IMAGE_BUILDER:-buildah podman docker tar}
   for IMAGE_BUILDER in $candidates; do
-    builder info &>>"$work/builders.log" && return
+    case $IMAGE_BUILDER in
+      tar) return 0 ;;
+      docker) timeout 20 docker version &>>"$work/builders.log" && return ;;
+      *) builder info &>>"$work/builders.log" && return ;;
+    esac
   done
   cat "$work/builders.log" >&2
   die "none of these works here: $candidates"
+}
+
+# write_archive ROOT RECIPE TAG ARCHIVE: as `docker save` would. An image from scratch, in which
+# nothing is run, is one layer and a few settings.
+write_archive() {
+  local folder=$1.archive settings='' instruction value layer architecture
+  while read -r instruction value; do
+    case "$instruction $value" in
+      '#'* | ' ' | 'FROM scratch' | 'COPY root/ /') ;;
+      'ENV '*) settings+=",\"Env\":[\"$value\"]" ;;
+      'USER '*) settings+=",\"User\":\"$value\"" ;;
+      'WORKDIR '*) settings+=",\"WorkingDir\":\"$value\"" ;;
+      'ENTRYPOINT '*) settings+=",\"Entrypoint\":$value" ;;
+      *) die "$2: \`$instruction\` needs buildah, podman or docker" ;;
+    esac
+  done <"$2"
+  architecture=$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+  mkdir "$folder"
+  tar --create --file "$folder/layer.tar" --directory "$1" --owner 0 --group 0 --numeric-owner .
+  layer=$(sha256sum <"$folder/layer.tar" | cut -d ' ' -f 1)
+  printf '{"architecture":"%s","os":"linux","config":{%s},"rootfs":%s}' "$architecture" \
+    "${settings#,}" "{\"type\":\"layers\",\"diff_ids\":[\"sha256:$layer\"]}" >"$folder/config.json"
+  printf '[{"Config":"config.json","RepoTags":["%s"],"Layers":["layer.tar"]}]' "$3" \
+    >"$folder/manifest.json"
+  tar --create --file "$4" --directory "$folder" manifest.json config.json layer.tar
 }
 
 # Prints "NAME PATH" for each shared library. The loader's name is its absolute path.
@@ -86,12 +116,14 @@ build() {
   choose_builder
   echo "Building $tag with $IMAGE_BUILDER"
   stage "$context/root" "$libraries" "${programs[@]}"
-  builder build --quiet --tag "$tag" --file "$recipes/$1.containerfile" "$context" >/dev/null
-  if [[ $IMAGE_BUILDER == buildah ]]; then
-    builder push --quiet "$tag" "docker-archive:$work/image.tar:$tag"
-  else
-    builder save --output "$work/image.tar" "$tag"
+  if [[ $IMAGE_BUILDER != tar ]]; then
+    builder build --quiet --tag "$tag" --file "$recipes/$1.containerfile" "$context" >/dev/null
   fi
+  case $IMAGE_BUILDER in
+    tar) write_archive "$context/root" "$recipes/$1.containerfile" "$tag" "$work/image.tar" ;;
+    buildah) builder push --quiet "$tag" "docker-archive:$work/image.tar:$tag" ;;
+    *) builder save --output "$work/image.tar" "$tag" ;;
+  esac
   mv "$work/image.tar" "$archive"
   echo "$inputs" >"$archive.inputs"
 }

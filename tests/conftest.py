@@ -7,7 +7,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import FakeGpus, Muster, Server, Terminal  # noqa: E402
-from harness.disks import OnASmallDisk  # noqa: E402
+from harness.disks import NetworkDisk, OnASmallDisk  # noqa: E402
 
 
 @pytest.fixture
@@ -51,3 +51,12 @@ def cramped(muster: Muster) -> Iterator[OnASmallDisk]:
     yield user
     user.holder.process.kill()
     user.close()
+
+
+@pytest.fixture
+def network_disk(tmp_path: Path) -> Iterator[NetworkDisk]:
+    if os.geteuid() != 0 or not Path("/dev/fuse").exists():
+        pytest.skip("mounting through FUSE needs root and /dev/fuse")
+    disk = NetworkDisk(tmp_path)
+    yield disk
+    disk.close()

@@ -3,11 +3,15 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdio>
 
 #include "common/codec.h"
 #include "common/command_line.h"
 #include "jobspec/detached_start.h"
+#include "jobspec/sealing.h"
+#include "jobspec/snapshot_view.h"
 #include "worker/agent/agent.h"
+#include "worker/agent/job_files.h"
 #include "worker/examination.h"
 #include "worker/leader/leader.h"
 #include "worker/leader/succession.h"
@@ -26,6 +30,16 @@ int index_from(const std::string& variable) {
 
 Words words_of(const std::optional<std::string>& text) {
   return split(trim(replace_all(text.value_or(""), "\n", " ")), ' ');
+}
+
+LaunchPlan read_plan(const std::string& path) {
+  const auto text = read_file(path);
+  if (!text) throw Error(Fault::NotFound, path + " does not exist");
+  const Value document = parse_versioned(*text);
+  if (document.find("sealed") == nullptr) return from_value<LaunchPlan>(document);
+  const auto plan = from_value<SealedPlan>(document);
+  await_submitted_file(JobDirectory(plan.dir).token());
+  return plan.unseal();
 }
 
 class LeadCommand : public Command {
@@ -48,14 +62,15 @@ class LeadCommand : public Command {
   }
 
   int run() override {
-    auto plan = read_record<LaunchPlan>(plan_);
-    if (!plan) throw Error(Fault::NotFound, plan_ + " does not exist");
+    if (on_every_node_) await_submitted_file(plan_);
+    LaunchPlan plan = read_plan(plan_);
     if (detach_ && detach_from_parent()) return 0;
     LeaderOptions options{.alive = alive_.value_or(-1),
                           .lifeline = Fd(lifeline_.value_or(-1)),
                           .pass_input = pass_input_};
     if (const int node = on_every_node_ ? index_from(kNodeIndexVariable) : 0; node > 0) {
-      return run_agent({.job_dir = plan->dir, .node = node, .leader = {}});
+      enter_view(plan.dir);
+      return run_agent({.job_dir = plan.dir, .node = node, .leader = {}});
     }
     if (on_every_node_ || !launcher_.empty()) {
       options.cluster = {words_of(hosts_),
@@ -64,10 +79,13 @@ class LeadCommand : public Command {
                           words_of(list_down_), restarts_.value_or(0)}};
     }
     if (handle_) {
-      claim_directory(*plan, *handle_);
+      const Receipt own = Receipt::of_slurm_job(*handle_, current_environment());
+      if (options.cluster) options.cluster->scheduler.confine_to(own.handle, own.target());
+      claim_directory(plan, own);
       options.launch = restarts_.value_or(0) + 1;
     }
-    return lead(*plan, std::move(options));
+    if (options.cluster) await_submitted_file(JobDirectory(plan.dir).token());
+    return lead(plan, std::move(options));
   }
 
  private:
@@ -90,6 +108,7 @@ class NodeCommand : public Command {
   }
 
   int run() override {
+    enter_view(job_);
     return run_agent({job_, launch_.value_or(1),
                       index_variable_ ? index_from(*index_variable_) : index_.value_or(0),
                       leader_ ? std::optional(Endpoint::parse(*leader_)) : std::nullopt,
@@ -109,17 +128,21 @@ class PodCommand : public Command {
     return {{"--launch", &launch_, "The launch's number", "N"},
             {"--index", &index_, "This node's number, from 0", "N"},
             {"--token", &token_, "The job's token", "FILE"},
-            {"--host-network", &host_network_, "Take ports from the kernel"}};
+            {"--host-network", &host_network_, "Take ports from the kernel"},
+            {"--storage", &storage_, "The job's folder on its volume", "DIR"},
+            {"--no-storage", &no_storage_, "Refuse a script that would save checkpoints"}};
   }
 
   int run() override {
-    return run_pod({launch_.value_or(1), index_.value_or(0), token_, host_network_});
+    return run_pod({launch_.value_or(1), index_.value_or(0), token_, host_network_,
+                    storage_.value_or(""), no_storage_});
   }
 
  private:
   std::optional<int> launch_, index_;
   std::string token_;
-  bool host_network_ = false;
+  std::optional<std::string> storage_;
+  bool host_network_ = false, no_storage_ = false;
 };
 
 class RemoteCommand : public Command {
@@ -185,6 +208,7 @@ int main(int argc, char** argv) {
   // `sbatch --signal` and `scancel --signal` are meant for the ranks, and reach us too.
   std::signal(SIGUSR1, SIG_IGN);
   std::signal(SIGUSR2, SIG_IGN);
+  muster::preload_own_program();
   muster::LeadCommand lead;
   muster::NodeCommand node;
   muster::PodCommand pod;
@@ -192,7 +216,7 @@ int main(int argc, char** argv) {
   muster::InstallCommand install;
   muster::ExamineCommand examine;
   muster::PrintEnvironmentCommand print_environment;
-  return muster::run_program(
+  const int code = muster::run_program(
       "muster-agent", "Runs a muster job on its nodes. It is started by muster.",
       {{"lead", "Lead one launch of a job", lead},
        {"node", "Run one node's ranks", node},
@@ -203,4 +227,6 @@ int main(int argc, char** argv) {
        {"print-environment", "Write the environment, with a NUL after each variable",
         print_environment}},
       argc, argv);
+  std::fflush(nullptr);
+  _exit(code);  // Threads may still be waiting on storage or the network.
 }

@@ -3,10 +3,13 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "common/command_line.h"
 #include "common/http/client.h"
 #include "common/http/signature.h"
 #include "common/signals.h"
+#include "jobspec/paths.h"
 #include "worker/agent/agent.h"
+#include "worker/agent/job_files.h"
 #include "worker/leader/pod_venue.h"
 
 namespace muster {
@@ -59,6 +62,32 @@ void leave_verdict(const LaunchPlan& plan, int launch, Verdict verdict) {
   leave_termination_message(report);
 }
 
+// Whoever may mount the volume is to read these, so they are not private as muster's folders are.
+void prepare_storage(const JobDirectory& directory, const fs::path& storage) {
+  std::error_code left_to_the_agent;
+  fs::create_directories(storage / "checkpoints", left_to_the_agent);
+  fs::create_directories(storage / "logs", left_to_the_agent);
+  fs::create_directory_symlink(storage / "logs", directory.path() / kStoredLogs, left_to_the_agent);
+}
+
+// The operator sees only the spec, and the script is in the image.
+std::optional<Verdict> refuse_saving_script(const JobSpec& spec) {
+  constexpr std::size_t kLargestScript = 1 << 20;
+  for (const fs::path& file : files_run_by(spec)) {
+    try {
+      if (!names_checkpoint_dir(read_file(file, kLargestScript).value_or(""))) continue;
+    } catch (const Error&) {
+      continue;
+    }
+    return Verdict{.reason = Reason::LaunchFailed,
+                   .message = formatted("{} would save into a folder that is lost with its pod, "
+                                        "since the job has no storage.",
+                                        file.string()),
+                   .hint = sentence(kStorageFix)};
+  }
+  return std::nullopt;
+}
+
 int follow_leader(const LaunchPlan& plan, const PodOptions& options, const std::string& master,
                   const std::string& token) {
   const LaunchDirectory launch = JobDirectory(plan.dir).launch(options.launch);
@@ -90,11 +119,19 @@ int run_pod(const PodOptions& options) {
   const JobDirectory directory(plan.dir);
   make_directories(directory.launch(options.launch).path());
   replace_file(directory.token(), token);
+  if (!options.storage.empty()) prepare_storage(directory, options.storage);
   if (options.node > 0) return follow_leader(plan, options, master, token);
+  plan.job.spec.checkpoint_dir = checkpoint_dir_for(plan.job.spec, plan.id);
   resolve_paths(plan.job.spec);
-  return lead(
-      plan,
-      {.launch = options.launch, .lifeline = {}, .pod = PodFacts{master, options.host_network}});
+  const bool may_refuse = options.lacks_storage && options.launch == 1;
+  if (auto refusal = may_refuse ? refuse_saving_script(plan.job.spec) : std::nullopt) {
+    print_error(formatted("muster: {} {}\n", refusal->message, refusal->hint));
+    leave_verdict(plan, options.launch, std::move(*refusal));
+    return kExitFailure;
+  }
+  return lead(plan, {.launch = options.launch,
+                     .lifeline = {},
+                     .pod = PodFacts{master, options.host_network, options.lacks_storage}});
 }
 
 void install_self(const std::string& path) {

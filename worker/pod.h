@@ -9,6 +9,8 @@ struct PodOptions {
   int node = 0;
   std::string token_file;
   bool host_network = false;
+  std::string storage;         // the job's folder on its volume, if it has one
+  bool lacks_storage = false;  // and did not ask to have none
 };
 
 // The main process of a job's pod: the leader in the first, and an agent in each other. Returns the

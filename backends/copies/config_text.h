@@ -4,10 +4,10 @@
 
 namespace muster {
 
-// A YAML or JSON text with `set` written into it. All else stays as it was written, tags and
-// comments too, unless a setting is reached through an alias. `source` names it in messages.
-// Throws InvalidDocument.
-std::string with_settings(std::string text, const std::string& source,
+// A YAML or JSON text with `set` written into it. To PyYAML and json, no other key changes. All
+// else stays as it was written, but for an alias of something that changes, which is written out.
+// `source` names the text in messages. Throws InvalidDocument.
+std::string with_settings(const std::string& bytes, const std::string& source,
                           const std::map<std::string, Value>& set);
 
 // `configFile.set`, with its references resolved. One that is a whole value keeps the param's type.

@@ -1,21 +1,43 @@
 #include "backends/copies/copies.h"
 
 #include "backends/copies/config_text.h"
-#include "backends/copies/packer.h"
-#include "common/yaml.h"
+#include "backends/copies/copier.h"
+#include "common/command_line.h"
 #include "jobspec/job_directory.h"
+#include "jobspec/paths.h"
+#include "jobspec/snapshot_view.h"
 
 namespace muster {
 namespace {
 
+constexpr std::size_t kLargestConfig = 16 << 20;
+
 std::string edited(const JobSpec& spec, const Substitutions& values) {
   const std::string& path = spec.config_file->path;
-  const auto text = is_folder(path) ? std::nullopt : read_file(path, kMaxDocumentBytes + 1);
+  const auto text = is_folder(path) ? std::nullopt : read_file(path, kLargestConfig + 1);
   if (!text) {
     throw InvalidDocument({{"spec.configFile.path", path + " is not a file",
                             "name a YAML or JSON file; a relative path starts at the job file"}});
   }
+  if (text->size() > kLargestConfig) {
+    throw InvalidDocument({{"spec.configFile.path", path + " is larger than 16 MiB",
+                            "keep bulk data in a file of its own"}});
+  }
   return with_settings(*text, path, settings_of(spec, values));
+}
+
+void copy_code(const JobSpec& original, const LaunchPlan& plan) {
+  const bool is_for_ssh = original.backend == BackendKind::Ssh;
+  const Packing packing =
+      pack(original, is_for_ssh ? Destination::Waypoint : Destination::ThisMachine, plan.dir);
+  copy_packed(packing.files, copy_in(plan.dir));
+  if (plan.id.empty()) replace_file(ignored_list_in(plan.dir), join(packing.ignored, {"\0", 1}));
+  for (const auto& note : packing.notes) {
+    print_error("muster: " + note + "\n");
+    append_event(
+        JobDirectory(plan.dir).events(),
+        {.time = wall_clock(), .type = "Warning", .reason = "Snapshot", .message = sentence(note)});
+  }
 }
 
 }  // namespace
@@ -26,6 +48,12 @@ Problems check_copies(const JobSpec& original) {
       !is_folder(original.working_dir)) {
     problems.push_back({"spec.workingDir", original.working_dir + " is not a folder",
                         "create it; a relative path starts at the job file"});
+  }
+  // Over ssh, it is for the host to have them.
+  for (const auto& name :
+       original.backend == BackendKind::Ssh ? Words{} : missing_in_checkpoint_dir(original)) {
+    problems.push_back({"spec.checkpointDir", name + " is not set",
+                        "export it before you submit the job, or write the path out"});
   }
   const Words included = runs_a_copy(original) && original.ssh ? original.ssh->include : Words{};
   for (std::size_t i = 0; i < included.size(); ++i) {
@@ -41,7 +69,8 @@ Problems check_copies(const JobSpec& original) {
   }
   const bool takes_its_place =
       runs_a_copy(original) && place_in_copy(original, original.config_file->path);
-  if (!takes_its_place && !contains(to_json(original), "${job.configFile}")) {
+  if (!takes_its_place &&
+      !contains(replace_all(to_json(original), "$${", ""), "${job.configFile}")) {
     problems.push_back({"spec.configFile", "the script would read the original, and not its copy",
                         "pass it \"${job.configFile}\", or set `snapshot: true` with the file "
                         "inside `workingDir`"});
@@ -56,12 +85,12 @@ std::string config_text_for(const JobSpec& original, const LaunchPlan& plan) {
 }
 
 void make_copies(const JobSpec& original, const LaunchPlan& plan) {
-  const fs::path root = copy_in(plan.dir);
-  if (runs_a_copy(original)) {
-    const fs::path home = fs::path(plan.dir).parent_path().parent_path();
-    const bool is_for_ssh = original.backend == BackendKind::Ssh;
-    copy_packed(pack(original, is_for_ssh ? Destination::Waypoint : Destination::ThisMachine, home),
-                root);
+  if (const auto sweep = sweep_copied_from(original, plan.dir)) share_view(*sweep, plan.dir);
+  if (runs_a_copy(original)) copy_code(original, plan);
+  // It tells whoever reads the job's spec what the references came to.
+  if (!plan.id.empty() && contains(original.checkpoint_dir, "$")) {
+    std::error_code ignored;
+    fs::create_symlink(plan.job.spec.checkpoint_dir, fs::path(plan.dir) / "checkpoints", ignored);
   }
   if (!original.config_file) return;
   write_config_copy(plan.job.spec.config_file->path, plan.dir, config_text_for(original, plan));

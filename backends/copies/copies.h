@@ -12,7 +12,7 @@ Problems check_copies(const JobSpec& original);
 // What the job's `configFile` is to hold.
 std::string config_text_for(const JobSpec& original, const LaunchPlan& plan);
 
-// In the plan's directory, on this machine.
+// In the plan's directory, on this machine. A plan with no id is a sweep's.
 void make_copies(const JobSpec& original, const LaunchPlan& plan);
 
 }  // namespace muster

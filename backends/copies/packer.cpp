@@ -4,7 +4,11 @@
 
 #include <algorithm>
 
-#include "backends/copies/ignore_rules.h"
+#include "backends/copies/environments.h"
+#include "backends/copies/git_ignored.h"
+#include "backends/copies/ignored_data.h"
+#include "jobspec/links.h"
+#include "jobspec/snapshot_view.h"
 
 namespace muster {
 namespace {
@@ -12,40 +16,74 @@ namespace {
 using Kind = PackedFile::Kind;
 
 constexpr std::int64_t kUsualLimit = 256 << 20;
+constexpr std::int64_t kUsualLimitForIgnored = 1 << 30;
 constexpr std::size_t kMostFiles = 200'000;
+// Among files that are too many to copy, one of this size may be a log that the job appends to.
+constexpr std::int64_t kSmallFile = 1 << 20;
 
-std::string megabytes(std::int64_t bytes) {
-  return formatted("{:.1f}Mi", static_cast<double>(bytes) / (1 << 20));
+fs::path home_of(const fs::path& dir) {
+  return fs::weakly_canonical(dir.parent_path().parent_path());
 }
 
 class Packer {
  public:
-  Packer(const JobSpec& spec, Destination destination, const fs::path& state)
+  Packer(const JobSpec& spec, Destination destination, const fs::path& dir)
       : spec_(spec),
         destination_(destination),
-        state_(fs::weakly_canonical(state)),
+        dir_(dir),
+        state_(home_of(dir)),
         top_(fs::canonical(spec.working_dir)),
         top_place_(place_in_copy(spec, spec.working_dir).value()),
+        sweep_(sweep_copied_from(spec, dir)),
         limit_(spec.copy_limit.value_or(Bytes{kUsualLimit}).count) {
     for (const auto& path : spec.ssh ? spec.ssh->include : Words{})
       included_[place_in_copy(spec, path).value()] = fs::canonical(path);
   }
 
-  std::vector<Packed> run() {
-    add_code(top_, top_place_, IgnoreRules::above(top_));
+  Packing run() {
+    find_ignored();
+    add_code(top_);
     if (bytes_ > limit_) refuse_size();
+    is_past_code_ = is_here();
+    Packing packing;
+    if (is_here()) add_all_ignored(packing);
     for (const auto& [place, source] : included_) add_included(source, place);
-    std::vector<Packed> files;
-    files.reserve(files_.size());
-    for (auto& [place, packed] : files_) files.push_back(std::move(packed));
-    return files;
+    packing.files.reserve(files_.size());
+    for (auto& [place, packed] : files_) packing.files.push_back(std::move(packed));
+    return packing;
   }
 
  private:
+  [[nodiscard]] bool is_here() const { return destination_ == Destination::ThisMachine; }
+
+  [[nodiscard]] fs::path place_of(const fs::path& source) const {
+    return source == top_ ? top_place_ : top_place_ / source.lexically_relative(top_);
+  }
+
+  [[nodiscard]] bool is_never_code(const fs::path& folder) const {
+    return folder == state_ || is_venv(folder) || is_conda_environment(folder) ||
+           folder.filename() == "__pycache__" || included_.contains(place_of(folder));
+  }
+
+  void find_ignored() {
+    if (sweep_) {
+      for (const auto& place : split(read_file(ignored_list_in(*sweep_)).value_or(""), '\0'))
+        ignored_.insert(copy_in(*sweep_) / place);
+      return;
+    }
+    try {
+      ignored_ = ignored_by_git(top_, [&](const fs::path& it) { return is_never_code(it); });
+    } catch (const Error& error) {
+      // A snapshot may take them for code, since they do not leave this machine.
+      if (error.fault() != Fault::NotFound) throw;
+      if (!is_here()) throw Error(Fault::Usage, error.what(), error.fix());
+    }
+  }
+
   void add(const fs::path& source, const fs::path& place, PackedFile file) {
     file.path = place;
     files_[place] = {std::move(file), source};
-    if (files_.size() <= kMostFiles) return;
+    if (files_.size() <= kMostFiles || is_past_code_) return;
     throw Error(Fault::Usage,
                 formatted("the job's copy would have over {} files, such as {}", kMostFiles,
                           source.string()),
@@ -68,13 +106,45 @@ class Packer {
     return about.st_size;
   }
 
-  // One that leaves the folder would lead nowhere from the copy.
-  void add_own_link(const fs::path& source, const fs::path& place) {
-    const fs::path target = (source.parent_path() / fs::read_symlink(source)).lexically_normal();
-    const bool is_inside = stays_inside(target.lexically_relative(top_));
-    add_link(place, is_inside ? target.lexically_relative(source.parent_path())
-                    : destination_ == Destination::ThisMachine ? target
-                                                               : fs::read_symlink(source));
+  void add_folder(const fs::path& source, const fs::path& place) {
+    add(source, place, {.path = {}, .kind = Kind::Folder});
+  }
+
+  void link_within_copy(const fs::path& place, const fs::path& target) {
+    add_link(
+        place,
+        ("/" / place_of(target)).lexically_normal().lexically_relative("/" / place.parent_path()));
+  }
+
+  // Makes `place` lead where `path` does, but into the copy where that is the original.
+  void add_way_to(const fs::path& path, const fs::path& place) {
+    const fs::path target = final_target(path);
+    if (is_within(target, top_)) {
+      if (place != place_of(target)) link_within_copy(place, target);
+    } else if (!is_within(top_, target)) {
+      add_link(place, is_within(path, top_) ? target : path);
+    } else {
+      // From a folder above the original, the way down must end in the copy too.
+      add_folder(target, place);
+      for (const auto& name : list_directory(target)) {
+        const fs::path entry = target / name;
+        const bool loops = fs::is_symlink(entry) && final_target(entry) != top_ &&
+                           is_within(top_, final_target(entry));
+        if (!loops && !files_.contains(place / name)) add_way_to(entry, place / name);
+      }
+    }
+  }
+
+  void add_own_link(const fs::path& source) {
+    const fs::path text = fs::read_symlink(source), place = place_of(source);
+    const fs::path target = (source.parent_path() / text).lexically_normal();
+    if (is_here()) {
+      add_way_to(final_target(target) == final_target(source) ? target : source, place);
+    } else if (is_within(target, top_) || is_within(final_target(source), top_)) {
+      link_within_copy(place, is_within(target, top_) ? target : final_target(source));
+    } else {
+      add_link(place, text);
+    }
   }
 
   [[nodiscard]] bool leads_to_included(const fs::path& place) const {
@@ -83,27 +153,72 @@ class Packer {
     });
   }
 
-  void add_code(const fs::path& folder, const fs::path& place, IgnoreRules rules) {
-    add(folder, place, {.path = {}, .kind = Kind::Folder});
-    rules.add(folder, read_file(folder / ".gitignore").value_or(""));
+  void add_code(const fs::path& folder) {
+    add_folder(folder, place_of(folder));
     for (const auto& name : list_directory(folder)) {
       const fs::path source = folder / name;
       std::error_code gone;
       const fs::file_status status = fs::symlink_status(source, gone);
       const bool is_folder = fs::is_directory(status);
-      if (name == "__pycache__" || name == ".git" || included_.contains(place / name)) continue;
-      if (source == state_ || rules.ignores(source, is_folder) ||
-          (is_folder &&
-           (path_exists(source / "pyvenv.cfg") || path_exists(source / "conda-meta")))) {
-        if (destination_ == Destination::ThisMachine) add_link(place / name, source);
+      if (name == "__pycache__" || name == ".git" || source == state_) continue;
+      if (ignored_.contains(source) || included_.contains(place_of(source)) ||
+          (is_folder && is_never_code(source))) {
+        not_code_.push_back(source);
       } else if (fs::is_symlink(status)) {
-        if (destination_ == Destination::ThisMachine || !leads_to_included(place / name))
-          add_own_link(source, place / name);
+        if (is_here() || !leads_to_included(place_of(source))) add_own_link(source);
       } else if (is_folder) {
-        add_code(source, place / name, rules);
+        add_code(source);
       } else {
-        count(source, add_file(source, place / name, false));
+        count(source, add_file(source, place_of(source), false));
       }
+    }
+  }
+
+  void add_all_ignored(Packing& packing) {
+    std::vector<fs::path> data;
+    for (const auto& source : not_code_) {
+      packing.ignored.push_back(place_of(source));
+      if (sweep_) {
+        add_link(place_of(source), source);  // Its trials share the sweep's copy of it.
+      } else if (fs::is_symlink(source)) {
+        add_own_link(source);
+      } else {
+        data.push_back(source);
+      }
+    }
+    std::error_code unknown;
+    const auto half_the_room = static_cast<std::int64_t>(fs::space(dir_, unknown).available / 2);
+    room_for_small_files_ = std::min(limit_, half_the_room / 2);
+    // The original need not be there to mount.
+    const bool is_in_a_container =
+        spec_.backend == BackendKind::Slurm && spec_.slurm && spec_.slurm->container;
+    IgnoredData treated =
+        treat_ignored(data, top_, dir_,
+                      spec_.copy_limit ? limit_ : std::min(kUsualLimitForIgnored, half_the_room),
+                      !is_in_a_container);
+    for (const auto& [source, treatment] : treated.treatments) add_ignored(source, treatment);
+    packing.notes = std::move(treated.notes);
+  }
+
+  void add_ignored(const fs::path& source, Treatment treatment) {
+    const fs::path place = place_of(source);
+    const fs::path in_view = view_in(dir_) / source.lexically_relative(top_);
+    std::error_code gone;
+    if (treatment == Treatment::Absent || source == state_ || source.filename() == "__pycache__")
+      return;
+    if (treatment == Treatment::Link || treatment == Treatment::View) {
+      add_link(place, treatment == Treatment::Link ? source : in_view);
+    } else if (fs::is_symlink(source, gone)) {
+      add_own_link(source);
+    } else if (is_folder(source)) {
+      add_folder(source, place);
+      files_[place].is_venv = is_venv(source);
+      for (const auto& name : is_venv(source) ? Words{} : list_directory(source))
+        add_ignored(source / name, treatment);
+    } else if (const std::int64_t size = add_file(source, place, true);
+               treatment != Treatment::Copy) {
+      if (size > std::min(kSmallFile, room_for_small_files_)) return add_link(place, in_view);
+      room_for_small_files_ -= size;
     }
   }
 
@@ -136,7 +251,12 @@ class Packer {
       const auto found = files_.find(above);
       if (found != files_.end() && found->second.file.kind == Kind::Link) return;
     }
-    if (!files_.contains(place)) add_link(place, source);
+    if (!is_here()) {
+      if (!files_.contains(place)) add_link(place, source);
+    } else if (!stays_inside(place.lexically_relative(top_place_)) ||
+               (place.empty() && !top_place_.empty())) {
+      add_way_to(source, place);
+    }
   }
 
   // Links are followed, since they are how data is usually put in place.
@@ -149,7 +269,7 @@ class Packer {
     if (depth > 30)
       throw Error(Fault::Usage, source.string() + " is nested without end",
                   "remove the link that loops");
-    add(source, place, {.path = {}, .kind = Kind::Folder});
+    add_folder(source, place);
     for (const auto& name : list_directory(source)) {
       if (source / name != state_) add_data(source / name, place / name, depth + 1);
     }
@@ -157,30 +277,29 @@ class Packer {
 
   const JobSpec& spec_;
   Destination destination_;
-  fs::path state_, top_, top_place_;
+  fs::path dir_, state_, top_, top_place_;
+  std::optional<fs::path> sweep_;
   std::int64_t limit_;
   std::map<fs::path, fs::path> included_;  // sources, by place
   std::map<fs::path, Packed> files_;
   std::map<std::string, std::int64_t> bytes_by_entry_;
-  std::int64_t bytes_ = 0;
+  std::int64_t bytes_ = 0, room_for_small_files_ = 0;
+  std::set<fs::path> ignored_;
+  std::vector<fs::path> not_code_;
+  bool is_past_code_ = false;  // What follows has limits of its own.
 };
 
 }  // namespace
 
-std::vector<Packed> pack(const JobSpec& spec, Destination destination, const fs::path& state) {
-  return Packer(spec, destination, state).run();
+Packing pack(const JobSpec& spec, Destination destination, const fs::path& dir) {
+  return Packer(spec, destination, dir).run();
 }
 
-void copy_packed(const std::vector<Packed>& files, const fs::path& root) {
-  for (const auto& [file, source] : files) {
-    const fs::path path = root / file.path;
-    make_directories(file.kind == Kind::Folder ? path : path.parent_path());
-    std::error_code error;
-    if (file.kind == Kind::Link) fs::create_symlink(file.key, path, error);
-    if (file.kind == Kind::File) fs::copy_file(source, path, error);
-    if (!error) continue;
-    throw Error(Fault::System, formatted("cannot copy {}: {}", source.string(), error.message()));
-  }
+std::optional<fs::path> sweep_copied_from(const JobSpec& spec, const fs::path& dir) {
+  const fs::path sweeps = fs::weakly_canonical(home_of(dir) / "sweeps");
+  const fs::path folder = fs::weakly_canonical(spec.working_dir);
+  if (folder == sweeps || !is_within(folder, sweeps)) return std::nullopt;
+  return sweeps / *folder.lexically_relative(sweeps).begin();
 }
 
 }  // namespace muster

@@ -9,20 +9,31 @@ namespace muster {
 struct Packed {
   PackedFile file;  // without a key, unless it is a link
   fs::path source;
+  bool is_venv = false;  // a folder to imitate, not to copy
+};
+
+struct Packing {
+  std::vector<Packed> files;
+  Words ignored = {};  // the places of what is not code
+  Words notes = {};    // on what of that could not be copied
 };
 
 enum class Destination {
-  // What is left out, and `ssh.include`, are linked to.
+  // What git ignores is there too, and nothing leads back to the original.
   ThisMachine,
-  // What is left out is absent, and `ssh.include` is copied.
+  // What git ignores is absent, and `ssh.include` is copied.
   AnotherMachine,
-  // A copy here that will be shipped from: what is left out is absent, and the rest as the first.
+  // A copy here that will be shipped from: what git ignores is absent, and `ssh.include` is linked.
   Waypoint,
 };
 
-// `state` is muster's own folder, which is never copied. Throws Fault::Usage beyond `copyLimit`.
-std::vector<Packed> pack(const JobSpec& spec, Destination destination, const fs::path& state);
+// `dir` is the job's or the sweep's directory, in a home that is never copied. Throws Fault::Usage
+// beyond `copyLimit`.
+Packing pack(const JobSpec& spec, Destination destination, const fs::path& dir);
 
-void copy_packed(const std::vector<Packed>& files, const fs::path& root);
+// In a sweep's directory: `Packing::ignored` of its copy, so that its trials copy only the code.
+inline fs::path ignored_list_in(const fs::path& sweep_dir) { return sweep_dir / "ignored"; }
+// The directory of the sweep in whose copy the job in `dir` starts, if any.
+std::optional<fs::path> sweep_copied_from(const JobSpec& spec, const fs::path& dir);
 
 }  // namespace muster

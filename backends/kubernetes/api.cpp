@@ -60,7 +60,8 @@ HttpResponse KubernetesApi::send(HttpRequest request, const BodySink& sink,
       idle_clients_.pop_back();
     }
     // cpprestsdk would keep in memory all that a slow sink has not yet taken.
-    const auto make_client = sink ? make_streaming_client : make_tls_client;
+    const bool is_plain = access_.server.scheme == "http";
+    const auto make_client = sink || is_plain ? make_private_client : make_tls_client;
     if (!client) client = make_client(access_.server, timeout_, own.tls, longest_pause);
     HttpResponse response = client->send(request, sink);
     if (response.status == 401 && !refused) continue;  // The token may have been rotated.

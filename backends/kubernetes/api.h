@@ -34,6 +34,8 @@ constexpr Resource kSweeps{"/apis/muster.dev/v1", "sweeps"};
 constexpr Resource kPods{"/api/v1", "pods"};
 constexpr Resource kServices{"/api/v1", "services"};
 constexpr Resource kSecrets{"/api/v1", "secrets"};
+constexpr Resource kClaims{"/api/v1", "persistentvolumeclaims"};
+constexpr Resource kStorageClasses{"/apis/storage.k8s.io/v1", "storageclasses"};
 constexpr Resource kEvents{"/api/v1", "events"};
 constexpr Resource kLeases{"/apis/coordination.k8s.io/v1", "leases"};
 

@@ -1,5 +1,7 @@
 #include "backends/kubernetes/job_resource.h"
 
+#include <algorithm>
+
 #include "common/codec.h"
 #include "common/crypto.h"
 #include "jobspec/launchers.h"
@@ -7,6 +9,11 @@
 #include "jobspec/validation.h"
 
 namespace muster {
+
+bool is_held(const Value& object) {
+  return std::ranges::any_of(object.get("metadata").get("finalizers").items,
+                             [](const Value& it) { return it.text == kHoldFinalizer; });
+}
 
 std::string id_of_resource(const Value& resource) {
   const Value& metadata = resource.get("metadata");
@@ -40,6 +47,10 @@ JobResource JobResource::from(const Value& resource) {
   result.resource_version = metadata.get("resourceVersion").text;
   result.generation = parse_integer(metadata.get("generation").text).value_or(0);
   result.being_deleted = !metadata.get("deletionTimestamp").text.empty();
+  result.held = is_held(resource);
+  for (const Value& owner : metadata.get("ownerReferences").items) {
+    if (owner.get("kind").text == "Sweep") result.sweep = owner.get("name").text;
+  }
   return result;
 }
 

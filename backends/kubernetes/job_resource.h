@@ -14,6 +14,10 @@ constexpr const char* kCancelAnnotation = "muster.dev/cancel";
 // The job's own name, on a resource that had to take another because that one was in use.
 constexpr const char* kNameLabel = "muster.dev/name";
 
+// See controller/operator/holds.h.
+constexpr const char* kHoldFinalizer = "muster.dev/ending";
+bool is_held(const Value& object);
+
 // kubectl's copy of the whole document.
 constexpr const char* kLastApplied = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -26,6 +30,8 @@ struct JobResource {
   std::string resource_version;
   std::int64_t generation = 0;
   bool being_deleted = false;
+  bool held = false;
+  std::string sweep;  // the name of the Sweep that owns it, if any
   Problems problems;  // with a spec that the CRD let through
 
   [[nodiscard]] const JobStatus& status() const { return *job.status; }

@@ -1,6 +1,7 @@
 #include "backends/kubernetes/kubernetes_backend.h"
 
 #include "backends/kubernetes/manifests.h"
+#include "backends/kubernetes/storage.h"
 #include "common/yaml.h"
 
 namespace muster {
@@ -18,10 +19,21 @@ class KubernetesBackend : public Backend {
     return stand_in_nodes(spec);
   }
 
-  [[nodiscard]] std::string render(const LaunchPlan& plan) const override {
+  // As on a cluster that has a default StorageClass.
+  [[nodiscard]] std::string render(const LaunchPlan& given) const override {
+    StoragePlan storage = plan_storage(given.job.spec, given.id, {.storage_class = "default"});
+    const auto& kubernetes = given.job.spec.kubernetes;
+    storage.storage_class =
+        kubernetes && kubernetes->storage ? kubernetes->storage->storage_class : "";
+    LaunchPlan plan = given;
+    plan.job.spec.checkpoint_dir = storage.checkpoint_dir;
     std::string text = write_yaml(render_service(plan));
-    for (int node = 0; node < plan.job.spec.nodes; ++node)
-      text += "---\n" + write_yaml(render_pod(plan, {}, 1, node));
+    for (const Value& claim : render_claims(plan, storage)) text += "---\n" + write_yaml(claim);
+    for (int node = 0; node < plan.job.spec.nodes; ++node) {
+      Value pod = render_pod(plan, {}, 1, node);
+      attach_storage(plan, storage, node, pod);
+      text += "---\n" + write_yaml(pod);
+    }
     return text;
   }
 

@@ -7,7 +7,6 @@ namespace {
 
 constexpr const char* kToolFolder = "/muster/bin";
 constexpr const char* kAgent = "/muster/bin/muster-agent";
-constexpr const char* kJobFolder = "/muster/job";
 constexpr const char* kTokenFolder = "/muster/secret";
 // Beyond the grace period, for sweeping up and for the last word.
 constexpr Duration kTimeToReport = 15s;
@@ -41,7 +40,7 @@ Value mount(const char* name, const char* path) {
 
 // As JSON that has no "$", in which the kubelet would expand $(NAME).
 std::string plan_text(LaunchPlan plan) {
-  plan.dir = kJobFolder;
+  plan.dir = kPodJobFolder;
   plan.job.metadata.labels.clear();
   plan.job.metadata.annotations.clear();
   plan.job.spec.slurm.reset();
@@ -54,9 +53,7 @@ Value resources_of(const JobSpec& spec, const PodSettings& settings) {
   if (spec.cpus_per_rank)
     resources["requests"]["cpu"] = std::to_string(*spec.cpus_per_rank * spec.ranks_per_node);
   if (spec.memory_per_rank) {
-    std::string memory = encode(Bytes{spec.memory_per_rank->count * spec.ranks_per_node}).text;
-    if (memory.ends_with('K'))
-      memory.back() = 'k';  // the one unit that Kubernetes spells otherwise
+    const std::string memory = quantity_of({spec.memory_per_rank->count * spec.ranks_per_node});
     resources["requests"]["memory"] = memory;
     resources["limits"]["memory"] = memory;
   }
@@ -98,7 +95,7 @@ Value worker(const LaunchPlan& plan, const PodSettings& settings, int launch, in
                             variable("MUSTER_PLAN", plan_text(plan))})},
        {"resources", resources_of(spec, settings)},
        {"volumeMounts",
-        Value::list({mount("muster-bin", kToolFolder), mount("muster-job", kJobFolder),
+        Value::list({mount("muster-bin", kToolFolder), mount("muster-job", kPodJobFolder),
                      mount("muster-secret", kTokenFolder), mount("muster-shm", "/dev/shm")})}});
   if (given.image.empty() && given.worker().find("image") == nullptr)
     container["imagePullPolicy"] = settings.pull_policy;
@@ -157,6 +154,16 @@ std::string pod_name(const std::string& id, int launch, int node) {
   return formatted("{}-{}-{}", id, launch, node);
 }
 
+Value render_object(const char* kind, const LaunchPlan& plan, const std::string& name) {
+  return object(kind, metadata_of(plan, name));
+}
+
+std::string quantity_of(Bytes bytes) {
+  std::string text = encode(bytes).text;
+  if (text.ends_with('K')) text.back() = 'k';  // the one unit that Kubernetes spells otherwise
+  return text;
+}
+
 Value render_pod(const LaunchPlan& plan, const PodSettings& settings, int launch, int node) {
   const JobSpec& spec = plan.job.spec;
   const KubernetesSpec given = spec.kubernetes.value_or(KubernetesSpec{});
@@ -188,7 +195,7 @@ Value render_pod(const LaunchPlan& plan, const PodSettings& settings, int launch
 }
 
 Value render_service(const LaunchPlan& plan) {
-  Value service = object("Service", metadata_of(plan, service_name(plan.id)));
+  Value service = render_object("Service", plan, service_name(plan.id));
   service["spec"] = Value::map({{"clusterIP", "None"},
                                 {"publishNotReadyAddresses", true},
                                 {"selector", Value::map({{kJobLabel, plan.id}})}});
@@ -196,7 +203,7 @@ Value render_service(const LaunchPlan& plan) {
 }
 
 Value render_secret(const LaunchPlan& plan, const std::string& token) {
-  Value secret = object("Secret", metadata_of(plan, plan.id));
+  Value secret = render_object("Secret", plan, plan.id);
   secret["immutable"] = true;
   secret["stringData"]["token"] = token;
   return secret;

@@ -23,6 +23,10 @@ struct PodSettings {
 
 std::string pod_name(const std::string& id, int launch, int node);
 
+// With the job's namespace and labels, and nothing else.
+Value render_object(const char* kind, const LaunchPlan& plan, const std::string& name);
+std::string quantity_of(Bytes bytes);
+
 // The job's status, if it has one, is what the launch takes over.
 Value render_pod(const LaunchPlan& plan, const PodSettings& settings, int launch, int node);
 Value render_service(const LaunchPlan& plan);

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "backends/kubernetes/job_resource.h"
 #include "backends/kubernetes/manifests.h"
 
 namespace muster {
@@ -37,7 +38,12 @@ std::string wait_of(const Value& pod, const PodState& state) {
     }
     const Value& scheduled = entry_with(status.get("conditions"), "type", "PodScheduled");
     if (scheduled.get("message").text.empty()) return "waits for the scheduler";
-    return "cannot be scheduled: " + shorten(printable(scheduled.get("message").text), 400);
+    const std::string why = shorten(printable(scheduled.get("message").text), 400);
+    const bool lacks_volume = contains(lowercase(why), "persistent");
+    return "cannot be scheduled: " + why +
+           (lacks_volume ? " `kubectl describe pvc` says more. Where a class has no ReadWriteMany, "
+                           "set `kubernetes.storage.shared` to false."
+                         : "");
   }
   for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
     for (const Value& container : status.get(list).items) {
@@ -66,11 +72,9 @@ std::optional<Verdict> loss_of(const Value& pod, const PodState& state) {
   const Value& status = pod.get("status");
   const auto lost = [&](Reason reason, const std::string& how) {
     const std::string where = state.machine.empty() ? "" : " on " + state.machine;
-    return Verdict{
-        .reason = reason,
-        .message = sentence(formatted("Pod {}{} {}", state.name, where, how)),
-        .hint =
-            "Keep checkpoints on a volume, with `checkpointDir`, so that the next launch resumes."};
+    return Verdict{.reason = reason,
+                   .message = sentence(formatted("Pod {}{} {}", state.name, where, how)),
+                   .hint = "The next launch resumes only if the script loads its last checkpoint."};
   };
   const Value& disruption = entry_with(status.get("conditions"), "type", "DisruptionTarget");
   if (disruption.get("status").text == "True") {
@@ -133,6 +137,7 @@ PodState PodState::from(const Value& pod) {
   }
   state.finished = status.get("phase").text == "Succeeded" || status.get("phase").text == "Failed";
   state.has_deadline = pod.get("spec").get("activeDeadlineSeconds").text == "1";
+  state.held = is_held(pod);
   state.due_at = parse_timestamp(metadata.get("deletionTimestamp").text);
   if (state.due_at) {
     state.deleted_at =

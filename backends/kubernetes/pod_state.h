@@ -21,6 +21,7 @@ struct PodState {
   std::optional<Timestamp> scheduled_at;
   bool finished = false;      // every container has ended, or never will start
   bool has_deadline = false;  // it has been told to stop
+  bool held = false;          // by our finalizer
   std::string wait;           // why it has not started: "cannot be scheduled: ..."
 
   std::optional<Timestamp> deleted_at, due_at;  // when its deletion was asked for, and is due

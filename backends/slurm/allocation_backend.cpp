@@ -6,24 +6,17 @@
 #include "backends/slurm/commands.h"
 #include "backends/slurm/script.h"
 #include "backends/slurm/slurm_backend.h"
+#include "common/late_files.h"
 #include "common/network.h"
 #include "common/sequences.h"
 #include "jobspec/rank_environment.h"
+#include "jobspec/sealing.h"
 
 namespace muster {
 namespace {
 
 // Locked by the job's `muster run` alone.
 fs::path attending(const JobDirectory& directory) { return directory.path() / "attending"; }
-
-bool has_ended(const JobDirectory& directory) {
-  try {
-    const auto report = directory.newest_report();
-    return path_exists(directory.ending()) || (report && is_final(report->status.phase));
-  } catch (const Error&) {
-    return false;
-  }
-}
 
 // salloc's shell may be on a login node that no compute node can reach, so the leader is the
 // step's first task, and not a child of `muster run`.
@@ -74,30 +67,32 @@ class AllocationBackend : public Backend {
     attending_[directory.path()] = try_lock(attending(directory));
     const Fd log = open_for_append(launch.own_log());
 
+    Receipt receipt = Receipt::of_slurm_job(allocation.number, submission.environment);
     Words command = step_command(submission.spec, allocation, plan.id,
                                  submission.seat ? submission.seat->hosts : Words{});
     append(command, container_words(plan, agent_program()));
     command.insert(command.end(),
                    {agent_program(), "lead", "--plan", directory.submitted(), "--on-every-node",
                     "--pass-input", "--restarts", std::to_string(allocation.restarts), "--ask",
-                    formatted("{} --jobs={}", kAskCommand, allocation.number)});
+                    formatted("{} --jobs={}", kAskCommand, receipt.target())});
     // The allocation's own options, in its variables, would become the step's.
-    Environment environment = clean_for_slurm(submission.environment);
+    Environment environment =
+        with_sealed_secrets(clean_for_slurm(submission.environment), submission.spec, directory);
     environment.erase("CUDA_VISIBLE_DEVICES");
     if (submission.seat)
       environment[kFirstGpuVariable] = std::to_string(submission.seat->first_gpu);
     if (allocation.restarts > 0)  // Scripts resume by it, and srun does not set it.
       environment["SLURM_RESTART_COUNT"] = std::to_string(allocation.restarts);
     // SIGTERM makes srun kill its tasks outright, which is right if `muster run` is killed.
-    const pid_t srun = spawn({.command = command,
-                              .environment = environment,
-                              .directory = directory.path(),
-                              .input = submission.foreground->passes_input ? STDIN_FILENO : -1,
-                              .output = log.get(),
-                              .errors = log.get(),
-                              .inherit = {alive.get()},
-                              .signal_when_orphaned = SIGTERM});
-    return {.handle = allocation.number, .pid = srun};
+    receipt.pid = spawn({.command = command,
+                         .environment = environment,
+                         .directory = directory.path(),
+                         .input = submission.foreground->passes_input ? STDIN_FILENO : -1,
+                         .output = log.get(),
+                         .errors = log.get(),
+                         .inherit = {alive.get()},
+                         .signal_when_orphaned = SIGTERM});
+    return receipt;
   }
 
   Observation observe(const JobDirectory& directory, const JobRecord& job) override {
@@ -110,35 +105,52 @@ class AllocationBackend : public Backend {
     }
     if (job.host != host_name()) {
       if (is_recent(heartbeat)) return {Active};
+      const Receipt receipt = read_record<Receipt>(directory.receipt()).value_or(Receipt{});
+      if (std::string why = why_elsewhere(receipt.cluster, queue_); !why.empty())
+        return out_of_sight(directory, std::move(why));
       const QueueSnapshot snapshot = queue_.look(heartbeat.value_or(job.submit_time));
-      const bool usable = snapshot.error.empty() && snapshot.asked_at > job.submit_time;
-      Observation seen = observe_entry(job.allocation, snapshot.find(job.allocation, ""));
-      if (usable && (seen.state == Gone || seen.state == Queued)) return {Gone, {}, seen.ending};
-      return {Unknown, formatted("It belongs to a `muster run` on {}.", job.host)};
+      const QueuedJob* entry = snapshot.find(job.allocation, "");
+      const bool is_anothers =
+          entry != nullptr && !receipt.name.empty() && entry->name != receipt.name;
+      const bool usable =
+          snapshot.error.empty() && snapshot.asked_at > job.submit_time && !is_anothers;
+      const Observation seen = observe_entry(job.allocation, entry);
+      if (usable && (seen.state == Gone || seen.state == Queued))
+        return once_seen(directory, job, {Gone, {}, seen.ending});
+      return out_of_sight(directory, formatted("It belongs to a `muster run` on {}.", job.host));
     }
     // Had its `muster run` outlived srun, it would have recorded an ending.
     if (!is_locked(attending(directory)))
       return {
           Gone, {}, Ending{Phase::Cancelled, "Cancelled, because its `muster run` was killed."}};
-    if (heartbeat) return {Gone};
-    return {
-        Gone,
-        {},
-        Ending::failure(
-            {.reason = Reason::LaunchFailed,
-             .message = formatted("srun could not start the job in allocation {}.", job.allocation),
-             .hint = "Does the allocation still run, and have what the job asks for?",
-             .evidence = log_evidence("srun", launch.own_log())})};
+    if (heartbeat) return once_seen(directory, job, {Gone});
+    return once_seen(
+        directory, job,
+        {Gone,
+         {},
+         Ending::failure({.reason = Reason::LaunchFailed,
+                          .message = formatted("srun could not start the job in allocation {}.",
+                                               job.allocation),
+                          .hint = "Does the allocation still run, and have what the job asks for?",
+                          .evidence = log_evidence("srun", launch.own_log())})});
   }
 
   // Once there is a leader, it sees the request. Until then there is only a waiting srun.
   void cancel(const JobDirectory& directory, const JobRecord& job) override {
     const auto receipt = read_record<Receipt>(directory.receipt());
     const bool waiting = !last_heartbeat(directory) && is_locked(directory.launch(1).alive());
-    if (waiting && receipt && receipt->pid && job.host == host_name()) kill(*receipt->pid, SIGTERM);
+    if (waiting && receipt && receipt->pid && job.host == host_name() &&
+        may_be_same_cluster(receipt->cluster, queue_.cluster()))
+      kill(*receipt->pid, SIGTERM);
   }
 
  private:
+  static Observation once_seen(const JobDirectory& directory, const JobRecord& job,
+                               Observation gone) {
+    if (!may_show_files_late(directory.path())) return gone;
+    return after_late_files(directory, job.allocation, std::move(gone));
+  }
+
   SlurmQueue queue_;
   std::map<fs::path, Fd> attending_;
 };

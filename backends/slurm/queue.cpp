@@ -5,19 +5,53 @@
 #include <algorithm>
 
 #include "backends/slurm/commands.h"
+#include "common/crypto.h"
+#include "common/network.h"
 
 namespace muster {
 namespace {
 
-constexpr const char* kSnapshotFile = "slurm-queue.json";
+constexpr Duration kPauseAfterSilence = 10s;
+
+// Stands for all that decides which cluster Slurm's commands reach.
+std::string vantage_point() {
+  std::string facts = host_name() + setting("SLURM_CONF_SERVER").value_or("");
+  for (const std::string& folder : split(setting("PATH").value_or(""), ':')) {
+    if (path_exists(fs::path(folder) / "squeue")) facts += "\n" + folder;
+  }
+  for (const std::string& path :
+       {setting("SLURM_CONF").value_or("/etc/slurm/slurm.conf"), std::string("/etc/machine-id")}) {
+    try {
+      facts += "\n" + path + read_file(path).value_or("");
+    } catch (const Error&) {
+      // The rest will have to do.
+    }
+  }
+  return sha256(facts).substr(0, 16);
+}
+
+std::string ask_for_cluster(const fs::path& note) {
+  std::string cluster;
+  try {
+    cluster = read_file(note).value_or("");
+    if (!cluster.empty()) return cluster;
+    cluster = parse_cluster(run_slurm(Words{"scontrol", "show", "config"}));
+    make_directories(note.parent_path());
+    replace_file(note, cluster);
+  } catch (const Error&) {
+    // It is asked again.
+  }
+  return cluster;
+}
 
 }  // namespace
 
 Type QueuedJob::describe() {
   using S = QueuedJob;
-  return record<S>("QueuedJob", "",
-                   {field("number", &S::number), field("state", &S::state),
-                    field("reason", &S::reason), field("name", &S::name)});
+  return record<S>(
+      "QueuedJob", "",
+      {field("number", &S::number), field("state", &S::state), field("reason", &S::reason),
+       field("name", &S::name), field("folder", &S::folder)});
 }
 
 Type QueueSnapshot::describe() {
@@ -39,19 +73,46 @@ std::vector<QueuedJob> parse_queue(std::string_view listing) {
   for (const auto& line : split(listing, '\n')) {
     const Words fields = split(line, '|');
     if (fields.size() >= 4 && parse_integer(fields[0])) {
-      jobs.push_back({fields[0], fields[1], fields[2], fields[3]});
+      const std::string_view path = std::string_view(line).substr(0, line.rfind('|'));
+      jobs.push_back({fields[0], fields[1], fields[2], fields[3],
+                      fields.size() > 5 ? fs::path(path).filename() : ""});
     }
   }
   return jobs;
+}
+
+std::string parse_cluster(std::string_view config) {
+  std::string name, controller;
+  for (const auto& line : split(config, '\n')) {
+    const Words sides = split(line, '=');
+    if (sides.size() != 2) continue;
+    if (trim(sides[0]) == "ClusterName") name = trim(sides[1]);
+    if (trim(sides[0]) == "SlurmctldHost[0]") controller = trim(split(sides[1] + "(", '(')[0]);
+  }
+  return name.empty() || controller.empty() ? name : name + "@" + controller;
 }
 
 Duration acceptable_age(Duration quiet, Duration interval) {
   return std::min(std::max<Duration>(quiet / 2, 2s), interval);
 }
 
-QueueSnapshot SlurmQueue::stored() const {
+std::string SlurmQueue::cluster() {
+  const std::lock_guard lock(mutex_);
+  if (cluster_.empty() &&
+      (!asked_in_vain_at_ || now() >= *asked_in_vain_at_ + kPauseAfterSilence)) {
+    cluster_ = ask_for_cluster(home_ / "slurm-clusters" / vantage_point());
+    asked_in_vain_at_ = now();
+  }
+  return cluster_;
+}
+
+fs::path SlurmQueue::file(const char* extension) {
+  return home_ / formatted("slurm-queue-{}.{}", sha256(cluster()).substr(0, 8), extension);
+}
+
+QueueSnapshot SlurmQueue::stored() {
   try {
-    return read_record<QueueSnapshot>(home_ / kSnapshotFile).value_or(QueueSnapshot{});
+    return read_record<QueueSnapshot>(file("json")).value_or(QueueSnapshot{});
   } catch (const Error&) {
     return {};  // It is only a copy.
   }
@@ -60,13 +121,13 @@ QueueSnapshot SlurmQueue::stored() const {
 QueueSnapshot SlurmQueue::look(Timestamp changed_at) {
   const auto will_do = [&](const QueueSnapshot& snapshot) {
     // A call that took long, as one to a dead controller does, counts from its end.
-    const Timestamp answered = modified_at(home_ / kSnapshotFile).value_or(snapshot.asked_at);
+    const Timestamp answered = modified_at(file("json")).value_or(snapshot.asked_at);
     const Duration age =
         std::chrono::abs(wall_clock() - (snapshot.error.empty() ? snapshot.asked_at : answered));
     return age < acceptable_age(wall_clock() - changed_at, interval_);
   };
   if (QueueSnapshot snapshot = stored(); will_do(snapshot)) return snapshot;
-  const Fd turn = try_lock(home_ / "slurm-queue.lock");
+  const Fd turn = try_lock(file("lock"));
   QueueSnapshot snapshot = stored();
   return !turn || will_do(snapshot) ? snapshot : ask();
 }
@@ -75,14 +136,14 @@ QueueSnapshot SlurmQueue::ask() {
   QueueSnapshot snapshot;
   snapshot.asked_at = wall_clock();
   try {
-    snapshot.jobs = parse_queue(run_slurm(Words{"squeue", "--noheader", "--all", "--states=all",
-                                                formatted("--user={}", getuid()),
-                                                "--Format=JobID:|,State:|,Reason:|,Name:|"}));
+    snapshot.jobs = parse_queue(run_slurm(
+        Words{"squeue", "--noheader", "--all", "--states=all", formatted("--user={}", getuid()),
+              "--Format=JobID:|,State:|,Reason:|,Name:|,WorkDir:|"}));
   } catch (const Error& error) {
     snapshot.error = error.what();
   }
   try {
-    write_record(home_ / kSnapshotFile, snapshot);
+    write_record(file("json"), snapshot);
   } catch (const Error&) {
     // On a full disk, the answer is still good for this once.
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,7 @@ struct QueuedJob {
   std::string state;
   std::string reason;
   std::string name;
+  std::string folder = {};  // the last part of its working directory
 
   static Type describe();
 };
@@ -31,11 +33,14 @@ struct QueueSnapshot {
 
 std::vector<QueuedJob> parse_queue(std::string_view listing);
 
+// From `scontrol show config`, in the form of Receipt::cluster.
+std::string parse_cluster(std::string_view config);
+
 // How old an answer may be for a job that last changed `quiet` ago. Questions come at 2, 4, 8 ...
 // seconds, and then once in each `interval`.
 Duration acceptable_age(Duration quiet, Duration interval);
 
-// The answer is kept in a file, so that all muster commands of one home share one rate.
+// The answer is kept in a file, so that all muster commands of one home and cluster share one rate.
 class SlurmQueue {
  public:
   SlurmQueue(fs::path home, Duration interval) : home_(std::move(home)), interval_(interval) {}
@@ -44,12 +49,19 @@ class SlurmQueue {
   QueueSnapshot look(Timestamp changed_at);
   // Whatever the rate.
   QueueSnapshot ask();
+  // The one that Slurm's commands reach from here. Empty if it does not say.
+  std::string cluster();
+  // The last answer, however old.
+  QueueSnapshot stored();
 
  private:
-  [[nodiscard]] QueueSnapshot stored() const;
+  fs::path file(const char* extension);
 
   fs::path home_;
   Duration interval_;
+  std::mutex mutex_;
+  std::string cluster_;
+  std::optional<Instant> asked_in_vain_at_;
 };
 
 }  // namespace muster

@@ -4,11 +4,26 @@
 
 #include "backends/slurm/commands.h"
 #include "backends/slurm/script.h"
+#include "common/late_files.h"
+#include "jobspec/sealing.h"
 
 namespace muster {
 namespace {
 
 fs::path slurm_log(const JobDirectory& directory) { return directory.path() / "slurm.log"; }
+
+// Written before sbatch runs, for a job whose submitter dies before it has the receipt.
+fs::path cluster_note(const JobDirectory& directory) { return directory.path() / "cluster"; }
+
+std::string name_in_slurm(const JobDirectory& directory, const Receipt& receipt) {
+  return receipt.name.empty() ? directory.path().filename().string() : receipt.name;
+}
+
+// Clusters may have one name, and a cluster gives its numbers out again. A job can be renamed.
+bool is_entry_of(const JobDirectory& directory, const Receipt& receipt, const QueuedJob& entry) {
+  return entry.name == name_in_slurm(directory, receipt) ||
+         entry.folder == directory.path().filename();
+}
 
 Environment job_environment(const JobSpec& spec, const Environment& submitter) {
   Environment environment = clean_for_slurm(submitter);
@@ -70,16 +85,22 @@ class SlurmBackend : public Backend {
 
   Receipt submit(const Submission& submission) override {
     const JobDirectory& directory = submission.directory;
+    const std::string cluster = queue_.cluster();
+    replace_file(cluster_note(directory), cluster);
+    const fs::path script = directory.path() / "sealed.sbatch";
+    replace_file(script,
+                 with_sealed_plan(read_file(directory.submitted()).value_or(""), directory));
     try {
       // sbatch holds the lock too: if we are killed, nobody judges the job until sbatch is done.
       const std::string output =
           run_slurm({.command = {"sbatch", "--parsable",
-                                 "--output=" + literal_file_name(slurm_log(directory)),
-                                 directory.submitted()},
-                     .environment = job_environment(submission.spec, submission.environment),
+                                 "--output=" + literal_file_name(slurm_log(directory)), script},
+                     .environment = with_sealed_secrets(
+                         job_environment(submission.spec, submission.environment), submission.spec,
+                         directory),
                      .directory = directory.path(),
                      .inherit = {submission.lock}});
-      if (const auto number = job_number(output)) return {.handle = *number};
+      if (const auto number = job_number(output)) return {.handle = *number, .cluster = cluster};
       throw Error(Fault::Unavailable,
                   "sbatch printed no job number, but " + Value(output).describe());
     } catch (const Error& error) {
@@ -88,7 +109,7 @@ class SlurmBackend : public Backend {
       const QueueSnapshot snapshot = queue_.ask();
       const QueuedJob* job = snapshot.find("", directory.path().filename());
       if (job == nullptr) throw;
-      return {.handle = job->number};
+      return {.handle = job->number, .cluster = cluster};
     }
   }
 
@@ -98,6 +119,8 @@ class SlurmBackend : public Backend {
     const auto heartbeat = last_heartbeat(directory);
     const auto receipt = read_record<Receipt>(directory.receipt());
     if (receipt && is_recent(heartbeat)) return {Active};
+    if (std::string why = why_elsewhere(cluster_of(directory, receipt), queue_); !why.empty())
+      return out_of_sight(directory, std::move(why));
     if (!receipt) return find_unrecorded(directory, job);
 
     const Timestamp known_at = std::max(modified_at(directory.receipt()).value_or(job.submit_time),
@@ -110,29 +133,66 @@ class SlurmBackend : public Backend {
     const QueueSnapshot snapshot = queue_.look(changed_at);
     if (!snapshot.error.empty()) return {Unknown, sentence(snapshot.error)};
     if (snapshot.asked_at <= known_at) return too_soon;
-    return interpret(directory, receipt->handle, snapshot.find(receipt->handle, job.id));
+    const QueuedJob* entry = snapshot.find(receipt->handle, job.id);
+    if (entry != nullptr && !is_entry_of(directory, *receipt, *entry)) {
+      return out_of_sight(directory,
+                          formatted("Here, Slurm job {} is another one, called {}. Is this the "
+                                    "cluster that it was submitted to?",
+                                    entry->number, printable(entry->name)));
+    }
+    return interpret(directory, job, receipt->handle, entry);
   }
 
-  void cancel(const JobDirectory& directory, const JobRecord& job) override {
+  void cancel(const JobDirectory& directory, const JobRecord& /*job*/) override {
     const auto receipt = read_record<Receipt>(directory.receipt());
+    const std::string elsewhere = why_elsewhere(cluster_of(directory, receipt), queue_);
     try {
-      run_slurm(Words{"scancel", "--quiet", receipt ? receipt->handle : "--name=" + job.id});
+      if (elsewhere.empty()) return run_scancel(directory, receipt.value_or(Receipt{}));
     } catch (const Error& error) {
       if (is_recent(last_heartbeat(directory))) return;  // Its leader will see the request.
       throw Error(Fault::Unavailable, error.what(),
                   "the request is recorded, and the job will end as soon as it starts; to take it "
                   "out of the queue, cancel it again when `sinfo` works");
     }
+    if (is_recent(last_heartbeat(directory)) ||
+        out_of_sight(directory, {}).state == Observation::State::Gone)
+      return;
+    throw Error(Fault::Unavailable, "the job is still queued. " + elsewhere,
+                "the request is recorded, and the job will end as soon as it starts; to take it "
+                "out of the queue, cancel it again on its own cluster");
   }
 
  private:
-  static Observation interpret(const JobDirectory& directory, const std::string& number,
-                               const QueuedJob* job) {
-    Observation seen = observe_entry(number, job);
-    if (seen.state == Observation::State::Gone && !seen.ending && directory.launches().empty()) {
-      seen.ending = never_reported(directory, *job);
-    }
-    return seen;
+  static std::string cluster_of(const JobDirectory& directory,
+                                const std::optional<Receipt>& receipt) {
+    return receipt ? receipt->cluster : read_file(cluster_note(directory)).value_or("");
+  }
+
+  // With the name, scancel passes over another job of that number.
+  void run_scancel(const JobDirectory& directory, const Receipt& receipt) {
+    std::string name = name_in_slurm(directory, receipt);
+    // A site's plugin may have renamed it since the last look.
+    QueueSnapshot known = queue_.stored();
+    if (known.find(receipt.handle, name) == nullptr) known = queue_.ask();
+    if (const QueuedJob* entry = known.find(receipt.handle, name);
+        entry != nullptr && is_entry_of(directory, receipt, *entry))
+      name = entry->name;
+    Words command{"scancel", "--quiet", "--name=" + name};
+    if (!receipt.handle.empty()) command.push_back(receipt.target());
+    run_slurm(command);
+  }
+
+  static Observation interpret(const JobDirectory& directory, const JobRecord& job,
+                               const std::string& number, const QueuedJob* entry) {
+    Observation seen = observe_entry(number, entry);
+    if (seen.state != Observation::State::Gone || (entry != nullptr && seen.ending)) return seen;
+    const bool has_reported = !directory.launches().empty();
+    if (!seen.ending && !has_reported) seen.ending = never_reported(directory, *entry);
+    // A sweep's driver may go without an ending. A leader that exits 0 has recorded one.
+    if (!job.sweep.is(Value::Kind::Null) && has_reported) return seen;
+    const bool may_be_late =
+        (entry != nullptr && entry->state == "COMPLETED") || may_show_files_late(directory.path());
+    return may_be_late ? after_late_files(directory, number, std::move(seen)) : seen;
   }
 
   // Its submitter died. It is never submitted again: either Slurm has it, or it has failed.
@@ -144,11 +204,13 @@ class SlurmBackend : public Backend {
     const QueuedJob* found = snapshot.find("", job.id);
     if (found == nullptr) return {Gone};
     try {
-      write_record(directory.receipt(), Receipt{.handle = found->number}, Sync::Yes);
+      write_record(directory.receipt(),
+                   Receipt{.handle = found->number, .cluster = cluster_of(directory, {})},
+                   Sync::Yes);
     } catch (const Error&) {
       // On a full disk, it is found by its name again.
     }
-    return interpret(directory, found->number, found);
+    return interpret(directory, job, found->number, found);
   }
 
   SlurmQueue queue_;

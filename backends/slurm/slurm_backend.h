@@ -22,5 +22,16 @@ std::optional<Timestamp> last_heartbeat(const JobDirectory& directory);
 bool is_recent(const std::optional<Timestamp>& heartbeat);
 // What squeue's entry for a job means. `job` is null if it has none.
 Observation observe_entry(const std::string& number, const QueuedJob* job);
+bool has_ended(const JobDirectory& directory);
+
+// For a job that Slurm cannot be asked about from here, where `why` says so. Only
+// `muster cancel --force` ends it.
+Observation out_of_sight(const JobDirectory& directory, std::string why);
+// Why a job of the cluster `theirs` is out of sight; empty if it is not.
+std::string why_elsewhere(const std::string& theirs, SlurmQueue& queue);
+
+// `gone`, once its leader's last report has had time to show on this machine.
+Observation after_late_files(const JobDirectory& directory, const std::string& number,
+                             Observation gone);
 
 }  // namespace muster

@@ -3,7 +3,9 @@
 #include <mutex>
 
 #include "backends/copies/copies.h"
+#include "backends/ssh/pull.h"
 #include "backends/ssh/transfers.h"
+#include "jobspec/paths.h"
 
 namespace muster {
 namespace {
@@ -58,10 +60,29 @@ class Host {
   Instant retry_at_, used_at_;
 };
 
-LaunchPlan plan_on_host(LaunchPlan plan, const SshLink& link) {
+// Those that `checkpointDir` needs.
+Environment variables_of_host(const JobSpec& spec, SshLink& link) {
+  RemoteRequest question{.verb = Verb::Hello};
+  for (const auto& name : missing_in_checkpoint_dir(spec)) question.environment[name] = "";
+  if (question.environment.empty()) return {};
+  Environment values = link.ask(question).environment;
+  for (const auto& [name, unknown] : question.environment) {
+    if (values.contains(name)) continue;
+    throw Error(Fault::Usage,
+                formatted("`checkpointDir` needs {}, which a command over ssh does not get on {}",
+                          name, spec.ssh->host),
+                "set it in `env`, or write the path out");
+  }
+  return values;
+}
+
+LaunchPlan plan_on_host(LaunchPlan plan, SshLink& link) {
   plan.dir = fs::path(link.jobs_dir()) / plan.id;
   JobSpec& spec = plan.job.spec = relocated(plan.job.spec, plan.dir);
   std::string& checkpoints = spec.checkpoint_dir;
+  const Environment variables = variables_of_host(spec, link);
+  checkpoints = with_variables(checkpoint_pattern_for(spec, plan.id), variables);
+  checkpoints = replace_all(checkpoints, "$$", "$");
   if (checkpoints == "~" || checkpoints.starts_with("~/")) checkpoints.replace(0, 1, link.home());
   if (!checkpoints.empty())
     checkpoints = (fs::path(spec.working_dir) / checkpoints).lexically_normal();
@@ -70,8 +91,6 @@ LaunchPlan plan_on_host(LaunchPlan plan, const SshLink& link) {
 
 class SshBackend : public Backend {
  public:
-  explicit SshBackend(fs::path home) : home_(std::move(home)) {}
-
   [[nodiscard]] Problems check(const JobSpec& /*spec*/,
                                const Environment& /*environment*/) const override {
     return {};
@@ -92,13 +111,14 @@ class SshBackend : public Backend {
   }
 
   void reach(const JobSpec& spec) override {
-    host_of(spec).with_link([](SshLink&) {});
+    host_of(spec).with_link([&](SshLink& link) { variables_of_host(spec, link); });
   }
 
   Receipt submit(const Submission& submission) override {
     const JobSpec& spec = submission.spec;
     const JobDirectory& directory = submission.directory;
-    const std::vector<Packed> files = pack(spec, Destination::AnotherMachine, home_);
+    const std::vector<Packed> files =
+        pack(spec, Destination::AnotherMachine, directory.path()).files;
     const auto is_unwanted = [&] {
       return path_exists(directory.cancel_request()) ||
              (submission.is_unwanted && submission.is_unwanted());
@@ -180,15 +200,12 @@ class SshBackend : public Backend {
     return hosts_.try_emplace(to_json(place), place).first->second;
   }
 
-  fs::path home_;
   std::mutex mutex_;
   std::map<std::string, Host> hosts_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_ssh_backend(const fs::path& home) {
-  return std::make_unique<SshBackend>(home);
-}
+std::unique_ptr<Backend> make_ssh_backend() { return std::make_unique<SshBackend>(); }
 
 }  // namespace muster

@@ -13,6 +13,6 @@ constexpr const char* kMirrorLock = "mirroring";
 constexpr const char* kOutOfTouch = "Out of touch";
 
 // Runs each job on one other machine, as a local job of that machine.
-std::unique_ptr<Backend> make_ssh_backend(const fs::path& home);
+std::unique_ptr<Backend> make_ssh_backend();
 
 }  // namespace muster

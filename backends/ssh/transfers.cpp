@@ -1,11 +1,8 @@
 #include "backends/ssh/transfers.h"
 
-#include <algorithm>
-
-#include <fcntl.h>
 #include <sys/stat.h>
 
-#include <array>
+#include <algorithm>
 #include <csignal>
 #include <set>
 
@@ -18,18 +15,22 @@ namespace {
 
 using Verb = RemoteRequest::Verb;
 
-// Data is known by its date and size, as rsync does: reading it all for each job would take long.
+// Data is known by its dates and size, as rsync does: reading it all for each job would take long.
+// `cp -p` can give a new content the old date, but not the old ctime.
 std::string key_of(const Packed& packed) {
-  const auto& [file, source] = packed;
+  const PackedFile& file = packed.file;
   std::string content;
-  if (file.is_data || std::cmp_greater(file.size, kRemotePiece)) {
-    const fs::path path = fs::canonical(source);
-    content = formatted("{} {} {} {}", host_name(), path.string(), file.size,
-                        fs::last_write_time(path).time_since_epoch().count());
-  } else {
-    content = read_file(source).value_or("");
+  if (file.is_data) {
+    struct stat about {};
+    stat(packed.source.c_str(), &about);
+    content = formatted("{} {} {} {}.{} {}.{}", host_name(), fs::canonical(packed.source).string(),
+                        file.size, about.st_mtim.tv_sec, about.st_mtim.tv_nsec,
+                        about.st_ctim.tv_sec, about.st_ctim.tv_nsec);
   }
-  return sha256(content).substr(0, 40) + (file.executable ? "x" : "");
+  for (std::int64_t at = 0; !file.is_data && at < file.size; at += kRemotePiece)
+    content += sha256(read_file_at(packed.source, at, kRemotePiece));
+  return sha256(content).substr(0, 40) + (file.executable ? "x" : "") +
+         (file.is_data ? kDataSuffix : "");
 }
 
 // `muster run` has blocked it, to pass it on to a job that there is not yet.
@@ -46,37 +47,6 @@ void send_file(SshLink& link, const PackedFile& file, const fs::path& source,
                   "submit the job again");
     link.tell({.verb = Verb::Put, .files = {file}, .offset = offset}, piece);
   }
-}
-
-// From where `path` ends, up to the size that `file` had.
-void fetch_rest(SshLink& link, const std::string& id, const PackedFile& file,
-                const fs::path& path) {
-  make_directories(path.parent_path());
-  const Fd into = open_for_append(path);
-  for (auto offset = static_cast<std::int64_t>(fs::file_size(path)); offset < file.size;) {
-    std::string piece;
-    link.ask({.verb = Verb::Read, .id = id, .files = {file}, .offset = offset}, {}, &piece);
-    if (piece.empty()) return;
-    if (!write_all(into.get(), piece)) throw system_error("write " + path.string());
-    offset += std::ssize(piece);
-  }
-}
-
-// A job that runs may have rewritten it while it was fetched.
-bool is_unchanged(SshLink& link, const std::string& id, const PackedFile& file,
-                  const fs::path& draft) {
-  if (std::cmp_not_equal(fs::file_size(draft), file.size)) return false;
-  const auto now_there =
-      link.ask({.verb = Verb::Read, .id = id, .files = {file}, .offset = file.size}).files;
-  return now_there.size() == 1 && now_there[0].changed == file.changed &&
-         now_there[0].size == file.size;
-}
-
-// The host chooses the names, and is not trusted with this machine's files.
-fs::path path_for(const PackedFile& file, const fs::path& folder, const Words& starts) {
-  const auto is_start = [&](const std::string& start) { return file.path.starts_with(start); };
-  if (stays_inside(file.path) && std::ranges::any_of(starts, is_start)) return folder / file.path;
-  throw Error(Fault::System, "the host named a file outside the job: " + printable(file.path));
 }
 
 // Those that `logLimit` has dropped there.
@@ -123,7 +93,7 @@ bool mirror(SshLink& link, const JobDirectory& directory) {
   std::set<fs::path> listed;
   for (const PackedFile& file : seen.files)
     fetch_rest(link, id, file,
-               *listed.insert(path_for(file, directory.path(), {"launches/1/"})).first);
+               *listed.insert(path_for(file.path, directory.path(), {"launches/1/"})).first);
   if (report.empty()) return seen.alive;
   drop_old_logs(launch, listed);
   make_directories(launch.path());
@@ -131,31 +101,23 @@ bool mirror(SshLink& link, const JobDirectory& directory) {
   return seen.alive;
 }
 
-Pulled pull_results(SshLink& link, const std::string& id, const fs::path& folder) {
-  Pulled pulled;
-  for (const PackedFile& file : link.ask({.verb = Verb::Results, .id = id}).files) {
-    const fs::path path = path_for(file, folder, {"checkpoints/", "work/"});
-    ++pulled.files;
-    struct stat about {};
-    if (stat(path.c_str(), &about) == 0 && about.st_size == file.size &&
-        about.st_mtim.tv_sec == file.changed)
-      continue;
-    // Named by the version, so that a pull that was cut off goes on where it was.
-    const fs::path draft = path.parent_path() / formatted(".{}.{}.{}", path.filename().string(),
-                                                          file.changed, file.size);
-    fetch_rest(link, id, file, draft);
-    if (!is_unchanged(link, id, file, draft)) {
-      fs::remove(draft);
-      pulled.changing.push_back(file.path);
-      continue;
-    }
-    const std::array<timespec, 2> times{{{0, UTIME_NOW}, {file.changed, 0}}};
-    utimensat(AT_FDCWD, draft.c_str(), times.data(), 0);
-    fs::rename(draft, path);
-    ++pulled.fetched;
-    pulled.bytes += file.size;
+void fetch_rest(SshLink& link, const std::string& id, const PackedFile& file,
+                const fs::path& path) {
+  make_directories(path.parent_path());
+  const Fd into = open_for_append(path);
+  for (auto offset = static_cast<std::int64_t>(fs::file_size(path)); offset < file.size;) {
+    std::string piece;
+    link.ask({.verb = Verb::Read, .id = id, .files = {file}, .offset = offset}, {}, &piece);
+    if (piece.empty()) return;
+    if (!write_all(into.get(), piece)) throw system_error("write " + path.string());
+    offset += std::ssize(piece);
   }
-  return pulled;
+}
+
+fs::path path_for(const std::string& name, const fs::path& folder, const Words& starts) {
+  const auto is_start = [&](const std::string& start) { return name.starts_with(start); };
+  if (stays_inside(name) && std::ranges::any_of(starts, is_start)) return folder / name;
+  throw Error(Fault::System, "the host named a file outside the job: " + printable(name));
 }
 
 }  // namespace muster

@@ -16,6 +16,10 @@ std::vector<PackedFile> ship(SshLink& link, const std::vector<Packed>& files,
 // job works on that as it is. It also delivers a request to stop. Returns whether the job lives.
 bool mirror(SshLink& link, const JobDirectory& directory);
 
-Pulled pull_results(SshLink& link, const std::string& id, const fs::path& folder);
+// From where `path` ends, up to the size that `file` had.
+void fetch_rest(SshLink& link, const std::string& id, const PackedFile& file, const fs::path& path);
+// The host chooses the names, and is not trusted with this machine's files. Throws unless `name`
+// has one of the `starts`.
+fs::path path_for(const std::string& name, const fs::path& folder, const Words& starts);
 
 }  // namespace muster

@@ -23,6 +23,7 @@ gpuResource: nvidia.com/gpu
 tls:
   # A kubernetes.io/tls Secret, as cert-manager makes. With it the REST API takes callers' tokens
   # over TLS only. Probes and leaders' signed reports stay in plain HTTP, on the same port.
+  # Without it, tokens are taken only through `kubectl port-forward`.
   secretName: ""
 
 crds:
@@ -32,6 +33,8 @@ crds:
 rbac:
   # Lets the REST API check its callers' tokens. It takes a ClusterRole, even when confined.
   reviewCallers: true
+  # Lets it find the default StorageClass, for jobs that name no storage. That takes one too.
+  listStorageClasses: true
   # Adds TrainingJobs and Sweeps to the built-in view, edit and admin roles.
   userRoles: true
 

@@ -158,6 +158,7 @@ void turn_into_checkup(TrainingJob& job) {
   std::erase_if(spec.env, [](const auto& it) { return contains(it.second, "${job.configFile}"); });
   if (spec.slurm) spec.slurm->requeue_at_time_limit.reset();
   if (spec.ssh) spec.ssh->include.clear();
+  if (spec.kubernetes) spec.kubernetes->storage.emplace().ephemeral = true;
   if (spec.backend == BackendKind::Kubernetes)
     spec.ttl_seconds_after_finished = kSecondsKeptOnKubernetes;
 }

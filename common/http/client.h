@@ -27,10 +27,6 @@ class HttpClient {
 // Plain HTTP only.
 std::unique_ptr<HttpClient> make_beast_client(const Url& server, Duration timeout);
 
-// cpprestsdk's, where the build has it and it can reach `server`; otherwise Beast's. It is in the
-// target muster_http_client, which the static agent does not link.
-std::unique_ptr<HttpClient> make_http_client(const Url& server, Duration timeout);
-
 // All in PEM.
 struct TlsOptions {
   std::string authority = {};  // trusted in place of the system's
@@ -39,8 +35,9 @@ struct TlsOptions {
   bool insecure = false;
 };
 
-// As make_http_client. Unless `longest_pause` is zero, a body that is streamed may not pause
-// longer.
+// cpprestsdk's, where the build has it and it can reach `server`; otherwise Beast's. It is in the
+// target muster_http_client, which the static agent does not link. Unless `longest_pause` is zero,
+// a body that is streamed may not pause longer.
 std::unique_ptr<HttpClient> make_tls_client(const Url& server, Duration timeout,
                                             const TlsOptions& tls, Duration longest_pause);
 

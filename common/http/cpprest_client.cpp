@@ -164,10 +164,6 @@ class CpprestClient : public HttpClient {
 
 namespace muster {
 
-std::unique_ptr<HttpClient> make_http_client(const Url& server, Duration timeout) {
-  return make_tls_client(server, timeout, {}, 0s);
-}
-
 std::unique_ptr<HttpClient> make_tls_client(const Url& server, Duration timeout,
                                             const TlsOptions& tls, Duration longest_pause) {
 #ifdef MUSTER_HAVE_CPPREST

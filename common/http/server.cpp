@@ -334,12 +334,26 @@ class Connection : public Admission::Seat, public std::enable_shared_from_this<C
       return too_busy(
           formatted("all of the server's {} connections are in use", options().max_connections));
     }
-    if (options().tls && !encrypted_ &&
-        lowercase(lookup(head().headers, "authorization").value_or("")).starts_with("bearer")) {
+    const std::string authorization = lookup(head().headers, "authorization").value_or("");
+    if (encrypted_ || !lowercase(authorization).starts_with("bearer")) return std::nullopt;
+    if (options().tls) {
       return problem_response(403, "this server takes tokens over TLS only",
                               "use an https:// URL, and replace the token if others could see it");
     }
+    if (options().plain_tokens_only_from_loopback && !is_from_loopback()) {
+      return problem_response(403, "this server takes no token over plain HTTP from another host",
+                              "use `kubectl port-forward`, or give it a certificate; and replace "
+                              "the token if others could see it");
+    }
     return std::nullopt;
+  }
+
+  [[nodiscard]] bool is_from_loopback() const {
+    boost::system::error_code gone;
+    const auto peer = socket_.remote_endpoint(gone).address();
+    if (gone) return false;
+    return peer.is_v6() && peer.to_v6().is_v4_mapped() ? peer.to_v6().to_v4().is_loopback()
+                                                       : peer.is_loopback();
   }
 
   void refuse(HttpResponse refusal) {

@@ -30,6 +30,8 @@ struct HttpServerOptions {
   std::function<bool(const HttpRequest& head)> vouches_for = {};
   // With it the port also speaks TLS, and takes no bearer token in the clear.
   WireMaker tls = {};
+  // Without TLS, whether it takes bearer tokens from loopback alone.
+  bool plain_tokens_only_from_loopback = false;
 };
 
 // Serves from its own thread until it is destroyed.

@@ -9,6 +9,7 @@
 #include "common/error.h"
 #include "common/files.h"
 #include "common/http/beast_client.h"
+#include "common/http/private_wire.h"
 
 namespace muster {
 namespace {
@@ -246,6 +247,13 @@ std::unique_ptr<HttpClient> make_streaming_client(const Url& server, Duration ti
     return wire;
   };
   return make_client_over(secure, server, timeout, longest_pause);
+}
+
+std::unique_ptr<HttpClient> make_private_client(const Url& server, Duration timeout,
+                                                const TlsOptions& tls, Duration longest_pause) {
+  return server.scheme == "http"
+             ? make_client_over(make_private_wire, server, timeout, longest_pause)
+             : make_streaming_client(server, timeout, tls, longest_pause);
 }
 
 }  // namespace muster

@@ -17,4 +17,8 @@ WireMaker tls_server(const std::string& certificate_file, const std::string& key
 std::unique_ptr<HttpClient> make_streaming_client(const Url& server, Duration timeout,
                                                   const TlsOptions& tls, Duration longest_pause);
 
+// As that, for requests that hold secrets. Plain HTTP goes over make_private_wire.
+std::unique_ptr<HttpClient> make_private_client(const Url& server, Duration timeout,
+                                                const TlsOptions& tls, Duration longest_pause);
+
 }  // namespace muster

@@ -133,6 +133,15 @@ Words ClusterCache::keys() const {
   return all;
 }
 
+Words ClusterCache::keys_of_orphans() const {
+  const std::lock_guard lock(mutex_);
+  Words found;
+  for (const auto& [key, pods] : pods_) {
+    if (!jobs_.contains(key)) found.push_back(key);
+  }
+  return found;
+}
+
 Words ClusterCache::keys_of(const std::string& id) const {
   const std::lock_guard lock(mutex_);
   Words found;

@@ -24,6 +24,8 @@ class ClusterCache {
   [[nodiscard]] bool is_complete() const;
 
   [[nodiscard]] Words keys() const;
+  // Of pods whose job is gone.
+  [[nodiscard]] Words keys_of_orphans() const;
   // In any namespace.
   [[nodiscard]] Words keys_of(const std::string& id) const;
   [[nodiscard]] std::optional<JobResource> job(const std::string& key) const;

@@ -27,10 +27,14 @@ class Decider {
   }
 
   Decision run() {
+    if (!is_final(status().phase)) adopt_late_success();
     if (!is_final(status().phase)) advance();
     if (is_final(status().phase)) {
       const Timestamp ended = status().completion_time.value_or(time_);
       wind_up(ended + kTimeToExit);
+      for (const PodState& pod : scene_.pods) {
+        if (pod.held) decision_.release.push_back(pod.name);
+      }
       const auto& ttl = spec_.ttl_seconds_after_finished;
       decision_.delete_job = ttl && is_due(ended + std::chrono::seconds(*ttl));
     }
@@ -48,6 +52,17 @@ class Decider {
     return time_ >= when;
   }
 
+  // A launch that was given up, or suspended, may have finished before its leader heard of that.
+  void adopt_late_success() {
+    for (const PodState& pod : scene_.pods) {
+      const bool is_earlier = pod.node == 0 && pod.launch < launch().number;
+      const auto report = is_earlier && !launch().pods_created ? report_in(&pod) : std::nullopt;
+      if (!report || report->status.phase != Phase::Succeeded) continue;
+      launch() = {.number = pod.launch, .pods_created = true};
+      return adopt(report->status, report->sequence);
+    }
+  }
+
   void advance() {
     if (const Problems& problems = scene_.resource.problems; !problems.empty())
       return status().end(Ending::failure(refusal_of("job", problems)), time_);
@@ -56,6 +71,11 @@ class Decider {
     if (const auto how = lookup(scene_.resource.job.metadata.annotations, kCancelAnnotation);
         how && !has_ended) {
       return cancel(*how == "force");
+    }
+    // Its sweep will try it again.
+    if (scene_.resource.being_deleted && !has_ended) {
+      return status().end(
+          Ending::failure({.reason = Reason::NodeLost, .message = "Its job was deleted."}), time_);
     }
     if (spec_.suspend == true && !has_ended) return suspend(view);
     if (status().phase == Phase::Suspended) status().enter(Phase::Pending, "Resumed.", time_);
@@ -220,6 +240,7 @@ class Decider {
     if (!force) return wind_up(time_);
     for (const PodState& pod : scene_.pods) {
       if (!pod.finished) decision_.remove_at_once.push_back(pod.name);
+      if (pod.held) decision_.release.push_back(pod.name);
     }
   }
 
@@ -245,7 +266,12 @@ class Decider {
   bool clear_earlier_launches() {
     const PodState* blocker = nullptr;
     for (const PodState& pod : scene_.pods) {
-      if (pod.launch < launch().number && get_rid_of(pod)) blocker = &pod;
+      if (pod.launch >= launch().number) continue;
+      if (get_rid_of(pod)) {
+        blocker = &pod;
+      } else if (pod.held) {
+        decision_.release.push_back(pod.name);
+      }
     }
     if (blocker == nullptr) return true;
     const auto& attempts = status().attempts;

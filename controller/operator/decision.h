@@ -27,6 +27,7 @@ struct Decision {
   Words stop = {};               // pods to end, keeping their logs
   Words remove = {};
   Words remove_at_once = {};  // without waiting for a kubelet that may never answer
+  Words release = {};         // pods that can tell no more of how the job ended
   bool delete_job = false;
   std::optional<Timestamp> look_again = {};
 };

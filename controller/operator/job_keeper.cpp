@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "backends/kubernetes/storage.h"
 #include "common/crypto.h"
+#include "controller/operator/holds.h"
 #include "controller/operator/status_events.h"
 #include "jobspec/summary.h"
 
@@ -10,6 +12,7 @@ namespace muster {
 namespace {
 
 constexpr Duration kProgressEvery = 5s;
+constexpr Duration kAskSweepEvery = 1s;
 
 bool differs_only_in_progress(JobStatus a, JobStatus b) {
   for (JobStatus* status : {&a, &b}) {
@@ -17,7 +20,8 @@ bool differs_only_in_progress(JobStatus a, JobStatus b) {
     status->metrics.clear();
     status->places.clear();
     status->history.clear();
-    if (auto& score = status->score) score = Score{0, {}, score->at_milestones, score->diverged};
+    if (auto& score = status->score)
+      score = Score{0, {}, score->at_milestones, score->diverged, score->unreadable};
     if (auto& account = status->time_spent) account = TimeAccount{.current = account->current};
     if (status->launch)
       status->launch->sequence = std::min<std::int64_t>(status->launch->sequence, 1);
@@ -60,19 +64,37 @@ std::optional<Timestamp> JobKeeper::reconcile(const std::string& key) {
   const auto job = cache_.job(key);
   std::unique_lock lock(mutex_);
   if (!job || is_final(job->status().phase)) memories_.erase(key);
-  if (!job || job->being_deleted) return std::nullopt;  // Its pods go with it.
   const Memory memory = memories_.contains(key) ? memories_[key] : Memory{};
   lock.unlock();
+  if (!job || (job->being_deleted && !job->held)) {
+    // Its pods go with it.
+    for (const PodState& pod : cache_.pods(key)) {
+      if (pod.held && pod.deleted_at)
+        release(api_, kPods.path(key.substr(0, key.find('/')), pod.name));
+    }
+    return std::nullopt;
+  }
+  const std::string path = kJobs.path(job->name_space(), job->name());
+  if (job->being_deleted && !is_awaited_by_its_sweep(api_, *job)) {
+    release(api_, path);
+    return std::nullopt;
+  }
 
   // A new operator has heard nobody yet, which says nothing about them.
   JobScene scene{*job, cache_.pods(key), memory.report, memory.heard_at.value_or(started_at_)};
-  confirm_missing_pods(scene);
+  job->being_deleted ? list_pods(scene) : confirm_missing_pods(scene);
   Decision decision = decide(scene, wall_clock());
+  // A status that is written to an old job is refused, but pods would be created.
+  if (!decision.create.empty()) {
+    if (decision.status.launch->number > 1) list_pods(scene);
+    confirm_version(api_, path, job->resource_version);
+    decision = decide(scene, wall_clock());
+  }
   const bool refused = !decision.create.empty() && create_pods(*job, decision);
   write_status(key, *job, decision);
   clear_up(*job, decision);
   if (refused) throw Error(Fault::Unavailable, decision.status.message);
-  return decision.look_again;
+  return job->being_deleted ? wall_clock() + kAskSweepEvery : decision.look_again;
 }
 
 // The watch may not have shown a new pod yet, and that must not count as its deletion.
@@ -83,9 +105,13 @@ void JobKeeper::confirm_missing_pods(JobScene& scene) {
   if (std::count_if(scene.pods.begin(), scene.pods.end(), is_current) >=
       scene.resource.job.spec.nodes)
     return;
+  list_pods(scene);
+}
+
+void JobKeeper::list_pods(JobScene& scene) {
   scene.pods.clear();
   api_.list(kPods.path(scene.resource.name_space()),
-            {{"labelSelector", formatted("{}={}", kJobLabel, status.id)}},
+            {{"labelSelector", formatted("{}={}", kJobLabel, scene.resource.status().id)}},
             [&](const Value& pod) { scene.pods.push_back(PodState::from(pod)); });
 }
 
@@ -98,13 +124,39 @@ bool JobKeeper::create_pods(const JobResource& job, Decision& decision) {
     api_.create(kind.path(job.name_space()), object);
   };
   try {
+    const JobSpec& spec = job.job.spec;
+    const bool is_first = status.launch->number == 1;
+    const StoragePlan storage =
+        plan_storage(spec, plan.id, look_at_storage(api_, job.name_space(), spec, plan.id));
+    // One that has been running is not ended for what has changed since.
+    if (!storage.problems.empty() && is_first) {
+      const Problem& problem = storage.problems.front();
+      status.end(Ending::failure({.reason = Reason::LaunchFailed,
+                                  .message = sentence(problem.field + ": " + problem.what),
+                                  .hint = sentence(problem.fix)}),
+                 wall_clock());
+      decision.look_again = wall_clock();
+      return false;
+    }
+    plan.job.spec.checkpoint_dir = storage.checkpoint_dir;
     // They come before any pod, so one that exists vouches for them.
-    if (std::ssize(decision.create) == job.job.spec.nodes) {
+    if (std::ssize(decision.create) == spec.nodes) {
       create(kSecrets, render_secret(plan, token_of(job)));
       create(kServices, render_service(plan));
+      // A quota would refuse a second claim before its name was found to be taken.
+      for (const Value& claim : render_claims(plan, storage)) {
+        if (!api_.get(kClaims.path(job.name_space(), claim.get("metadata").get("name").text)))
+          api_.create(kClaims.path(job.name_space()), claim);
+      }
     }
-    for (const int node : decision.create)
-      create(kPods, render_pod(plan, pods_, status.launch->number, node));
+    for (const int node : decision.create) {
+      Value pod = render_pod(plan, pods_, status.launch->number, node);
+      attach_storage(plan, storage, node, pod);
+      if (node == 0) hold(pod);
+      create(kPods, std::move(pod));
+    }
+    if (const auto event = describe_storage(plan, storage, wall_clock()); event && is_first)
+      record_event(job, *event);
     status.launch->pods_created = true;
     return false;
   } catch (const ApiError& error) {
@@ -149,12 +201,15 @@ void JobKeeper::record_events(const JobResource& job, const JobStatus& status) {
       log_line(
           formatted("{}/{}: {}: {}", job.name_space(), job.name(), event.reason, event.message));
     }
-    try {
-      api_.create(kEvents.path(job.name_space()), render_event(job, event));
-    } catch (const Error& error) {
-      log_line(
-          formatted("an event was lost: {}", error.what()));  // Its cause is also in the status.
-    }
+    record_event(job, event);
+  }
+}
+
+void JobKeeper::record_event(const JobResource& job, const Event& event) {
+  try {
+    api_.create(kEvents.path(job.name_space()), render_event(job, event));
+  } catch (const Error& error) {
+    log_line(formatted("an event was lost: {}", error.what()));  // A cause is also in the status.
   }
 }
 
@@ -166,7 +221,8 @@ void JobKeeper::clear_up(const JobResource& job, const Decision& decision) {
   for (const auto& name : decision.remove) api_.remove(pod(name));
   for (const auto& name : decision.remove_at_once)
     api_.remove(pod(name), Value::map({{"gracePeriodSeconds", 0}}));
-  if (decision.delete_job) {
+  for (const auto& name : decision.release) release(api_, pod(name));
+  if (decision.delete_job && !job.being_deleted) {
     api_.remove(kJobs.path(job.name_space(), job.name()),
                 Value::map({{"propagationPolicy", "Background"},
                             {"preconditions", Value::map({{"uid", job.uid}})}}));

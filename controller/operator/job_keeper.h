@@ -37,8 +37,10 @@ class JobKeeper {
   };
 
   void confirm_missing_pods(JobScene& scene);
+  void list_pods(JobScene& scene);
   // Returns whether they should be tried again.
   bool create_pods(const JobResource& job, Decision& decision);
+  void record_event(const JobResource& job, const Event& event);
   void write_status(const std::string& key, const JobResource& job, Decision& decision);
   void record_events(const JobResource& job, const JobStatus& status);
   void clear_up(const JobResource& job, const Decision& decision);

@@ -73,6 +73,7 @@ void campaign(Election& election, OperatorParts& parts, Signals& signals) {
     if (acts != acting) log_line(acts ? "leading" : "standing by");
     if (acts && (!acting || lapsed)) {
       for (const auto& key : parts.cache.keys()) parts.queue.add(key);
+      for (const auto& key : parts.cache.keys_of_orphans()) parts.queue.add(key);
       for (const auto& key : parts.sweeps.keys()) parts.sweep_queue.add(key);
     }
     acting = acts;
@@ -108,7 +109,8 @@ void run_operator(const OperatorOptions& options) {
        .max_body_bytes = kLargestReport,
        .workers = kWorkers,
        .vouches_for = [&](const HttpRequest& head) { return rest.vouches_for(head); },
-       .tls = options.tls},
+       .tls = options.tls,
+       .plain_tokens_only_from_loopback = true},
       [&](const HttpRequest& request, const Respond& respond) { respond(rest.handle(request)); });
   print(formatted("listening on {}://{}\n", options.tls ? "https" : "http",
                   Endpoint{options.listen.host, server.port()}.text()));

@@ -33,16 +33,6 @@ std::vector<Event> events_between(const JobResource& before, const JobStatus& af
   for (std::size_t i = known.warnings.size(); i < after.warnings.size(); ++i) {
     events.push_back(event_of_verdict(after.warnings[i], time));
   }
-  const bool first_start = after.start_time && !known.start_time;
-  if (first_start && before.job.spec.checkpoint_dir.empty()) {
-    events.push_back(
-        {.time = time,
-         .type = "Warning",
-         .reason = "EphemeralCheckpoints",
-         .message =
-             "MUSTER_CHECKPOINT_DIR is an emptyDir in each pod, and is lost with it. To keep "
-             "checkpoints, set `checkpointDir` to a path on a volume."});
-  }
   if (after.message.starts_with(kRefusedForNow) && !known.message.starts_with(kRefusedForNow)) {
     events.push_back(
         {.time = time, .type = "Warning", .reason = "FailedCreate", .message = after.message});

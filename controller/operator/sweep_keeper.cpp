@@ -4,6 +4,7 @@
 
 #include "common/codec.h"
 #include "controller/masking.h"
+#include "controller/operator/holds.h"
 #include "jobspec/search_space.h"
 
 namespace muster {
@@ -116,12 +117,13 @@ std::optional<Timestamp> SweepKeeper::reconcile(const std::string& key, const Cl
   const auto how = lookup(found->sweep.metadata.annotations, kCancelAnnotation);
   SweepScene scene{
       .spec = spec, .room = spec.search.parallel.value_or(1), .cancelled = how.has_value()};
-  std::map<int, std::string> asked;
+  std::map<int, std::string> asked, held;
   for (const Trial& trial : status.trials) {
     if (trial.has_ended()) continue;
     TrialNews& news = scene.news[trial.number];
     if (const auto job = job_of(key, *found, trial, jobs)) {
       news.job = masked(job->job).status;
+      if (job->held) held[trial.number] = trial.id;
       asked[trial.number] = lookup(job->job.metadata.annotations, kCancelAnnotation).value_or("");
       continue;
     }
@@ -130,8 +132,17 @@ std::optional<Timestamp> SweepKeeper::reconcile(const std::string& key, const Cl
       news = sweeps_[key].refusals[trial.id];
   }
   const Steering steering = steer(scene, status, wall_clock());
-  if (steering.has_changed) write_status(*found, status);
+  if (steering.has_changed) {
+    write_status(*found, status);
+  } else if (!steering.start.empty()) {
+    confirm_version(api_, kSweeps.path(found->name_space(), found->name()),
+                    found->resource_version);
+  }
   forget_ended(key, status);
+  for (const auto& [number, name] : held) {
+    if (const Trial& trial = status.trials[number - 1]; trial.has_ended() || trial.id != name)
+      release(api_, kJobs.path(found->name_space(), name));
+  }
   const std::string request = how == "force" ? "force" : "true";
   for (const int number : steering.stop) {
     if (asked[number] == request || asked[number] == "force") continue;
@@ -148,6 +159,7 @@ void SweepKeeper::start(const std::string& key, const SweepResource& owner, cons
   job.metadata.labels.erase(kNameLabel);
   Value resource = encode(job);
   owner.own(resource);
+  hold(resource);
   try {
     const auto created = api_.create(kJobs.path(owner.name_space()), resource);
     created ? watch_job(key, JobResource::from(*created)) : queue_.add(key, now() + 100ms);

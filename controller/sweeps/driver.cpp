@@ -10,6 +10,8 @@
 #include "common/process.h"
 #include "common/signals.h"
 #include "controller/cancel_request.h"
+#include "jobspec/checkpoint_files.h"
+#include "jobspec/paths.h"
 #include "jobspec/search_space.h"
 #include "jobspec/validation.h"
 
@@ -48,9 +50,12 @@ void Driver::adopt_unrecorded_trials() {
     if (is_folder(controller_.store().jobs() / trial_id(status_.id, number, 1))) last = number;
   }
   for (int number = known + 1; number <= last; ++number) {
-    Trial& trial = status_.trials.emplace_back(
-        Trial{number, trial_id(status_.id, number, 1), values_of_trial(sweep_.spec, number)});
-    trial.checkpoint_dir = checkpoint_dir_of(trial);
+    status_.trials.push_back(
+        {number, trial_id(status_.id, number, 1), values_of_trial(sweep_.spec, number)});
+  }
+  // The status is stored before a trial is started.
+  for (Trial& trial : status_.trials) {
+    if (trial.checkpoint_dir.empty()) trial.checkpoint_dir = checkpoint_dir_of(trial);
   }
 }
 
@@ -152,6 +157,8 @@ std::optional<TrialNews> Driver::news_of(const Trial& trial) {
                                ? !is_own_slurm_job && !path_exists(directory.cancel_request())
                                : job.phase == Phase::Failed && !path_exists(directory.receipt()) &&
                                      !directory.newest_report();
+    if (is_final(job.phase) && sweep_.spec.keep_best && sweep_.spec.job.backend != BackendKind::Ssh)
+      news.saved = kinds_of_checkpoints(checkpoint_dir_of(trial));
     return news;
   } catch (const Error& error) {
     if (error.fault() == Fault::NotFound) return TrialNews{};
@@ -165,7 +172,8 @@ std::optional<TrialNews> Driver::news_of(const Trial& trial) {
 std::string Driver::checkpoint_dir_of(const Trial& trial) const {
   const JobSpec& job = sweep_.spec.job;
   const std::string first = trial_id(status_.id, trial.number, 1);
-  if (!job.checkpoint_dir.empty()) return fs::path(job.checkpoint_dir) / first;
+  if (!job.checkpoint_dir.empty())
+    return checkpoint_dir_for(job_of_trial(sweep_, status_.id, trial).spec, first);
   if (job.backend == BackendKind::Ssh) return {};
   return JobDirectory(controller_.store().jobs() / first).checkpoint_dir(job);
 }
@@ -174,8 +182,8 @@ std::string Driver::checkpoint_dir_of(const Trial& trial) const {
 std::string Driver::checkpoint_dir_for_retry(const Trial& trial) const {
   const std::string& folder = trial.checkpoint_dir;
   const JobSpec& job = sweep_.spec.job;
-  if (job.backend != BackendKind::Ssh || folder.starts_with('/') || folder.starts_with('~'))
-    return folder;
+  if (job.backend != BackendKind::Ssh) return as_pattern(folder);
+  if (folder.find_first_of("/~$") == 0) return folder;
   const JobDirectory first("/" + trial_id(status_.id, trial.number, 1));
   const fs::path there = folder.empty() ? first.checkpoint_dir(job)
                                         : (relocated(job, first.path()).working_dir + "/" + folder);

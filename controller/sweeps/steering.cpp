@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/codec.h"
+#include "controller/sweeps/pruning.h"
 #include "controller/sweeps/trial_ending.h"
 #include "jobspec/search_space.h"
 
@@ -86,15 +87,18 @@ class Helmsman {
     trial.message = waits ? shorten(job.message, 300) : "";
     if (!spec_.objective || !job.score) return;
     const Score& score = *job.score;
-    if (!score.at_milestones.empty() && score.at_milestones != trial.at_rungs)
+    // A score in doubt is compared with no other.
+    const bool is_whole = score.unreadable.empty();
+    if (is_whole && !score.at_milestones.empty() && score.at_milestones != trial.at_rungs)
       at_new_rung_.push_back(trial.number);
     trial.reports = score.reports;
-    trial.objective = score.value;
-    trial.at_rungs = score.at_milestones;
+    trial.objective = is_whole && !score.diverged ? score.value : std::nullopt;
+    trial.at_rungs = is_whole ? score.at_milestones : std::vector<double>{};
     if (is_final(job.phase)) return;
     if (score.diverged) ask_to_stop(trial, StopCause::Diverged);
     // Not at the last report itself, after which a script saves its model.
-    if (spec_.early_stopping && trial.reports > spec_.early_stopping->asha.max_reports)
+    if (spec_.early_stopping &&
+        score.reports - score.may_repeat.value_or(0) > spec_.early_stopping->asha.max_reports)
       ask_to_stop(trial, StopCause::MaxReports);
   }
 
@@ -167,20 +171,6 @@ class Helmsman {
     status_.best = best != nullptr ? std::optional(*best) : std::nullopt;
   }
 
-  // Nothing goes until a trial has a score, so a wrong name of a metric costs no checkpoint.
-  void choose_what_to_prune() {
-    if (!spec_.keep_best || spec_.job.backend == BackendKind::Kubernetes) return;
-    int kept = 0;
-    for (const Trial* trial : leaderboard(spec_, status_)) {
-      if (!trial->has_ended()) continue;
-      if (trial->is_ranked() && kept < *spec_.keep_best) {
-        ++kept;
-      } else if (kept > 0 && !trial->checkpoints_deleted) {
-        steering_.prune.push_back(trial->number);
-      }
-    }
-  }
-
   [[nodiscard]] std::string best_text() const {
     if (!status_.best) return {};
     return formatted(" The best is trial {}, with {} {:.6g}.", status_.best->number,
@@ -201,7 +191,8 @@ class Helmsman {
     choose_best();
     const bool is_over =
         active == 0 && (closing_ || doubts_ > 0 || cannot_launch_ || ended >= total_);
-    if (has_new_ending_ || is_over) choose_what_to_prune();
+    if ((has_new_ending_ || is_over) && spec_.job.backend != BackendKind::Kubernetes)
+      steering_.prune = trials_to_prune(spec_, status_);
     if (is_over) return end(ended);
     const std::string progress =
         formatted("{} of {} ended.{}", ended, counted(total_, "trial"), best_text());
@@ -232,8 +223,14 @@ class Helmsman {
         parts.push_back(formatted("{} {}", count, lowercase(name_of(phase))));
     }
     if (parts.empty()) return "No trial ran.";
-    return formatted("Of {}, {}.{}", counted(std::ssize(status_.trials), "trial"),
-                     join(parts, ", "), best_text());
+    const auto unread = std::ranges::count_if(status_.trials, [](const Trial& it) {
+      return it.verdict && it.verdict->reason == Reason::UnreadableMetric;
+    });
+    return formatted(
+        "Of {}, {}.{}{}", counted(std::ssize(status_.trials), "trial"), join(parts, ", "),
+        best_text(),
+        unread == 0 ? ""
+                    : formatted(" The score of {} could not be read.", counted(unread, "trial")));
   }
 
   void end(int ended) {

@@ -10,6 +10,8 @@ struct TrialNews {
   std::optional<JobStatus> job = {};  // nothing: there is no such job
   // It has ended neither by its own doing nor at anybody's wish.
   bool was_interrupted = false;
+  // The kinds of checkpoints that it has ended with. Nothing if they cannot be seen.
+  std::optional<Words> saved = {};
 };
 
 struct SweepScene {

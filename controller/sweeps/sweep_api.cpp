@@ -65,9 +65,10 @@ void SweepApi::add_commands(JobRoutes& routes) {
               .path = "/v1/sweeps/{id}",
               .name = "deleteSweep",
               .summary = "Delete a sweep that has ended, with its trials, by its exact id",
+              .parameters = {{"checkpoints", "Even if they hold checkpoints.", flag_schema()}},
               .status = 204,
               .handle = [this](const Call& call) {
-                sweeps_.remove(call.id);
+                sweeps_.remove(call.id, call.parameter<bool>("checkpoints").value_or(false));
                 return HttpResponse{204};
               }});
   routes.add({.method = "POST",

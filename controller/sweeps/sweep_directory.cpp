@@ -4,23 +4,6 @@
 
 namespace muster {
 
-namespace {
-
-struct SearchPaths {
-  int format = kFormat;
-  Environment variables = {};
-
-  static Type describe() {
-    return record<SearchPaths>(
-        "SearchPaths", "",
-        {field("format", &SearchPaths::format), field("variables", &SearchPaths::variables)});
-  }
-};
-
-fs::path search_paths_in(const JobDirectory& directory) { return directory.path() / "paths.json"; }
-
-}  // namespace
-
 Type SweepReport::describe() {
   using S = SweepReport;
   return record<S>("SweepReport", "",
@@ -43,26 +26,6 @@ Sweep sweep_in(const JobRecord& record) {
   Sweep sweep{.metadata = record.job.metadata, .spec = from_value<SweepSpec>(spec), .status = {}};
   sweep.spec.job = record.job.spec;
   return sweep;
-}
-
-void remember_search_paths(const JobDirectory& directory, const JobSpec& job,
-                           Environment environment) {
-  Words names{"PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_EXE"};
-  // An allocation's GPUs are not the next one's.
-  if (job.backend == BackendKind::Local && !environment.contains("SLURM_JOB_ID"))
-    names.emplace_back("CUDA_VISIBLE_DEVICES");
-  std::erase_if(environment, [&](const auto& it) {
-    return !contains(names, it.first) || contains(job.pass_env, it.first);
-  });
-  write_record(search_paths_in(directory), SearchPaths{.variables = std::move(environment)},
-               Sync::Yes);
-}
-
-Environment with_remembered_search_paths(const JobDirectory& directory, Environment environment) {
-  Environment merged =
-      read_record<SearchPaths>(search_paths_in(directory)).value_or(SearchPaths{}).variables;
-  merged.merge(environment);
-  return merged;
 }
 
 void freeze_files(const JobSpec& job, const JobDirectory& directory) {

@@ -22,12 +22,6 @@ fs::path sweep_report_in(const JobDirectory& directory);
 void put_sweep(const Sweep& sweep, JobRecord& record);
 Sweep sweep_in(const JobRecord& record);
 
-// The variables that choose a Python and its GPUs, which hold no secret, so that a sweep that is
-// resumed from another shell runs what it ran before.
-void remember_search_paths(const JobDirectory& directory, const JobSpec& job,
-                           Environment environment);
-Environment with_remembered_search_paths(const JobDirectory& directory, Environment environment);
-
 // Takes the copies that keep later edits from reaching later trials.
 void freeze_files(const JobSpec& job, const JobDirectory& directory);
 // The trials' job, on those copies.

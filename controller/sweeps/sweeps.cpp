@@ -11,6 +11,7 @@
 #include "controller/cancel_request.h"
 #include "controller/masking.h"
 #include "controller/sweeps/driver.h"
+#include "controller/sweeps/submitter_environment.h"
 #include "jobspec/detached_start.h"
 #include "jobspec/search_space.h"
 #include "jobspec/validation.h"
@@ -86,7 +87,7 @@ Sweep Sweeps::submit(const LoadedSweep& loaded, const SubmitOptions& options) {
   const JobDirectory directory = store_.directory(record.id);
   try {
     prepare_cancel_requests(directory);
-    remember_search_paths(directory, sweep.spec.job, options.environment);
+    store_environment(directory, sweep.spec.job, options.environment);
     freeze_files(sweep.spec.job, directory);
     // It shows that the copies are whole.
     SweepReport report;
@@ -245,27 +246,31 @@ Sweep Sweeps::resume(const std::string& id, const SubmitOptions& options) {
           formatted("{} cannot be resumed: {}, and is in its `passEnv`", id, missing[0].what),
           "export it, and run `muster resume` on the machine that has the sweep");
     }
-    start_driver(record,
-                 {.environment = with_remembered_search_paths(directory, options.environment),
-                  .foreground = options.foreground},
-                 starting);
+    start_driver(
+        record,
+        {.environment = restore_environment(directory, record.job.spec, options.environment),
+         .foreground = options.foreground},
+        starting);
   }
   starting.close();
   return get(id);
 }
 
-void Sweeps::remove(const std::string& id) {
+void Sweeps::remove(const std::string& id, bool with_checkpoints) {
   const SweepStatus status = get(id).status.value();
   if (!is_final(status.phase)) {
     throw Error(Fault::Conflict, formatted("{} is {}", id, name_of(status.phase)),
                 "cancel it, and wait for it to end");
   }
+  Words jobs;
   for (const Trial& trial : status.trials) {
     for (int tries = 1; tries <= trial.tries; ++tries) {
       const std::string job = trial_id(id, trial.number, tries);
-      if (is_folder(controller_.store().jobs() / job)) controller_.remove(job);
+      if (is_folder(controller_.store().jobs() / job)) jobs.push_back(job);
     }
   }
+  for (const auto& job : with_checkpoints ? Words{} : jobs) controller_.require_no_checkpoints(job);
+  for (const auto& job : jobs) controller_.remove(job);
   store_.remove(id);
 }
 

@@ -26,7 +26,7 @@ class Sweeps {
   // Starts a driver if it is Suspended. Only `environment` and `foreground` are read.
   Sweep resume(const std::string& id, const SubmitOptions& options);
   // With its trials. Throws Fault::Conflict unless it has ended.
-  void remove(const std::string& id);
+  void remove(const std::string& id, bool with_checkpoints);
   SweepLogs logs(const std::string& id, const LogQuery& query);
 
  private:

@@ -114,8 +114,11 @@ void conclude(Trial& trial, const TrialNews& news, const SweepSpec& spec,
   trial.message.clear();
   if (spec.objective && job.score && job.score->diverged) {
     fail(trial, diverged(trial, *spec.objective));
+  } else if (spec.objective && job.score && !job.score->unreadable.empty()) {
+    fail(trial, unreadable_metric(spec.objective->metric, job.score->unreadable));
   } else if (job.phase == Phase::Succeeded) {
     trial.phase = TrialPhase::Succeeded;
+    trial.stop.reset();  // It was done before it could be stopped.
     if (spec.objective && !trial.objective) fail(trial, no_objective(job, *spec.objective));
   } else if (ran_out_of_own_time(job, spec.job)) {
     trial.phase = TrialPhase::Stopped;
@@ -129,7 +132,11 @@ void conclude(Trial& trial, const TrialNews& news, const SweepSpec& spec,
   } else {
     fail(trial, job.verdict.value_or(Verdict{.message = job.message}));
   }
-  if (trial.has_ended()) trial.completion_time = job.completion_time.value_or(time);
+  if (job.score) trial.score_so_far = job.score;
+  if (!trial.has_ended()) return;
+  trial.score_so_far.reset();
+  trial.saved = news.saved;
+  trial.completion_time = job.completion_time.value_or(time);
 }
 
 int alike_first_failures(const std::vector<Trial>& trials) {

@@ -52,9 +52,13 @@ std::set<int> connections_to(int port) {
   return ports;
 }
 
+std::unique_ptr<HttpClient> make_default_client(const Url& server, Duration timeout) {
+  return make_tls_client(server, timeout, {}, 0s);
+}
+
 struct Implementation {
   const char* name;
-  decltype(&make_http_client) make;
+  decltype(&make_beast_client) make;
 };
 
 class Client : public testing::TestWithParam<Implementation> {
@@ -71,7 +75,7 @@ class Client : public testing::TestWithParam<Implementation> {
 
 INSTANTIATE_TEST_SUITE_P(Http, Client,
                          testing::Values(Implementation{"Beast", make_beast_client},
-                                         Implementation{"Default", make_http_client}),
+                                         Implementation{"Default", make_default_client}),
                          [](const auto& test) { return test.param.name; });
 
 TEST_P(Client, CarriesRequestsAndResponsesUnchanged) {

@@ -2,7 +2,6 @@
 #include <gmock/gmock.h>
 
 #include "backends/copies/config_text.h"
-#include "backends/copies/ignore_rules.h"
 #include "backends/copies/packer.h"
 #include "support/checks.h"
 #include "support/temporary_folder.h"
@@ -10,22 +9,10 @@
 namespace muster {
 namespace {
 
-TEST(IgnoreRules, ReadAsGitDoes) {
-  IgnoreRules rules;
-  rules.add("/p", "# c\n*.log \r\n!keep.log\n/top\nout/\na/**/z\ncache/**\n\\#odd\n");
-  rules.add("/p/sub", "!*.log\n");
-  for (const char* path : {"x.log", "d/x.log", "top", "a/z", "a/b/c/z", "cache/x", "#odd"})
-    EXPECT_TRUE(rules.ignores(fs::path("/p") / path, false)) << path;
-  for (const char* path : {"d/keep.log", "d/top", "out", "d/a/z", "cache", "# c"})
-    EXPECT_FALSE(rules.ignores(fs::path("/p") / path, false)) << path;
-  EXPECT_TRUE(rules.ignores("/p/d/out", true));
-  EXPECT_FALSE(rules.ignores("/p/sub/x.log", false));
-}
-
-TEST(Packer, LinksHereWhatItLeavesOutElsewhere) {
+TEST(Packer, CopiesHereWhatItLeavesOutElsewhere) {
   const TemporaryFolder folder;
   for (const char* name :
-       {".git/HEAD", "p/a.py", "p/__pycache__/a.pyc", "p/data/x", "p/state/token", "sets/y"})
+       {".git/HEAD", "p/a.py", "p/__pycache__/a.pyc", "p/data/x", "p/state/jobs/j/token", "sets/y"})
     folder.write(name, "");
   folder.write(".gitignore", "data/\n");
   fs::create_symlink(folder / "p/a.py", folder / "p/inner");
@@ -34,14 +21,14 @@ TEST(Packer, LinksHereWhatItLeavesOutElsewhere) {
   spec.ssh = {.host = "h", .include = {folder / "p/../sets"}};
   const auto listing = [&](Destination destination) {
     Words names;
-    for (const auto& [file, source] : pack(spec, destination, folder / "p/state"))
+    for (const auto& [file, source, is_venv] :
+         pack(spec, destination, folder / "p/state/jobs/j").files)
       names.push_back(file.path + (file.key.empty()
                                        ? ""
                                        : ">" + replace_all(file.key, folder.path().string(), "")));
     return join(names, " ");
   };
-  EXPECT_EQ(listing(Destination::ThisMachine),
-            "p p/a.py p/data>/p/data p/inner>a.py p/state>/p/state sets>/sets");
+  EXPECT_EQ(listing(Destination::ThisMachine), "p p/a.py p/data p/data/x p/inner>a.py sets>/sets");
   EXPECT_EQ(listing(Destination::AnotherMachine), "p p/a.py p/inner>a.py sets sets/y");
   folder.write(".gitignore", "*\n");
   EXPECT_THAT(listing(Destination::AnotherMachine), testing::HasSubstr("p/a.py"));
@@ -57,12 +44,17 @@ TEST(ConfigText, ChangesTheOneValueAndNothingElse) {
                          {"a: 'x, y' # c\n", "a", R"("b: \"c\"")", "a: \"b: \\\"c\\\"\" # c\n"},
                          {"a:\n- 1\n- 2\nb: 3\n", "a", "[4]", "a: [4]\nb: 3\n"},
                          {"a:\n- 1\n- 2\n", "a.1", "7", "a:\n- 1\n- 7\n"},
-                         {"a: &r 1\nb: *r\n", "a", "2", "a: &r 2\nb: *r\n"},
+                         {"a: &r 1\nb: *r\n", "a", "2", "a: 2\nb: 1\n"},
                          {"a:\nb: 1\n", "a", "2", "a: 2\nb: 1\n"},
                          {"a.b: 1\n", "a.b", "2", "a.b: 2\n"},
-                         {"a:\n  b: 1\n", "a.c.d", "2", "a:\n  \"c\": {\"d\":2}\n  b: 1\n"},
-                         {R"({"a":1})", "b", "null", "{\"b\": null,\n \"a\":1}"},
-                         {"a: &m {x: 1}\nb: *m\n", "b.x", "2", "a:\n  x: 1\nb:\n  x: 2\n"}}) {
+                         {"a:\n  b: 1\n", "a.c.d", "2", "a:\n  b: 1\n  c: {\"d\": 2}\n"},
+                         {R"({"a":1})", "b", "null", R"({"a":1, b: null})"},
+                         {"a: &m {x: 1, y: !t off}\nb: *m\n", "b.x", "2",
+                          "a: &m {x: 1, y: !t off}\nb: {x: 2, y: !t off}\n"},
+                         {"a: 1\r\na: 2\r\n", "a", "1e-3", "a: 1\r\na: 1.0e-3\r\n"},
+                         {"a: 1\n---\nb: 2\n", "b", "3", "a: 1\n---\nb: 3\n"},
+                         {"c: {0: cat}\n", "c.1", "\"no\"", "c: {0: cat, 1: \"no\"}\n"},
+                         {"# nothing\n", "a", "1", "# nothing\n{a: 1}\n"}}) {
     EXPECT_EQ(with_settings(it.before, "c.yaml", {{it.key, parse_json(it.value)}}), it.after);
   }
   EXPECT_THAT(error_of([] {

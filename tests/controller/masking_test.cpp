@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "common/codec.h"
+#include "jobspec/secrets.h"
 
 namespace muster {
 namespace {
@@ -11,8 +12,9 @@ TEST(Masking, TellsSecretsByTheirNames) {
   for (const char* name : {"HF_TOKEN", "WANDB_API_KEY", "AWS_SECRET_ACCESS_KEY", "PGPASSWORD",
                            "dbPassword", "api-key", "GITHUBTOKEN", "TOKEN_2", "MYSQL_PWD"})
     EXPECT_TRUE(names_a_secret(name)) << name;
-  for (const char* name : {"MAX_TOKENS", "TOKENIZERS_PARALLELISM", "eos_token", "key_dim", "PWD",
-                           "HF_TOKEN_PATH", "PASSWORD_FILE", "monkey", "author", "lr", ""})
+  for (const char* name :
+       {"MAX_TOKENS", "TOKENIZERS_PARALLELISM", "eos_token", "key_dim", "token_mixer", "PWD",
+        "HF_TOKEN_PATH", "PASSWORD_FILE", "monkey", "author", "lr", ""})
     EXPECT_FALSE(names_a_secret(name)) << name;
 }
 
@@ -27,6 +29,9 @@ TEST(Masking, FindsSecretsWithinText) {
       {"run --auth --lr 1", "run --auth --lr 1"},
       {"KEY=$(cat file) TOKEN=\"$OTHER\" PASS=", "KEY=$(cat file) TOKEN=\"$OTHER\" PASS="},
       {"hf_0123456789abcdefghij", "***"},
+      {"curl -H 'Authorization: Bearer abc123def456ghi' x",
+       "curl -H 'Authorization: Bearer ***' x"},
+      {"login ghp_0123456789abcdefghijABCD && run", "login *** && run"},
       {"hf_transfer", "hf_transfer"}};
   for (const auto& [text, want] : cases) {
     TrainingJob job;

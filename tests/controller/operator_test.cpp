@@ -224,6 +224,25 @@ void check(const std::vector<Story>& stories) {
   }
 }
 
+TEST(Decide, HoldsALeadersPodUntilItCanTellNoMore) {
+  const std::string held = R"({"metadata": {"finalizers": ["muster.dev/ending"]}})";
+  const auto decide_on = [&](const char* job, const std::string& pod) {
+    const Story story{.job = {job}, .pods = {write_json(layered({pod, held}))}};
+    return Stage(story).decide_at(kTrouble);
+  };
+  const Words leader{pod_name(job_id(), 1, 0)};
+  EXPECT_THAT(decide_on(kRelaunching, running_and({kTerminating})).release, IsEmpty());
+  EXPECT_EQ(decide_on(kRelaunching, ended(1, "Error")).release, leader);
+
+  const std::string success = termination_message(report_of(Phase::Succeeded, 9));
+  for (const char* job : {"{}", kLaunched, kRelaunching}) {
+    const Decision decision = decide_on(job, ended(0, "Completed", success));
+    EXPECT_EQ(outcome_of(decision), "Succeeded") << job;
+    EXPECT_THAT(decision.create, IsEmpty());
+    EXPECT_EQ(decision.release, leader);
+  }
+}
+
 TEST(Decide, StartsAJobAndExplainsItsWaits) {
   check({{.name = "new",
           .actions = "create 1-0, create 1-1",

@@ -163,5 +163,20 @@ TEST(Reconcile, CompletesWhatAKilledLeaderForesaw) {
   EXPECT_EQ(status({Gone, "", Ending{Phase::Failed, "Forgotten."}}).message, "Preempted.");
 }
 
+TEST(Cluster, IsKnownByItsNameAndItsController) {
+  const std::string ours = parse_cluster(
+      "Configuration data as of noon\nClusterName = linux\nSlurmctldHost[0] = head(10.0.0.1)\n"
+      "SlurmctldHost[1] = spare\nSchedulerParameters = a=1\n");
+  EXPECT_EQ(ours, "linux@head");
+  for (const char* same : {"linux@head", "Linux", ""}) EXPECT_TRUE(may_be_same_cluster(ours, same));
+  for (const char* other : {"linux@far", "lin"}) EXPECT_FALSE(may_be_same_cluster(ours, other));
+}
+
+TEST(Receipt, NamesATaskOnlyOfItsOwnArray) {
+  const Environment task{{"SLURM_ARRAY_JOB_ID", "7"}, {"SLURM_ARRAY_TASK_ID", "3"}};
+  EXPECT_EQ(Receipt::of_slurm_job("7", task).target(), "7_3");
+  EXPECT_EQ(Receipt::of_slurm_job("9", task).target(), "9");
+}
+
 }  // namespace
 }  // namespace muster

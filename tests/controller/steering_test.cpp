@@ -126,6 +126,54 @@ TEST_F(SweepSteering, PrunesOnlyWhatHasEndedAndCanNeverBeAmongTheBest) {
   EXPECT_EQ(turn().prune, Numbers{2});
 }
 
+TEST_F(SweepSteering, KeepsAFinishedModelBesideABetterTrialThatWasCutShortOrSavedNothing) {
+  spec.keep_best = 1;
+  scene.room = 4;
+  turn();
+  report(1, {1});
+  job(1).phase = Phase::Cancelled;
+  scene.news[1].saved = Words{".pt"};
+  succeed(2, 2);
+  scene.news[2].saved = Words{};
+  succeed(3, 3);
+  succeed(4, 4);
+  EXPECT_EQ(turn().prune, (Numbers{2, 4}));
+}
+
+TEST_F(SweepSteering, KeepsTheBestModelIfABetterTrialLeftOnlyItsSettings) {
+  spec.keep_best = 1;
+  turn();
+  for (const int number : {1, 2, 3}) {
+    succeed(number, number);
+    scene.news[number].saved = number == 1 ? Words{".json"} : Words{".json", ".pt"};
+  }
+  EXPECT_EQ(turn().prune, Numbers{3});
+}
+
+TEST_F(SweepSteering, NeitherRanksNorPrunesATrialWhoseScoreIsInDoubt) {
+  spec.keep_best = 1;
+  scene.room = 4;
+  turn();
+  succeed(1, 1);
+  job(1).score->unreadable = "0,5";
+  job(2).phase = Phase::Succeeded;
+  report(3, {2});
+  fail(3, Reason::RankFailed);
+  succeed(4, 3);
+  EXPECT_EQ(turn().prune, Numbers{});
+  EXPECT_EQ(status.trials[0].verdict.value().reason, Reason::UnreadableMetric);
+  EXPECT_EQ(status.best.value().number, 4);
+}
+
+TEST_F(SweepSteering, EndsATrialOnlyOnceItIsSurelyBeyondMaxReports) {
+  spec.early_stopping = {{.max_reports = 9}};
+  turn();
+  job(1).score = {.reports = 14, .value = 1, .may_repeat = 5};
+  EXPECT_EQ(turn().stop, Numbers{});
+  job(1).score->reports = 15;
+  EXPECT_EQ(turn().stop, Numbers{1});
+}
+
 TEST(SweepPlacement, FillsAMachine) {
   SweepSpec spec;
   EXPECT_EQ(room_on({.cpus = 8}, spec), 8);

@@ -1,5 +1,7 @@
 """However a job ends, no descendant lives on."""
 
+import itertools
+import os
 import signal
 from dataclasses import dataclass
 
@@ -100,6 +102,22 @@ def test_after_sigkill_of_musters_own_processes(muster: Muster, victims: str):
     for process in reversed(doomed):
         process.kill()
     job.run.finish(1)
+    assert muster.marker.command_lines() == []
+    assert muster.status(job.run.id)["verdict"]["reason"] == "NodeLost"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="attaching strace may need root")
+@pytest.mark.parametrize(
+    ("first", "second"), list(itertools.permutations(["agent", "keeper", "leader"], 2))
+)
+def test_when_a_second_part_is_killed_while_it_cleans_up(muster: Muster, first, second):
+    job = start_unruly(muster)
+    injection = ["-e", "trace=kill", "-e", "inject=kill:signal=KILL:when=2"]
+    tracer = muster.start_program(["strace", *injection, "-p", job.parts[second].pid])
+    tracer.wait_for_text("attached")
+    job.parts[first].kill()
+    job.run.finish(1)
+    tracer.finish(code=None)
     assert muster.marker.command_lines() == []
     assert muster.status(job.run.id)["verdict"]["reason"] == "NodeLost"
 

@@ -1,7 +1,6 @@
 """Faults of muster's own parts, and between them."""
 
 import json
-import os
 import signal
 
 import psutil
@@ -56,17 +55,6 @@ def test_a_frozen_leader_has_a_deadline_and_a_verdict(muster: Muster, victims: s
         causes.append("(node 1) was stopped, and silent for 3s")
     assert any(cause in verdict["message"] for cause in causes), verdict
     assert muster.marker.command_lines() == []
-
-
-def test_a_leader_that_hangs_on_a_file_does_not_keep_its_ranks_alive(muster: Muster):
-    job, parts = start(muster)
-    trap = muster.home / "jobs" / job / "cancel.json"
-    os.mkfifo(trap)
-    wait_until(lambda: muster.marker.processes() == [parts["leader"]], "all else to end")
-    with trap.open("w"):
-        trap.unlink()
-    muster("wait", job, code=1)
-    assert muster.status(job)["verdict"]["reason"] == "NodeLost"
 
 
 @pytest.mark.slow

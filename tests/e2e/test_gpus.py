@@ -1,6 +1,7 @@
 """Which GPUs ranks get, and how jobs on one machine share them."""
 
 import json
+import shutil
 
 import psutil
 import pytest
@@ -139,6 +140,38 @@ def test_a_crash_frees_the_lease(muster: Muster, gpus: FakeGpus):
     wait_for_queueing(muster, second)
     psutil.Process(rank["pid"]).parents()[2].kill()
     muster("wait", second)
+
+
+@pytest.mark.parametrize("share", [1, 0.6])
+def test_a_lease_outlives_its_folder(muster: Muster, share: float):
+    FakeGpus(muster, 1)
+    first = muster.submit(command=["sleep", "600"], gpusPerRank=share)
+    leader = psutil.Process(muster.wait_for_phase(first, "Running")["ranks"][0]["pid"]).parents()[2]
+    leader.suspend()  # So it cannot put the files back.
+    shutil.rmtree(muster.folder / "leases")
+    second = muster.submit(command=["true"], gpusPerRank=share)
+    assert "another job has GPU 0" in wait_for_queueing(muster, second)
+    leader.resume()
+    muster.wait_for_status(second, lambda status: first in status["message"])
+    muster("cancel", first)
+    muster("wait", second)
+
+
+def test_waiting_jobs_of_all_homes_are_served_in_order(muster: Muster):
+    FakeGpus(muster, 2)
+    first = hold(muster, 1)
+    gpus_of(muster, first)
+    waiting = []
+    for name, count in [("a", 2), ("b", 1), ("c", 2), ("d", 1)]:
+        user = muster.with_env(MUSTER_HOME=muster.folder / name)
+        job = user.submit(shell=f"echo {name} >>order", gpusPerRank=count)
+        waiting.append((user, job, wait_for_queueing(user, job)))
+        shutil.rmtree(muster.folder / "leases", ignore_errors=True)
+    assert "an earlier job waits for GPU 1" in waiting[1][2]
+    muster("cancel", first)
+    for user, job, _ in waiting:
+        user("wait", job)
+    assert (muster.folder / "order").read_text().split() == ["a", "b", "c", "d"]
 
 
 def test_a_waiting_job_can_be_cancelled(muster: Muster, gpus: FakeGpus):

@@ -30,6 +30,15 @@ def test_a_launcher_keeps_its_own_count(muster: Muster):
         assert yaml.safe_load(text)["spec"].get("ranksPerNode") == ranks
 
 
+def test_a_schema_that_differs_is_left_alone(muster: Muster):
+    mine = muster.write("trainingjob.schema.json", "mine")
+    for name in ("a.yaml", "b.yaml"):
+        muster("init", name)
+        assert "=./trainingjob-2.schema.json\n" in (muster.folder / name).read_text()
+    assert mine.read_text() == "mine"
+    assert len(list(muster.folder.glob("*.json"))) == 2
+
+
 def test_nothing_is_overwritten(muster: Muster):
     mine = muster.write("job.yaml", "mine")
     assert "exists already" in muster("init", code=2).err

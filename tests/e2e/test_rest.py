@@ -161,6 +161,14 @@ def test_logs_and_events_follow_until_the_job_ends(muster: Muster, server: Serve
     assert reasons == ["Starting", "Running", "Succeeded"]
 
 
+def test_checkpoints_are_deleted_only_when_that_is_asked_for(muster: Muster, server: Server):
+    job = server.submit(shell='touch "$MUSTER_CHECKPOINT_DIR/model"')
+    muster("wait", job)
+    assert "has checkpoints" in server.request("DELETE", f"/v1/jobs/{job}").json()["detail"]
+    assert (muster.home / "jobs" / job / "checkpoints/model").exists()
+    assert server.request("DELETE", f"/v1/jobs/{job}?checkpoints=true").status == 204
+
+
 def test_cancel_and_then_delete(muster: Muster, server: Server):
     job = server.submit(command=["sleep", "600"])
     path = f"/v1/jobs/{job}"

@@ -122,7 +122,7 @@ def test_what_is_shipped(box: Box, user: Muster):
             ls -A | xargs
             cat lib/* data/a ../datasets/b; echo
             cat config.yaml
-            echo $KEY$OTHER | tee new
+            echo $KEY$OTHER | tee new | rev
         """,
         passEnv=["KEY"],
         params={"lr": 0.5},
@@ -131,7 +131,7 @@ def test_what_is_shipped(box: Box, user: Muster):
     user = user.with_env(KEY="open sesame", OTHER="kept at home")
     first = user.run(**spec)
     listing = ".gitignore config.yaml data lib train.py"
-    assert first.lines_of(0) == [listing, "oneAB", "lr: 0.5  # the rate", "open sesame"]
+    assert first.lines_of(0) == [listing, "oneAB", "lr: 0.5  # the rate", "emases nepo"]
 
     def stored() -> dict[str, int]:
         return {path.name: path.stat().st_ino for path in (box.state / "files").iterdir()}

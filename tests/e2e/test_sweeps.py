@@ -244,6 +244,54 @@ def test_a_killed_run_leaves_no_process_and_can_be_waited_on(muster: Muster):
     assert [trial["tries"] for trial in muster.status("tune")["trials"]] == [1, 2]
 
 
+def test_a_resumed_sweep_has_its_submitters_environment_or_refuses(muster: Muster):
+    submitter = muster.with_env(DATASET="imagenet", HUB_TOKEN="planted-Zq81xw", SPLIT="a")
+    shell = HELD + 'echo "$DATASET ${DEBUG-} $HUB_TOKEN" >>seen'
+    sweep = submit_sweep(submitter, grid_of([2, 1], job={"shell": shell, "passEnv": ["SPLIT"]}))
+    wait_until((muster.folder / "starts").exists, "the first trial")
+    muster.marker.the_one_running("drive").kill()
+    muster.wait_for_phase(sweep, "Suspended")
+    muster.write("go", "")
+    resumer = muster.with_env(DATASET="toy", DEBUG="1", SPLIT="b")
+    assert "submitted with HUB_TOKEN" in resumer("resume", sweep, code=2).err
+    resumer = resumer.with_env(HUB_TOKEN="renewed")
+    assert "another value of SPLIT" in resumer("resume", sweep, code=2).err
+    resumer.with_env(SPLIT="a")("wait", sweep)
+    seen = (muster.folder / "seen").read_text().splitlines()
+    assert sorted(seen) == ["imagenet  planted-Zq81xw", "imagenet  renewed"]
+    assert all(trial["checkpointDir"] for trial in muster.status(sweep)["trials"])
+    stored = (it.read_bytes() for it in muster.home.rglob("*") if it.is_file())
+    assert not any(b"planted" in it for it in stored)
+
+
+def test_a_trial_that_resumes_from_its_checkpoint_has_all_its_epochs(muster: Muster):
+    shell = """
+        for epoch in $(seq $((MUSTER_ATTEMPT == 1 ? 1 : 3)) 6); do
+          echo "epoch=$epoch loss=$((10 - epoch)).$MUSTER_ATTEMPT"
+          [ $epoch$MUSTER_ATTEMPT != 51 ]
+        done
+    """
+    job = {"shell": shell, "failurePolicy": {"maxRestarts": 1}}
+    spec = grid_of([1], earlyStopping={"asha": {"maxReports": 6}}, job=job)
+    best = finish_sweep(muster, spec)["best"]
+    assert (best["reports"], best["objective"], best.get("stop")) == (6, 4.2, None)
+
+
+def test_keep_best_keeps_the_finished_model_and_what_could_not_be_scored(muster: Muster):
+    shell = """
+        echo "loss=${params.x}" | tee $MUSTER_CHECKPOINT_DIR/train.log
+        [ ${params.x} != 1 ] || sleep 600
+        touch $MUSTER_CHECKPOINT_DIR/final.pt
+    """
+    values = [1, "  2.5", "1,234.5", "0,5"]
+    spec = grid_of(values, 4, keepBest=1, job={"shell": shell, "timeLimit": "5s"})
+    status = finish_sweep(muster, spec)
+    assert [trial.get("objective") for trial in status["trials"]] == [1, 2.5, 1234.5, None]
+    kept = [Path(trial["checkpointDir"], "final.pt").exists() for trial in status["trials"]]
+    assert kept == [False, True, False, True]
+    assert "The score of 1 trial could not be read" in status["message"]
+
+
 def test_one_without_a_driver_can_be_cancelled(muster: Muster):
     sweep = submit_sweep(muster, grid_of([2, 3, 4], 2, job={"shell": HELD}))
     muster.wait_for_status(sweep, lambda it: len(running(it)) == 2)

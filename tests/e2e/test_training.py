@@ -28,8 +28,24 @@ dist.all_reduce(torch.ones(1))
         ("python accelerate_ddp.py", {"ranksPerNode": 2}),
         ("torchrun ddp.py", {"launch": "node", "nodes": 2}),
         ("python lightning_ddp.py --strategy ddp_spawn", {"launch": "node", "ranksPerNode": 2}),
+        ("python accelerate_ddp.py", {"ranksPerNode": 2, "probe": False}),
+        ("python accelerate_ddp.py", {"ranksPerNode": 2, "env": {"ACCELERATE_USE_CPU": "false"}}),
+        ("python -m torch.distributed.run --nproc-per-node 2 ddp.py", {}),
+        ("accelerate launch --cpu --num_processes 2 accelerate_ddp.py", {}),
+        ("accelerate launch accelerate_ddp.py", {"nodes": 2}),
     ],
-    ids=["ddp", "lightning", "accelerate", "torchrun", "ddp_spawn"],
+    ids=[
+        "ddp",
+        "lightning",
+        "accelerate",
+        "torchrun",
+        "ddp_spawn",
+        "accelerate-with-no-probe",
+        "accelerate-by-the-probe",
+        "torch.distributed.run",
+        "accelerate-launch",
+        "accelerate-launch-on-two-nodes",
+    ],
 )
 def test_two_ranks_train_to_the_same_weights(muster: Muster, command: str, spec: dict):
     words = [str(EXAMPLES / word) if word.endswith(".py") else word for word in command.split()]

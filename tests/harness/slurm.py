@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from harness.muster import BIN, ROOT, Document, Muster, Word
@@ -16,12 +17,12 @@ ENDED = {"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "PREEMPTED", "NODE_FAIL"
 class Cluster:
     """Its methods act as the administrator. `user` is an ordinary user on the login node."""
 
-    def __init__(self, folder: Path, settings: str = ""):
+    def __init__(self, folder: Path, settings: str = "", shared: Sequence[Path] = ()):
         self.dir = folder / "cluster"
         home = folder / "ada"
         home.mkdir()
-        shared = [home, BIN, ROOT / "examples", ROOT / "slurm", sys.prefix, sys.base_prefix]
-        self.script("up", *shared, settings=settings)
+        usual = [home, BIN, ROOT / "examples", ROOT / "slurm", sys.prefix, sys.base_prefix]
+        self.script("up", *usual, *shared, settings=settings)
         self.uid = int(self.script("user", "id", "-u"))
         os.chown(home, self.uid, self.uid)
         self.user = Muster(home, prefix=[SCRIPT, "user", self.dir]).with_env(

@@ -206,7 +206,15 @@ TEST(Substitution, ReplacesKnownNamesOnce) {
   const Substitutions values{{"params.a", "${params.b}"}, {"params.b", "B"}};
   EXPECT_EQ(substitute("${params.a} ${params.b}${params.b}", values), "${params.b} BB");
   EXPECT_EQ(substitute("${HOME} $${params.b} ${X:-${params.b}} ${params.b", values),
-            "${HOME} $B ${X:-B} ${params.b");
+            "${HOME} ${params.b} ${X:-B} ${params.b");
+}
+
+RC_GTEST_PROP(Substitution, EscapedTextComesOutAsItWent, ()) {
+  const Words pieces{"$", "{", "}", "${", "params.", "b", "job.id", "${params.b}", "${HOME}"};
+  const std::string text = join(*rc::gen::container<Words>(rc::gen::elementOf(pieces)), "");
+  const std::string escaped = escape_references(text);
+  RC_ASSERT(substitute(escaped, {{"params.b", "B"}, {"job.id", "J"}}) == text);
+  for (const auto& name : references_in(escaped)) RC_ASSERT(!is_ours(name));
 }
 
 // Runs `script`, where @V is short for ${params.v}. Its `show` prints each argument in angle
@@ -238,7 +246,8 @@ RC_GTEST_PROP(Substitution, AnyValueIsOneUnchangedWordInARealShell, ()) {
       {"show a@V@Vb", "<a@V@Vb>"},
       {"show \"it's @V\"", "<it's @V>"},
       {"show '\" @V\\'", "<\" @V\\>"},
-      {"show $@V \"$@V\" '$@V'", "<$@V><$@V><$@V>"},
+      {"show $@V \"$@V\" '$@V' \"`show $@V`\" \\$@V",
+       "<${params.v}><${params.v}><${params.v}><<${params.v}>><$@V>"},
       {"show \"$(show @V '@V' \"@V\")\"", "<<@V><@V><@V>>"},
       {"show \"`show @V '@V'`\"", "<<@V><@V>>"},
       {"show ${UNSET:-@V} \"${UNSET:-@V}\"", "<@V><@V>"},

@@ -7,6 +7,7 @@ from harness import Muster
 from harness.kubernetes import Cluster, LocalCluster, open_cluster, why_no_cluster
 from harness.kubernetes_namespace import Namespace
 from harness.kubernetes_operator import Operator
+from harness.kubernetes_storage import Storage
 
 
 # xdist reads the groups in its own version of this hook.
@@ -62,6 +63,14 @@ def namespace(cluster: Cluster, operator: Operator) -> Iterator[Namespace]:
     created = Namespace.create(cluster)
     yield created
     created.delete()
+
+
+@pytest.fixture
+def storage(local_cluster: LocalCluster, namespace: Namespace, tmp_path: Path) -> Iterator[Storage]:
+    """The cluster has no StorageClass until this offers one."""
+    made = Storage(namespace, tmp_path / "volumes")
+    yield made
+    made.close()
 
 
 @pytest.fixture

@@ -128,6 +128,8 @@ def test_the_operator_reads_no_secret_but_its_own_and_cannot_edit_sweeps():
     }
     on_jobs = {verb for _, resource, verb, _ in rights if resource == "trainingjobs"}
     assert on_jobs == {"get", "list", "watch", "delete", "create", "patch"}  # for a sweep's trials
+    on_claims = {verb for _, resource, verb, _ in rights if resource == "persistentvolumeclaims"}
+    assert on_claims == {"create", "get"}
     on_sweeps = {verb for _, resource, verb, _ in rights if resource == "sweeps"}
     assert on_sweeps == {"get", "list", "watch"}
     assert {right for right in rights if right[1] == "leases"} == {
@@ -138,18 +140,18 @@ def test_the_operator_reads_no_secret_but_its_own_and_cannot_edit_sweeps():
     assert not any("*" in right for right in rights)
 
 
-def test_a_confined_operator_can_only_review_callers_elsewhere():
+def test_a_confined_operator_can_only_review_callers_and_list_classes_elsewhere():
     documents = render("watchNamespace=team")
     assert options_of(documents)["--namespace"] == "team"
     rights = operator_rights(documents)
     assert ("team", "pods", "create", None) in rights
     elsewhere = {resource for where, resource, _, _ in rights if where not in ("team", "ops")}
-    assert elsewhere == {"tokenreviews", "subjectaccessreviews"}
+    assert elsewhere == {"tokenreviews", "subjectaccessreviews", "storageclasses"}
 
 
 def test_it_can_be_installed_with_nothing_cluster_wide():
     switches = "crds.enabled=false,rbac.reviewCallers=false,rbac.userRoles=false"
-    documents = render("watchNamespace=ops", switches)
+    documents = render("watchNamespace=ops", switches, "rbac.listStorageClasses=false")
     assert {document["metadata"].get("namespace") for document in documents} == {"ops"}
 
 

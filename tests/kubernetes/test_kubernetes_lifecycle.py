@@ -92,7 +92,9 @@ def test_restricted_admission_refuses_one_job_and_admits_another(namespace: Name
     worker = {"name": "worker", "securityContext": confined}
     pod = {"securityContext": as_nobody, "containers": [worker]}
     script = '[ "$(id -u)" = 1234 ] && touch "$MUSTER_CHECKPOINT_DIR/model"'
-    namespace.apply_shell_job("admitted", script, nodes=2, pod=pod)
+    namespace.apply_shell_job(
+        "admitted", script, nodes=2, pod=pod, kubernetes={"storage": {"ephemeral": True}}
+    )
     namespace.wait_for_condition("admitted", "Complete")
     namespace.apply_shell_job("refused", "true")
     assert namespace.wait_for_message("refused", "violates PodSecurity")["phase"] == "Pending"

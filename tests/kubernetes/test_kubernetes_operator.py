@@ -50,6 +50,19 @@ def test_callers_see_what_kubernetes_would_show_them(
     assert events[-1]["reason"] == "Succeeded"
 
 
+def test_no_token_is_taken_in_the_clear_from_another_host(
+    local_cluster: LocalCluster, operator: Operator, namespace: Namespace
+):
+    token = namespace.token_for("viewer", "view")
+    url = f"http://{operator.pods()[0]['status']['podIP']}:8470"
+    curl = ["curl", "--silent", "--noproxy", "*"]
+    path = f"/v1/jobs?namespace={namespace.name}"
+    refusal = local_cluster.execute(*curl, "--header", f"Authorization: Bearer {token}", url + path)
+    assert json.loads(refusal.out)["status"] == 403
+    assert "muster_jobs" in local_cluster.execute(*curl, f"{url}/metrics").out
+    assert operator.request("GET", path, token=token).status == 200
+
+
 def test_openapi_and_metrics_need_no_token(operator: Operator, namespace: Namespace):
     namespace.wait_for_phase(namespace.apply_shell_job("job", "true", suspend=True), "Suspended")
     paths = operator.request("GET", "/openapi.json").json()["paths"]

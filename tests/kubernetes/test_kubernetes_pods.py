@@ -9,6 +9,7 @@ import yaml
 from harness import Muster
 from harness.kubernetes_namespace import GATED, UNTIL_RELEASED, Namespace
 from harness.kubernetes_operator import CHART
+from harness.kubernetes_storage import Storage
 
 
 def is_within(part: Any, whole: Any) -> bool:
@@ -61,7 +62,10 @@ def test_a_pod_has_its_gpus_its_shared_memory_and_its_template(namespace: Namesp
     assert [each["metadata"]["ownerReferences"][0]["uid"] for each in objects] == [owner] * 4
 
 
-def test_render_prints_the_pod_group_that_is_created(muster: Muster, namespace: Namespace):
+def test_render_prints_the_pod_group_that_is_created(
+    muster: Muster, namespace: Namespace, storage: Storage
+):
+    storage.offer()
     kubernetes = {"queue": "research", "podTemplate": {"spec": GATED}}
     spec = namespace.shell_spec("true", nodes=2, gpusPerRank=1, kubernetes=kubernetes)
     file = muster.job_file(**spec)
@@ -79,8 +83,8 @@ def test_render_prints_the_pod_group_that_is_created(muster: Muster, namespace: 
     rendered_id = next(yaml.safe_load_all(text))["metadata"]["labels"]["muster.dev/job"]
     rendered = list(yaml.safe_load_all(text.replace(rendered_id, job_id)))
     rendered.sort(key=lambda each: each["kind"])
-    created = pods + namespace.get("services")["items"]
-    for pod in rendered[:2] + pods:
+    created = namespace.get("pvc")["items"] + pods + namespace.get("services")["items"]
+    for pod in rendered[1:3] + pods:
         # These depend on how the operator was installed.
         plan = pod["spec"]["containers"][0]["env"][2]
         plan["value"] = json.loads(plan["value"])["job"]["spec"]

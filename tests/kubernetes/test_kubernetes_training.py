@@ -5,6 +5,7 @@ import re
 import pytest
 import yaml
 from harness.kubernetes_namespace import Namespace, host_python, on_separate_nodes
+from harness.kubernetes_storage import Storage
 from harness.muster import BIN, ROOT
 
 pytestmark = pytest.mark.usefixtures("local_cluster")
@@ -17,7 +18,8 @@ def nodes_of(namespace: Namespace, job: str) -> set[str]:
 
 
 @pytest.mark.skipif(not (BIN / "muster-train").exists(), reason="built with RUNTIME=off")
-def test_the_fashion_mnist_example(namespace: Namespace):
+def test_the_fashion_mnist_example(namespace: Namespace, storage: Storage):
+    storage.offer("ReadWriteMany")
     example = yaml.safe_load((ROOT / "examples/fashion-mnist-kubernetes.yaml").read_text())
     on_separate_nodes(example["spec"]["kubernetes"])
     namespace.apply(example)

@@ -115,7 +115,8 @@ def test_one_squeue_serves_all_jobs_and_commands(cluster: Cluster, user: Muster)
         ["find", user.home, "-name", "receipt.json", "-exec", "touch", "-dyesterday", "{}", "+"]
     )
     cluster.profile.write_text("slurm: {pollInterval: 1h}")
-    (user.home / "slurm-queue.json").unlink(missing_ok=True)
+    for answer in user.home.glob("slurm-queue-*.json"):
+        answer.unlink()
     calls.unlink(missing_ok=True)
     items = json.loads(counted("status", "-o", "json").out)["items"]
     assert ["held" in item["status"]["message"] for item in items] == [True] * len(jobs)

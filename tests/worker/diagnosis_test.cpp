@@ -170,7 +170,7 @@ TEST(RankMessage, KeepsOnlyWhatIsWellFormed) {
                {R"({"v":1,"rank":0,"later":[]})", R"({"rank":0})"},
                {R"({"v":1,"rank":0,"metrics":{"a":"1","b":null,"c":2,")" + std::string(101, 'x') +
                     R"(":3}})",
-                R"({"rank":0,"metrics":{"c":2}})"},
+                R"({"rank":0,"metrics":{"c":2},"notFinite":["b"]})"},
                {R"({"v":2,"rank":0})", "none"},
                {R"({"rank":0})", "none"},
                {R"({"v":1})", "none"},

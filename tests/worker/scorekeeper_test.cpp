@@ -2,10 +2,10 @@
 
 #include <gmock/gmock.h>
 
-#include "support/checks.h"
-
 namespace muster {
 namespace {
+
+const Redactor kNoSecrets;
 
 JobSpec scored(Take take = Take::Best) {
   JobSpec spec;
@@ -15,12 +15,12 @@ JobSpec scored(Take take = Take::Best) {
 }
 
 std::string read(const std::string& output) {
-  Scorekeeper keeper(scored(), 1, {});
+  Scorekeeper keeper(scored(), kNoSecrets, 1, {});
   Words found;
   // A byte at a time, as a pipe may give it.
   for (const char c : output) {
     for (const Progress& report : keeper.read_output({&c, 1}))
-      found.push_back(to_json(report.metrics));
+      if (!report.metrics.empty()) found.push_back(to_json(report.metrics));
   }
   return join(found, " ");
 }
@@ -41,7 +41,7 @@ TEST(Scorekeeper, ReadsWhatAScriptMeansAsAMetric) {
 TEST(Scorekeeper, NotesTheScoreAtMilestonesAndThatItDiverged) {
   for (const auto& [take, expected] :
        {std::pair{Take::Best, std::vector{5.0, 2.0}}, {Take::Last, {5.0, 4.0}}}) {
-    Scorekeeper keeper(scored(take), 1, {});
+    Scorekeeper keeper(scored(take), kNoSecrets, 1, {});
     keeper.read_output("loss=5\nloss=2\nother=nan\nloss=4\n");
     EXPECT_EQ(keeper.score().value().at_milestones, expected);
     EXPECT_TRUE(keeper.take_news());
@@ -52,7 +52,7 @@ TEST(Scorekeeper, NotesTheScoreAtMilestonesAndThatItDiverged) {
 }
 
 TEST(Scorekeeper, AMetricThatIsPrintedAndReportedCountsOnce) {
-  Scorekeeper keeper(scored(), 1, {});
+  Scorekeeper keeper(scored(), kNoSecrets, 1, {});
   for (int epoch = 0; epoch < 3; ++epoch) {
     keeper.read_output("loss=0.3\n");
     keeper.take({.metrics = {{"loss", 0.31}}});
@@ -62,21 +62,21 @@ TEST(Scorekeeper, AMetricThatIsPrintedAndReportedCountsOnce) {
 }
 
 TEST(Scorekeeper, GoesOnFromAnEarlierAttemptAndForgetsAPlaceholder) {
-  Scorekeeper keeper(scored(), 2, {}, Score{2, 8, {9}, true});
+  Scorekeeper keeper(scored(), kNoSecrets, 2, {}, {Score{2, 8, {9}, true}, {}});
   keeper.read_output("loss=inf\nloss=0\n");
   keeper.take({.metrics = {{"loss", 7}}});
-  EXPECT_EQ(to_json(keeper.score().value()), to_json(Score{3, 7, {9, 7}}));
+  EXPECT_EQ(to_json(keeper.score().value()), to_json(Score{3, 7, {9, 7}, false, "", {}, 2}));
 }
 
 TEST(Scorekeeper, NoiseCrowdsOutNeitherTheObjectiveNorAReport) {
-  Scorekeeper keeper(scored(), 1, {});
+  Scorekeeper keeper(scored(), kNoSecrets, 1, {});
   for (int i = 0; i < 200; ++i) keeper.read_output(formatted("name{}=1\n", i));
   EXPECT_EQ(keeper.read_output("loss=1 more=1\n").at(0).metrics, (Metrics{{"loss", 1}}));
   EXPECT_EQ(keeper.take({.metrics = {{"more", 1}}}).metrics.size(), 1);
 }
 
 TEST(Scorekeeper, InAPodItKeepsAnEvenSpreadWithTheFirstAndTheLast) {
-  Scorekeeper keeper(scored(), 1, {});
+  Scorekeeper keeper(scored(), kNoSecrets, 1, {});
   for (int step = 0; step < 1000; ++step) {
     keeper.take({.step = step, .metrics = {{"loss", 1}}});
     const auto history = keeper.history();
@@ -87,14 +87,103 @@ TEST(Scorekeeper, InAPodItKeepsAnEvenSpreadWithTheFirstAndTheLast) {
   EXPECT_EQ(keeper.history().at(10).step, 160);
 }
 
-TEST(MetricPattern, TakesTheUsualFormsAndRefusesWhatCouldTakeForEver) {
-  EXPECT_EQ(MetricPattern(R"(loss:\s+([\d.e\-]+))").find_in("val loss:  1.5e-2, next"), 0.015);
-  EXPECT_EQ(MetricPattern(R"(\((\d+)\))").find_in("none"), std::nullopt);
-  for (const char* pattern :
-       {"(a{1000}){1000}", "(a)\\1", "(?:a)(b)", "(a+?)", "(a", "(((((((a)))))))"})
-    EXPECT_THAT(error_of([&] { const MetricPattern refused(pattern); }),
-                testing::HasSubstr("POSIX"))
-        << pattern;
+TEST(Scorekeeper, ShowsNoOlderValueInPlaceOfOneThatIsNotFiniteOrUnreadable) {
+  Scorekeeper keeper(scored(Take::Last), kNoSecrets, 1, {});
+  Progress shown;
+  const auto print = [&](const char* text) {
+    for (const Progress& report : keeper.read_output(text)) shown.update(report);
+    return to_json(shown.metrics) + to_json(shown.not_finite) + to_json(shown.unreadable);
+  };
+  EXPECT_EQ(print("loss=1 a=2\nloss=nan\n"), R"({"a":2}["loss"]{})");
+  EXPECT_EQ(keeper.score().value().value, std::nullopt);
+  EXPECT_EQ(print("loss=3 a=1.2k b=0,5 c=cuda:0\n"), R"({"loss":3}[]{"a":"1.2k","b":"0,5"})");
+  EXPECT_EQ(keeper.score()->unreadable, "");
+  print("loss=0,5\nloss=2\n");
+  EXPECT_EQ(keeper.score()->unreadable, "0,5");
+}
+
+TEST(Scorekeeper, ReadsALastLineThatHasNoEndUnlessItMayBeCut) {
+  for (const bool is_whole : {true, false}) {
+    Scorekeeper keeper(scored(), kNoSecrets, 1, {});
+    keeper.read_output("loss=9\nloss=3");
+    keeper.finish(is_whole);
+    EXPECT_EQ(keeper.score().value().value, is_whole ? 3 : 9);
+  }
+}
+
+TEST(Scorekeeper, ReadsTheStartOfAVeryLongLine) {
+  Scorekeeper keeper(scored(), kNoSecrets, 1, {});
+  keeper.read_output("loss=4");
+  for (int piece = 0; piece < 30'000; ++piece) keeper.read_output(" best_loss=1");
+  keeper.read_output("\n");
+  EXPECT_EQ(keeper.score().value().value, 4);
+}
+
+// "REPORTS", or "REPORTS-MAY_REPEAT"
+std::string count_of(const Scorekeeper& keeper) {
+  const Score score = keeper.score().value_or(Score{});
+  return std::to_string(score.reports) +
+         (score.may_repeat ? formatted("-{}", *score.may_repeat) : "");
+}
+
+TEST(Scorekeeper, WhatARestartRepeatsCountsOnce) {
+  const std::vector<std::array<const char*, 3>> cases{
+      {"epoch=1 loss=9\nepoch=2 loss=8\n", "epoch=2 loss=8.1\nepoch=3 loss=7\n", "3"},
+      {"Epoch 1\nloss=9\nEpoch 2\nloss=8\n", "Epoch 1\nloss=9.1\nEpoch 2\nloss=8.1\n", "2"},
+      {"epoch 1 step 9 loss=9\n", "epoch 1 step 9 loss=8\nepoch 2 step 1 loss=7\n", "2"},
+      {"args: epoch=10\nloss=9\nloss=8\n", "args: epoch=10\nloss=7\n", "3-2"},
+      {"loss=9\nloss=8\n", "loss=8\nloss=7\n", "3-2"},
+      {"loss=9\nloss=8\n", "loss=8.1\nloss=7\n", "4-2"}};
+  for (const auto& [before, after, want] : cases) {
+    Scorekeeper first(scored(), kNoSecrets, 1, {});
+    first.read_output(before);
+    Scorekeeper second(scored(), kNoSecrets, 2, {}, {first.score(), first.counted_values()});
+    second.read_output(after);
+    EXPECT_EQ(count_of(second), want) << before << after;
+  }
+}
+
+TEST(Scorekeeper, APlateauCountsAndASummaryDoesNot) {
+  Scorekeeper keeper(scored(Take::Last), kNoSecrets, 1, {});
+  keeper.read_output("loss=2\nloss=2\nloss=3\nthe best was loss=2\n");
+  EXPECT_EQ(count_of(keeper), "3");
+  EXPECT_EQ(keeper.score()->value, 3);
+  keeper.read_output("loss=4 saved\nloss=5\nloss=4\n");
+  EXPECT_EQ(count_of(keeper), "6");
+  EXPECT_EQ(keeper.score()->value, 4);
+}
+
+TEST(Scorekeeper, WhatALaunchersRanksAllPrintCountsOnce) {
+  JobSpec spec = scored();
+  spec.launch = LaunchMode::Node;
+  spec.ranks_per_node = 2;
+  const std::vector<std::pair<Words, const char*>> cases{
+      {{"loss=9\nloss=9\n", "loss=8\n", "loss=8\n"}, "2"},
+      {{"loss=9\nloss=9.1\n", "loss=8\nloss=8.1\n"}, "2"},
+      {{"epoch=1 loss=9\nepoch=2 loss=8\n", "epoch=1 loss=9.1\nepoch=2 loss=8.1\n"}, "2"},
+      {{"[default1]:loss=1\n[default0]:loss=9\n[default0]:loss=8\n[default1]:loss=2\n"}, "2"},
+      {{"loss=9\n", "loss=8\n", "loss=7\n", "loss=6\n"}, "4-2"}};
+  for (const auto& [bursts, want] : cases) {
+    Scorekeeper keeper(spec, kNoSecrets, 1, {});
+    Instant time = now();
+    for (const auto& burst : bursts) keeper.read_output(burst, 0, time += 1s);
+    keeper.finish(true);
+    EXPECT_EQ(count_of(keeper), want) << bursts[0];
+    EXPECT_GE(keeper.score()->value, 6);
+  }
+}
+
+TEST(Scorekeeper, ANameIsTakenFromTheLowestRankThatPrintsIt) {
+  JobSpec spec = scored();
+  spec.launch = LaunchMode::Node;
+  spec.ranks_per_node = 2;
+  Scorekeeper keeper(spec, kNoSecrets, 1, {});
+  keeper.expect_own_streams();
+  keeper.read_output("loss=1 last_stage=5\n", 1);
+  keeper.read_output("loss=9\nloss=9\n");
+  EXPECT_EQ(keeper.finish(true).at(0).metrics, (Metrics{{"last_stage", 5}}));
+  EXPECT_EQ(count_of(keeper), "2");
+  EXPECT_EQ(keeper.score()->value, 9);
 }
 
 }  // namespace

@@ -218,6 +218,19 @@ TEST_F(Supervision, SilenceWhileSuspendedLosesNoNode) {
   EXPECT_EQ(order(), "Stop 5s");
 }
 
+TEST_F(Supervision, TheEndingWaitsForOutputThatStorageHasNotTaken) {
+  run();
+  reports[1].unwritten = true;
+  for (const int node : {0, 1}) show(node, kDone);
+  sweep(kDone, kDone);
+  pass(30min);
+  EXPECT_EQ(leader->status().message, "Waiting for storage to take the last output on b (node 1).");
+  EXPECT_EQ(ending(), "none");
+  pass(31min);
+  EXPECT_EQ(ending(), "Succeeded: All 2 ranks finished.");
+  EXPECT_EQ(leader->status().warnings.at(0).reason, Reason::DiskFull);
+}
+
 TEST_F(Supervision, TheRollCallHasADeadline) {
   start();
   pass(10min - 1ms, {0});

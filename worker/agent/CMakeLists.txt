@@ -1,9 +1,9 @@
 muster_folder(muster_node
   SOURCES
-    agent.cpp black_box.cpp checkpoint_watch.cpp gang.cpp keeper.cpp leader_link.cpp
+    agent.cpp black_box.cpp checkpoint_watch.cpp gang.cpp job_files.cpp keeper.cpp leader_link.cpp
     leader_search.cpp lease.cpp log_file.cpp lookout.cpp memory_watch.cpp nccl_conf.cpp
-    output_capture.cpp
-    probe_files.cpp rank_socket.cpp scorekeeper.cpp setup.cpp source_lines.cpp standbys.cpp
+    output_capture.cpp output_copy.cpp output_metrics.cpp probe_files.cpp rank_socket.cpp
+    redaction.cpp report_counter.cpp scorekeeper.cpp setup.cpp source_lines.cpp standbys.cpp
     vitals.cpp warm_command.cpp
   USES muster_diagnosis)
 

@@ -2,16 +2,21 @@
 
 #include <unistd.h>
 
+#include "common/background.h"
 #include "common/gpus.h"
 #include "common/interfaces.h"
 #include "common/signals.h"
+#include "jobspec/log_parts.h"
+#include "jobspec/sealing.h"
 #include "worker/agent/checkpoint_watch.h"
 #include "worker/agent/gang.h"
+#include "worker/agent/job_files.h"
 #include "worker/agent/keeper.h"
 #include "worker/agent/leader_link.h"
 #include "worker/agent/leader_search.h"
 #include "worker/agent/nccl_conf.h"
 #include "worker/agent/obedience.h"
+#include "worker/agent/output_copy.h"
 #include "worker/agent/probe_files.h"
 #include "worker/agent/setup.h"
 #include "worker/protocol/agent_exit.h"
@@ -20,6 +25,12 @@ namespace muster {
 namespace {
 
 constexpr Duration kTimeToReport = 1s;
+constexpr Duration kTimeToWrite = 100ms;
+constexpr Duration kLookAtWritesEvery = 2ms;
+
+[[noreturn]] void give_up_as_orphan() {
+  throw Error(Fault::System, "its keeper or its leader is gone, or has given it up");
+}
 
 class Agent {
  public:
@@ -38,6 +49,10 @@ class Agent {
     facts_.train_program = fs::path(own_program_path()).replace_filename("muster-train");
     // It is in the image or on the host's PATH, and we have been copied there alone.
     if (is_in_pod() || job_.spec.backend == BackendKind::Ssh) facts_.train_program = "muster-train";
+    if (const fs::path logs = options.job_dir / kStoredLogs; is_in_pod() && is_folder(logs)) {
+      output_copy_.emplace(logs / formatted("launch-{}-node-{}.log", options.launch, node_),
+                           job_.spec.log_limit.value_or(Bytes{kDefaultLogLimit}).count);
+    }
   }
 
   // Returns the exit code.
@@ -47,11 +62,17 @@ class Agent {
       Poller poller;
       poller.watch(signals_.fd(), [] {});
       poller.watch(link_.orders().fd(), [] {});
-      if (setup_) setup_->watch(poller);
-      if (gang_) gang_->watch(poller);
+      // Output then waits in its pipes, so that none is lost and memory stays bounded.
+      const bool is_behind = disk_queue().is_behind();
+      if (setup_ && !is_behind) setup_->watch(poller);
+      if (gang_ && !is_behind) gang_->watch(poller);
       standbys_.watch(poller);
-      poller.wait_until(std::min(next_step, lease_.expiry()));
+      const Duration tick = is_behind           ? kLookAtWritesEvery
+                            : report_.unwritten ? kTimeToWrite
+                                                : lease_.tick();
+      poller.wait_until(std::min({next_step, now() + tick, lease_.expiry()}));
       const Instant woke_at = now();
+      if (const Duration pause = lease_.skip_pause(woke_at); gang_) gang_->postpone_stop(pause);
       next_step = step();
       if (!dismissed_ && woke_at >= lease_.expiry()) return kExitGaveUp;
     }
@@ -85,6 +106,7 @@ class Agent {
   void prepare() {
     link_.report(report_, true);
     try {
+      if (job_.spec.backend == BackendKind::Slurm) await_job_files({job_.spec.working_dir});
       make_directories(job_.checkpoint_dir);
       if (const fs::path probe =
               setting("MUSTER_PROBE_FOLDER").value_or(place_.launch.probe(node_));
@@ -113,6 +135,11 @@ class Agent {
                          .message = sentence(formatted("On {}, {}", report_.host, error.what())),
                          .hint = error.fix().empty() ? "Check the job's paths on that node."
                                                      : sentence(error.fix())};
+      if (is_in_pod() && !is_folder(job_.checkpoint_dir)) {
+        report_.trouble->hint =
+            "Unless it runs as root, a pod needs `securityContext.fsGroup` in "
+            "`kubernetes.podTemplate` to write to a new volume.";
+      }
     }
     link_.report(report_, true);
   }
@@ -131,9 +158,14 @@ class Agent {
       const GpuPool pool = find_gpus(seen);
       report_.gpus = pool.ids();
       report_.gpu_fault = pool.fault;
+      facts_.has_no_accelerator = pool.gpus.empty() && !has_accelerator_files();
     }
     facts_.set_by_nccl_conf = variables_in_nccl_conf(seen, job_.spec.working_dir);
     facts_.shell = choose_shell(seen);
+    if (job_.spec.backend == BackendKind::Slurm) {
+      await_job_files(files_run_by(job_.spec));
+      if (job_.spec.config_file) await_job_files({job_.spec.config_file->path});
+    }
     // One node is enough to look, and rank 0's is where checkpoints are written.
     if (node_ == 0 && job_.spec.failure_policy.allows_restarts())
       checkpoints_.emplace(job_.checkpoint_dir);
@@ -148,7 +180,7 @@ class Agent {
   }
 
   void on_signal(int signal) {
-    if (signal == kOrphaned) throw Error(Fault::System, "its keeper was killed");
+    if (signal == kOrphaned) give_up_as_orphan();
     // After `scontrol suspend`, the leader's silence proves nothing.
     if (signal == SIGCONT) lease_.resume(now());
     if (signal == SIGCHLD || signal == SIGCONT) return;
@@ -160,9 +192,11 @@ class Agent {
   void obey(const Orders& orders) {
     const Move move = move_for(orders, version_obeyed_, report_.attempt);
     version_obeyed_ = std::max(version_obeyed_, orders.version);
-    if (move == Move::Start || move == Move::Skip) report_.wrote_checkpoint = false;
+    if (move == Move::Start || move == Move::Skip)
+      report_.wrote_checkpoint = report_.unwritten = false;
     if (move == Move::Start) {
-      gang_.emplace(job_.spec, orders, facts_, place_, standbys_);
+      auto counted_values = gang_ ? gang_->counted_values() : ReportCounter::Values{};
+      gang_.emplace(job_.spec, orders, facts_, place_, standbys_, std::move(counted_values));
       gang_->describe(report_);
     } else if (move == Move::Skip) {
       gang_.reset();
@@ -191,6 +225,17 @@ class Agent {
     });
   }
 
+  void tell_of_gang(bool is_urgent) {
+    gang_->describe(report_);
+    if (report_.swept) {
+      report_.unwritten = !disk_queue().wait_until_done(kTimeToWrite);
+      gang_->describe(report_);  // The last writes may have failed.
+      if (checkpoints_ && !report_.unwritten)
+        report_.wrote_checkpoint |= checkpoints_->has_changed();
+    }
+    link_.report(report_, is_urgent);
+  }
+
   // Returns when it next has something to do.
   Instant step() {
     for (const int signal : signals_.take()) on_signal(signal);
@@ -203,11 +248,12 @@ class Agent {
     const bool evicted = is_in_pod() && report_.signal != 0 && !dismissed_;
     if (!gang_) return evicted ? leave_pod() : Instant::max();
     const Instant next = gang_->advance(has_children);
-    if (const Gang::News news = gang_->take_news(); news != Gang::News::None) {
-      gang_->describe(report_);
-      if (report_.swept && checkpoints_) report_.wrote_checkpoint |= checkpoints_->has_changed();
-      link_.report(report_, news == Gang::News::Urgent);
-    }
+    // Ranks that a keeper or a leader has just killed have not failed.
+    if (is_pending(kOrphaned)) give_up_as_orphan();
+    const Gang::News news = gang_->take_news();
+    const bool has_caught_up = report_.unwritten && disk_queue().wait_until_done(0s);
+    if (news != Gang::News::None || has_caught_up)
+      tell_of_gang(news == Gang::News::Urgent || has_caught_up);
     return evicted ? std::min(next, leave_pod()) : next;
   }
 
@@ -217,6 +263,7 @@ class Agent {
   LeaderLink link_;
   const Briefing& job_;
   Gang::Place place_;
+  std::optional<OutputCopy> output_copy_;
   NodeFacts facts_;
   NodeReport report_;
   std::optional<Setup> setup_;
@@ -253,6 +300,8 @@ int run_agent(const AgentOptions& options) {
   const ExitStatus exit = keep(
       [&] {
         raise_open_file_limit();
+        if (!options.leader) await_submitted_file(job.token());
+        unseal_secrets(job);
         const std::string key = launch_key(read_token(job.token()), options.launch);
         const LeaderSearch leader =
             options.leader ? LeaderSearch{options.leader->port, {{options.leader->host, ""}}, {}}

@@ -5,6 +5,9 @@
 
 namespace muster {
 
+// In a pod's job directory: a link to where a copy of the output is kept, if the job has storage.
+constexpr const char* kStoredLogs = "logs";
+
 struct AgentOptions {
   fs::path job_dir;
   int launch = 1;

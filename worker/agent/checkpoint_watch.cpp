@@ -2,19 +2,17 @@
 
 #include <sys/stat.h>
 
+#include <thread>
+
 #include "common/text.h"
+#include "jobspec/checkpoint_files.h"
 
 namespace muster {
 namespace {
 
 // A restart waits for the look, and the folder may be on NFS.
 constexpr int kMostEntries = 2000;
-
-bool is_a_loggers(const fs::path& file) {
-  static const Words extensions{".log", ".out", ".err", ".csv", ".jsonl", ".yaml", ".wandb"};
-  return contains(extensions, file.extension().string()) ||
-         file.filename().string().starts_with("events.out.tfevents");
-}
+constexpr Duration kPatience = 5s;
 
 std::optional<std::uint64_t> fingerprint_of(const fs::path& folder) {
   std::uint64_t sum = 0;
@@ -35,10 +33,18 @@ std::optional<std::uint64_t> fingerprint_of(const fs::path& folder) {
 }  // namespace
 
 CheckpointWatch::CheckpointWatch(fs::path folder)
-    : folder_(std::move(folder)), fingerprint_(fingerprint_of(folder_)) {}
+    : folder_(std::move(folder)), fingerprint_(look()) {}
+
+std::optional<std::uint64_t> CheckpointWatch::look() {
+  if (looking_.valid() && looking_.wait_for(0s) != std::future_status::ready) return std::nullopt;
+  std::packaged_task task([folder = folder_] { return fingerprint_of(folder); });
+  looking_ = task.get_future();
+  std::thread(std::move(task)).detach();
+  return looking_.wait_for(kPatience) == std::future_status::ready ? looking_.get() : std::nullopt;
+}
 
 bool CheckpointWatch::has_changed() {
-  const auto before = std::exchange(fingerprint_, fingerprint_of(folder_));
+  const auto before = std::exchange(fingerprint_, look());
   return !fingerprint_ || fingerprint_ != before;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <future>
 #include <optional>
 
 #include "common/files.h"
@@ -16,7 +17,11 @@ class CheckpointWatch {
   bool has_changed();
 
  private:
+  // Nothing if the folder is too large or too slow.
+  std::optional<std::uint64_t> look();
+
   fs::path folder_;
+  std::future<std::optional<std::uint64_t>> looking_;
   std::optional<std::uint64_t> fingerprint_;
 };
 

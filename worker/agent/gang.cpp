@@ -1,5 +1,6 @@
 #include "worker/agent/gang.h"
 
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -7,7 +8,10 @@
 #include <csignal>
 
 #include "common/cpus.h"
+#include "jobspec/secrets.h"
+#include "jobspec/shell_script.h"
 #include "worker/agent/probe_files.h"
+#include "worker/agent/redaction.h"
 #include "worker/agent/setup.h"
 #include "worker/agent/warm_command.h"
 #include "worker/diagnosis/traceback.h"
@@ -57,23 +61,25 @@ Words name_processes(const std::vector<ProcessInfo>& processes) {
 }  // namespace
 
 Gang::Gang(const JobSpec& spec, const Orders& orders, NodeFacts facts, Place place,
-           Standbys& standbys)
+           Standbys& standbys, ReportCounter::Values counted_values)
     : spec_(spec),
       attempt_(orders.attempt),
       facts_(std::move(facts)),
+      redactor_(redactor_for(spec, facts_.inherited)),
       plan_(orders.plan),
       place_(std::move(place)),
       standbys_(standbys),
       lookout_(spec),
-      scorekeeper_(spec, attempt_.attempt,
+      scorekeeper_(spec, redactor_, attempt_.attempt,
                    spec.backend == BackendKind::Kubernetes
                        ? fs::path()
                        : place_.launch.metric_log(attempt_.attempt),
-                   orders.score),
+                   {orders.score, std::move(counted_values)}),
       socket_([this](const Progress& progress) { on_progress(progress); },
               {[this](pid_t pid, Fd box) { lookout_.on_probe_start(pid, std::move(box)); },
                [this](pid_t pid, Sighting seen) { lookout_.on_sighting(pid, std::move(seen)); },
-               [this](pid_t pid) { lookout_.on_probe_end(pid); }},
+               [this](pid_t pid) { lookout_.on_probe_end(pid); },
+               [this](std::int64_t rank, Fd pipe) { return on_own_output(rank, std::move(pipe)); }},
               standbys.agent_socket()) {
   facts_.interface = orders.interface;
   const Standbys::Requests requests = requests_for(attempt_, socket_.address());
@@ -118,13 +124,19 @@ void Gang::start(Spawn request, Standbys::Handover& handover, Process& process) 
   const bool in_pod = spec_.backend == BackendKind::Kubernetes;
   OutputPlace log{in_pod ? fs::path() : place_.launch.rank_log(attempt_.attempt, rank),
                   formatted("[rank {}] ", rank), spec_.log_limit};
-  if (rank == 0) log.also = [this](std::string_view piece) { on_output_of_rank_zero(piece); };
+  if (rank == 0) {
+    log.also = [this](int stream, std::string_view piece) {
+      note(scorekeeper_.read_output(piece, stream));
+    };
+  }
   if (const auto standby = handover.ranks.extract(rank)) {
-    process.output.emplace(log, std::move(standby.mapped().output));
+    process.output.emplace(log, redactor_, std::move(standby.mapped().output));
     process.report.pid = standby.mapped().pid;
     return;
   }
-  const Fd output = process.output.emplace(log).take_write_end();
+  const Fd output = process.output.emplace(log, redactor_).take_write_end();
+  if (struct stat pipe{}; shares_output() && fstat(output.get(), &pipe) == 0)
+    request.environment["MUSTER_PROBE_OUTPUT"] = std::to_string(pipe.st_ino);
   request.output = request.errors = output.get();
   process.report.pid = spawn(request);
 }
@@ -167,28 +179,34 @@ void Gang::start_standbys() {
 void Gang::watch(Poller& poller) {
   socket_.watch(poller);
   for (auto& process : processes_) {
-    if (process.output) poller.watch(process.output->fd(), [&process] { process.output->drain(); });
+    if (process.output) process.output->watch(poller);
   }
 }
 
 void Gang::on_progress(const Progress& progress) {
   if (progress.rank < plan_.ranks.front().rank || progress.rank > plan_.ranks.back().rank) return;
-  note(progress.rank == 0 ? scorekeeper_.take(progress) : progress);
+  note({progress.rank == 0 ? scorekeeper_.take(progress) : progress});
 }
 
-void Gang::on_output_of_rank_zero(std::string_view piece) {
-  for (const Progress& progress : scorekeeper_.read_output(piece)) note(progress);
+// Several ranks print to the output from which metrics are read.
+bool Gang::shares_output() const {
+  return spec_.launch == LaunchMode::Node && spec_.ranks_per_node > 1 && plan_.index == 0;
 }
 
-void Gang::note(const Progress& progress) {
-  Progress& known = progress_[progress.rank];
-  known.rank = progress.rank;
-  if (progress.step) known.step = progress.step;
-  for (const auto& [name, value] : progress.metrics) {
-    if (known.metrics.size() < kMostMetrics || known.metrics.contains(name))
-      known.metrics[name] = value;
+bool Gang::on_own_output(std::int64_t local_rank, Fd pipe) {
+  if (!shares_output() || local_rank < 0 || local_rank >= spec_.ranks_per_node || swept_)
+    return false;
+  if (local_rank > 0)
+    processes_.front().output->add_stream(static_cast<int>(local_rank), std::move(pipe));
+  scorekeeper_.expect_own_streams();
+  return true;
+}
+
+void Gang::note(const std::vector<Progress>& reports) {
+  for (const Progress& progress : reports) {
+    progress_[progress.rank].update(progress);
+    news_ = std::max(news_, News::Progress);
   }
-  news_ = std::max(news_, News::Progress);
 }
 
 void Gang::on_exit(pid_t pid, ExitStatus exit) {
@@ -204,11 +222,16 @@ void Gang::on_exit(pid_t pid, ExitStatus exit) {
                          (!stop_ || exit.signal != stop_->signal);
     report.stopped = stop_ && !crashed;
     Words lines = output->last_lines();
+    const auto failed_line = lines.empty() ? std::nullopt : parse_failed_line(lines.back());
+    if (failed_line) lines.pop_back();
     // One that has caught its error and exited 0 may have been needed.
     if (report.failed() || find_traceback(lines, "")) report.last_output = std::move(lines);
     report.activity = Activity::Unknown;
     next_look_ = now();  // It may have been the last.
     lookout_.explain(report, spec_.launch == LaunchMode::Rank);
+    if (failed_line && !report.place)
+      report.place =
+          Frame{.file = "shell", .line = failed_line->number, .source = failed_line->command};
     news_ = News::Urgent;
   }
 }
@@ -253,6 +276,7 @@ void Gang::look() {
   look_at_ = now() + 1s;
   socket_.drain();  // Or a pause of our own would pass for the probes' silence.
   lookout_.look();
+  note(scorekeeper_.take_deferred(now()));
   for (auto& [report, output] : processes_) {
     if (output && !output->error().empty() && !std::exchange(has_lost_output_, true))
       news_ = News::Urgent;
@@ -294,6 +318,8 @@ Instant Gang::advance_stop(bool has_children) {
       if (process.output) process.output->finish();
     }
     socket_.drain();
+    const ProcessReport& first = processes_.front().report;
+    note(scorekeeper_.finish(first.signal == 0 && first.exit_code < 128));
     unkillable_ = name_processes(living);
     swept_ = true;
     news_ = News::Urgent;
@@ -323,6 +349,7 @@ void Gang::describe(NodeReport& report) const {
   report.swept = swept_;
   report.leftovers = leftovers_;
   report.unkillable = unkillable_;
+  redact(redactor_, report);
 }
 
 }  // namespace muster

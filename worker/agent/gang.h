@@ -25,7 +25,8 @@ class Gang {
   };
 
   // It takes its ranks from `standbys` where it can, and starts new ones for the next attempt.
-  Gang(const JobSpec& spec, const Orders& orders, NodeFacts facts, Place place, Standbys& standbys);
+  Gang(const JobSpec& spec, const Orders& orders, NodeFacts facts, Place place, Standbys& standbys,
+       ReportCounter::Values counted_values);
   Gang(const Gang&) = delete;
   Gang& operator=(const Gang&) = delete;
 
@@ -33,12 +34,20 @@ class Gang {
   void on_exit(pid_t pid, ExitStatus exit);
   // A later call changes only the grace period.
   void stop(Duration grace, int signal);
+  // A grace period does not pass while all are frozen.
+  void postpone_stop(Duration pause) {
+    if (stop_) stop_->kill_at += pause;
+  }
   // Looks at the processes, and carries a stop further. Returns when to call it again.
   Instant advance(bool has_children);
 
   enum class News { None, Progress, Urgent };
   News take_news();
+  // Without the job's secrets.
   void describe(NodeReport& report) const;
+  [[nodiscard]] const ReportCounter::Values& counted_values() const {
+    return scorekeeper_.counted_values();
+  }
 
  private:
   struct Process {
@@ -61,14 +70,16 @@ class Gang {
   void look();
   Instant advance_stop(bool has_children);
   void on_progress(const Progress& progress);
-  void on_output_of_rank_zero(std::string_view piece);
-  void note(const Progress& progress);
+  [[nodiscard]] bool shares_output() const;
+  bool on_own_output(std::int64_t local_rank, Fd pipe);
+  void note(const std::vector<Progress>& reports);
   [[nodiscard]] std::vector<ProcessInfo> find_living() const;
   void tell_to_stop(const std::vector<ProcessInfo>& living);
 
   const JobSpec& spec_;
   AttemptFacts attempt_;
   NodeFacts facts_;
+  Redactor redactor_;
   NodePlan plan_;
   Place place_;
   Standbys& standbys_;

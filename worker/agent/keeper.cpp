@@ -3,30 +3,33 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "common/background.h"
 #include "common/command_line.h"
 #include "common/error.h"
 #include "common/process.h"
 #include "common/signals.h"
 #include "worker/protocol/agent_exit.h"
-#include "worker/protocol/messages.h"
+#include "worker/protocol/cleanup.h"
 
 namespace muster {
 namespace {
 
 constexpr Duration kPatience = 10s;
-// For a lease that has not begun. No `nodeTimeout` is shorter.
-constexpr Duration kFirstLook = 1s;
+constexpr Duration kTimeToWrite = 2s;
 
 [[noreturn]] void run_kept(const std::function<int()>& agent, pid_t keeper) {
   int code = kExitFailure;
+  std::string complaint;
   try {
     prctl(PR_SET_PDEATHSIG, kOrphaned);
     adopt_orphans();
     if (getppid() == keeper) code = agent();
   } catch (const std::exception& error) {
-    print_error("muster-agent: " + explain(error) + "\n");
+    complaint = "muster-agent: " + explain(error) + "\n";
   }
   kill_descendants(kPatience);
+  disk_queue().wait_until_done(kTimeToWrite);
+  print_error(complaint);
   _exit(code);  // Threads may still be waiting on the network.
 }
 
@@ -42,20 +45,25 @@ ExitStatus keep(const std::function<int()>& agent, Lease lease) {
   if (child < 0) throw system_error("start the agent");
   if (child == 0) run_kept(agent, keeper);
   // Under another name, it survives `pkill -9 muster-agent` and cleans up after it.
-  prctl(PR_SET_NAME, "muster-keeper");
+  prctl(PR_SET_NAME, kKeeperName);
 
   std::optional<ExitStatus> ended;
   while (!ended) {
     Poller poller;
     poller.watch(signals.fd(), [] {});
-    poller.wait_until(lease.expiry() == Instant::max() ? now() + kFirstLook : lease.expiry());
+    poller.wait_until(std::min(now() + lease.tick(), lease.expiry()));
     // The time first: a suspension after it is not mistaken for silence, and one before it is
     // known.
     const Instant time = now();
+    lease.skip_pause(time);
     for (const int signal : signals.take()) {
-      if (signal == SIGCONT) lease.resume(now());
-      if (signal != SIGCHLD && signal != SIGCONT)
-        kill(child, signal == kOrphaned ? SIGKILL : signal);
+      if (signal == SIGCONT) {
+        lease.resume(now());
+      } else if (signal == kOrphaned) {
+        ended = {.signal = SIGKILL};
+      } else if (signal != SIGCHLD) {
+        kill(child, signal);
+      }
     }
     reap_children([&](pid_t pid, ExitStatus status) {
       if (pid == child) ended = status;
@@ -64,7 +72,7 @@ ExitStatus keep(const std::function<int()>& agent, Lease lease) {
     const bool is_frozen = is_stopped(child);
     ended = is_frozen ? ExitStatus{.signal = SIGSTOP} : ExitStatus{.code = kExitGaveUp};
   }
-  kill_descendants(kPatience);
+  clean_up(kPatience);
   if (ended->signal == SIGSTOP || ended->code == kExitGaveUp)
     print_error(formatted("muster-agent: the agent {}\n", describe_agent_exit(*ended)));
   return *ended;

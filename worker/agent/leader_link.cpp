@@ -4,8 +4,10 @@
 #include <thread>
 
 #include "common/codec.h"
+#include "common/crypto.h"
 #include "common/http/client.h"
 #include "common/http/signature.h"
+#include "common/pauses.h"
 
 namespace muster {
 namespace {
@@ -42,12 +44,12 @@ struct LeaderLink::Shared {
   // A network that is away for a moment must not cost the launch a node.
   Briefing ask_for_briefing() {
     const auto client = make_beast_client(leader, kRequestTimeout);
-    for (const Instant deadline = now() + kRequestTimeout;; sleep_for(kRetryPause)) {
+    for (Countdown time(kRequestTimeout, kRequestTimeout / 2);; sleep_for(kRetryPause)) {
       try {
         sent_at = now();
-        return from_json<Briefing>(call(*client, {"GET", "/v1/briefing"}));
+        return from_json<Briefing>(decrypt(key, call(*client, {"GET", "/v1/briefing"})));
       } catch (const Error& error) {
-        if (error.fault() != Fault::Unavailable || now() >= deadline) throw;
+        if (error.fault() != Fault::Unavailable || time.is_over()) throw;
       }
     }
   }

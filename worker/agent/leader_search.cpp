@@ -6,6 +6,7 @@
 #include "common/http/signature.h"
 #include "common/interfaces.h"
 #include "common/mailbox.h"
+#include "common/pauses.h"
 #include "common/signals.h"
 
 namespace muster {
@@ -15,6 +16,7 @@ namespace {
 constexpr Duration kWaitForAddress = 2min;
 constexpr Duration kProbeTimeout = 3s;
 constexpr Duration kWaitForLesserRoutes = 500ms;
+constexpr Duration kLongestTurn = 6s;
 
 struct Probed {
   std::size_t index = 0;
@@ -26,8 +28,7 @@ bool is_told_to_stop() { return is_pending(SIGTERM); }
 
 LeaderAddress await_address(const LaunchDirectory& launch) {
   const Pacer pacer(500ms);
-  for (const Instant deadline = now() + kWaitForAddress; now() < deadline;
-       sleep_for(pacer.pause())) {
+  for (Countdown time(kWaitForAddress, kLongestTurn); !time.is_over(); sleep_for(pacer.pause())) {
     list_directory(launch.path());  // which refreshes NFS's idea of it
     if (auto address = read_record<LeaderAddress>(launch.leader_address())) return *address;
     const auto report = read_record<LaunchReport>(launch.report());
@@ -80,7 +81,7 @@ LeaderSearch find_leader(const LaunchDirectory& launch, const std::string& key) 
   const LeaderAddress leader = await_address(launch);
   LeaderSearch search{.port = leader.port, .routes = {}, .failure = {}};
   const Pacer pacer(2s);
-  for (const Instant deadline = now() + leader.patience;;
+  for (Countdown time(leader.patience, kLongestTurn);;
        sleep_for(std::max<Duration>(pacer.pause(), 100ms))) {
     const Words errors = probe_all(leader, key);
     for (std::size_t i = 0; i < errors.size(); ++i) {
@@ -90,7 +91,7 @@ LeaderSearch find_leader(const LaunchDirectory& launch, const std::string& key) 
     if (!search.routes.empty()) return search;
     if (is_told_to_stop())
       throw Error(Fault::Unavailable, "it was stopped before it found its leader");
-    if (now() < deadline) continue;
+    if (!time.is_over()) continue;
     search.failure = unreachable(host_name(), leader.host, errors);
     return search;
   }

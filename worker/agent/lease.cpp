@@ -6,8 +6,14 @@
 #include <new>
 
 #include "common/error.h"
+#include "common/pauses.h"
 
 namespace muster {
+namespace {
+
+constexpr Duration kShortestNodeTimeout = 1s;
+
+}  // namespace
 
 Lease::Lease() {
   void* memory =
@@ -19,6 +25,18 @@ Lease::Lease() {
 void Lease::renew(Instant asked_at, Duration length) const {
   shared_->asked_at = asked_at.time_since_epoch().count();
   shared_->length = length.count();
+}
+
+Duration Lease::skip_pause(Instant time) {
+  const Duration pause = pause_in(time - std::exchange(looked_at_, time), tick());
+  if (pause == 0s) return pause;
+  const Instant start = std::max(Instant(Duration(shared_->asked_at)), resumed_at_);
+  resumed_at_ = shared_->length == 0 ? time : std::min(time, start + pause);
+  return pause;
+}
+
+Duration Lease::tick() const {
+  return tick_for(std::max(Duration(shared_->length), kShortestNodeTimeout));
 }
 
 Instant Lease::expiry() const {

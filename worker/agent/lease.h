@@ -18,6 +18,10 @@ class Lease {
   void renew(Instant asked_at, Duration length) const;
   // The process was suspended, so the leader's silence proves nothing.
   void resume(Instant time) { resumed_at_ = time; }
+  // Call it at least once in each tick. A pause of this process since the last call, which it
+  // returns, does not count as the leader's silence.
+  Duration skip_pause(Instant time);
+  [[nodiscard]] Duration tick() const;
   // Never, before the first renewal.
   [[nodiscard]] Instant expiry() const;
 
@@ -27,6 +31,7 @@ class Lease {
   };
   Shared* shared_;
   Instant resumed_at_;
+  Instant looked_at_ = now();
 };
 
 }  // namespace muster

@@ -17,42 +17,69 @@ constexpr int kReadsInTurn = 16;
 
 }  // namespace
 
-OutputCapture::OutputCapture(const OutputPlace& place, Pipe pipe)
-    : pipe_(std::move(pipe)), joiner_(place.prefix), also_(place.also) {
+OutputCapture::OutputCapture(const OutputPlace& place, const Redactor& redactor, Pipe pipe)
+    : redactor_(&redactor),
+      write_end_(std::move(pipe.write)),
+      joiner_(place.prefix),
+      also_(place.also) {
+  add_stream(0, std::move(pipe.read));
   if (!place.log.empty())
     log_.emplace(place.log, place.limit.value_or(Bytes{kDefaultLogLimit}).count);
 }
 
+void OutputCapture::add_stream(int number, Fd pipe) {
+  streams_.push_front({number, std::move(pipe), RedactedStream(*redactor_)});
+}
+
+void OutputCapture::watch(Poller& poller) {
+  streams_.remove_if([](const Stream& stream) { return !stream.pipe; });
+  for (Stream& stream : streams_) poller.watch(stream.pipe.get(), [&] { drain(stream); });
+}
+
 void OutputCapture::finish() {
   drain();
+  for (Stream& stream : streams_) write(stream.text.finish());
   std::string lines;
   joiner_.finish(lines);
   write_all(STDOUT_FILENO, lines);
 }
 
 void OutputCapture::drain() {
-  for (int turn = 0; turn < kReadsInTurn && pipe_.read; ++turn) {
+  for (Stream& stream : streams_) drain(stream);
+}
+
+void OutputCapture::drain(Stream& stream) {
+  for (int turn = 0; turn < kReadsInTurn && stream.pipe; ++turn) {
     std::string piece;
-    const ReadResult result = read_some(fd(), piece);
-    if (result == ReadResult::Closed) pipe_.read.close();
-    if (result != ReadResult::Data) return;
-    if (log_) {
-      log_->append(piece);
-    } else {
-      std::string lines;
-      joiner_.add(piece, kLongestJoinedLine, true, lines);
-      write_all(STDOUT_FILENO, lines);
+    const ReadResult result = read_some(stream.pipe.get(), piece);
+    if (result == ReadResult::Closed) {
+      stream.pipe.close();
+      write(stream.text.finish());
     }
-    if (also_) also_(piece);
-    tail_.append(piece, piece.size() - std::min(piece.size(), kTailBytes));
-    if (tail_.size() > kTailBytes) tail_.erase(0, tail_.size() - kTailBytes);
+    if (result != ReadResult::Data) return;
+    write(stream.text.add(piece));
+    if (also_) also_(stream.number, piece);
   }
+}
+
+void OutputCapture::write(std::string_view text) {
+  if (text.empty()) return;
+  if (log_) {
+    log_->append(text);
+  } else {
+    std::string lines;
+    joiner_.add(text, kLongestJoinedLine, true, lines);
+    write_all(STDOUT_FILENO, lines);
+  }
+  tail_ += text.substr(text.size() - std::min(text.size(), kTailBytes));
+  if (tail_.size() > kTailBytes) tail_.erase(0, tail_.size() - kTailBytes);
 }
 
 Words OutputCapture::last_lines() const {
   Words lines;
   for (const auto& raw : split(tail_, '\n')) {
-    const std::string line = printable(last_redraw(raw));
+    std::string line = printable(last_redraw(raw));
+    redactor_->redact(line);  // An escape sequence may have stood within a secret.
     if (!trim(line).empty()) lines.push_back(shorten(line, kLongestLine));
   }
   keep_last(lines, kMostLines);

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <list>
 #include <string>
 
 #include "common/files.h"
 #include "common/line_joiner.h"
-#include "common/text.h"
+#include "common/redactor.h"
 #include "jobspec/spec.h"
 #include "worker/agent/log_file.h"
 
@@ -15,20 +16,21 @@ struct OutputPlace {
   fs::path log;
   std::string prefix = {};
   std::optional<Bytes> limit = {};
-  std::function<void(std::string_view)> also = {};  // gets each piece too
+  std::function<void(int, std::string_view)> also = {};  // gets each stream's pieces, as they are
 };
 
-// Copies what a process prints to its log, and remembers only the end of it.
+// Copies what a process prints to its log, less its secrets, and remembers only the end of it.
 class OutputCapture {
  public:
-  explicit OutputCapture(const OutputPlace& place, Pipe pipe = make_pipe());
+  OutputCapture(const OutputPlace& place, const Redactor& redactor, Pipe pipe = make_pipe());
   // Ends a last line that has no end.
   void finish();
 
-  // The end to give to the process. Close it once the process has started.
-  Fd take_write_end() { return std::move(pipe_.write); }
-  // Negative once every writer has gone.
-  [[nodiscard]] int fd() const { return pipe_.read.get(); }
+  // The end of stream 0 to give to the process. Close it once the process has started.
+  Fd take_write_end() { return std::move(write_end_); }
+  // From one of its descendants, into the same log.
+  void add_stream(int number, Fd pipe);
+  void watch(Poller& poller);
   // Copies what is waiting, and returns even if more keeps coming.
   void drain();
   // As a terminal would show them, without blank ones.
@@ -37,10 +39,20 @@ class OutputCapture {
   [[nodiscard]] std::string error() const { return log_ ? log_->error() : ""; }
 
  private:
-  Pipe pipe_;
+  struct Stream {
+    int number = 0;
+    Fd pipe;
+    RedactedStream text;
+  };
+  void drain(Stream& stream);
+  void write(std::string_view text);
+
+  const Redactor* redactor_;
+  Fd write_end_;
+  std::list<Stream> streams_;  // the newest first, since a launcher has the last word
   std::optional<LogFile> log_;
   LineJoiner joiner_;
-  std::function<void(std::string_view)> also_;
+  std::function<void(int, std::string_view)> also_;
   std::string tail_;
 };
 

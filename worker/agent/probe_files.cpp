@@ -1,7 +1,9 @@
 #include "worker/agent/probe_files.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/crypto.h"
 #include "common/error.h"
 
 namespace muster {
@@ -16,15 +18,42 @@ constexpr EmbeddedFile kFiles[] = {
 #include "probe_files.inc"
 };
 
+// PYTHONPATH cannot hold a colon. A job with one in its path shares, with the user's others, a
+// private folder that is named for this probe's text. Empty if there is no place for it.
+fs::path stand_in_folder() {
+  static const std::string digest = [] {
+    std::string all;
+    for (const auto& [path, text] : kFiles) all.append(path).append(text);
+    return sha256(all).substr(0, 12);
+  }();
+  for (const fs::path& parent :
+       std::vector<fs::path>{setting("TMPDIR").value_or(""), "/tmp", "/var/tmp", "/dev/shm"}) {
+    if (!parent.is_absolute() || contains(parent.string(), ":")) continue;
+    fs::path folder = parent / formatted("muster-probe-{}-{}", geteuid(), digest);
+    mkdir(folder.c_str(), 0700);
+    // Another user may have made it first.
+    struct stat about {};
+    if (lstat(folder.c_str(), &about) == 0 && S_ISDIR(about.st_mode) && about.st_uid == geteuid() &&
+        (about.st_mode & 077) == 0)
+      return folder;
+  }
+  return {};
+}
+
+fs::path usable(const fs::path& folder) {
+  return contains(folder.string(), ":") ? stand_in_folder() : folder;
+}
+
 }  // namespace
 
 bool install_probe(const fs::path& folder) {
-  if (contains(folder.string(), ":")) return false;  // PYTHONPATH cannot hold it.
+  const fs::path place = usable(folder);
+  if (place.empty()) return false;
   try {
     for (const auto& [path, text] : kFiles) {
-      if (read_file(folder / path) == text) continue;  // Its date keeps its bytecode valid.
-      make_directories((folder / path).parent_path());
-      replace_file(folder / path, text);
+      if (read_file(place / path) == text) continue;  // Its date keeps its bytecode valid.
+      make_directories((place / path).parent_path());
+      replace_file(place / path, text);
     }
     return true;
   } catch (const Error&) {
@@ -33,15 +62,18 @@ bool install_probe(const fs::path& folder) {
 }
 
 bool has_probe(const fs::path& folder) {
-  return !folder.empty() && access((folder / "sitecustomize.py").c_str(), R_OK) == 0;
+  const fs::path place = usable(folder);
+  return !place.empty() && access((place / "sitecustomize.py").c_str(), R_OK) == 0;
 }
 
 void inject_probe(const fs::path& folder, int slot, Environment& environment) {
   erase_matching(environment, {"MUSTER_PROBE_*"});
-  if (folder.empty()) return;
+  const std::string place = usable(folder);
+  if (place.empty()) return;
+  if (place != folder) install_probe(folder);  // /tmp may have been cleaned since the last attempt.
   environment["MUSTER_PROBE_SLOT"] = std::to_string(slot);
   std::string& path = environment["PYTHONPATH"];
-  path = path.empty() ? folder.string() : folder.string() + ":" + path;
+  path = path.empty() ? place : place + ":" + path;
 }
 
 }  // namespace muster

@@ -1,6 +1,8 @@
 #include "worker/agent/rank_socket.h"
 
+#include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -9,7 +11,10 @@
 
 #include "common/codec.h"
 #include "common/crypto.h"
+#include "common/pattern.h"
+#include "common/sequences.h"
 #include "common/whole_lines.h"
+#include "worker/agent/vitals.h"
 
 namespace muster {
 namespace {
@@ -18,13 +23,12 @@ constexpr std::size_t kLongestMessage = 256 << 10;
 constexpr std::size_t kMostClients = 2048;
 constexpr int kReadsInTurn = 8;
 
-// An abstract socket has no file permissions, and any user of the machine can connect to it.
-std::optional<pid_t> process_of_our_user(const Fd& client) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  const bool is_ours = getsockopt(client.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-                       (peer.uid == geteuid() || geteuid() == 0);
-  return is_ours ? std::optional(peer.pid) : std::nullopt;
+// Python's json writes these, and a C++ program's writes null.
+std::string with_nulls(std::string_view line) {
+  static const RE2 not_finite(R"((: *)(?:NaN|-?Infinity)( *[,}]))", kOnBytes);
+  std::string text(line);
+  RE2::GlobalReplace(&text, not_finite, R"(\1null\2)");
+  return text;
 }
 
 }  // namespace
@@ -41,12 +45,19 @@ std::optional<Sighting> parse_sighting(std::string_view line) {
 
 std::optional<Progress> parse_rank_message(std::string_view line) {
   try {
-    Value message = parse_json(line);
+    Value message = parse_json(
+        contains(line, "NaN") || contains(line, "Infinity") ? with_nulls(line) : std::string(line));
     if (!message.is(Value::Kind::Map) || message["v"].text != "1") return std::nullopt;
-    std::erase_if(message["metrics"].members, [](const Member& metric) {
+    Words not_finite;
+    std::erase_if(message["metrics"].members, [&](const Member& metric) {
+      if (metric.value.is(Value::Kind::Null)) not_finite.push_back(metric.key);
       return !metric.value.is(Value::Kind::Number) || metric.key.size() > kLongestMetricName;
     });
-    return from_value<Progress>(message);
+    auto progress = from_value<Progress>(message);
+    append(progress.not_finite, not_finite);
+    std::erase_if(progress.not_finite, [](auto& name) { return name.size() > kLongestMetricName; });
+    progress.unreadable.clear();
+    return progress;
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -81,11 +92,34 @@ void RankSocket::drain() {
   for (auto& client : clients_) read_from(client);
 }
 
+// An abstract socket has no file permissions, and any user of the machine can connect to it. Under
+// root, a job may go on as another user, whose process may be gone by the time that we look.
+std::optional<pid_t> RankSocket::process_of_job(const Fd& client) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (getsockopt(client.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return std::nullopt;
+  if (peer.uid == geteuid()) return peer.pid;
+  if (is_our_descendant(peer.pid)) {
+    other_users_.insert(peer.uid);
+    return peer.pid;
+  }
+  const bool has_gone = peer.pid > 0 && read_vital_signs(peer.pid).state == '?';
+  return has_gone && other_users_.contains(peer.uid) ? std::optional(peer.pid) : std::nullopt;
+}
+
 void RankSocket::accept_clients() {
   while (Fd client{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
-    const auto pid = process_of_our_user(client);
+    const auto pid = process_of_job(client);
     if (pid && clients_.size() < kMostClients) clients_.push_back({std::move(client), *pid});
   }
+}
+
+// The rank waits for the answer, so that it never writes to a pipe that nobody reads.
+void RankSocket::take_output(Client& client, Fd pipe) {
+  const auto rank = parse_integer(trim(std::exchange(client.unfinished, {})));
+  fcntl(pipe.get(), F_SETFL, O_NONBLOCK);
+  if (rank && on_probe_.output && on_probe_.output(*rank, std::move(pipe)))
+    send(client.socket.get(), "\n", 1, MSG_NOSIGNAL);
 }
 
 ReadResult RankSocket::receive(Client& client) {
@@ -105,6 +139,10 @@ ReadResult RankSocket::receive(Client& client) {
     int passed = -1;
     std::memcpy(&passed, CMSG_DATA(rights), sizeof passed);
     Fd file(passed);
+    if (struct stat about{}; fstat(passed, &about) == 0 && S_ISFIFO(about.st_mode)) {
+      take_output(client, std::move(file));
+      return ReadResult::Data;
+    }
     client.is_probe = static_cast<bool>(on_probe_.start);
     if (client.is_probe) on_probe_.start(client.pid, std::move(file));
   }

@@ -3,6 +3,7 @@
 #include <functional>
 #include <list>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "common/fd.h"
@@ -11,7 +12,7 @@
 namespace muster {
 
 // One line from a rank: {"v":1,"rank":0,"step":12,"metrics":{"loss":0.3}}. Nothing if it is not
-// one; a metric that is not a number is dropped.
+// one; a metric that is null or NaN is not finite, and any other that is no number is dropped.
 std::optional<Progress> parse_rank_message(std::string_view line);
 // One line from a probe: {"v":1,"probe":SIGHTING}.
 std::optional<Sighting> parse_sighting(std::string_view line);
@@ -25,6 +26,8 @@ class RankSocket {
     std::function<void(pid_t, Fd)> start;
     std::function<void(pid_t, Sighting)> sighting;
     std::function<void(pid_t)> end;
+    // A launcher's rank passes its local rank and a pipe for its output. Says whether it is read.
+    std::function<bool(std::int64_t, Fd)> output;
   };
   explicit RankSocket(OnProgress on_progress, OnProbe on_probe = {},
                       std::string address = new_address());
@@ -42,7 +45,9 @@ class RankSocket {
     bool is_probe = false;
     std::string unfinished = {};
   };
+  std::optional<pid_t> process_of_job(const Fd& client);
   void accept_clients();
+  void take_output(Client& client, Fd pipe);
   void read_from(Client& client);
   ReadResult receive(Client& client);
   void take_line(const Client& client, std::string_view line);
@@ -52,6 +57,7 @@ class RankSocket {
   std::string address_;
   Fd listener_;
   std::list<Client> clients_;
+  std::set<uid_t> other_users_;  // as which processes of the job have connected
 };
 
 }  // namespace muster

@@ -1,17 +1,17 @@
 #include "worker/agent/scorekeeper.h"
 
 #include <algorithm>
-
 #include <cmath>
 
-#include "common/whole_lines.h"
+#include "common/sequences.h"
 #include "jobspec/log_parts.h"
 
 namespace muster {
 namespace {
 
-// Of a longer line, only the end is searched.
-constexpr std::size_t kLongestLine = 4096;
+// For rank 0 to print what another rank has.
+constexpr Duration kTimeToSpeak = 2s;
+constexpr std::size_t kMostDeferred = 10'000;
 // The history that goes into a resource's status.
 constexpr std::size_t kMostReportsInMemory = 64;
 constexpr std::size_t kMostValuesInMemory = 256;
@@ -20,84 +20,135 @@ std::size_t values_in(const MetricReport& report) {
   return report.metrics.size() + report.not_finite.size();
 }
 
-}  // namespace
-
-Scorekeeper::Scorekeeper(const JobSpec& spec, int attempt, fs::path log,
-                         const std::optional<Score>& earlier)
-    : spec_(spec.metrics.value_or(MetricsSpec{})),
-      variables_(spec.pass_env),
-      attempt_(attempt),
-      log_path_(std::move(log)),
-      log_limit_(spec.log_limit.value_or(Bytes{kDefaultLogLimit}).count) {
-  if (spec.runtime) spec_.from_output = false;  // It reports all that it measures.
-  if (earlier) spec_.score_so_far = earlier;
-  if (spec_.score_so_far) spec_.score_so_far->diverged = false;
-  score_ = spec_.score_so_far;
-  for (const auto& [name, value] : spec.env) variables_.push_back(name);
-  if (spec_.objective && !spec_.objective->pattern.empty())
-    spec_.patterns[spec_.objective->metric] = spec_.objective->pattern;
-  for (const auto& [name, pattern] : spec_.patterns) patterns_.emplace(name, pattern);
+MetricsSpec going_on_from(const JobSpec& job, const std::optional<Score>& score) {
+  MetricsSpec spec = job.metrics.value_or(MetricsSpec{});
+  if (score) spec.score_so_far = score;
+  return spec;
 }
 
-Progress Scorekeeper::metrics_in(std::string_view line) const {
+}  // namespace
+
+Scorekeeper::Scorekeeper(const JobSpec& spec, const Redactor& redactor, int attempt, fs::path log,
+                         Earlier earlier)
+    : spec_(going_on_from(spec, earlier.score)),
+      earlier_values_(std::move(earlier.values)),
+      output_(spec, redactor),
+      counter_(spec_, earlier_values_),
+      attempt_(attempt),
+      log_path_(std::move(log)),
+      log_limit_(spec.log_limit.value_or(Bytes{kDefaultLogLimit}).count),
+      told_(score().value_or(Score{})) {}
+
+bool Scorekeeper::is_objective(const std::string& name) const {
+  return spec_.objective && name == spec_.objective->metric;
+}
+
+Progress Scorekeeper::progress_in(const PrintedReport& report) const {
   Progress found{.source = MetricSource::Output};
-  const bool may_assign = spec_.from_output && contains(line, "=");
-  if (!may_assign && patterns_.empty()) return found;
-  const std::string shown =
-      without_progress_bar(line.substr(line.size() - std::min(line.size(), kLongestLine)));
-  if (may_assign) found.metrics = assignments_in(shown);
-  for (const auto& name : variables_) found.metrics.erase(name);
-  for (const auto& [name, pattern] : patterns_) {
-    found.metrics.erase(name);
-    if (const auto number = pattern.find_in(shown)) found.metrics[name] = *number;
+  for (const auto& [name, reading] : report.readings) {
+    const bool is_known = sources_.contains(name);
+    if (!reading.value) {
+      if (is_known || is_objective(name) || output_.has_pattern(name) ||
+          looks_like_a_number(reading.text))
+        found.unreadable[name] = reading.text;
+    } else if (std::isfinite(*reading.value)) {
+      found.metrics[name] = *reading.value;
+    } else if (std::isnan(*reading.value) || is_known) {  // Infinity is how a best-so-far begins.
+      found.not_finite.push_back(name);
+    }
   }
-  std::erase_if(found.metrics, [&](const auto& metric) {
-    // Infinity is how a best-so-far begins.
-    const bool is_placeholder = std::isinf(metric.second) && !sources_.contains(metric.first);
-    if (!std::isfinite(metric.second) && !is_placeholder) found.not_finite.push_back(metric.first);
-    return !std::isfinite(metric.second);
-  });
   return found;
 }
 
-std::vector<Progress> Scorekeeper::read_output(std::string_view piece) {
-  std::vector<Progress> reports;
-  take_whole_lines(unfinished_ += piece, [&](std::string_view line) {
-    Progress report = take(metrics_in(line));
-    if (!report.metrics.empty()) reports.push_back(std::move(report));
-  });
-  if (unfinished_.size() > kLongestLine) unfinished_.erase(0, unfinished_.size() - kLongestLine);
-  return reports;
+std::vector<Progress> Scorekeeper::take_printed(std::vector<PrintedReport> reports) {
+  std::vector<Progress> taken;
+  for (PrintedReport& report : reports) {
+    if (report.is_copy) {
+      if (spec_.objective && report.readings.contains(spec_.objective->metric)) counter_.add_copy();
+      continue;
+    }
+    Progress progress = take(progress_in(report), {MetricSource::Output, -report.rank},
+                             {.point = report.point,
+                              .has_own_point = report.has_own_point,
+                              .wording = std::move(report.wording),
+                              .speakers = report.speakers,
+                              .time = report.time});
+    if (progress.has_values()) taken.push_back(std::move(progress));
+  }
+  return taken;
 }
 
-bool Scorekeeper::admits(const std::string& name, MetricSource source) {
-  const bool is_objective = spec_.objective && name == spec_.objective->metric;
+std::vector<Progress> Scorekeeper::read_output(std::string_view piece, int rank, Instant time) {
+  std::vector<PrintedReport> reports;
+  for (PrintedReport& report : output_.read(rank, piece, time)) {
+    (report.rank == 0 ? reports.emplace_back() : deferred_.emplace_back()) = std::move(report);
+  }
+  std::vector<Progress> taken = take_printed(std::move(reports));
+  if (deferred_.size() > kMostDeferred) append(taken, take_deferred(Instant::max()));
+  return taken;
+}
+
+std::vector<Progress> Scorekeeper::take_deferred(Instant time) {
+  std::vector<PrintedReport> due;
+  for (; !deferred_.empty() && deferred_.front().time <= time - kTimeToSpeak; deferred_.pop_front())
+    due.push_back(std::move(deferred_.front()));
+  std::ranges::stable_sort(due, {}, &PrintedReport::rank);
+  return take_printed(std::move(due));
+}
+
+std::vector<Progress> Scorekeeper::finish(bool is_last_line_whole) {
+  if (is_last_line_whole) {
+    for (PrintedReport& report : output_.finish(now())) deferred_.push_back(std::move(report));
+  }
+  return take_deferred(Instant::max());
+}
+
+bool Scorekeeper::admits(const std::string& name, Source source) {
   const auto known = sources_.find(name);
   if (known == sources_.end()) {
     // What is only printed leaves room for what is reported.
-    const std::size_t most = source == MetricSource::Output ? kMostMetrics / 2 : kMostMetrics;
+    const bool is_printed = source.first == MetricSource::Output;
     const auto is_alike = [&](const auto& it) {
-      return source != MetricSource::Output || it.second == source;
+      return !is_printed || it.second.first == MetricSource::Output;
     };
-    const bool has_room =
-        static_cast<std::size_t>(std::ranges::count_if(sources_, is_alike)) < most;
-    if (name.size() > kLongestMetricName || (!has_room && !is_objective)) return false;
+    const bool has_room = static_cast<std::size_t>(std::ranges::count_if(sources_, is_alike)) <
+                          (is_printed ? kMostMetrics / 2 : kMostMetrics);
+    if (name.size() > kLongestMetricName || (!has_room && !is_objective(name))) return false;
     sources_[name] = source;
     return true;
   }
   if (source > known->second) {
     known->second = source;
-    if (is_objective) score_ = spec_.score_so_far;
+    if (is_objective(name)) counter_ = ReportCounter(spec_, earlier_values_);
   }
   return source == known->second;
 }
 
 Progress Scorekeeper::take(Progress progress) {
-  const MetricSource source = progress.source.value_or(MetricSource::Call);
+  TrainingPoint point = progress.point.value_or(TrainingPoint{});
+  if (progress.step) point.step = static_cast<double>(*progress.step);
+  if (const auto epoch = progress.metrics.find("epoch"); epoch != progress.metrics.end())
+    point.epoch = epoch->second;
+  const Source source{progress.source.value_or(MetricSource::Call), 0};
+  return take(std::move(progress), source, {.point = point, .has_own_point = point.is_known()});
+}
+
+Progress Scorekeeper::take(Progress progress, Source source, Mention mention) {
   std::erase_if(progress.metrics, [&](const auto& it) { return !admits(it.first, source); });
   std::erase_if(progress.not_finite, [&](const auto& name) { return !admits(name, source); });
+  std::erase_if(progress.unreadable, [&](const auto& it) {
+    return (sources_.contains(it.first) || is_objective(it.first)) && !admits(it.first, source);
+  });
+  if (spec_.objective) {
+    const std::string& name = spec_.objective->metric;
+    if (contains(progress.not_finite, name)) counter_.add_not_finite();
+    if (progress.unreadable.contains(name)) counter_.add_unreadable(progress.unreadable[name]);
+    if (progress.metrics.contains(name)) {
+      mention.value = progress.metrics[name];
+      counter_.add(mention);
+    }
+  }
   if (progress.metrics.empty() && progress.not_finite.empty()) return progress;
-  keep_score(progress);
   keep({.time = wall_clock(),
         .attempt = attempt_,
         .step = progress.step,
@@ -106,15 +157,13 @@ Progress Scorekeeper::take(Progress progress) {
   return progress;
 }
 
-void Scorekeeper::keep_score(const Progress& progress) {
-  if (!spec_.objective) return;
-  const auto found = progress.metrics.find(spec_.objective->metric);
-  const bool is_finite = found != progress.metrics.end();
-  if (!is_finite && !contains(progress.not_finite, spec_.objective->metric)) return;
-  if (!score_) score_.emplace();
-  const std::pair before(score_->at_milestones, score_->diverged);
-  score_->add(is_finite ? std::optional(found->second) : std::nullopt, spec_);
-  has_news_ |= before != std::pair(score_->at_milestones, score_->diverged);
+bool Scorekeeper::take_news() {
+  const auto news_in = [](const Score& it) {
+    return std::tie(it.at_milestones, it.diverged, it.unreadable);
+  };
+  if (!score() || news_in(*score()) == news_in(told_)) return false;
+  told_ = *score();
+  return true;
 }
 
 void Scorekeeper::keep(MetricReport report) {

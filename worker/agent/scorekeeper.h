@@ -1,7 +1,8 @@
 #pragma once
 
-#include "jobspec/metric_text.h"
 #include "worker/agent/log_file.h"
+#include "worker/agent/output_metrics.h"
+#include "worker/agent/report_counter.h"
 #include "worker/protocol/messages.h"
 
 namespace muster {
@@ -9,38 +10,53 @@ namespace muster {
 // Rank 0's metrics in one attempt, wherever they come from: their history, and the score.
 class Scorekeeper {
  public:
+  // What the attempts before have reported, from which the count goes on.
+  struct Earlier {
+    std::optional<Score> score;
+    ReportCounter::Values values;
+  };
+
   // With no `log`, as in a pod, a part of the history is kept in memory.
-  // A script is taken to resume from its checkpoint, so the count goes on from `earlier`.
-  Scorekeeper(const JobSpec& spec, int attempt, fs::path log,
-              const std::optional<Score>& earlier = {});
+  Scorekeeper(const JobSpec& spec, const Redactor& redactor, int attempt, fs::path log,
+              Earlier earlier = {});
 
   // These return the reports that count. A script may print a metric, log it and report it too, so
-  // each name is taken only from the surest source that has given it.
-  std::vector<Progress> read_output(std::string_view piece);
+  // each name is taken only from the surest source, and the lowest rank, that has given it.
+  std::vector<Progress> read_output(std::string_view piece, int rank = 0, Instant time = now());
   Progress take(Progress progress);
+  // What other ranks printed a while ago, and rank 0 did not.
+  std::vector<Progress> take_deferred(Instant time);
+  // A last line with no end may have been cut short, if its process was killed.
+  std::vector<Progress> finish(bool is_last_line_whole);
 
-  // Whether the score has reached a milestone, or diverged, since the last call.
-  bool take_news() { return std::exchange(has_news_, false); }
-  [[nodiscard]] const std::optional<Score>& score() const { return score_; }
+  void expect_own_streams() { output_.expect_own_streams(); }
+  // Whether the score has reached a milestone, or gone wrong, since the last call.
+  bool take_news();
+  [[nodiscard]] const std::optional<Score>& score() const { return counter_.score(); }
+  [[nodiscard]] const ReportCounter::Values& counted_values() const { return counter_.values(); }
   [[nodiscard]] std::vector<MetricReport> history() const;
 
  private:
-  [[nodiscard]] Progress metrics_in(std::string_view line) const;
-  bool admits(const std::string& name, MetricSource source);
-  void keep_score(const Progress& progress);
+  using Source = std::pair<MetricSource, int>;  // and the rank, negated, so that more is surer
+
+  [[nodiscard]] bool is_objective(const std::string& name) const;
+  std::vector<Progress> take_printed(std::vector<PrintedReport> reports);
+  [[nodiscard]] Progress progress_in(const PrintedReport& report) const;
+  bool admits(const std::string& name, Source source);
+  Progress take(Progress progress, Source source, Mention mention);
   void keep(MetricReport report);
 
   MetricsSpec spec_;
-  std::map<std::string, MetricPattern> patterns_;
-  Words variables_;  // of the job: one that is echoed is no metric, and may be a secret
+  ReportCounter::Values earlier_values_;
+  OutputMetrics output_;
+  ReportCounter counter_;
   int attempt_;
   fs::path log_path_;
   std::int64_t log_limit_;
   std::optional<LogFile> log_;
-  std::string unfinished_;
-  std::map<std::string, MetricSource> sources_;
-  std::optional<Score> score_;
-  bool has_news_ = false;
+  std::map<std::string, Source> sources_;
+  std::deque<PrintedReport> deferred_;
+  Score told_;
   std::vector<MetricReport> some_;  // every `stride_`th
   std::optional<MetricReport> newest_;
   std::int64_t reports_ = 0, stride_ = 1;

@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include "common/error.h"
+#include "jobspec/secrets.h"
+#include "jobspec/shell_script.h"
 
 namespace muster {
 namespace {
@@ -36,8 +38,6 @@ fi
 if ! declare -F module >/dev/null && [ -r "${MODULESHOME-}/init/bash" ]; then
   . "$MODULESHOME/init/bash"
 fi
-# Like `set -e` for the user's own lines only: the scripts that they source are not written for it.
-trap 'muster_code=$?; [ -n "${BASH_SOURCE[0]-}" ] || exit "$muster_code"' ERR
 )sh";
 
 std::string setup_program(const std::string& script, const Environment& inherited,
@@ -53,8 +53,8 @@ std::string setup_program(const std::string& script, const Environment& inherite
   const std::string dump =
       shell_join({own_program_path(), "print-environment", "--to", std::to_string(environment_fd)});
   program += formatted("trap {} EXIT\n", shell_quote(dump));
-  program += bash ? kBashFunctions : "set -e\n";
-  return program + "eval " + shell_quote(script) + "\n";
+  if (bash) program += kBashFunctions;
+  return program + stopping_at_first_failure(scan_shell(script), bash) + "\n";
 }
 
 }  // namespace
@@ -77,7 +77,9 @@ bool was_started_by_setup(pid_t pid) {
 
 Setup::Setup(const JobSpec& spec, Environment inherited, Environment variables,
              const OutputPlace& log)
-    : variables_(std::move(variables)), output_(log) {
+    : variables_(std::move(variables)),
+      redactor_(redactor_for(spec, inherited)),
+      output_(log, redactor_) {
   Pipe dump = make_pipe();
   const Fd output = output_.take_write_end();
   const std::string shell = choose_shell(inherited);
@@ -95,7 +97,7 @@ Setup::Setup(const JobSpec& spec, Environment inherited, Environment variables,
 }
 
 void Setup::watch(Poller& poller) {
-  poller.watch(output_.fd(), [this] { output_.drain(); });
+  output_.watch(poller);
   poller.watch(environment_pipe_.get(), [this] { read_environment(); });
 }
 

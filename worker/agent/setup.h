@@ -30,6 +30,7 @@ class Setup {
   void read_environment();
 
   Environment variables_;
+  Redactor redactor_;
   OutputCapture output_;
   Fd environment_pipe_;
   std::string environment_text_;

@@ -41,27 +41,12 @@ void SourceLines::fill(Frame& frame) {
     frame.source = shorten(printable(trim(lines[frame.line - 1])), kLongestLine);
 }
 
-void SourceLines::fill(std::optional<Frame>& frame) {
-  if (frame) fill(*frame);
-}
-
 void SourceLines::fill(Stack& stack) {
   for (Frame& frame : stack.frames) fill(frame);
 }
 
 void SourceLines::fill(Sighting& sighting) {
-  fill(sighting.stack);
-  fill(sighting.step_place);
-  if (sighting.join) fill(sighting.join->place);
-  if (sighting.join) fill(sighting.join->left_at);
-  if (sighting.model) fill(sighting.model->place);
-  if (sighting.pace) fill(sighting.pace->place);
-  if (sighting.raised) fill(sighting.raised->stack);
-  if (sighting.exit) fill(sighting.exit->place);
-  for (Checkup& checkup : sighting.checkups) fill(checkup.place);
-  for (Channel& channel : sighting.channels) {
-    for (RankCall& call : channel.calls) fill(call.place);
-  }
+  for (Frame* frame : sighting.frames()) fill(*frame);
 }
 
 }  // namespace muster

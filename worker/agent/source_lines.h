@@ -18,7 +18,6 @@ class SourceLines {
 
  private:
   void fill(Frame& frame);
-  void fill(std::optional<Frame>& frame);
 
   std::string working_dir_;
   std::map<std::string, std::shared_future<Words>> files_;

@@ -8,7 +8,7 @@
 #include <array>
 #include <csignal>
 
-#include "common/command_line.h"
+#include "common/background.h"
 #include "common/error.h"
 
 namespace muster {
@@ -30,7 +30,7 @@ std::string difference(const Spawn& started, const Spawn& wanted) {
 }
 
 void log(int rank, const std::string& news) {
-  print_error(formatted("muster-agent: rank {} {}\n", rank, news));
+  print_error_later(formatted("muster-agent: rank {} {}\n", rank, news));
 }
 
 }  // namespace
@@ -79,7 +79,7 @@ void Standbys::Standby::give_up(const std::string& why) {
 
 void Standbys::rule_out(const std::string& why) {
   why_none_ = why;
-  print_error(formatted("muster-agent: a restart will be cold: {}\n", why));
+  print_error_later(formatted("muster-agent: a restart will be cold: {}\n", why));
 }
 
 void Standbys::start(const Requests& requests) {

@@ -67,7 +67,7 @@ const std::vector<KnownError>& known_errors() {
        "Under `launch: node` the command must start the ranks itself. Leave `launch` out, and "
        "muster does."},
       {{"EADDRINUSE", "server socket has failed to listen"},
-       Reason::WorldMismatch,
+       std::nullopt,
        "Another program has that port. Leave MASTER_PORT as muster sets it, which is reserved."},
       {{"DDP expects same model across all ranks", "appears not to match sizes of the same param"},
        Reason::ReplicasDiffer,
@@ -89,6 +89,7 @@ bool contains_any(const std::string& text, const Words& signs) {
 
 bool name_memory_kill(const ProcessReport& process, const std::string& error, Verdict& verdict) {
   const bool was_killed = process.signal == SIGKILL || process.exit_code == 128 + SIGKILL ||
+                          process.exit_code == kUnseenExit ||
                           contains_any(error, {"signal: Killed", "SIGKILL", "exited unexpectedly"});
   if (!was_killed || process.memory_kill.empty()) return false;
   verdict.reason = Reason::OutOfMemory;

@@ -1,5 +1,6 @@
 #include "worker/diagnosis/post_mortem.h"
 
+#include "common/pattern.h"
 #include "common/sequences.h"
 #include "worker/diagnosis/abort_message.h"
 #include "worker/diagnosis/fate.h"
@@ -13,13 +14,24 @@
 namespace muster {
 namespace {
 
-// What the launcher has said of a rank that left no word of its own.
-int signal_named_in(const Words& output) {
-  const std::string text = join(output, "\n");
-  for (const int signal : {SIGKILL, SIGSEGV, SIGABRT, SIGBUS}) {
-    if (contains(text, signal_name(signal))) return signal;
+// Of a rank that left no word of its own, only its launcher saw the end. torchrun's summary names
+// each rank's pid, and mp.spawn names the first to fail. Both name others' signals too.
+ExitStatus exit_by_launchers_word(const Sighting& rank, const Words& output) {
+  const RE2 by_pid(
+      formatted(R"(exitcode *: (-?\d+)\)?(?: local_rank: \d+)? \(pid: {}\))", rank.pid));
+  const RE2 by_number(formatted(R"(process {} terminated with (?:exit code (\d+)|signal (SIG\w+)))",
+                                rank.told_local_rank.value_or(-1)));
+  for (const auto& line : output) {
+    if (int code = 0; RE2::PartialMatch(line, by_pid, &code))
+      return code < 0 ? ExitStatus{.signal = -code} : ExitStatus{.code = code};
+    std::string code, name;
+    if (!RE2::PartialMatch(line, by_number, &code, &name)) continue;
+    for (int signal = 1; signal < NSIG; ++signal) {
+      if (signal_name(signal) == name) return {.signal = signal};
+    }
+    return {.code = static_cast<int>(parse_integer(code).value_or(kUnseenExit))};
   }
-  return SIGKILL;
+  return {.code = kUnseenExit};
 }
 
 EndedProcess failure_of(const RankView& view) {
@@ -27,7 +39,11 @@ EndedProcess failure_of(const RankView& view) {
   ProcessReport report = *view.command;
   const bool is_killed = probe.gone > 0 && !probe.exit;
   if (!is_killed) report.signal = 0;
-  if (is_killed && probe.pid != report.pid) report.signal = signal_named_in(report.last_output);
+  if (is_killed && probe.pid != report.pid) {
+    const ExitStatus exit = exit_by_launchers_word(probe, report.last_output);
+    report.exit_code = exit.code;
+    report.signal = exit.signal;
+  }
   report.rank = view.rank;
   report.ended = true;
   report.stopped = false;

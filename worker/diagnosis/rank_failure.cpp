@@ -79,6 +79,13 @@ Verdict what_happened(const ProcessReport& process, const std::string& working_d
     point_at(process.place, working_dir, verdict);
     return verdict;
   }
+  if (process.exit_code == kUnseenExit && process.exception.empty()) {
+    return {.reason = Reason::RankFailed,
+            .message = "ended without a word, and only its launcher saw how",
+            .hint =
+                "Look for os._exit or a native exit(), and in `dmesg` for a kill. If muster "
+                "starts the ranks itself, it sees the code or the signal."};
+  }
   Verdict verdict{.reason = Reason::RankFailed,
                   .message = process.exit().describe(),
                   .hint = "Its last output should say why."};

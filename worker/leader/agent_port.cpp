@@ -1,6 +1,7 @@
 #include "worker/leader/agent_port.h"
 
 #include "common/codec.h"
+#include "common/crypto.h"
 #include "common/environment.h"
 #include "common/http/signature.h"
 
@@ -14,7 +15,7 @@ constexpr std::size_t kLargestReport = 32 << 20;
 
 AgentPort::AgentPort(const Endpoint& listen, std::string key, const Briefing& briefing)
     : key_(std::move(key)),
-      briefing_(to_json(briefing)),
+      briefing_(encrypt(key_, to_json(briefing))),
       nodes_(briefing.spec.nodes),
       server_({.listen = listen,
                .max_body_bytes = kLargestReport,
@@ -34,7 +35,7 @@ void AgentPort::handle(const HttpRequest& request, const Respond& respond) {
       };
   const Words path = request.path();
   if (path == Words{"v1", "ping"}) return respond_signed({.status = 204});
-  if (path == Words{"v1", "briefing"}) return respond_signed(json_response(200, briefing_));
+  if (path == Words{"v1", "briefing"}) return respond_signed({.status = 200, .body = briefing_});
 
   const auto node =
       path.size() > 2 && path[1] == "nodes" ? parse_integer(path[2]).value_or(-1) : -1;

@@ -2,19 +2,43 @@
 
 #include <unistd.h>
 
+#include <set>
+
 #include "worker/protocol/agent_exit.h"
 
 namespace muster {
 namespace {
 
 constexpr Duration kLookEvery = 1s;
+constexpr Duration kTimeToLook = 2s;
+
+using Notes = Mailbox<std::pair<int, NodeNote>>;
+
+std::function<void()> look_for_notes(const LaunchDirectory& directory, int nodes,
+                                     std::shared_ptr<Notes> notes) {
+  return [directory, nodes, notes = std::move(notes), read = std::set<int>()]() mutable {
+    for (const int node : directory.nodes_with_notes()) {
+      if (node >= nodes || read.contains(node)) continue;
+      try {
+        auto note = read_record<NodeNote>(directory.node_note(node));
+        if (!note) continue;
+        read.insert(node);
+        notes->post({node, std::move(*note)});
+      } catch (const Error&) {
+        // The node's silence will tell the same, later.
+      }
+    }
+  };
+}
 
 }  // namespace
 
 ClusterAgents::ClusterAgents(const LaunchPlan& plan, int launch, Words launcher, bool pass_input)
     : directory_(JobDirectory(plan.dir).launch(launch)),
       nodes_(plan.job.spec.nodes),
-      launcher_name_(launcher.empty() ? "" : fs::path(launcher[0]).filename()) {
+      launcher_name_(launcher.empty() ? "" : fs::path(launcher[0]).filename()),
+      notes_(std::make_shared<Notes>()),
+      looking_(kLookEvery, look_for_notes(directory_, nodes_, notes_)) {
   const Fd log = open_for_append(directory_.own_log());
   Spawn request{.command = std::move(launcher),
                 .environment = current_environment(),
@@ -39,7 +63,11 @@ bool ClusterAgents::reap(Supervisor& supervisor, Moment time) {
   reap_children([&](pid_t pid, ExitStatus exit) {
     if (pid == child_) ended = exit;
   });
-  if (ended || time.steady >= next_look_) read_notes(supervisor, time);
+  if (ended) looking_.run_now(kTimeToLook);
+  for (const auto& [node, note] : notes_->take()) {
+    if (note.verdict) supervisor.fail_roll_call(*note.verdict, time, node);
+    supervisor.lose(node, note.how, time);
+  }
   if (!ended) return child_ != 0;
   child_ = 0;
   if (launcher_name_.empty()) {
@@ -56,22 +84,6 @@ bool ClusterAgents::reap(Supervisor& supervisor, Moment time) {
     supervisor.lose(node, formatted("is gone: {} {}", launcher_name_, ended->describe()), time);
   }
   return false;
-}
-
-void ClusterAgents::read_notes(Supervisor& supervisor, Moment time) {
-  next_look_ = time.steady + kLookEvery;
-  for (const int node : directory_.nodes_with_notes()) {
-    if (node >= nodes_ || notes_read_.contains(node)) continue;
-    try {
-      const auto note = read_record<NodeNote>(directory_.node_note(node));
-      if (!note) continue;
-      notes_read_.insert(node);
-      if (note->verdict) supervisor.fail_roll_call(*note->verdict, time, node);
-      supervisor.lose(node, note->how, time);
-    } catch (const Error&) {
-      // The node's silence will tell the same, later.
-    }
-  }
 }
 
 }  // namespace muster

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <set>
-
+#include "common/background.h"
+#include "common/mailbox.h"
 #include "jobspec/job_directory.h"
 #include "worker/leader/agents.h"
 
@@ -19,14 +19,12 @@ class ClusterAgents : public Agents {
   [[nodiscard]] bool are_all_here() const override { return false; }
 
  private:
-  void read_notes(Supervisor& supervisor, Moment time);
-
   LaunchDirectory directory_;
   int nodes_;
   std::string launcher_name_;
   pid_t child_ = 0;
-  Instant next_look_;
-  std::set<int> notes_read_;
+  std::shared_ptr<Mailbox<std::pair<int, NodeNote>>> notes_;
+  Periodic looking_;
 };
 
 }  // namespace muster

@@ -1,6 +1,8 @@
-// Jobs on one machine, of any user, keep out of each other's GPUs by locking a file for each. The
-// kernel frees the lock when the last process of the job has gone, however it went. Jobs that
-// ask for fractions share that lock, and each locks its own thousandths as bytes of the file.
+// Jobs on one machine, of any user, keep out of each other's GPUs by locking thousandths of each.
+// The kernel frees the locks when the last process of the job has gone, however it went.
+//
+// A GPU is locked twice. The machine's board cannot be deleted. The GPU's file in the lease folder
+// names the holder, and is seen by containers that share the folder but have a /dev of their own.
 #pragma once
 
 #include <optional>
@@ -11,12 +13,14 @@
 #include "common/files.h"
 #include "common/gpus.h"
 #include "jobspec/status.h"
+#include "worker/leader/gpu_queue.h"
 
 namespace muster {
 
 struct GpuLease {
   GpuPool granted;
-  std::vector<Fd> locks;
+  std::vector<Fd> files;  // one for each GPU
+  std::vector<Fd> boards;
   std::optional<Verdict> warning;
 };
 
@@ -26,15 +30,23 @@ std::optional<std::string> lease_holder(const Gpu& gpu, const Environment& envir
 class GpuLessor {
  public:
   // For `share` of each of `count` GPUs. Throws if the machine has fewer.
-  GpuLessor(std::string job_id, int count, Environment environment, double share = 1);
+  GpuLessor(std::string job_id, int count, Environment environment, double share,
+            Timestamp submitted);
 
-  // All of them or none, so that two jobs never each hold half of what they need.
+  // All of them or none, so that two jobs never each hold half of what they need. None
+  // that a job which was submitted earlier is waiting for.
   std::optional<GpuLease> try_lease();
   // After a refusal: what the job waits for.
   [[nodiscard]] const std::string& reason() const { return reason_; }
+  // Makes the lease's files anew, if they have been deleted.
+  void mend(GpuLease& lease) const;
 
  private:
-  Fd open_shared(const std::string& name) const;
+  [[nodiscard]] Fd open_shared(const std::string& name) const;
+  // Adds it to `lease`, or returns false.
+  bool try_add(const Gpu& gpu, GpuLease& lease) const;
+  [[nodiscard]] bool try_claim(const Fd& file) const;
+  std::optional<GpuLease> choose();
   // In the order given. Sets the reason if there are too few.
   std::optional<GpuLease> lock_first_free(const std::vector<Gpu>& order);
 
@@ -44,8 +56,8 @@ class GpuLessor {
   std::set<std::string> joined_;  // the UUIDs of those that other jobs have parts of
   Environment environment_;
   GpuPool pool_;
-  fs::path folder_path_;
-  Fd folder_;
+  fs::path folder_;
+  std::optional<GpuQueue> queue_;
   std::string reason_;
 };
 

@@ -1,23 +1,22 @@
 #include "worker/leader/leader.h"
 
 #include "worker/leader/agent_port.h"
+#include "worker/leader/leader_clock.h"
 #include "worker/leader/local_venue.h"
 #include "worker/leader/pod_venue.h"
 #include "worker/leader/slurm_venue.h"
+#include "worker/protocol/cleanup.h"
 
 namespace muster {
 namespace {
 
 constexpr Duration kTimeToLeave = 3s;
 constexpr Duration kTimeToDie = 10s;
-constexpr Duration kLateAsIfSuspended = 1s;
 constexpr Duration kLongestTurn = 1s;
 // Longer than a scheduler is given to answer.
 constexpr Duration kLongestQuestion = 4min;
 // If the leader dies, its account of time is this far behind at most.
 constexpr Duration kRefreshEvery = 30s;
-
-Moment moment() { return {now(), wall_clock()}; }
 
 std::unique_ptr<Venue> make_venue(const LaunchPlan& plan, const LeaderOptions& options,
                                   Recorder& recorder) {
@@ -56,7 +55,7 @@ class Leader {
            .message = sentence(error.what()),
            .hint = fix.empty() ? "See muster.log, in the launch's directory." : sentence(fix)});
     }
-    kill_descendants(kTimeToDie);
+    clean_up(kTimeToDie);
     ending = venue_->conclude(ending, status_);
     if (ending.phase == Phase::Pending)
       recorder_.record(Event::warning(*ending.verdict, wall_clock()));
@@ -67,6 +66,8 @@ class Leader {
   }
 
  private:
+  Moment moment() { return clock_.read(); }
+
   Ending supervise() {
     const ReservedPort master_port = reserve_port();
     LaunchFacts launch{
@@ -75,11 +76,11 @@ class Leader {
     Supervisor supervisor(spec_, status_, launch, moment());
     do {
       lead_agents(supervisor, launch);
-    } while (venue_->can_replace_agents() && kill_descendants(kTimeToDie).empty() &&
+    } while (venue_->can_replace_agents() && clean_up(kTimeToDie).empty() &&
              supervisor.restart_on_new_agents(moment()));
     if (!venue_->can_replace_agents()) supervisor.prefer_lost_node(moment());
     for (const Event& event : supervisor.take_events()) recorder_.record(event);
-    venue_->review(supervisor);
+    venue_->review(supervisor, moment());
     status_ = supervisor.status();
     return *supervisor.ending();
   }
@@ -91,18 +92,18 @@ class Leader {
     port.vouch_until(now() + kLongestTurn);
     record_progress(supervisor);
 
-    for (Instant leave_by = Instant::max(), due = now(); now() < leave_by;) {
+    moment();
+    clock_.take_absence();  // It was starting or waiting for GPUs, which is booked already.
+    for (Instant leave_by = Instant::max(); moment().steady < leave_by;) {
       const auto& request = stop_requests_.check();
-      // Slurm also sends SIGCONT before its SIGTERM, when a node's silence may be the cause.
-      if (stop_requests_.take_resumption() && now() > due + kLateAsIfSuspended)
-        supervisor.resume(moment(), now() - due);
-      due = stop_requests_.next_check();
+      note_absence(supervisor);
       unrecorded_ |= port.deliver(supervisor, moment());
       const bool may_ask =
           options_.cluster && !options_.pod &&
           (request || supervisor.was_signalled() || supervisor.awaits_leave_to_restart());
       if (may_ask) port.vouch_until(now() + kLongestQuestion);
       venue_->attend(supervisor, request, moment());
+      if (may_ask) clock_.was_busy();
       port.vouch_until(now() + kLongestTurn);
       unrecorded_ |= port.deliver(supervisor, moment());  // Asking a scheduler may have taken long.
       const bool agents_left = agents->reap(supervisor, moment());
@@ -112,19 +113,34 @@ class Leader {
       if (supervisor.ending()) {
         if (!agents_left && (!agents->include_strangers() || port.has_dismissed_all())) break;
         const bool hopeless = supervisor.has_lost_a_node() && agents->are_all_here();
-        leave_by = std::min(leave_by, now() + (hopeless ? 0s : kTimeToLeave));
+        leave_by = std::min(leave_by, moment().steady + (hopeless ? 0s : kTimeToLeave));
       }
       Poller poller;
       stop_requests_.watch(poller);
       poller.watch(port.fd(), [] {});
-      if (!supervisor.awaits_leave_to_restart())
-        poller.wait_until(std::min(leave_by, stop_requests_.next_check()));
+      if (!supervisor.awaits_leave_to_restart() && moment().steady < leave_by)
+        poller.wait_until(std::min(now() + clock_.tick(), stop_requests_.next_check()));
+    }
+  }
+
+  void note_absence(Supervisor& supervisor) {
+    const Moment time = moment();
+    const Duration away = clock_.take_absence();
+    // Slurm suspends a job's nodes one by one. It also sends SIGCONT before its SIGTERM, when a
+    // node's silence may be the cause.
+    if (stop_requests_.take_resumption() && away > 0s) {
+      supervisor.resume(time, away);
+    } else if (away > 0s) {
+      supervisor.book_absence(time, away);
     }
   }
 
   // A change of phase is recorded at once, and progress at a pace that a large job can afford.
   void record_progress(Supervisor& supervisor) {
-    if (!recorder_.error().empty()) supervisor.warn_of_disk(recorder_.error(), moment());
+    if (const std::string error = recorder_.error(); !error.empty()) {
+      supervisor.warn_of_disk(error, moment());
+      unrecorded_ = true;
+    }
     // The operator sees a pod end, and is spared the writes.
     if (!options_.pod && now() >= next_refresh_) {
       recorder_.refresh();
@@ -138,7 +154,7 @@ class Leader {
     if (events.empty() && (!unrecorded_ || now() < next_record_)) return;
     status_ = supervisor.status();
     recorder_.record(status_);
-    unrecorded_ = !recorder_.error().empty();
+    unrecorded_ = false;
     next_record_ = now() + std::clamp<Duration>(spec_.world_size() * 2ms, 200ms, 5s);
   }
 
@@ -151,6 +167,7 @@ class Leader {
   Recorder recorder_;
   std::unique_ptr<Venue> venue_;
   JobStatus status_;
+  LeaderClock clock_{spec_.failure_policy.node_timeout};
 
   bool unrecorded_ = false;
   std::int64_t orders_seen_ = 0;
@@ -161,7 +178,9 @@ class Leader {
 }  // namespace
 
 int lead(const LaunchPlan& plan, LeaderOptions options) {
-  return Leader(plan, std::move(options)).run();
+  const int code = Leader(plan, std::move(options)).run();
+  disk_queue().wait_until_done();
+  return code;
 }
 
 }  // namespace muster

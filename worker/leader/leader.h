@@ -15,6 +15,7 @@ struct Cluster {
 struct PodFacts {
   std::string master;  // the first pod's DNS name
   bool host_network = false;
+  bool lacks_storage = false;
 };
 
 struct LeaderOptions {

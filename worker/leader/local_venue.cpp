@@ -14,8 +14,11 @@ class LocalVenue : public Venue {
   std::optional<Ending> prepare(JobStatus& status, StopRequests& stop_requests) override {
     const JobSpec& spec = plan_.job.spec;
     if (spec.gpus_per_node() == 0) return std::nullopt;
+    // By its record's date, since a job that came over ssh was submitted by another clock.
+    const Timestamp submitted =
+        modified_at(JobDirectory(plan_.dir).record()).value_or(wall_clock());
     GpuLessor lessor(plan_.id, spec.nodes * spec.gpus_per_node(), current_environment(),
-                     spec.share_of_each_gpu());
+                     spec.share_of_each_gpu(), submitted);
     for (;;) {
       if (const auto& request = stop_requests.check())
         return Ending{Phase::Cancelled, request->why};
@@ -32,6 +35,7 @@ class LocalVenue : public Venue {
       stop_requests.watch(poller);
       poller.wait_until(stop_requests.next_check());
     }
+    lessor_ = std::move(lessor);
     if (lease_.warning) {
       status.warnings.push_back(*lease_.warning);
       recorder_.record(Event::warning(*lease_.warning, wall_clock()));
@@ -42,7 +46,8 @@ class LocalVenue : public Venue {
   std::unique_ptr<Agents> start_agents(const LaunchFacts& facts, int leader_port) override {
     std::vector<int> locks;
     if (options_.alive >= 0) locks.push_back(options_.alive);
-    for (const Fd& lock : lease_.locks) locks.push_back(lock.get());
+    for (const Fd& lock : lease_.files) locks.push_back(lock.get());
+    for (const Fd& lock : lease_.boards) locks.push_back(lock.get());
     return std::make_unique<LocalAgents>(
         plan_, lease_.granted,
         LocalAgents::Options{facts.number, leader_port, options_.pass_input, locks});
@@ -51,12 +56,13 @@ class LocalVenue : public Venue {
   void attend(Supervisor& supervisor, const std::optional<StopRequest>& request,
               Moment time) override {
     if (request) supervisor.cancel(request->why, request->force, time);
+    if (lessor_) lessor_->mend(lease_);
   }
 
   [[nodiscard]] bool can_replace_agents() const override { return true; }
 
   Ending conclude(Ending own, const JobStatus& /*status*/) override {
-    lease_.locks.clear();
+    lease_ = {};
     return own;
   }
 
@@ -64,6 +70,7 @@ class LocalVenue : public Venue {
   const LaunchPlan& plan_;
   const LeaderOptions& options_;
   Recorder& recorder_;
+  std::optional<GpuLessor> lessor_;
   GpuLease lease_;
 };
 

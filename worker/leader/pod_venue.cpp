@@ -46,10 +46,10 @@ class PodVenue : public Venue {
                          time);
   }
 
-  void review(Supervisor& supervisor) override {
+  void review(Supervisor& supervisor, Moment time) override {
     recorder_.amend([&](LaunchReport& report) {
       report.roll_call_timed_out = supervisor.roll_call_timed_out();
-      report.settled = supervisor.is_settled(now());
+      report.settled = supervisor.is_settled(time.steady);
     });
   }
 
@@ -58,6 +58,9 @@ class PodVenue : public Venue {
       own = Ending::disruption(*own.verdict);
     if (own.phase == Phase::Pending)
       recorder_.amend([&](LaunchReport& report) { report.outlook = own; });
+    const std::string folder = JobDirectory(plan_.dir).checkpoint_dir(plan_.job.spec);
+    if (pod_.lacks_storage && !list_directory(folder).empty())
+      own.message += " What it saved is lost with its pods, since it has no `kubernetes.storage`.";
     return own;
   }
 

@@ -26,7 +26,7 @@ void show_process(const ProcessReport& process, RankStatus& rank) {
 void show_ranks(const JobSpec& spec, const RankPlan& plan,
                 const std::vector<const NodeReport*>& reports, JobStatus& status) {
   std::optional<std::int64_t> lowest_step;
-  const Metrics* first_metrics = nullptr;
+  const Progress* first_metrics = nullptr;
   status.ranks.clear();
   for (const NodePlan& node : plan) {
     const NodeReport* report = reports[node.index];
@@ -44,14 +44,16 @@ void show_ranks(const JobSpec& spec, const RankPlan& plan,
       for (const auto& progress : report->progress) {
         if (progress.rank != rank.rank) continue;
         if (progress.step) rank.step = progress.step;
-        if (first_metrics == nullptr && !progress.metrics.empty())
-          first_metrics = &progress.metrics;
+        if (first_metrics == nullptr && progress.has_values()) first_metrics = &progress;
       }
       if (rank.step) lowest_step = std::min(*rank.step, lowest_step.value_or(*rank.step));
     }
   }
   if (lowest_step) status.step = lowest_step;
-  if (first_metrics != nullptr) status.metrics = *first_metrics;
+  if (first_metrics == nullptr) return;
+  status.metrics = first_metrics->metrics;
+  status.not_finite = first_metrics->not_finite;
+  status.unreadable = first_metrics->unreadable;
 }
 
 }  // namespace muster

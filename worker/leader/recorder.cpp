@@ -4,10 +4,10 @@
 #include <condition_variable>
 #include <thread>
 
+#include "common/background.h"
 #include "common/command_line.h"
 #include "common/http/client.h"
 #include "common/http/signature.h"
-#include "jobspec/summary.h"
 
 namespace muster {
 namespace {
@@ -16,10 +16,6 @@ constexpr Duration kControllerTimeout = 5s;
 constexpr Duration kLongestRetryPause = 10s;
 constexpr Duration kRepeatEvery = 8s;
 constexpr Duration kWaitForLastReport = 1s;
-// One for each Occasion.
-constexpr int kReservedStatuses = 3;
-
-void complain(const Error& error) { print_error("muster-agent: " + explain(error) + "\n"); }
 
 // Node by node, since the tree of a large job's evidence would take many times its text.
 std::string evidence_json(const AttemptEvidence& evidence) {
@@ -79,9 +75,21 @@ struct Recorder::Uplink {
   }
 };
 
+struct Recorder::Waiting {
+  std::mutex mutex;
+  std::optional<StatusFile::Draft> draft;
+
+  std::optional<StatusFile::Draft> take() {
+    const std::lock_guard lock(mutex);
+    return std::exchange(draft, std::nullopt);
+  }
+};
+
 Recorder::Recorder(const LaunchPlan& plan, int launch, std::string token)
     : directory_(JobDirectory(plan.dir).launch(launch)),
-      status_bytes_((64 << 10) + plan.job.spec.world_size() * 200) {
+      file_(
+          std::make_shared<StatusFile>(directory_, (64 << 10) + plan.job.spec.world_size() * 200)),
+      waiting_(std::make_shared<Waiting>()) {
   report_.launch = launch;
   if (plan.controller.empty()) return;
   uplink_.reset(new Uplink{make_beast_client(Url::parse(plan.controller), kControllerTimeout),
@@ -101,21 +109,31 @@ void Recorder::refresh() {
 }
 
 void Recorder::record(const Event& event) {
-  try {
-    append_event(directory_.events(), event);
-  } catch (const Error& error) {
-    complain(error);
-  }
+  post([log = directory_.events(), event] { append_event(log, event); }, event.message.size());
 }
 
 void Recorder::record(const AttemptEvidence& evidence) {
-  try {
-    const fs::path folder = directory_.rank_log(evidence.attempt, 0).parent_path();
-    make_directories(folder);
-    replace_file(folder / "evidence.json", evidence_json(evidence));
-  } catch (const Error& error) {
-    complain(error);
-  }
+  std::string text = evidence_json(evidence);
+  const std::size_t bytes = text.size();
+  post(
+      [folder = directory_.rank_log(evidence.attempt, 0).parent_path(), text = std::move(text)] {
+        make_directories(folder);
+        replace_file(folder / "evidence.json", text);
+      },
+      bytes);
+}
+
+void Recorder::post(std::function<void()> writing, std::size_t bytes) {
+  is_status_last_ = false;
+  disk_queue().post(
+      [writing = std::move(writing)] {
+        try {
+          writing();
+        } catch (const Error& error) {
+          print_error("muster-agent: " + explain(error) + "\n");
+        }
+      },
+      bytes);
 }
 
 void Recorder::foresee(const Ending& ending) {
@@ -126,7 +144,7 @@ void Recorder::foresee(const Ending& ending) {
 void Recorder::record_ending(const JobStatus& status) {
   record(Event::of_phase(status, wall_clock()));
   write(status, Occasion::Ending);
-  reserve_.reset();
+  disk_queue().wait_until_done();
   if (!uplink_) return;
   std::unique_lock lock(uplink_->mutex);
   uplink_->changed.wait_for(lock, kWaitForLastReport,
@@ -134,7 +152,6 @@ void Recorder::record_ending(const JobStatus& status) {
 }
 
 void Recorder::write(const JobStatus& status, Occasion occasion) {
-  if (!reserve_) reserve_.emplace(directory_.reserve(), kReservedStatuses, status_bytes_);
   report_.status = status;
   const std::int64_t sequence = std::exchange(report_.sequence, 0);
   const bool is_new = std::exchange(last_offered_, to_json(report_)) != last_offered_;
@@ -149,36 +166,26 @@ void Recorder::write(const JobStatus& status, Occasion occasion) {
     ++uplink_->offered;
     uplink_->changed.notify_all();
   }
-  if (is_new || !error_.empty()) store(occasion);
+  if (is_new || !error().empty() || occasion == Occasion::Ending) store(occasion);
 }
 
 void Recorder::store(Occasion occasion) {
-  try {
-    replace_file(directory_.report(), newest_ + "\n",
-                 occasion == Occasion::Progress ? Sync::No : Sync::Yes);
-    error_.clear();
-  } catch (const Error& error) {
-    if (std::exchange(error_, error.what()).empty()) complain(error);
-    store_in_reserve(occasion);
+  {
+    const std::lock_guard lock(waiting_->mutex);
+    auto& earlier = waiting_->draft;
+    if (earlier) occasion = std::min(occasion, earlier->occasion);
+    if (earlier && is_status_last_) {
+      earlier = {report_, newest_, occasion};
+      return;
+    }
+    earlier.reset();  // It would come before the events that lead up to this one.
   }
-}
-
-// Of a running job's statuses, only the one that warns of the disk is worth it.
-void Recorder::store_in_reserve(Occasion occasion) {
-  const auto is_of_disk = [](const Verdict& it) { return it.reason == Reason::DiskFull; };
-  if (reserve_->files_left() <= static_cast<std::size_t>(occasion) ||
-      (occasion == Occasion::Progress && std::ranges::none_of(report_.status.warnings, is_of_disk)))
-    return;
-  const std::string text =
-      newest_.size() < reserve_->bytes_each() ? newest_ : termination_message(report_);
-  if (reserve_->spend_on(directory_.report(), text + "\n") || occasion != Occasion::Ending) return;
-  // A file system that copies on write needs free room even to overwrite.
-  reserve_->release();
-  try {
-    replace_file(directory_.report(), termination_message(report_) + "\n", Sync::Yes);
-  } catch (const Error&) {
-    // A controller will find the leader gone, and say so.
-  }
+  waiting_ = std::make_shared<Waiting>();
+  waiting_->draft = {report_, newest_, occasion};
+  is_status_last_ = true;
+  disk_queue().post([file = file_, waiting = waiting_] {
+    if (const auto draft = waiting->take()) file->store(*draft);
+  });
 }
 
 }  // namespace muster

@@ -4,13 +4,13 @@
 #include <string>
 
 #include "jobspec/job_directory.h"
-#include "worker/leader/reserve.h"
+#include "worker/leader/status_file.h"
 #include "worker/protocol/messages.h"
 
 namespace muster {
 
 // Keeps a launch's status and events in its directory, and tells a controller if there is one.
-// Neither a full disk nor an absent controller stops the job.
+// Neither a disk that is full or stalls, nor an absent controller, holds the job up.
 class Recorder {
  public:
   Recorder(const LaunchPlan& plan, int launch, std::string token);
@@ -31,22 +31,23 @@ class Recorder {
   void record_ending(const JobStatus& status);
 
   // Why the disk does not have the newest status; empty if it does.
-  [[nodiscard]] const std::string& error() const { return error_; }
+  [[nodiscard]] std::string error() const { return file_->error(); }
 
  private:
-  // In the order of their claim on the reserve.
-  enum class Occasion { Ending, Outlook, Progress };
+  using Occasion = StatusFile::Occasion;
   void write(const JobStatus& status, Occasion occasion);
   void store(Occasion occasion);
-  void store_in_reserve(Occasion occasion);
+  void post(std::function<void()> writing, std::size_t bytes);
 
   LaunchDirectory directory_;
   LaunchReport report_;
   std::string last_offered_;  // as it was given, to tell whether anything has changed
   std::string newest_;
-  std::string error_;
-  std::size_t status_bytes_;
-  std::optional<Reserve> reserve_;
+  std::shared_ptr<StatusFile> file_;
+  // Of the statuses that wait for the disk, only the newest is kept.
+  struct Waiting;
+  std::shared_ptr<Waiting> waiting_;
+  bool is_status_last_ = false;  // in the queue
   struct Uplink;
   std::shared_ptr<Uplink> uplink_;
 };

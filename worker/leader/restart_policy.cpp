@@ -22,6 +22,13 @@ bool is_bad_command(const ProcessReport& process) {
           (contains(last, ": error: ") && contains(join(process.last_output, "\n"), "usage: ")));
 }
 
+// Whoever has it may let go, and a script that draws its port will draw another.
+bool found_its_port_taken(const ProcessReport& process) {
+  const std::string error = lowercase(fatal_error(process));
+  return contains(error, "address already in use") || contains(error, "eaddrinuse") ||
+         contains(error, "server socket has failed to listen");
+}
+
 bool is_crash(int signal) {
   return signal == SIGSEGV || signal == SIGABRT || signal == SIGILL || signal == SIGFPE;
 }
@@ -46,9 +53,11 @@ std::string identify(const Verdict& verdict, const ProcessReport* culprit, std::
     case Reason::RankFailed:
     case Reason::BadDevice:
       if (culprit == nullptr) return place + verdict.message;
-      if (is_caused_by_another(*culprit)) return {};
+      if (is_caused_by_another(*culprit) || found_its_port_taken(*culprit)) return {};
       if (const auto exception = fatal_exception(*culprit)) return place + *exception;
-      return step > 0 ? formatted("{} {}", place, culprit->exit_code) : "";
+      return step > 0 && culprit->exit_code != kUnseenExit
+                 ? formatted("{} {}", place, culprit->exit_code)
+                 : "";
     default: return {};
   }
 }
@@ -77,6 +86,7 @@ FailedAttempt FailedAttempt::of(const Verdict& verdict, const ProcessReport* cul
   failure.exit_code = culprit->stopped       ? 1
                       : culprit->signal != 0 ? 128 + culprit->signal
                                              : culprit->exit_code;
+  if (failure.exit_code == kUnseenExit) failure.exit_code.reset();
   failure.bad_command |= step == 0 && is_bad_command(*culprit);
   return failure;
 }

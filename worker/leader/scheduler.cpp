@@ -1,6 +1,6 @@
 #include "worker/leader/scheduler.h"
 
-#include "common/command_line.h"
+#include "common/background.h"
 #include "common/error.h"
 #include "common/process.h"
 #include "jobspec/slurm_endings.h"
@@ -14,7 +14,9 @@ constexpr Duration kPatience = 20s;
 // Slurm's SIGTERM goes to all of the job's processes, a question about it included.
 constexpr int kTriesOfAQuestion = 5;
 
-void complain(const Error& error) { print_error(formatted("muster-agent: {}\n", error.what())); }
+void complain(const Error& error) {
+  print_error_later(formatted("muster-agent: {}\n", error.what()));
+}
 
 std::string run(const Words& command, int tries = 1) {
   Environment environment = current_environment();
@@ -30,6 +32,15 @@ std::string run(const Words& command, int tries = 1) {
 }
 
 }  // namespace
+
+void SchedulerCommands::confine_to(const std::string& number, const std::string& task) {
+  for (Words* command : {&ask, &requeue, &cancel}) {
+    for (std::string& word : *command) {
+      if (word == number || word.ends_with("=" + number))
+        word.replace(word.size() - number.size(), number.size(), task);
+    }
+  }
+}
 
 Ruling read_ruling(std::string_view answer, int restarts, const std::optional<Verdict>& suspect) {
   const Words fields = split(trim(answer), '|');

@@ -14,6 +14,9 @@ struct SchedulerCommands {
   Words cancel = {};
   Words list_down = {};  // prints those of the job's nodes that are down, one to a line
   int restarts = 0;      // how often the scheduler had requeued the job when this launch began
+
+  // Makes them name `task` wherever they name the job `number`.
+  void confine_to(const std::string& number, const std::string& task);
 };
 
 // What the scheduler says that it is doing to the job.

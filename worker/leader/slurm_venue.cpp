@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "common/command_line.h"
 #include "common/network.h"
 #include "common/sequences.h"
 #include "worker/leader/cluster_agents.h"
@@ -31,10 +30,12 @@ SlurmVenue::SlurmVenue(const LaunchPlan& plan, const LeaderOptions& options, Rec
       directory_(JobDirectory(plan.dir).launch(launch_)),
       scheduler_(cluster_.scheduler) {
   make_directories(directory_.path());
-  beat();
+  touch(directory_.heartbeat());
+  heartbeat_.emplace(kHeartbeat, [file = directory_.heartbeat()] { touch(file); });
 }
 
 std::optional<Ending> SlurmVenue::prepare(JobStatus& status, StopRequests& stop_requests) {
+  stop_requests_ = &stop_requests;
   Inheritance inherited = inherit(plan_, launch_);
   status = std::move(inherited.status);
   if (is_final(status.phase))
@@ -49,7 +50,7 @@ std::optional<Ending> SlurmVenue::prepare(JobStatus& status, StopRequests& stop_
     recorder_.record(Event::of_phase(status, wall_clock()));
     recorder_.record(status);
   }
-  for (const Instant until = now() + inherited.wait;; beat()) {
+  for (const Instant until = now() + inherited.wait;;) {
     if (const auto& request = stop_requests.check()) return Ending{Phase::Cancelled, request->why};
     if (now() >= until) return std::nullopt;
     sleep_for(100ms);
@@ -63,12 +64,6 @@ std::unique_ptr<Agents> SlurmVenue::start_agents(const LaunchFacts& facts, int l
   if (const std::string& folder = plan_.job.spec.checkpoint_dir; !folder.empty())
     fs::create_directories(folder, left_to_the_agents);
   return std::make_unique<ClusterAgents>(plan_, launch_, cluster_.launcher, pass_input_);
-}
-
-void SlurmVenue::beat() {
-  if (now() < next_beat_) return;
-  next_beat_ = now() + kHeartbeat;
-  touch(directory_.heartbeat());
 }
 
 void SlurmVenue::complete(LaunchFacts& facts) const {
@@ -103,15 +98,14 @@ void SlurmVenue::publish(const LaunchFacts& facts, int port) const {
 
 void SlurmVenue::attend(Supervisor& supervisor, const std::optional<StopRequest>& request,
                         Moment time) {
-  beat();
   if (request && !request->by_signal) cancellation_ = {Phase::Cancelled, request->why};
   const bool signalled = (request && request->by_signal) || supervisor.was_signalled();
   const bool must_ask = (signalled && !std::exchange(asked_about_signal_, true)) ||
                         supervisor.awaits_leave_to_restart();
   if (must_ask && !ruling_.ending) {
     // `muster cancel` leaves its request before it runs scancel.
-    if (!cancellation_ && path_exists(JobDirectory(plan_.dir).cancel_request()))
-      cancellation_ = {Phase::Cancelled, "Cancelled on request."};
+    if (const auto& fresh = stop_requests_->check_afresh(); fresh && !fresh->by_signal)
+      cancellation_ = {Phase::Cancelled, fresh->why};
     auto suspect = supervisor.suspect(time);
     if (!suspect && signalled && !cancellation_) suspect = node_given_up();
     ruling_ = scheduler_.ask(suspect);
@@ -137,7 +131,7 @@ void SlurmVenue::attend(Supervisor& supervisor, const std::optional<StopRequest>
 
 void SlurmVenue::announce(const std::string& text) const {
   if (!cluster_.launcher.empty())
-    print_error(formatted("muster: {}: {}\n", plan_.id, printable(text)));
+    print_error_later(formatted("muster: {}: {}\n", plan_.id, printable(text)));
 }
 
 void SlurmVenue::announce(const Ending& ending) {
@@ -165,7 +159,7 @@ void SlurmVenue::ask_at_the_end(const Ending& own) {
                                              : std::nullopt);
 }
 
-void SlurmVenue::review(Supervisor& supervisor) {
+void SlurmVenue::review(Supervisor& supervisor, Moment /*time*/) {
   ask_at_the_end(*supervisor.ending());
   if (ruling_.ending) supervisor.excuse_ranks();
 }
@@ -190,6 +184,7 @@ Ending SlurmVenue::seek_another_launch(Ending disruption, const JobStatus& statu
       return *refusal;
   }
   recorder_.foresee(disruption);
+  disk_queue().wait_until_done();  // The next launch goes on from it.
   const auto refusal = scheduler_.requeue();
   // Slurm may have got there first.
   if (!refusal || scheduler_.ask(cause).requeued) return disruption;
@@ -199,6 +194,7 @@ Ending SlurmVenue::seek_another_launch(Ending disruption, const JobStatus& statu
 
 void SlurmVenue::take_leave(const Ending& ending) {
   announce(ending);
+  disk_queue().wait_until_done();
   const bool slurm_knows = ruling_.ending && !ruling_.requeued;
   if (ending.phase == Phase::Cancelled && !slurm_knows) scheduler_.cancel();
 }

@@ -17,13 +17,12 @@ class SlurmVenue : public Venue {
   void attend(Supervisor& supervisor, const std::optional<StopRequest>& request,
               Moment time) override;
   // The ranks may have gone before any signal reached the leader.
-  void review(Supervisor& supervisor) override;
+  void review(Supervisor& supervisor, Moment time) override;
   // It may have the job requeued.
   Ending conclude(Ending own, const JobStatus& status) override;
   void take_leave(const Ending& ending) override;
 
  private:
-  void beat();
   // Tells the agents where the leader listens.
   void publish(const LaunchFacts& facts, int port) const;
   // For whoever reads the batch job's own output.
@@ -46,7 +45,8 @@ class SlurmVenue : public Venue {
   bool asked_about_signal_ = false, asked_at_the_end_ = false;
   std::string announced_;
   std::optional<Ending> cancellation_;
-  Instant next_beat_;
+  StopRequests* stop_requests_ = nullptr;
+  std::optional<Periodic> heartbeat_;
 };
 
 }  // namespace muster

@@ -4,6 +4,8 @@
 #include <string>
 #include <utility>
 
+#include "common/background.h"
+#include "common/mailbox.h"
 #include "common/signals.h"
 #include "jobspec/job_directory.h"
 
@@ -20,25 +22,26 @@ struct StopRequest {
 class StopRequests {
  public:
   // `lifeline` is a pipe that closes when `muster run` dies. It may be empty.
-  StopRequests(JobDirectory job, Fd lifeline, Duration look_every);
+  StopRequests(const JobDirectory& job, Fd lifeline, Duration look_every);
 
   // It also wakes the poller when a child ends.
   void watch(Poller& poller);
   // The strongest so far.
   const std::optional<StopRequest>& check();
-  [[nodiscard]] Instant next_check() const { return next_look_; }
+  // The same after a fresh look at the directory, unless that stalls.
+  const std::optional<StopRequest>& check_afresh();
+  [[nodiscard]] Instant next_check() const { return now() + look_every_; }
   // Whether the leader has been continued since the last call, as after `scontrol suspend`.
   bool take_resumption() { return std::exchange(resumed_, false); }
 
  private:
   void add(StopRequest request);
 
-  JobDirectory job_;
-  Fd directory_;
   Fd lifeline_;
   Signals signals_;
   Duration look_every_;
-  Instant next_look_ = now();
+  std::shared_ptr<Mailbox<StopRequest>> found_;
+  Periodic looking_;
   std::optional<StopRequest> request_;
   bool looked_after_signal_ = false;
   bool resumed_ = false;

@@ -2,30 +2,45 @@
 
 #include <algorithm>
 
+#include "common/late_files.h"
 #include "common/network.h"
 
 namespace muster {
+namespace {
 
-void claim_directory(LaunchPlan& plan, const std::string& handle) {
-  const auto owner = read_record<Receipt>(JobDirectory(plan.dir).receipt());
-  if (owner && owner->handle != handle) {
-    plan.id += "-" + handle;
-    plan.dir += "-" + handle;
+// Returns whether it did, which it does not if the directory exists.
+bool create_directory(const LaunchPlan& plan, const Receipt& own) {
+  const JobRecord job{.id = plan.id,
+                      .submit_time = wall_clock(),
+                      .host = host_name(),
+                      .idempotency_key = {},
+                      .request_digest = {},
+                      .job = plan.job};
+  try {
+    return static_cast<bool>(JobDirectory(plan.dir).create(job, own));
+  } catch (const Error&) {
+    if (!may_show_files_late(plan.dir) || !await_file(plan.dir)) throw;
+    return false;
   }
+}
+
+}  // namespace
+
+void claim_directory(LaunchPlan& plan, const Receipt& own) {
   const JobDirectory directory(plan.dir);
-  if (path_exists(directory.record())) return;
-  const Fd creating = directory.create({.id = plan.id,
-                                        .submit_time = wall_clock(),
-                                        .host = host_name(),
-                                        .idempotency_key = {},
-                                        .request_digest = {},
-                                        .job = plan.job},
-                                       Receipt{.handle = handle});
-  if (!creating) {  // Another submission of the script came first.
-    if (!path_exists(directory.record()))
-      throw_damaged(directory.record(), {Fault::System, "it is missing"});
-    claim_directory(plan, handle);
-  }
+  if (!path_exists(directory.record()) && create_directory(plan, own)) return;
+  if (!await_file(directory.record()))
+    throw_damaged(directory.record(), {Fault::System, "it is missing"});
+  // muster writes the script before it submits it, and a leader the receipt with the directory.
+  await_files(directory.path(), [&] {
+    return path_exists(directory.receipt()) || path_exists(directory.submitted());
+  });
+  const auto owner = read_record<Receipt>(directory.receipt());
+  if (!owner || (owner->handle == own.handle && may_be_same_cluster(owner->cluster, own.cluster)))
+    return;
+  plan.id += "-" + own.handle;
+  plan.dir += "-" + own.handle;
+  claim_directory(plan, own);
 }
 
 Duration time_to_outlast(Timestamp last_heartbeat, Timestamp time, Duration node_timeout) {
@@ -35,6 +50,10 @@ Duration time_to_outlast(Timestamp last_heartbeat, Timestamp time, Duration node
 Inheritance inherit(const LaunchPlan& plan, int launch) {
   const JobDirectory directory(plan.dir);
   if (const auto ending = read_record<LaunchReport>(directory.ending())) return {ending->status};
+  // The launch before has reported, unless it was killed in its first moments.
+  if (const fs::path last = directory.launch(launch - 1).report();
+      launch > 1 && may_show_files_late(last))
+    await_file(last);
   const auto before = directory.newest_report();
   Inheritance result{before ? before->status_after_requeue(wall_clock()) : JobStatus{}};
   result.status.id = plan.id;

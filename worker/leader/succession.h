@@ -8,9 +8,9 @@
 
 namespace muster {
 
-// Makes sure that the plan's directory is that of the scheduler's job `handle`. A script that was
+// Makes sure that the plan's directory is that of the scheduler's job `own`. A script that was
 // submitted by hand has none yet, and each further submission of it gets its own.
-void claim_directory(LaunchPlan& plan, const std::string& handle);
+void claim_directory(LaunchPlan& plan, const Receipt& own);
 
 struct Inheritance {
   JobStatus status;                    // final if the job ended before this launch

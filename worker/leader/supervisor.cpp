@@ -20,6 +20,7 @@ constexpr Duration kLongestGraceAfterFailure = 5s;
 constexpr Duration kGraceForLeftovers = 2s;
 // Beyond the grace period. An agent gives up on the unkillable well within it.
 constexpr Duration kTimeToSweep = 30s;
+constexpr Duration kLongestWaitForStorage = 1h;
 
 }  // namespace
 
@@ -74,6 +75,7 @@ void Supervisor::note_steps(const NodeReport& report, Moment time) {
 // An event gets the status recorded at once, and a sweep is waiting for these two.
 void Supervisor::note_score(const NodeReport& report, Moment time) {
   if (!report.history.empty()) status_.history = report.history;
+  for (Verdict& warning : metric_warnings(spec_, report)) warn(std::move(warning), time);
   if (!report.score || !spec_.metrics || !spec_.metrics->objective) return;
   const Objective& objective = *spec_.metrics->objective;
   const Score before = status_.score.value_or(Score{});
@@ -156,9 +158,13 @@ void Supervisor::cancel(const std::string& why, bool force, Moment time) {
   }
 }
 
-void Supervisor::resume(Moment time, Duration away) {
+void Supervisor::book_absence(Moment time, Duration away) {
   account().bring_up_to(time.wall);
   if (const auto use = account().current) account().rebook(away, *use, TimeUse::Queued);
+}
+
+void Supervisor::resume(Moment time, Duration away) {
+  book_absence(time, away);
   for (Node& node : nodes_) {
     if (node.heard_at) node.heard_at = time.steady;
   }
@@ -316,6 +322,7 @@ void Supervisor::finish_stopping(Moment time) {
     if (time.steady < stop_deadline_) return;
     lose(node, "did not stop its ranks", time);
   }
+  if (awaits_storage(time)) return;
   const bool clean = !warn_of_remains(time);
   if (cause_) return end(*cause_);
 
@@ -343,6 +350,24 @@ void Supervisor::finish_stopping(Moment time) {
   if (awaits_leave_ || !plan_restart(std::move(verdict), time)) return;
   stage_ = Stage::Pausing;
   await_restart(time);
+}
+
+// An agent that is dismissed takes with it the output that it still holds.
+bool Supervisor::awaits_storage(Moment time) {
+  const auto slow = std::ranges::find_if(
+      nodes_, [&](const Node& it) { return !it.lost && is_current(it) && it.report.unwritten; });
+  if (slow == nodes_.end()) return false;
+  const std::string where = name_of_node(static_cast<int>(slow - nodes_.begin()));
+  const bool is_forced = cancellation_ && grace_ == 0s;
+  if (time.steady < stop_deadline_ + (is_forced ? 0s : kLongestWaitForStorage)) {
+    status_.message = formatted("Waiting for storage to take the last output on {}.", where);
+    return true;
+  }
+  warn({.reason = Reason::DiskFull,
+        .message = formatted("Storage did not take the last output on {}, so logs lack it.", where),
+        .hint = "Check the mount of the job's directory there."},
+       time);
+  return false;
 }
 
 // An attempt that fails before its first step was not training, where steps can be seen.

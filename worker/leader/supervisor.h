@@ -65,6 +65,8 @@ class Supervisor {
   void allow_restart() { restart_allowed_ = std::exchange(awaits_leave_, false); }
   // The job was suspended, so its nodes' silence proves nothing.
   void resume(Moment time, Duration away = 0s);
+  // Only for the account of time.
+  void book_absence(Moment time, Duration away);
   // `what` could not be written. The job goes on.
   void warn_of_disk(const std::string& what, Moment time);
   // After an ending, where a lost agent can be replaced and every process of the launch is dead.
@@ -118,6 +120,7 @@ class Supervisor {
   void keep_evidence(const Verdict& verdict);
   void check_nodes(Moment time);
   void finish_stopping(Moment time);
+  bool awaits_storage(Moment time);
   bool plan_restart(Verdict verdict, Moment time);
   void await_restart(Moment time);
   void count_restart();

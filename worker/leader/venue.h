@@ -27,7 +27,7 @@ class Venue {
   // Whether start_agents may be called again, once the leader has killed all below it.
   [[nodiscard]] virtual bool can_replace_agents() const { return false; }
   // Once the supervisor has ended.
-  virtual void review(Supervisor& /*supervisor*/) {}
+  virtual void review(Supervisor& /*supervisor*/, Moment /*time*/) {}
   // How the launch really ended, given the leader's own view. Its processes are gone.
   virtual Ending conclude(Ending own, const JobStatus& status) = 0;
   // After the ending is recorded.

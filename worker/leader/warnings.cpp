@@ -31,6 +31,20 @@ bool add_warning(std::vector<Verdict>& warnings, Verdict warning) {
   return true;
 }
 
+std::vector<Verdict> metric_warnings(const JobSpec& spec, const NodeReport& report) {
+  std::vector<Verdict> warnings;
+  if (!spec.metrics) return warnings;
+  if (report.score && !report.score->unreadable.empty() && spec.metrics->objective)
+    warnings.push_back(
+        unreadable_metric(spec.metrics->objective->metric, report.score->unreadable));
+  for (const Progress& progress : report.progress) {
+    for (const auto& [name, text] : progress.unreadable) {
+      if (spec.metrics->patterns.contains(name)) warnings.push_back(unreadable_metric(name, text));
+    }
+  }
+  return warnings;
+}
+
 void mark_over(std::vector<Verdict>& warnings, const std::vector<Verdict>& holding) {
   for (Verdict& known : warnings) {
     const auto is_it = [&](const Verdict& it) { return is_same(it, known); };

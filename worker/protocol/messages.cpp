@@ -94,33 +94,45 @@ Type Progress::describe() {
   return record<S>(
       "Progress", "",
       {field("rank", &S::rank).required(), field("step", &S::step), field("metrics", &S::metrics),
-       field("notFinite", &S::not_finite), field("source", &S::source)});
+       field("notFinite", &S::not_finite), field("source", &S::source),
+       field("unreadable", &S::unreadable), field("point", &S::point)});
+}
+
+void Progress::update(const Progress& newer) {
+  rank = newer.rank;
+  if (newer.step) step = newer.step;
+  const auto makes_room_for = [&](const std::string& name) {
+    metrics.erase(name);
+    unreadable.erase(name);
+    std::erase(not_finite, name);
+    return metrics.size() + not_finite.size() < kMostMetrics;
+  };
+  for (const auto& [name, value] : newer.metrics) {
+    if (makes_room_for(name)) metrics[name] = value;
+  }
+  for (const auto& name : newer.not_finite) {
+    if (makes_room_for(name)) not_finite.push_back(name);
+  }
+  for (const auto& [name, text] : newer.unreadable) {
+    if (makes_room_for(name) && unreadable.size() < kMostMetrics) unreadable[name] = text;
+  }
 }
 
 Type NodeReport::describe() {
   using S = NodeReport;
-  return record<S>("NodeReport", "",
-                   {field("sequence", &S::sequence),
-                    field("host", &S::host),
-                    field("ready", &S::ready),
-                    field("gpus", &S::gpus),
-                    field("gpuFault", &S::gpu_fault),
-                    field("trouble", &S::trouble),
-                    field("signal", &S::signal),
-                    field("attempt", &S::attempt),
-                    field("processes", &S::processes),
-                    field("progress", &S::progress),
-                    field("swept", &S::swept),
-                    field("leftovers", &S::leftovers),
-                    field("unkillable", &S::unkillable),
-                    field("routes", &S::routes),
-                    field("sightings", &S::sightings),
-                    field("warm", &S::warm),
-                    field("whyCold", &S::why_cold),
-                    field("logError", &S::log_error),
-                    field("wroteCheckpoint", &S::wrote_checkpoint),
-                    field("score", &S::score),
-                    field("history", &S::history)});
+  return record<S>(
+      "NodeReport", "",
+      {field("sequence", &S::sequence),   field("host", &S::host),
+       field("ready", &S::ready),         field("gpus", &S::gpus),
+       field("gpuFault", &S::gpu_fault),  field("trouble", &S::trouble),
+       field("signal", &S::signal),       field("attempt", &S::attempt),
+       field("processes", &S::processes), field("progress", &S::progress),
+       field("swept", &S::swept),         field("unwritten", &S::unwritten),
+       field("leftovers", &S::leftovers), field("unkillable", &S::unkillable),
+       field("routes", &S::routes),       field("sightings", &S::sightings),
+       field("warm", &S::warm),           field("whyCold", &S::why_cold),
+       field("logError", &S::log_error),  field("wroteCheckpoint", &S::wrote_checkpoint),
+       field("score", &S::score),         field("history", &S::history)});
 }
 
 Type AttemptEvidence::describe() {

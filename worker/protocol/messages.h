@@ -2,7 +2,7 @@
 // change, so one that is lost or repeated does no harm.
 //
 //   GET /v1/ping                          proof of who is listening
-//   GET /v1/briefing                      the job
+//   GET /v1/briefing                      the job, encrypted with the launch's key
 //   PUT /v1/nodes/{index}                 a NodeReport; also the heartbeat
 //   GET /v1/nodes/{index}/orders?after=V  answered when the Orders are newer than V
 #pragma once
@@ -76,6 +76,9 @@ struct Briefing {
   static Type describe();
 };
 
+// The `exit_code` of a launcher's rank, if nobody has said how it ended.
+constexpr int kUnseenExit = -1;
+
 struct ProcessReport {
   int rank = 0;
   std::optional<int> pid = {};
@@ -113,6 +116,14 @@ struct Progress {
   Metrics metrics = {};
   Words not_finite = {};
   std::optional<MetricSource> source = {};
+  std::map<std::string, std::string> unreadable = {};
+  std::optional<TrainingPoint> point = {};  // where `step` is not to be shown
+
+  [[nodiscard]] bool has_values() const {
+    return !metrics.empty() || !not_finite.empty() || !unreadable.empty();
+  }
+  // A name is in one of the three at most, that of its latest value.
+  void update(const Progress& newer);
 
   static Type describe();
 };
@@ -145,6 +156,7 @@ struct NodeReport {
   std::vector<MetricReport> history = {};
 
   std::string gpu_fault = {};  // why `gpus` could not be listed
+  bool unwritten = false;      // it has swept, and storage has not taken all the output yet
 
   [[nodiscard]] const LeaderRoute* route_to(const std::string& address) const;
   static Type describe();

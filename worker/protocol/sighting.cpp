@@ -21,6 +21,29 @@ const RankCall* Channel::call(std::int64_t number) const {
 
 bool Join::is_on_loopback() const { return is_loopback(host); }
 
+std::vector<Frame*> Sighting::frames() {
+  std::vector<Frame*> all;
+  const auto add = [&](std::optional<Frame>& frame) {
+    if (frame) all.push_back(&*frame);
+  };
+  for (Frame& frame : stack.frames) all.push_back(&frame);
+  add(step_place);
+  if (join) add(join->place);
+  if (join) add(join->left_at);
+  if (model) add(model->place);
+  if (pace) add(pace->place);
+  if (exit) add(exit->place);
+  if (way_out) add(way_out->place);
+  if (raised) {
+    for (Frame& frame : raised->stack.frames) all.push_back(&frame);
+  }
+  for (Checkup& checkup : checkups) add(checkup.place);
+  for (Channel& channel : channels) {
+    for (RankCall& call : channel.calls) add(call.place);
+  }
+  return all;
+}
+
 const Channel* Sighting::channel(const std::string& id) const {
   for (const Channel& known : channels) {
     if (known.id == id) return &known;

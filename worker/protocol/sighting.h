@@ -214,6 +214,8 @@ struct Sighting {
   bool stopped = false;  // it went after it was told to
   int crash_signal = 0;
 
+  // Each that it holds.
+  std::vector<Frame*> frames();
   [[nodiscard]] const Channel* channel(const std::string& id) const;
   static Type describe();
 };

@@ -1,1 +1,3 @@
-muster_folder(muster_remote SOURCES file_store.cpp remote_session.cpp USES muster_jobspec)
+muster_folder(muster_remote
+  SOURCES file_store.cpp remote_session.cpp results.cpp
+  USES muster_jobspec)

@@ -11,13 +11,14 @@ class FileStore {
   FileStore(const FileStore&) = delete;
   ~FileStore();
 
-  // One that is there counts as used.
+  // One that is there counts as used. Until the next lay_out(), no session forgets any.
   bool holds(const PackedFile& file);
   // The pieces of one file come in order.
   void put(const PackedFile& file, std::int64_t offset, std::string_view piece);
-  // Makes a job's copy.
-  void lay_out(const std::vector<PackedFile>& files, const fs::path& root) const;
-  // Those that no job has, and none has asked for in a month.
+  // Makes the copy of the job in that directory.
+  void lay_out(const std::vector<PackedFile>& files, const fs::path& job_dir);
+  // Those that no job has. Large files from `ssh.include` stay until none has asked for them in a
+  // month.
   void forget_unused() const;
 
  private:
@@ -26,9 +27,10 @@ class FileStore {
   fs::path folder_;
   fs::path draft_;
   Fd draft_file_;
+  Fd in_use_;
 };
 
-// Whether a file of a job's copy is as lay_out left it.
-bool is_as_shipped(const fs::path& path);
+// Whether a file, a link or a folder of a job's copy is as lay_out left it.
+bool is_as_shipped(const fs::path& path, const fs::path& job_dir);
 
 }  // namespace muster

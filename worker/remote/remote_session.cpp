@@ -8,6 +8,7 @@
 #include "common/process.h"
 #include "jobspec/detached_start.h"
 #include "worker/remote/file_store.h"
+#include "worker/remote/results.h"
 
 namespace muster {
 namespace {
@@ -17,23 +18,15 @@ using Verb = RemoteRequest::Verb;
 // sshd may never notice that a laptop has gone to sleep. Its muster connects again.
 constexpr Duration kLongestIdle = 1h;
 
-using Filter = std::function<bool(const fs::path&)>;
-
-// The plain files under `folder`, named from `name` down. `wanted` is asked about folders too.
-void list_files(const fs::path& folder, const fs::path& name, const Filter& wanted,
-                std::vector<PackedFile>& files) {
+void list_logs(const fs::path& folder, const fs::path& name, std::vector<PackedFile>& files) {
   for (const auto& entry : list_directory(folder)) {
     struct stat about {};
-    if (lstat((folder / entry).c_str(), &about) != 0 || !wanted(folder / entry)) continue;
-    if (S_ISDIR(about.st_mode)) list_files(folder / entry, name / entry, wanted, files);
-    if (!S_ISREG(about.st_mode)) continue;
-    files.push_back({.path = name / entry, .size = about.st_size, .changed = about.st_mtim.tv_sec});
+    if (matches_any(entry, {".*", "probe-*", "reserve*", "alive", "status.json"}) ||
+        lstat((folder / entry).c_str(), &about) != 0)
+      continue;
+    if (S_ISDIR(about.st_mode)) list_logs(folder / entry, name / entry, files);
+    if (S_ISREG(about.st_mode)) files.push_back({.path = name / entry, .size = about.st_size});
   }
-}
-
-bool is_log(const fs::path& path) {
-  const std::string name = path.filename();
-  return !matches_any(name, {".*", "probe-*", "reserve*", "alive", "status.json"});
 }
 
 class Session {
@@ -46,6 +39,9 @@ class Session {
       case Verb::Hello:
         reply.jobs_dir = jobs_;
         reply.home = setting("HOME").value_or("/");
+        for (const auto& [name, unknown] : request.environment) {
+          if (const auto value = setting(name.c_str())) reply.environment[name] = *value;
+        }
         break;
       case Verb::Lacking:
         for (const PackedFile& file : request.files) {
@@ -55,13 +51,16 @@ class Session {
       case Verb::Put: store_.put(request.files.at(0), request.offset, bytes); break;
       case Verb::Start: start(request, bytes); break;
       case Verb::Look: return look(request, reply);
-      case Verb::Results: list_results(directory(request), reply.files); break;
+      case Verb::Results: results_of(directory(request)).list(reply); break;
       case Verb::Read: return read(request, reply);
       case Verb::Prune:
         if (path_exists(directory(request).submitted()))
           fs::remove_all(checkpoints_of(directory(request)));
         break;
-      case Verb::Remove: fs::remove_all(directory(request).path()); break;
+      case Verb::Remove:
+        fs::remove_all(directory(request).path());
+        store_.forget_unused();
+        break;
     }
     return {};
   }
@@ -88,7 +87,7 @@ class Session {
     const Fd starting = job.create(request.accepted.value());
     if (!starting) throw Error(Fault::Conflict, job.path().string() + " exists");
     try {
-      store_.lay_out(request.files, copy_in(job.path()));
+      store_.lay_out(request.files, job.path());
       if (spec.config_file) write_config_copy(spec.config_file->path, job.path(), config_text);
       write_record(job.submitted(), *request.plan, Sync::Yes);
       Environment environment = request.environment;
@@ -116,33 +115,20 @@ class Session {
         read_file(job.cancel_request()) != to_json(*request.cancel) + "\n")
       write_record(job.cancel_request(), *request.cancel);
     std::string report = read_file(launch.report()).value_or("");
-    list_files(launch.path(), "launches/1", is_log, reply.files);
+    list_logs(launch.path(), "launches/1", reply.files);
     return report;
   }
 
-  static void list_results(const JobDirectory& job, std::vector<PackedFile>& files) {
-    const JobSpec spec = spec_of(job);
-    const fs::path checkpoints = checkpoints_of(job);
-    list_files(
-        checkpoints, "checkpoints", [](const fs::path&) { return true; }, files);
-    const auto is_new = [&](const fs::path& path) {
-      return path != checkpoints && path.filename() != "__pycache__" && !is_as_shipped(path);
-    };
-    list_files(spec.working_dir, "work", is_new, files);
-  }
+  static Results results_of(const JobDirectory& job) { return {job, spec_of(job)}; }
 
   std::string read(const RemoteRequest& request, RemoteReply& reply) const {
     const JobDirectory job = directory(request);
     const fs::path name = request.files.at(0).path;
     if (name.empty() || !stays_inside(name))
       throw Error(Fault::Usage, "that is no file of the job");
-    const fs::path top = *name.begin();
-    const fs::path folder = top == "checkpoints" ? checkpoints_of(job)
-                            : top == "work"      ? fs::path(spec_of(job).working_dir)
-                                                 : job.path() / top;
-    const fs::path path = folder / name.lexically_relative(top);
-    if (struct stat about{}; stat(path.c_str(), &about) == 0)
-      reply.files.push_back({.path = name, .size = about.st_size, .changed = about.st_mtim.tv_sec});
+    const bool is_log = *name.begin() == "launches";
+    const fs::path path = is_log ? job.path() / name : results_of(job).path_of(name).value_or("");
+    if (const auto file = describe_result(path, name)) reply.files.push_back(*file);
     return read_file_at(path, request.offset, 8 * kRemotePiece);
   }
 

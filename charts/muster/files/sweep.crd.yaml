@@ -299,7 +299,7 @@ spec:
                     copyLimit:
                       type: string
                       pattern: "^[0-9.]+ ?[KMGT]i?B?$"
-                      description: "A `workingDir` that is larger is not copied or shipped. By default 256Mi."
+                      description: "The most code that is copied or shipped, by default 256Mi. If set, also the most ignored data that a snapshot copies."
                     configFile:
                       description: "For a script that reads its settings from a file."
                       type: object
@@ -318,7 +318,7 @@ spec:
                       description: "Run once on each node, in a login bash. The ranks get the environment that it leaves."
                     checkpointDir:
                       type: string
-                      description: "Created, and named in MUSTER_CHECKPOINT_DIR. By default, in the job's directory."
+                      description: "Created, and named in MUSTER_CHECKPOINT_DIR. It may use `${job.id}`, params and variables. By default, in the job's directory."
                     timeLimit:
                       type: string
                       pattern: "^(0|([0-9.]+ ?(ms|s|m|h|d) ?)+|([0-9]+-)?[0-9]+:[0-9]+:[0-9]+)$"
@@ -372,6 +372,7 @@ spec:
                                     - NoObjective
                                     - HardwareFault
                                     - Unobserved
+                                    - UnreadableMetric
                                 description: "Reasons of the verdict."
                               onExitCodes:
                                 type: array
@@ -485,6 +486,22 @@ spec:
                             diverged:
                               type: boolean
                               description: "Whether a report was NaN or infinite."
+                            unreadable:
+                              type: string
+                              description: "The first report that was not one number. `value` is then in doubt."
+                            point:
+                              description: "Of the last report. After a restart, none up to it counts again."
+                              type: object
+                              properties:
+                                epoch:
+                                  type: number
+                                  description: "If the script gave one."
+                                step:
+                                  type: number
+                                  description: "If the script gave one."
+                            mayRepeat:
+                              type: integer
+                              description: "How many of `reports` may have been counted twice."
                     slurm:
                       description: "For the `slurm` backend."
                       type: object
@@ -597,6 +614,25 @@ spec:
                           description: "A pod's `metadata` and `spec`, merged into each of the job's. Its container is `worker`."
                           x-kubernetes-preserve-unknown-fields: true
                           type: object
+                        storage:
+                          description: "By default a new claim of the cluster's default StorageClass."
+                          type: object
+                          properties:
+                            size:
+                              type: string
+                              description: "Of a new claim. By default 10Gi."
+                            class:
+                              type: string
+                              description: "Its StorageClass. By default the cluster's."
+                            shared:
+                              type: boolean
+                              description: "Whether all nodes share one ReadWriteMany claim, or each has its own. By default they share, unless the class is known to make only disks."
+                            claim:
+                              type: string
+                              description: "An existing claim, in which each job gets a folder."
+                            ephemeral:
+                              type: boolean
+                              description: "Use no volume, and lose checkpoints with the pods."
                     ssh:
                       description: "For the `ssh` backend."
                       type: object
@@ -807,6 +843,7 @@ spec:
                             - NoObjective
                             - HardwareFault
                             - Unobserved
+                            - UnreadableMetric
                           description: "The kind of cause."
                         culprits:
                           type: array
@@ -884,6 +921,45 @@ spec:
                     checkpointsDeleted:
                       type: boolean
                       description: "Whether `keepBest` has deleted it."
+                    saved:
+                      type: array
+                      items:
+                        type: string
+                      description: "The extensions of what it left there, logs aside, if `keepBest` has looked."
+                    scoreSoFar:
+                      description: "Of its last try, while it is tried again."
+                      type: object
+                      properties:
+                        reports:
+                          type: integer
+                          description: "How often it has been reported."
+                        value:
+                          type: number
+                          description: "The best or the last, as `take` says."
+                        atMilestones:
+                          type: array
+                          items:
+                            type: number
+                          description: "The value at each that was reached."
+                        diverged:
+                          type: boolean
+                          description: "Whether a report was NaN or infinite."
+                        unreadable:
+                          type: string
+                          description: "The first report that was not one number. `value` is then in doubt."
+                        point:
+                          description: "Of the last report. After a restart, none up to it counts again."
+                          type: object
+                          properties:
+                            epoch:
+                              type: number
+                              description: "If the script gave one."
+                            step:
+                              type: number
+                              description: "If the script gave one."
+                        mayRepeat:
+                          type: integer
+                          description: "How many of `reports` may have been counted twice."
                   required:
                     - number
                     - id
@@ -917,6 +993,7 @@ spec:
                         - NoObjective
                         - HardwareFault
                         - Unobserved
+                        - UnreadableMetric
                       description: "The kind of cause."
                     culprits:
                       type: array
@@ -1031,6 +1108,7 @@ spec:
                               - NoObjective
                               - HardwareFault
                               - Unobserved
+                              - UnreadableMetric
                             description: "The kind of cause."
                           culprits:
                             type: array
@@ -1108,6 +1186,45 @@ spec:
                       checkpointsDeleted:
                         type: boolean
                         description: "Whether `keepBest` has deleted it."
+                      saved:
+                        type: array
+                        items:
+                          type: string
+                        description: "The extensions of what it left there, logs aside, if `keepBest` has looked."
+                      scoreSoFar:
+                        description: "Of its last try, while it is tried again."
+                        type: object
+                        properties:
+                          reports:
+                            type: integer
+                            description: "How often it has been reported."
+                          value:
+                            type: number
+                            description: "The best or the last, as `take` says."
+                          atMilestones:
+                            type: array
+                            items:
+                              type: number
+                            description: "The value at each that was reached."
+                          diverged:
+                            type: boolean
+                            description: "Whether a report was NaN or infinite."
+                          unreadable:
+                            type: string
+                            description: "The first report that was not one number. `value` is then in doubt."
+                          point:
+                            description: "Of the last report. After a restart, none up to it counts again."
+                            type: object
+                            properties:
+                              epoch:
+                                type: number
+                                description: "If the script gave one."
+                              step:
+                                type: number
+                                description: "If the script gave one."
+                          mayRepeat:
+                            type: integer
+                            description: "How many of `reports` may have been counted twice."
                     required:
                       - number
                       - id

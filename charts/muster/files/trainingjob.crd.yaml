@@ -199,7 +199,7 @@ spec:
                 copyLimit:
                   type: string
                   pattern: "^[0-9.]+ ?[KMGT]i?B?$"
-                  description: "A `workingDir` that is larger is not copied or shipped. By default 256Mi."
+                  description: "The most code that is copied or shipped, by default 256Mi. If set, also the most ignored data that a snapshot copies."
                 configFile:
                   description: "For a script that reads its settings from a file."
                   type: object
@@ -218,7 +218,7 @@ spec:
                   description: "Run once on each node, in a login bash. The ranks get the environment that it leaves."
                 checkpointDir:
                   type: string
-                  description: "Created, and named in MUSTER_CHECKPOINT_DIR. By default, in the job's directory."
+                  description: "Created, and named in MUSTER_CHECKPOINT_DIR. It may use `${job.id}`, params and variables. By default, in the job's directory."
                 timeLimit:
                   type: string
                   pattern: "^(0|([0-9.]+ ?(ms|s|m|h|d) ?)+|([0-9]+-)?[0-9]+:[0-9]+:[0-9]+)$"
@@ -272,6 +272,7 @@ spec:
                                 - NoObjective
                                 - HardwareFault
                                 - Unobserved
+                                - UnreadableMetric
                             description: "Reasons of the verdict."
                           onExitCodes:
                             type: array
@@ -385,6 +386,22 @@ spec:
                         diverged:
                           type: boolean
                           description: "Whether a report was NaN or infinite."
+                        unreadable:
+                          type: string
+                          description: "The first report that was not one number. `value` is then in doubt."
+                        point:
+                          description: "Of the last report. After a restart, none up to it counts again."
+                          type: object
+                          properties:
+                            epoch:
+                              type: number
+                              description: "If the script gave one."
+                            step:
+                              type: number
+                              description: "If the script gave one."
+                        mayRepeat:
+                          type: integer
+                          description: "How many of `reports` may have been counted twice."
                 slurm:
                   description: "For the `slurm` backend."
                   type: object
@@ -497,6 +514,25 @@ spec:
                       description: "A pod's `metadata` and `spec`, merged into each of the job's. Its container is `worker`."
                       x-kubernetes-preserve-unknown-fields: true
                       type: object
+                    storage:
+                      description: "By default a new claim of the cluster's default StorageClass."
+                      type: object
+                      properties:
+                        size:
+                          type: string
+                          description: "Of a new claim. By default 10Gi."
+                        class:
+                          type: string
+                          description: "Its StorageClass. By default the cluster's."
+                        shared:
+                          type: boolean
+                          description: "Whether all nodes share one ReadWriteMany claim, or each has its own. By default they share, unless the class is known to make only disks."
+                        claim:
+                          type: string
+                          description: "An existing claim, in which each job gets a folder."
+                        ephemeral:
+                          type: boolean
+                          description: "Use no volume, and lose checkpoints with the pods."
                 ssh:
                   description: "For the `ssh` backend."
                   type: object
@@ -768,6 +804,16 @@ spec:
                   additionalProperties:
                     type: number
                   description: "The latest from the lowest rank that reports any."
+                notFinite:
+                  type: array
+                  items:
+                    type: string
+                  description: "Metrics whose latest value is NaN or infinite. They are not in `metrics`."
+                unreadable:
+                  type: object
+                  additionalProperties:
+                    type: string
+                  description: "Metrics whose latest value was not one number, with what was printed. They are not in `metrics`."
                 score:
                   description: "Where it stands on `metrics.objective`."
                   type: object
@@ -786,6 +832,22 @@ spec:
                     diverged:
                       type: boolean
                       description: "Whether a report was NaN or infinite."
+                    unreadable:
+                      type: string
+                      description: "The first report that was not one number. `value` is then in doubt."
+                    point:
+                      description: "Of the last report. After a restart, none up to it counts again."
+                      type: object
+                      properties:
+                        epoch:
+                          type: number
+                          description: "If the script gave one."
+                        step:
+                          type: number
+                          description: "If the script gave one."
+                    mayRepeat:
+                      type: integer
+                      description: "How many of `reports` may have been counted twice."
                 history:
                   type: array
                   items:
@@ -889,6 +951,7 @@ spec:
                         - NoObjective
                         - HardwareFault
                         - Unobserved
+                        - UnreadableMetric
                       description: "The kind of cause."
                     culprits:
                       type: array
@@ -963,6 +1026,7 @@ spec:
                           - NoObjective
                           - HardwareFault
                           - Unobserved
+                          - UnreadableMetric
                         description: "The kind of cause."
                       culprits:
                         type: array
@@ -1078,6 +1142,7 @@ spec:
                               - NoObjective
                               - HardwareFault
                               - Unobserved
+                              - UnreadableMetric
                             description: "The kind of cause."
                           culprits:
                             type: array

@@ -18,6 +18,10 @@
 - apiGroups: [""]
   resources: [services, secrets]
   verbs: [create]
+# It may not delete them, for they hold the models.
+- apiGroups: [""]
+  resources: [persistentvolumeclaims]
+  verbs: [create, get]
 - apiGroups: [""]
   resources: [events]
   verbs: [create, list]
@@ -41,6 +45,12 @@
   verbs: [get]
 {{- end }}
 
+{{- define "muster.storageRules" }}
+- apiGroups: [storage.k8s.io]
+  resources: [storageclasses]
+  verbs: [list]
+{{- end }}
+
 {{- define "muster.reviewRules" }}
 - apiGroups: [authentication.k8s.io]
   resources: [tokenreviews]
@@ -60,6 +70,10 @@ metadata:
 {{ include "muster.grant" (dict "root" . "purpose" "jobs" "namespace" .Values.watchNamespace "rules" (include "muster.jobRules" .)) }}
 ---
 {{ include "muster.grant" (dict "root" . "purpose" "own" "namespace" .Release.Namespace "rules" (include "muster.ownRules" .)) }}
+{{- if ne .Values.rbac.listStorageClasses false }}
+---
+{{ include "muster.grant" (dict "root" . "purpose" "storage" "rules" (include "muster.storageRules" .)) }}
+{{- end }}
 {{- if .Values.rbac.reviewCallers }}
 ---
 {{ include "muster.grant" (dict "root" . "purpose" "reviews" "rules" (include "muster.reviewRules" .)) }}

@@ -174,7 +174,8 @@ def test_gradients_are_those_of_one_process_on_the_joined_batch(ranks: Ranks):
         # A gradient that no rank has must be undefined, or weight decay would move its parameter.
         assert own.keys() == wanted.keys()
         assert [name for name in own if not same_bits(own[name], results[0][name])] == []
-    torch.testing.assert_close(results[0], wanted, rtol=0, atol=1e-6)
+    # Above 1, the order of a sum alone moves a float32 by more than 1e-6 on some processors.
+    torch.testing.assert_close(results[0], wanted, rtol=1e-6, atol=1e-6)
     # Fused optimizers read a gradient in its parameter's order.
     for name in ("filters", "gradient 2 of filters"):
         assert results[0][f"channels_last/{name}"].is_contiguous(memory_format=torch.channels_last)

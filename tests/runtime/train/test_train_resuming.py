@@ -180,6 +180,48 @@ def test_a_checkpoint_of_another_run_is_refused(trainer: Trainer):
     assert bytes_of(checkpoint) == before
 
 
+def test_a_run_of_another_recipe_goes_on_only_when_told_to(trainer: Trainer):
+    trainer.run(1)
+    [checkpoint] = trainer.saved()
+    fix = "; use another checkpoint folder, or set MUSTER_RESUME_CHANGED=1 to go on from this one"
+    for options, cause in [
+        ("--lr 1e-7", "its lr is 0.001, but this run's is 1e-07"),
+        ("--epochs 3 --weight-decay 0", "its weightDecay is 0.01, but this run's is 0"),
+        ("--schedule cosine", "its schedule is constant, but this run's is cosine"),
+        ("--epochs 1", "it is past this run's last step, 2"),
+    ]:
+        assert trainer.refusal(1, options) == f"{checkpoint}: {cause}{fix}"
+    [told] = trainer.run(1, "--epochs 3 --lr 0.0001", MUSTER_RESUME_CHANGED=1)
+    assert f"resuming from {checkpoint}\n" in told.out
+    assert trainer.saved_steps() == [4, 6]
+
+
+def test_a_run_does_not_save_among_the_checkpoints_of_one_that_started_later(trainer: Trainer):
+    trainer.run(1, "--lr 0.002")
+    [theirs] = trainer.saved()
+    trainer.start_afresh()
+    options = "--epochs 1000000 --checkpoint-every 0"
+    running = trainer.start(0, 1, options)
+    running.wait_for_text("epoch 1/")
+    theirs = theirs.rename(trainer.checkpoints / theirs.name)
+    running.process.terminate()
+    assert "its lr is 0.002, but this run's is 0.001" in running.finish(1).err
+    assert trainer.saved() == [theirs]
+
+
+def test_a_checkpoint_that_does_not_name_its_recipe_is_resumed(trainer: Trainer):
+    def text_of(document: dict) -> str:
+        return json.dumps(document, indent=2, sort_keys=True) + "\n"
+
+    trainer.run(1)
+    file = trainer.saved()[0] / "checkpoint.json"
+    manifest = json.loads(file.read_text())
+    del manifest["crc32"]
+    manifest["values"] = {"epochLossSum": 1.5, "epochSamples": 97.0}
+    file.write_text(text_of(manifest | {"crc32": zlib.crc32(text_of(manifest).encode())}))
+    assert "resuming from" in trainer.run(1, "--epochs 3")[0].out
+
+
 def test_a_folder_that_cannot_be_written_fails_all_ranks_before_they_train(trainer: Trainer):
     folder = trainer.muster.write("a file", "") / "checkpoints"
     assert trainer.refusal(2, "--epochs 1000000 --checkpoint-every 0 --checkpoint-dir", folder) == (

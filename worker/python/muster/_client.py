@@ -48,8 +48,10 @@ class Job:
 
     @property
     def checkpoint_dir(self) -> Path:
-        given = self.document["spec"].get("checkpointDir")
-        return Path(given or Path(self.document["status"]["dir"], "checkpoints"))
+        own = Path(self.document["status"]["dir"], "checkpoints")
+        if own.is_symlink():  # to a `checkpointDir` that has references
+            return Path(os.readlink(own))
+        return Path(self.document["spec"].get("checkpointDir") or own)
 
     def history(self, metric: str) -> list[float]:
         """Each finite value that rank 0 has reported, oldest first."""

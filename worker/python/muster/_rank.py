@@ -37,7 +37,12 @@ def _rank() -> int:
     return node * size + local
 
 
-def send(numbers: Mapping[str, float], step: int | None, source: str) -> None:
+def send(
+    numbers: Mapping[str, float],
+    step: int | None,
+    source: str,
+    point: Mapping[str, int] | None = None,
+) -> None:
     """A connection for each report, so that forks, threads and restarts need no care."""
     address = os.environ.get("MUSTER_AGENT")
     if not address:
@@ -47,6 +52,7 @@ def send(numbers: Mapping[str, float], step: int | None, source: str) -> None:
         "rank": _rank(),
         "step": step,
         "source": source,
+        "point": point,
         "metrics": {name: value for name, value in numbers.items() if math.isfinite(value)},
         "notFinite": [name for name, value in numbers.items() if not math.isfinite(value)],
     }

@@ -28,11 +28,21 @@ def _key_of(error: BaseException) -> Key:
     return id(error), type(error), trail[-1][1] if trail else 0
 
 
+def _start_of(text: str, length: int) -> str:
+    """Cut between words, since the agent knows a secret only when it is whole."""
+    if len(text) <= length:
+        return text
+    start = text[: length + 1]
+    kept = start if start[-1].isspace() else start[: -len(start.split()[-1])]
+    return kept.rstrip() or start
+
+
 def _text_of(error: BaseException) -> str:
     lines = traceback.format_exception_only(type(error), error)
     text = (lines[-1] if isinstance(error, SyntaxError) else "".join(lines)).strip()
-    half = LONGEST_TEXT // 2
-    text = text if len(text) <= LONGEST_TEXT else f"{text[:half]}\n{text[-half:]}"
+    if len(text) > LONGEST_TEXT:
+        half = LONGEST_TEXT // 2
+        text = f"{_start_of(text, half)}\n{_start_of(text[::-1], half)[::-1]}"
     return text.encode(errors="replace").decode()
 
 
@@ -70,7 +80,7 @@ class Endings:
         is_of_device = any(word in text for word in _DEVICE_WORDS)
         return {
             "text": text,
-            "then": "" if first is last else _text_of(last)[:500],
+            "then": "" if first is last else _start_of(_text_of(last), 500),
             "stack": stack_json(trail_of_traceback(first.__traceback__)),
             "fatal": is_fatal,
             "device": _device_asked_in(first) if is_fatal and is_of_device else "",

@@ -37,6 +37,7 @@ def watch_logged_metrics(module: Any) -> None:
             if value.numel() == 1 and own & {name, re.sub(_SUFFIXES, "", name)}
         }
         if numbers and not trainer.sanity_checking:
-            send(numbers, None, "Lightning")
+            point = {"epoch": trainer.current_epoch, "step": trainer.global_step}
+            send(numbers, None, "Lightning", point)
 
     watch(module._LoggerConnector, "on_epoch_end", "Lightning's metrics", lambda _: True, report)

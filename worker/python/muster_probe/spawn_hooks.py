@@ -7,6 +7,7 @@ import sys
 from typing import Any
 
 from .focus import lines_of
+from .own_output import separate_output
 from .probe import Probe
 from .safety import Invocation, watch
 
@@ -27,6 +28,7 @@ def watch_spawning(probe: Probe, module: Any) -> None:
     def on_spawned(invocation: Invocation) -> None:
         local_rank = int(invocation.args[1])
         probe.identity = {**probe.identity, "toldRank": None, "toldLocalRank": local_rank}
+        separate_output(local_rank)
         probe.is_dispensable = _DISPENSABLE in os.environ
         probe.wake()
 

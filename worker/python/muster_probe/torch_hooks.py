@@ -9,6 +9,7 @@ from .call_wrappers import wrap_calls
 from .graph_hooks import watch_graphs
 from .groups import has_hooks
 from .import_hook import ImportHook, Patch
+from .launcher_hooks import watch_accelerate, watch_accelerate_launch, watch_deepspeed_launch
 from .lightning_hooks import CONNECTORS, watch_logged_metrics
 from .probe import Probe
 from .safety import guarded, own_code
@@ -52,6 +53,9 @@ def watch_torch(probe: Probe) -> None:
         "torch.serialization": lambda it: guarded("checkpoints")(watch_saves)(probe, it),
         "safetensors.torch": lambda it: guarded("checkpoints")(watch_saves)(probe, it),
         "torch._dynamo.eval_frame": on_dynamo,
+        "accelerate.state": guarded("accelerate")(watch_accelerate),
+        "accelerate.commands.launch": guarded("accelerate launch")(watch_accelerate_launch),
+        "deepspeed.launcher.runner": guarded("deepspeed")(watch_deepspeed_launch),
         **dict.fromkeys(CONNECTORS, guarded("Lightning's metrics")(watch_logged_metrics)),
     }
     sys.meta_path.insert(0, ImportHook(patches, on_any_import))

@@ -163,6 +163,14 @@ std::optional<StoredCheckpoint> CheckpointFolder::read_newest(std::ostream& note
                   "restore one, or empty the checkpoint folder to start again");
 }
 
+std::optional<std::pair<fs::path, Manifest>> CheckpointFolder::peek() const {
+  for (const Entry& entry : list(folder_)) {
+    if (auto manifest = parse_manifest(read_if_there(entry.path / kManifestFile).value_or("")))
+      return {{entry.path, std::move(*manifest)}};
+  }
+  return std::nullopt;
+}
+
 void CheckpointFolder::write(Manifest manifest, const Arrays& model, const Arrays& state,
                              int keep) const {
   const std::int64_t step = manifest.position.step;

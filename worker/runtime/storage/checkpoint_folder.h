@@ -34,6 +34,9 @@ class CheckpointFolder {
   // Nothing means that there are none at all: it is an error if all are damaged.
   [[nodiscard]] std::optional<StoredCheckpoint> read_newest(std::ostream& notes) const;
 
+  // The place and the manifest of the newest whose manifest is whole. It changes nothing.
+  [[nodiscard]] std::optional<std::pair<std::filesystem::path, Manifest>> peek() const;
+
   // Fills in the manifest's digests. Afterwards only the newest `keep` are left.
   void write(Manifest manifest, const Arrays& model, const Arrays& state, int keep) const;
 

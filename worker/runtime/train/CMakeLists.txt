@@ -1,5 +1,5 @@
 add_library(muster-train-core STATIC
-  dataset.cpp fit.cpp idx.cpp options.cpp passes.cpp progress.cpp settings.cpp)
+  dataset.cpp fit.cpp idx.cpp options.cpp passes.cpp progress.cpp recipe.cpp settings.cpp)
 target_link_libraries(muster-train-core PUBLIC muster-ddp-core PRIVATE ZLIB::ZLIB)
 
 if(NOT TARGET muster-libtorch)

@@ -22,7 +22,6 @@ namespace {
 constexpr double kBeta1 = 0.9;
 constexpr double kBeta2 = 0.999;
 constexpr double kEpsilon = 1e-8;
-constexpr double kAdamWDecay = 0.01;
 
 // Fused kernels walk a parameter and its gradient through memory side by side.
 at::Tensor take_gradient(const at::Tensor& parameter) {
@@ -75,12 +74,12 @@ void Optimizer::step(double learning_rate) {
   if (options_.optimizer == OptimizerKind::AdamW) {
     at::_foreach_add_(steps, 1);
     at::_fused_adamw_(parameters, gradients, momenta, variances, {}, steps, learning_rate, kBeta1,
-                      kBeta2, options_.weight_decay.value_or(kAdamWDecay), kEpsilon,
+                      kBeta2, options_.decay(), kEpsilon,
                       /*amsgrad=*/false, /*maximize=*/false);
   } else {
     // With no dampening, momentum that starts at 0 needs no first step of its own.
-    at::_fused_sgd_(parameters, gradients, momenta, options_.weight_decay.value_or(0),
-                    options_.momentum, learning_rate, /*dampening=*/0, /*nesterov=*/false,
+    at::_fused_sgd_(parameters, gradients, momenta, options_.decay(), options_.momentum,
+                    learning_rate, /*dampening=*/0, /*nesterov=*/false,
                     /*maximize=*/false, /*is_first_step=*/false);
   }
 }

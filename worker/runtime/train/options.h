@@ -37,6 +37,9 @@ struct Options {
   bool help = false;
 
   [[nodiscard]] bool has_builtin_model() const { return model == "mlp" || model == "cnn"; }
+  [[nodiscard]] double decay() const {
+    return weight_decay.value_or(optimizer == OptimizerKind::AdamW ? 0.01 : 0);
+  }
   // Per rank.
   [[nodiscard]] int samples_per_step() const { return batch_size * accumulate; }
 };

@@ -19,6 +19,7 @@
 #include <vector>
 
 #include "muster/ddp.h"
+#include "storage/checkpoint_folder.h"
 #include "train/complain.h"
 #include "train/feeder.h"
 #include "train/models.h"
@@ -26,6 +27,7 @@
 #include "train/optimizer.h"
 #include "train/passes.h"
 #include "train/progress.h"
+#include "train/recipe.h"
 #include "train/schedule.h"
 #include "train/settings.h"
 
@@ -57,6 +59,7 @@ class Trainer {
       : job_(job),
         options_(options),
         dataset_(dataset),
+        resumable_(resumable),
         standardizer_(fit_standardizer(dataset.train.inputs)),
         model_(seeded_model(job, options)),
         replicas_(job, *model_),
@@ -79,6 +82,7 @@ class Trainer {
     // From here on, SIGTERM waits for a checkpoint.
     static_cast<void>(job_.was_told_to_stop());
     job_.mark("resuming from a checkpoint");
+    refuse_folder_of_another_run();
     progress_ = Progress(checkpoints_.resume());
     if (position().step >= last_step_) say("no steps are left to train");
     // Checkpoints come before their epoch's evaluation, so a resumed run never misses one.
@@ -184,9 +188,35 @@ class Trainer {
     return sum_over_ranks<1>({score.item<double>()}).front() / values;
   }
 
+  [[nodiscard]] std::filesystem::path folder() const {
+    return options_.checkpoint_dir.value_or(job_.checkpoint_dir());
+  }
+
+  // Not before it is needed, so that a new run's first step does not wait for it.
+  const Recipe& recipe() {
+    if (recipe_.empty()) recipe_ = recipe_of(options_, dataset_);
+    return recipe_;
+  }
+
+  void refuse_folder_of_another_run() {
+    std::string refusal;
+    try {
+      const bool looks = job_.rank() == 0 && !folder().empty();
+      if (const auto newest = looks ? CheckpointFolder(folder()).peek() : std::nullopt)
+        refusal = why_not_ours(newest->first, newest->second, {resumable_, recipe(), last_step_});
+    } catch (const std::exception& error) {
+      refusal = error.what();
+    }
+    job_.broadcast(refusal);
+    if (!refusal.empty()) throw CheckpointError(refusal);
+  }
+
   void save_checkpoint() {
     job_.mark("a checkpoint");
+    refuse_folder_of_another_run();  // It may have started since this one did.
     Position saved = position();
+    for (const auto& [name, value] : job_.rank() == 0 && !folder().empty() ? recipe() : Recipe())
+      saved.values[name] = value;
     // Whoever uses the weights must treat pixels as training did.
     if (standardizer_) {
       saved.values["pixelMean"] = standardizer_->mean;
@@ -226,6 +256,8 @@ class Trainer {
   Job& job_;
   const Options& options_;
   const Dataset& dataset_;
+  Settings resumable_;
+  Recipe recipe_;
   std::optional<Standardizer> standardizer_;
   std::unique_ptr<Model> model_;
   DataParallel replicas_;

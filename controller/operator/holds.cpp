@@ -1,0 +1,50 @@
+#include "controller/operator/holds.h"
+
+#include <algorithm>
+
+#include "backends/kubernetes/sweep_resource.h"
+
+namespace muster {
+
+void hold(Value& object) {
+  Value& finalizers = object["metadata"]["finalizers"];
+  finalizers.kind = Value::Kind::List;
+  finalizers.items.emplace_back(kHoldFinalizer);
+}
+
+void release(KubernetesApi& api, const std::string& path) {
+  for (int tries_left = 3;; --tries_left) {
+    const auto object = api.get(path);
+    if (!object || !is_held(*object)) return;
+    // The whole list is replaced, and the version keeps what others add meanwhile.
+    Value change;
+    change["metadata"]["resourceVersion"] = object->get("metadata").get("resourceVersion");
+    Value& finalizers = change["metadata"]["finalizers"] =
+        object->get("metadata").get("finalizers");
+    std::erase_if(finalizers.items, [](const Value& it) { return it.text == kHoldFinalizer; });
+    try {
+      return api.patch(path, change);
+    } catch (const ApiError& error) {
+      if (error.fault() != Fault::Conflict || tries_left == 0) throw;
+    }
+  }
+}
+
+void confirm_version(KubernetesApi& api, const std::string& path, const std::string& version) {
+  const auto object = api.get(path);
+  if (!object || object->get("metadata").get("resourceVersion").text != version)
+    throw Error(Fault::Conflict, path + " has changed");
+}
+
+bool is_awaited_by_its_sweep(KubernetesApi& api, const JobResource& job) {
+  const auto found =
+      job.sweep.empty() ? std::nullopt : api.get(kSweeps.path(job.name_space(), job.sweep));
+  if (!found) return false;
+  const SweepResource sweep = SweepResource::from(*found);
+  return !sweep.being_deleted && !is_final(sweep.status().phase) &&
+         std::ranges::any_of(sweep.status().trials, [&](const Trial& trial) {
+           return trial.id == job.name() && !trial.has_ended();
+         });
+}
+
+}  // namespace muster

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deque>
+
+#include "common/redactor.h"
+#include "jobspec/metric_text.h"
+#include "jobspec/spec.h"
+
+namespace muster {
+
+// A line of output that holds metrics.
+struct PrintedReport {
+  int rank = 0;
+  std::map<std::string, Reading> readings = {};
+  TrainingPoint point = {};
+  bool has_own_point = false;  // or else `point` is from the lines before it
+  std::string wording = {};    // its letters
+  int speakers = 1;            // how many ranks may each print it, with nothing to tell them apart
+  bool is_copy = false;        // of what another of those has just printed
+  Instant time = {};
+};
+
+// Finds metrics in the output of the first node's command. Under `launch: node` its ranks share
+// stream 0, unless their probes take streams of their own.
+class OutputMetrics {
+ public:
+  OutputMetrics(const JobSpec& spec, const Redactor& redactor);
+
+  void expect_own_streams() { ranks_ = 1; }
+  std::vector<PrintedReport> read(int rank, std::string_view piece, Instant time);
+  // The last lines, if they have no end.
+  std::vector<PrintedReport> finish(Instant time);
+
+  [[nodiscard]] bool has_pattern(const std::string& name) const { return patterns_.contains(name); }
+
+ private:
+  struct Stream {
+    std::string unfinished;
+    TrainingPoint point;
+  };
+  struct Recent {
+    std::string values;
+    Instant time;
+    int copies = 1;
+  };
+  [[nodiscard]] std::map<std::string, Reading> readings_in(std::string_view line) const;
+  void read_line(int rank, std::string_view line, Instant time, std::vector<PrintedReport>& found);
+  bool is_copy(const PrintedReport& report);
+
+  const Redactor& redactor_;
+  bool reads_assignments_, follows_point_;
+  int ranks_;  // that share stream 0
+  std::map<std::string, MetricPattern> patterns_;
+  Words variables_;  // of the job: one that is echoed is no metric
+  std::map<int, Stream> streams_;
+  std::deque<Recent> recent_;
+};
+
+}  // namespace muster

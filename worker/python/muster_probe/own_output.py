@@ -1,0 +1,40 @@
+"""Gives a launcher's rank a pipe of its own, so that its prints are not taken for rank 0's."""
+
+from __future__ import annotations
+
+import array
+import os
+import socket
+
+from .safety import guarded
+
+
+def _is_shared(descriptor: int) -> bool:
+    try:
+        return str(os.fstat(descriptor).st_ino) == os.environ.get("MUSTER_PROBE_OUTPUT")
+    except OSError:
+        return False
+
+
+@guarded("metrics")
+def separate_output(local_rank: int | None) -> None:
+    """The agent writes it to the same log. Output that was redirected stays where it is.
+
+    Rank 0 keeps the launcher's pipe, and only lets the agent know that it will have it to itself.
+    """
+    if local_rank is None or not _is_shared(1):
+        return
+    address = os.environ["MUSTER_AGENT"]
+    read_end, write_end = os.pipe()
+    try:
+        with socket.socket(socket.AF_UNIX, socket.SOCK_STREAM) as agent:
+            agent.settimeout(5)
+            agent.connect("\0" + address[1:] if address.startswith("@") else address)
+            rights = (socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [read_end]))
+            agent.sendmsg([b"%d\n" % local_rank], [rights], socket.MSG_NOSIGNAL)
+            if agent.recv(1) and local_rank > 0:
+                for descriptor in filter(_is_shared, (1, 2)):
+                    os.dup2(write_end, descriptor)
+    finally:
+        os.close(read_end)
+        os.close(write_end)
