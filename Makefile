@@ -31,13 +31,13 @@ KIT := $(BUILD)-gpu-kit
 HAS_KIT := $(wildcard $(KIT))
 # A machine that is given a kit has no .venv.
 GPU_PYTHON := $(if $(HAS_KIT),$(or $(wildcard $(TORCH_PYTHON)),python3),$(TORCH_PYTHON))
-EMULATOR := CUDA_VISIBLE_DEVICES=$${CUDA_VISIBLE_DEVICES-0} tests/emulated-gpu/run '$(GPU_PYTHON)'
+EMULATOR := CUDA_VISIBLE_DEVICES=$${CUDA_VISIBLE_DEVICES-0} tests/support/emulated-gpu/run '$(GPU_PYTHON)'
 # With no Python, the runtime is built as far as it needs no LibTorch.
 SANITIZED_OPTIONS := -DMUSTER_RUNTIME=$(RUNTIME) -DMUSTER_PYTHON=false -DMUSTER_TESTS=on
 FUZZ_OPTIONS := -DMUSTER_RUNTIME=$(RUNTIME) -DMUSTER_PYTHON=false -DMUSTER_TESTS=off -DMUSTER_FUZZ=on
 MUSTER := '$(BUILD)/bin/muster'
 export MUSTER_BIN := $(if $(filter /%,$(BUILD)),,$(CURDIR)/)$(BUILD)/bin
-# tests/harness/kubernetes.py looks in the same place.
+# tests/support/harness/kubernetes.py looks in the same place.
 PROGRAMS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/muster/programs
 export CONDA_EXE ?= $(realpath $(PROGRAMS)/conda/bin/conda)
 PYTEST := .venv/bin/python -m pytest tests -n $(TEST_WORKERS) --dist loadgroup

@@ -1,6 +1,6 @@
 #include "backends/backend.h"
 
-#include "common/process.h"
+#include "common/os/process.h"
 
 namespace muster {
 

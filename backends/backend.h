@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "jobspec/job_directory.h"
-#include "jobspec/rank_plan.h"
+#include "jobspec/plan/rank_plan.h"
+#include "store/job_directory.h"
 
 namespace muster {
 
@@ -18,8 +18,8 @@ struct Foreground {
 };
 
 // A trial's part of its sweep's allocation.
-struct Seat {
-  Words hosts;
+struct Slot {
+  Strings hosts;
   int first_gpu = 0;  // among the allocation's on each of them
 };
 
@@ -29,7 +29,7 @@ struct Submission {
   Environment environment;  // the ranks' to inherit
   std::optional<Foreground> foreground;
   int lock = -1;  // while any process holds it, the job counts as being submitted
-  std::optional<Seat> seat = {};
+  std::optional<Slot> slot = {};
   std::function<bool()> is_unwanted = {};  // asked during a submission that takes long
 };
 
@@ -37,16 +37,16 @@ struct Observation {
   // A scheduler that does not answer gives Unknown, never Gone.
   enum class State { Unknown, Queued, Active, Suspended, Gone };
   State state = State::Unknown;
-  std::string message = {};           // why it waits, or is Unknown
-  std::optional<Ending> ending = {};  // if it is Gone, and the backend knows why
+  std::string message = {};             // why it waits, or is Unknown
+  std::optional<Outcome> outcome = {};  // if it is Gone, and the backend knows why
 };
 
 struct Pulled {
   int files = 0;
   int fetched = 0;  // the others were here already
   std::int64_t bytes = 0;
-  Words left_out = {};   // each with the reason
-  Words set_aside = {};  // the new names of what was in the way
+  Strings left_out = {};   // each with the reason
+  Strings set_aside = {};  // the new names of what was in the way
 };
 
 class Backend {
@@ -63,9 +63,9 @@ class Backend {
   [[nodiscard]] virtual std::string render(const LaunchPlan& plan) const = 0;
   // Throws if the place where the job is to run cannot be used, before the job exists.
   virtual void reach(const JobSpec& /*spec*/) {}
-  // If it throws, nothing was started; but after Fault::Unavailable, something may yet start.
-  virtual Receipt submit(const Submission& submission) = 0;
-  // A job has no receipt if its submitter died, and may have been started even so.
+  // If it throws, nothing was started; but after ErrorKind::Unavailable, something may yet start.
+  virtual JobHandle submit(const Submission& submission) = 0;
+  // A job has no handle if its submitter died, and may have been started even so.
   virtual Observation observe(const JobDirectory& directory, const JobRecord& job) = 0;
   // Called once the request to stop is in the directory, which is all that a leader needs.
   virtual void cancel(const JobDirectory& /*directory*/, const JobRecord& /*job*/) {}

@@ -3,7 +3,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 add_custom_target(bench-programs)
 
 add_executable(simulate-agents EXCLUDE_FROM_ALL simulate_agents.cpp)
-target_link_libraries(simulate-agents PRIVATE muster_node)
+target_link_libraries(simulate-agents PRIVATE muster_backends)
 add_dependencies(bench-programs simulate-agents)
 
 if(TARGET muster::ddp)

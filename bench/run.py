@@ -54,7 +54,7 @@ def main() -> int:
     if not muster.exists():
         parser.error(f"{muster} does not exist; run `make bench`")
 
-    sys.path.append(str(ROOT / "tests"))  # for the clusters of its harness
+    sys.path.append(str(ROOT / "tests/support"))  # for the clusters of its harness
     comparisons: list[Comparison] = []
     for name in chosen:
         print(f"Running {name}", file=sys.stderr)

@@ -16,13 +16,13 @@ namespace {
 constexpr Duration kBeat = 1s;  // as the probe has it
 
 struct Cast {
-  Sighting culprit, victim;
+  ProcessSnapshot culprit, victim;
 };
 
 Cast read_cast(const fs::path& evidence) {
   const auto recorded = from_json<AttemptEvidence>(read_file(evidence).value_or(""));
   Cast cast;
-  for (const Sighting& seen : recorded.nodes.at(0).sightings)
+  for (const ProcessSnapshot& seen : recorded.nodes.at(0).snapshots)
     (seen.slot == 0 ? cast.culprit : cast.victim) = seen;
   return cast;
 }
@@ -40,13 +40,13 @@ class SimulatedAgent {
     link_.report(report_, true);
     for (;;) {
       Poller poller;
-      poller.watch(link_.orders().fd(), [] {});
+      poller.watch(link_.desired().fd(), [] {});
       poller.wait_until(next_beat_);
       if (now() >= next_beat_) beat();
-      for (const Orders& orders : link_.orders().take()) {
-        if (orders.want == Want::Leave) return;
-        if (orders.want == Want::Run) start_ranks(orders.attempt);
-        if (orders.want == Want::Stop) stop_ranks();
+      for (const DesiredState& desired : link_.desired().take()) {
+        if (desired.want == Want::Leave) return;
+        if (desired.want == Want::Run) start_ranks(desired.attempt);
+        if (desired.want == Want::Stop) stop_ranks();
       }
     }
   }
@@ -58,7 +58,7 @@ class SimulatedAgent {
     next_beat_ = now() + kBeat;
     for (int local = 0; local < spec.ranks_per_node; ++local) {
       const int rank = node_ * spec.ranks_per_node + local;
-      Sighting seen = rank == spec.world_size() - 1 ? cast_.culprit : cast_.victim;
+      ProcessSnapshot seen = rank == spec.world_size() - 1 ? cast_.culprit : cast_.victim;
       seen.slot = rank;
       seen.told_rank = rank;
       seen.told_local_rank = local;
@@ -70,14 +70,14 @@ class SimulatedAgent {
                        .port = attempt.master.port};
       report_.processes.push_back({.rank = rank, .pid = seen.pid});
       report_.progress.push_back({.rank = rank, .step = seen.steps});
-      report_.sightings.push_back(std::move(seen));
+      report_.snapshots.push_back(std::move(seen));
     }
     link_.report(report_, true);
   }
 
   // A proof stands only once its witnesses have spoken again, as probes that stand still do.
   void beat() {
-    for (Sighting& seen : report_.sightings) ++seen.beat;
+    for (ProcessSnapshot& seen : report_.snapshots) ++seen.beat;
     link_.report(report_, false);
     next_beat_ = now() + kBeat;
   }

@@ -1,7 +1,7 @@
 #include "cli/job_service.h"
-#include "controller/metric_reader.h"
-#include "controller/private_home.h"
 #include "controller/sweeps/sweeps.h"
+#include "store/metric_reader.h"
+#include "store/private_home.h"
 
 namespace muster {
 namespace {
@@ -28,7 +28,7 @@ class DirectService : public JobService {
       try {
         jobs.push_back(controller_.get(id));
       } catch (const Error& error) {
-        if (error.fault() != Fault::NotFound) print_error("muster: " + explain(error) + "\n");
+        if (error.kind() != ErrorKind::NotFound) print_error("muster: " + explain(error) + "\n");
       } catch (const std::exception& error) {
         print_error(formatted("muster: cannot read {}: {}\n", id, error.what()));
       }

@@ -11,7 +11,8 @@ std::string_view embedded_file(std::string_view name) {
 #include "cli_files.inc"
   };
   const auto found = files.find(name);
-  if (found == files.end()) throw Error(Fault::NotFound, std::string(name) + " is not built in");
+  if (found == files.end())
+    throw Error(ErrorKind::NotFound, std::string(name) + " is not built in");
   return found->second;
 }
 

@@ -1,13 +1,13 @@
 #include <set>
 
 #include "backends/ssh/ssh_backend.h"
-#include "cli/subject.h"
-#include "cli/views.h"
+#include "cli/output/views.h"
+#include "cli/watch_target.h"
 
 namespace muster {
 namespace {
 
-class FollowedJob : public Subject {
+class FollowedJob : public WatchTarget {
  public:
   FollowedJob(JobService& service, TrainingJob job) : service_(service), job_(std::move(job)) {}
 
@@ -97,7 +97,7 @@ class FollowedJob : public Subject {
 
 }  // namespace
 
-std::unique_ptr<Subject> follow(JobService& service, TrainingJob job) {
+std::unique_ptr<WatchTarget> follow(JobService& service, TrainingJob job) {
   return std::make_unique<FollowedJob>(service, std::move(job));
 }
 

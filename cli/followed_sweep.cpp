@@ -1,5 +1,5 @@
-#include "cli/subject.h"
-#include "cli/sweep_views.h"
+#include "cli/output/sweep_views.h"
+#include "cli/watch_target.h"
 
 namespace muster {
 namespace {
@@ -7,7 +7,7 @@ namespace {
 // With no trial ended in between.
 constexpr int kMostResumptions = 3;
 
-class FollowedSweep : public Subject {
+class FollowedSweep : public WatchTarget {
  public:
   FollowedSweep(JobService& service, Sweep sweep) : service_(service), sweep_(std::move(sweep)) {}
 
@@ -47,7 +47,7 @@ class FollowedSweep : public Subject {
     resumptions_ =
         std::exchange(resumed_at_, status().ended) == status().ended ? resumptions_ + 1 : 1;
     if (resumptions_ > kMostResumptions) {
-      throw Error(Fault::System, formatted("{} does not stay resumed. {}", id(), message()),
+      throw Error(ErrorKind::System, formatted("{} does not stay resumed. {}", id(), message()),
                   "see what its driver printed, in muster.log or slurm.log under " + status().dir);
     }
     print_error(formatted("muster: resuming {}, whose driver has gone\n", id()));
@@ -83,7 +83,7 @@ class FollowedSweep : public Subject {
 
 }  // namespace
 
-std::unique_ptr<Subject> follow(JobService& service, Sweep sweep) {
+std::unique_ptr<WatchTarget> follow(JobService& service, Sweep sweep) {
   return std::make_unique<FollowedSweep>(service, std::move(sweep));
 }
 

@@ -1,11 +1,11 @@
 #include "cli/job_arguments.h"
 
 #include "backends/slurm/allocation.h"
+#include "common/doc/json.h"
+#include "common/doc/yaml.h"
 #include "common/http/message.h"
-#include "common/json.h"
 #include "common/sequences.h"
-#include "common/yaml.h"
-#include "controller/profile.h"
+#include "controller/home/profile.h"
 
 namespace muster {
 namespace {
@@ -29,7 +29,7 @@ void use_allocation_if_left_open(Loaded& loaded) {
 }  // namespace
 
 std::vector<Option> JobArguments::options(std::vector<Option> others) {
-  const auto mark_script = [this](Words& arguments, const std::vector<Option>& all) {
+  const auto mark_script = [this](Strings& arguments, const std::vector<Option>& all) {
     torchrun_.mark_script(arguments, all);
   };
   others.insert(
@@ -53,16 +53,17 @@ Loaded JobArguments::load() const { return load(Purpose::Submit, command_, {}); 
 Loaded JobArguments::load_to_run() const { return load(Purpose::Run, command_, {}); }
 
 Loaded JobArguments::load_placement(const Value& defaults) const {
-  return load(Purpose::Run, names_a_job() ? command_ : Words{"true"}, defaults);
+  return load(Purpose::Run, names_a_job() ? command_ : Strings{"true"}, defaults);
 }
 
-Loaded JobArguments::load(Purpose purpose, const Words& command, const Value& defaults) const {
+Loaded JobArguments::load(Purpose purpose, const Strings& command, const Value& defaults) const {
   if (file_.has_value() == !command.empty()) {
-    throw Error(Fault::Usage, file_ ? "there is both a job file and a command" : "there is no job",
+    throw Error(ErrorKind::Usage,
+                file_ ? "there is both a job file and a command" : "there is no job",
                 "name a job file, or give a command after --, as in `-n 2 -- python train.py`");
   }
   if (file_ && file_->ends_with(".sh")) {
-    throw Error(Fault::Usage, *file_ + " is a script, not a job file",
+    throw Error(ErrorKind::Usage, *file_ + " is a script, not a job file",
                 formatted("run it as a command: -- bash {}", shell_quote(*file_)));
   }
   LoadOptions options{.base = fs::current_path(),
@@ -103,7 +104,7 @@ Option ReportChoice::option() {
 std::string ReportChoice::url() const {
   std::string url = url_.value_or(site_profile().report_to);
   if (!url.empty() && Url::parse(url).scheme != "http") {
-    throw Error(Fault::Usage, formatted("a leader cannot report to {}", url),
+    throw Error(ErrorKind::Usage, formatted("a leader cannot report to {}", url),
                 "use an http:// URL; reports are signed");
   }
   return url;
@@ -111,7 +112,7 @@ std::string ReportChoice::url() const {
 
 bool OutputChoice::wants_document() const {
   if (form_ && form_ != "json" && form_ != "yaml") {
-    throw Error(Fault::Usage, formatted("-o {}: no such form", *form_), "use json or yaml");
+    throw Error(ErrorKind::Usage, formatted("-o {}: no such form", *form_), "use json or yaml");
   }
   return form_.has_value();
 }

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "cli/torchrun_flags.h"
+#include "cli/torchrun/flags.h"
 #include "common/command_line.h"
-#include "jobspec/job_file.h"
+#include "jobspec/load/job_file.h"
 
 namespace muster {
 
@@ -21,11 +21,11 @@ class JobArguments {
 
  private:
   enum class Purpose { Submit, Run };
-  [[nodiscard]] Loaded load(Purpose purpose, const Words& command, const Value& defaults) const;
+  [[nodiscard]] Loaded load(Purpose purpose, const Strings& command, const Value& defaults) const;
 
   TorchrunFlags torchrun_;
   std::optional<std::string> file_, name_, backend_, nodes_, ranks_, gpus_;
-  Words assignments_, command_;
+  Strings assignments_, command_;
 };
 
 // --report-to, or the profile's `reportTo`.

@@ -44,7 +44,7 @@ std::unique_ptr<JobService> ServiceChoice::connect_for(const JobSpec& spec) cons
 
 std::unique_ptr<JobService> ServiceChoice::connect(bool kubernetes) const {
   if (cluster_.is_given() && (!kubernetes || server_)) {
-    throw Error(Fault::Usage,
+    throw Error(ErrorKind::Usage,
                 "--kubeconfig, --context and --namespace are for talking to Kubernetes",
                 "add --backend kubernetes, and leave out --server");
   }
@@ -74,7 +74,7 @@ void sit_out_outage(Instant& answered_at, const std::function<void()>& ask) {
     ask();
     answered_at = now();
   } catch (const Error& error) {
-    if (error.fault() != Fault::Unavailable || now() >= answered_at + kLongestOutage) throw;
+    if (error.kind() != ErrorKind::Unavailable || now() >= answered_at + kLongestOutage) throw;
   }
 }
 

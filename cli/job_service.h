@@ -6,7 +6,7 @@
 
 #include "backends/kubernetes/kubeconfig.h"
 #include "common/command_line.h"
-#include "controller/log_reader.h"
+#include "controller/home/log_reader.h"
 
 namespace muster {
 

@@ -3,10 +3,10 @@
 #include "backends/kubernetes/sweep_resource.h"
 #include "cli/job_service.h"
 #include "common/sequences.h"
-#include "controller/masking.h"
+#include "controller/home/masking.h"
 #include "controller/operator/pod_logs.h"
 #include "controller/sweeps/sweep_logs.h"
-#include "jobspec/validation.h"
+#include "jobspec/validate/validation.h"
 
 namespace muster {
 namespace {
@@ -95,7 +95,7 @@ class KubernetesService : public JobService {
         sweeps.push_back(masked(std::move(resource.sweep)));
     } catch (const Error& error) {
       // An older chart has none, and a role may be for jobs alone.
-      if (error.fault() == Fault::Unavailable || error.fault() == Fault::System) throw;
+      if (error.kind() == ErrorKind::Unavailable || error.kind() == ErrorKind::System) throw;
     }
     sort_newest_first(sweeps);
     return sweeps;
@@ -117,7 +117,7 @@ class KubernetesService : public JobService {
   void sweep_logs(const std::string& id, const LogQuery& query, const LogSink& sink) override {
     const auto by_name = [this](const std::string& name) {
       const auto resource = api_->get(kJobs.path(name_space_, name));
-      if (!resource) throw Error(Fault::NotFound, name + " has been deleted");
+      if (!resource) throw Error(ErrorKind::NotFound, name + " has been deleted");
       return JobResource::from(*resource);
     };
     SweepLogs reader(
@@ -180,7 +180,7 @@ class KubernetesService : public JobService {
   }
 
   template <class Owner>
-  void create_secret(const std::string& name, const Words& variables, const Resource& kind,
+  void create_secret(const std::string& name, const Strings& variables, const Resource& kind,
                      const Owner& owner) {
     Value secret = Value::map({{"metadata", Value::map({{"name", name}})}});
     const Environment values = current_environment();
@@ -220,9 +220,9 @@ class KubernetesService : public JobService {
   static Error explained(const ApiError& error, const Resource& kind) {
     if (error.code() != 404 || contains(error.what(), "namespaces \"")) return error;
     if (std::string_view(kind.plural) == kSweeps.plural)
-      return {Fault::Usage, "this cluster has no Sweeps",
+      return {ErrorKind::Usage, "this cluster has no Sweeps",
               "install or upgrade the operator: helm upgrade --install muster charts/muster"};
-    return {Fault::Usage, "this cluster has no TrainingJobs",
+    return {ErrorKind::Usage, "this cluster has no TrainingJobs",
             "install the operator: helm install muster charts/muster"};
   }
 

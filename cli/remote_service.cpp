@@ -1,8 +1,8 @@
 #include "cli/job_service.h"
 #include "common/crypto.h"
 #include "common/http/tls.h"
-#include "controller/rest_api.h"
-#include "jobspec/validation.h"
+#include "controller/server/rest_api.h"
+#include "jobspec/validate/validation.h"
 
 namespace muster {
 namespace {
@@ -15,7 +15,7 @@ std::string find_token() {
   try {
     return read_token(owner_token_path(default_home()));
   } catch (const Error& error) {
-    throw Error(Fault::Usage, error.what(),
+    throw Error(ErrorKind::Usage, error.what(),
                 "set MUSTER_TOKEN to what is in the server's $MUSTER_HOME/token");
   }
 }
@@ -25,7 +25,7 @@ TlsOptions find_authority() {
   if (!path) return {};
   const auto pem = read_file(*path, 1 << 20);
   if (pem && contains(*pem, "-----BEGIN CERTIFICATE-----")) return {.authority = *pem};
-  throw Error(Fault::Usage,
+  throw Error(ErrorKind::Usage,
               formatted("MUSTER_SERVER_CA: {} {}", *path,
                         pem ? "holds no certificate in PEM" : "does not exist"),
               "name the certificate of the authority that signed the server's");
@@ -39,15 +39,16 @@ TlsOptions find_authority() {
     // Not muster's own answer; its status is all that there is.
   }
   if (problem.find("detail") == nullptr) {
-    throw Error(Fault::Unavailable, formatted("the server answered with HTTP {}", response.status),
+    throw Error(ErrorKind::Unavailable,
+                formatted("the server answered with HTTP {}", response.status),
                 "check that the URL is that of `muster serve`");
   }
   if (response.status == 401)
     problem["fix"] = "set MUSTER_TOKEN to what is in the server's $MUSTER_HOME/token";
-  const Fault fault = response.status == 404   ? Fault::NotFound
-                      : response.status == 503 ? Fault::Unavailable
-                      : response.status >= 500 ? Fault::System
-                                               : Fault::Usage;
+  const ErrorKind fault = response.status == 404   ? ErrorKind::NotFound
+                          : response.status == 503 ? ErrorKind::Unavailable
+                          : response.status >= 500 ? ErrorKind::System
+                                                   : ErrorKind::Usage;
   const std::string fix = problem["fix"].text;
   throw Error(fault, problem["detail"].text, fix);
 }
@@ -107,7 +108,7 @@ class RemoteService : public JobService {
     try {
       return list_of<Sweep>("/v1/sweeps");
     } catch (const Error& error) {
-      if (error.fault() == Fault::Unavailable || error.fault() == Fault::System) throw;
+      if (error.kind() == ErrorKind::Unavailable || error.kind() == ErrorKind::System) throw;
       return {};  // An older server has none, and a role may be for jobs alone.
     }
   }
@@ -185,7 +186,7 @@ class RemoteService : public JobService {
         });
         return;
       } catch (const Error& error) {
-        if (!query.follow || error.fault() != Fault::Unavailable) throw;
+        if (!query.follow || error.kind() != ErrorKind::Unavailable) throw;
         if (lost_at && now() >= *lost_at + kLongestOutage) throw;
         if (lost_at) continue;
         lost_at = now();
@@ -198,7 +199,7 @@ class RemoteService : public JobService {
 
   static std::string path_of(const std::string& reference, const char* noun = "job") {
     if (reference.empty() || (!is_job_name(reference) && !is_job_name(reference + "0"))) {
-      throw Error(Fault::NotFound,
+      throw Error(ErrorKind::NotFound,
                   formatted("there is no {} {}", noun, Value(reference).describe()),
                   formatted("`muster status` lists the {}s", noun));
     }
@@ -213,7 +214,7 @@ class RemoteService : public JobService {
   template <class Document>
   static Document document_in(const HttpResponse& response) {
     auto document = from_json<Document>(checked(response).body);
-    if (!document.status) throw Error(Fault::System, "the server's answer has no status");
+    if (!document.status) throw Error(ErrorKind::System, "the server's answer has no status");
     return document;
   }
 
@@ -236,14 +237,14 @@ class RemoteService : public JobService {
         if (lost_at && response.status == 503) throw_refusal(response);
         return response;
       } catch (const Error& error) {
-        if (error.fault() != Fault::Unavailable) throw;
+        if (error.kind() != ErrorKind::Unavailable) throw;
         if (!lost_at) {
           lost_at = now();
           print_error("muster: lost the server while submitting; waiting for it to come back\n");
         }
         if (now() < *lost_at + kLongestOutage) continue;
         throw Error(
-            Fault::Unavailable, error.what(),
+            ErrorKind::Unavailable, error.what(),
             "the job may have started; look with `muster status` before you submit it again");
       }
     }
@@ -261,13 +262,13 @@ class RemoteService : public JobService {
       const std::lock_guard lock(mutex_);
       return client_->send(request);
     } catch (const Error& error) {
-      if (error.fault() == Fault::Forbidden) {
-        throw Error(Fault::Usage, error.what(),
+      if (error.kind() == ErrorKind::Forbidden) {
+        throw Error(ErrorKind::Usage, error.what(),
                     "set MUSTER_SERVER_CA to the certificate of its authority, and use a name "
                     "that its own certificate has");
       }
       if (!error.fix().empty()) throw;
-      throw Error(error.fault(), error.what(),
+      throw Error(error.kind(), error.what(),
                   "start `muster serve` there, or leave out --server and MUSTER_SERVER");
     }
   }

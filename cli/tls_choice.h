@@ -20,7 +20,7 @@ class TlsChoice {
   [[nodiscard]] WireMaker load() const {
     if (certificate_ && key_) return tls_server(*certificate_, *key_);
     if (!certificate_ && !key_) return {};
-    throw Error(Fault::Usage, "--tls-cert and --tls-key go together",
+    throw Error(ErrorKind::Usage, "--tls-cert and --tls-key go together",
                 certificate_ ? "add --tls-key FILE" : "add --tls-cert FILE");
   }
 

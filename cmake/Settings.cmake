@@ -36,5 +36,7 @@ endif()
 find_program(CCACHE ccache)
 if(CCACHE)
   # With a base directory, checkouts in different places share what is cached.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+  # It caches nothing that uses a precompiled header without this sloppiness.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
+    CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()

@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <csignal>
 
+#include "common/doc/problem.h"
 #include "common/error.h"
-#include "common/fd.h"
-#include "common/problem.h"
+#include "common/os/fd.h"
 
 namespace muster {
 namespace {
@@ -25,7 +25,7 @@ void store(const Option& option, const std::string& word) {
   }
   if (auto* const* text = std::get_if<std::string*>(&option.into)) **text = word;
   if (auto* const* text = std::get_if<std::optional<std::string>*>(&option.into)) **text = word;
-  if (auto* const* words = std::get_if<Words*>(&option.into)) (*words)->push_back(word);
+  if (auto* const* words = std::get_if<Strings*>(&option.into)) (*words)->push_back(word);
 }
 
 void declare(CLI::App& app, const Option& option) {
@@ -42,14 +42,14 @@ void declare(CLI::App& app, const Option& option) {
   listed(app.add_option(option.names, CLI::callback_t(store_all), option.help))
       ->type_name(option.value_name)
       ->required(std::holds_alternative<std::string*>(option.into))
-      ->multi_option_policy(std::holds_alternative<Words*>(option.into)
+      ->multi_option_policy(std::holds_alternative<Strings*>(option.into)
                                 ? CLI::MultiOptionPolicy::TakeAll
                                 : CLI::MultiOptionPolicy::TakeLast);
 }
 
 // What follows "--" is a user's command, which CLI11 would take apart, so it is taken out of
 // `arguments`. Returns whether there could have been one, and is none.
-bool declare_all(CLI::App& parser, const std::vector<Option>& options, Words& arguments) {
+bool declare_all(CLI::App& parser, const std::vector<Option>& options, Strings& arguments) {
   bool lacks_command = false;
   for (const auto& option : options) {
     if (option.names != "--") {
@@ -60,7 +60,7 @@ bool declare_all(CLI::App& parser, const std::vector<Option>& options, Words& ar
     if (option.prepare) option.prepare(arguments, options);
     const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
     lacks_command = dashes == arguments.end();
-    if (!lacks_command) std::get<Words*>(option.into)->assign(dashes + 1, arguments.end());
+    if (!lacks_command) std::get<Strings*>(option.into)->assign(dashes + 1, arguments.end());
     arguments.erase(dashes, arguments.end());
   }
   return lacks_command;
@@ -70,17 +70,17 @@ int report(const std::string& program, const std::exception& error) {
   // A problem starts with its file and line, as a compiler's does, so that editors can go there.
   const bool located = dynamic_cast<const InvalidDocument*>(&error) != nullptr;
   print_error((located ? "" : program + ": ") + explain(error) + "\n");
-  const Fault fault = fault_of(error);
-  return fault == Fault::System || fault == Fault::Unavailable ? kExitFailure : kExitUsage;
+  const ErrorKind fault = kind_of(error);
+  return fault == ErrorKind::System || fault == ErrorKind::Unavailable ? kExitFailure : kExitUsage;
 }
 
 void refuse_unknown(const std::string& program, const std::string& word,
                     const std::vector<Subcommand>& subcommands) {
-  Words names;
+  Strings names;
   for (const auto& subcommand : subcommands) names.push_back(subcommand.name);
   if (word.starts_with('-') || contains(names, word)) return;
   const auto meant = closest(word, names);
-  throw Error(Fault::Usage, formatted("unknown command `{}`", word),
+  throw Error(ErrorKind::Usage, formatted("unknown command `{}`", word),
               meant ? formatted("did you mean `{}`?", *meant)
                     : formatted("`{} --help` lists the commands", program));
 }
@@ -96,7 +96,7 @@ int run_program(const std::string& name, const std::string& help,
   app.require_subcommand(0, 1);
   bool lacks_command = false;
   try {
-    Words arguments(argv + std::min(argc, 2), argv + argc);
+    Strings arguments(argv + std::min(argc, 2), argv + argc);
     if (argc > 1) refuse_unknown(name, argv[1], subcommands);
     for (const auto& subcommand : subcommands) {
       CLI::App* parser = app.add_subcommand(subcommand.name, subcommand.help);
@@ -105,7 +105,7 @@ int run_program(const std::string& name, const std::string& help,
         lacks_command = declare_all(*parser, subcommand.command.options(), arguments);
     }
     if (argc > 1) arguments.insert(arguments.begin(), argv[1]);
-    app.parse(Words(arguments.rbegin(), arguments.rend()));  // CLI11 takes them from the back.
+    app.parse(Strings(arguments.rbegin(), arguments.rend()));  // CLI11 takes them from the back.
     for (const auto& subcommand : subcommands) {
       if (app.got_subcommand(subcommand.name)) return subcommand.command.run();
     }

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "common/text.h"
+#include "common/text/text.h"
 
 namespace muster {
 
@@ -15,11 +15,12 @@ struct Option {
   // "-n,--ranks" is an option, "JOB" a positional argument, and "--" all the words after "--".
   std::string names;
   // A bool is a flag. A plain string is required.
-  std::variant<bool*, std::string*, std::optional<std::string>*, std::optional<int>*, Words*> into;
+  std::variant<bool*, std::string*, std::optional<std::string>*, std::optional<int>*, Strings*>
+      into;
   std::string help;  // if it is empty, the option is not listed
   std::string value_name = {};
   // For "--": may change the arguments before they are parsed, given all of the command's options.
-  std::function<void(Words&, const std::vector<Option>&)> prepare = {};
+  std::function<void(Strings&, const std::vector<Option>&)> prepare = {};
 };
 
 class Command {

@@ -14,7 +14,7 @@
 #include <initializer_list>
 
 #include "common/error.h"
-#include "common/text.h"
+#include "common/text/text.h"
 
 namespace muster {
 namespace {

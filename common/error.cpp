@@ -7,12 +7,12 @@ namespace muster {
 
 Error system_error(const std::string& action) {
   const std::string cause = std::generic_category().message(errno);
-  return {Fault::System, "cannot " + action + ": " + cause};
+  return {ErrorKind::System, "cannot " + action + ": " + cause};
 }
 
-Fault fault_of(const std::exception& error) {
+ErrorKind kind_of(const std::exception& error) {
   const auto* ours = dynamic_cast<const Error*>(&error);
-  return ours != nullptr ? ours->fault() : Fault::System;
+  return ours != nullptr ? ours->kind() : ErrorKind::System;
 }
 
 std::string fix_of(const std::exception& error) {

@@ -6,19 +6,19 @@
 
 namespace muster {
 
-// Whose fault an error is. It decides the exit code and the HTTP status.
-enum class Fault { Usage, NotFound, Conflict, Unavailable, System, Forbidden };
+// It decides the exit code and the HTTP status.
+enum class ErrorKind { Usage, NotFound, Conflict, Unavailable, System, Forbidden };
 
 class Error : public std::runtime_error {
  public:
-  Error(Fault fault, const std::string& what, std::string fix = {})
-      : std::runtime_error(what), fault_(fault), fix_(std::move(fix)) {}
+  Error(ErrorKind kind, const std::string& what, std::string fix = {})
+      : std::runtime_error(what), kind_(kind), fix_(std::move(fix)) {}
 
-  [[nodiscard]] Fault fault() const { return fault_; }
+  [[nodiscard]] ErrorKind kind() const { return kind_; }
   [[nodiscard]] const std::string& fix() const { return fix_; }
 
  private:
-  Fault fault_;
+  ErrorKind kind_;
   std::string fix_;
 };
 
@@ -26,7 +26,7 @@ class Error : public std::runtime_error {
 [[nodiscard]] Error system_error(const std::string& action);
 
 // Of any exception: one that is no Error is the system's fault, and has no fix.
-[[nodiscard]] Fault fault_of(const std::exception& error);
+[[nodiscard]] ErrorKind kind_of(const std::exception& error);
 [[nodiscard]] std::string fix_of(const std::exception& error);
 
 // The message, then the fix on a line of its own.

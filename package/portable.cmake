@@ -13,15 +13,6 @@ add_executable(muster-portable EXCLUDE_FROM_ALL
   ${PROJECT_SOURCE_DIR}/common/http/cpprest_client.cpp)
 set_target_properties(muster-portable PROPERTIES
   OUTPUT_NAME muster RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-target_include_directories(muster-portable PRIVATE
-  $<TARGET_PROPERTY:muster_cli,INTERFACE_INCLUDE_DIRECTORIES>)
-# By file, because the targets would bring their shared libraries.
-foreach(library IN ITEMS cli controller backends jobfile jobspec yaml http_client common)
-  target_link_libraries(muster-portable PRIVATE $<TARGET_FILE:muster_${library}>)
-  add_dependencies(muster-portable muster_${library})
-endforeach()
-target_link_libraries(muster-portable PRIVATE
-  ${STATIC_YAML} ${LIBYAML} ${STATIC_SQLITE} ${STATIC_SSL} ${STATIC_CRYPTO} ${STATIC_RE2}
-  Threads::Threads)
-target_link_options(muster-portable PRIVATE -static)
+target_link_libraries(muster-portable PRIVATE muster_cli)
+muster_link_statically(muster-portable ${STATIC_YAML} ${LIBYAML} ${STATIC_SQLITE} ${STATIC_SSL})
 install(TARGETS muster-portable RUNTIME DESTINATION bin COMPONENT portable EXCLUDE_FROM_ALL)

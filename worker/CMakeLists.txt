@@ -1,17 +1,22 @@
-add_subdirectory(protocol)
-add_subdirectory(diagnosis)
-add_subdirectory(agent)
-add_subdirectory(leader)
-add_subdirectory(remote)
+muster_folder(muster_protocol FOLDER protocol USES muster_store)
+muster_folder(muster_devices FOLDER devices USES muster_jobspec)
+muster_folder(muster_diagnosis FOLDER diagnosis USES muster_protocol)
+muster_folder(muster_leader FOLDER leader USES muster_diagnosis muster_devices)
+muster_folder(muster_node FOLDER agent USES muster_diagnosis muster_devices)
 
-muster_folder(muster_worker SOURCES examination.cpp pod.cpp
-  USES muster_leader muster_node muster_remote)
-add_executable(muster-agent main.cpp)
-target_link_libraries(muster-agent PRIVATE muster_worker)
-# So that it runs in any image, and on any cluster's glibc. Sanitizers cannot be linked statically.
-if(NOT MUSTER_SANITIZE)
-  target_link_options(muster-agent PRIVATE -static)
-endif()
+# The probe is built in, so that it is there in any image and on any node. sitecustomize.py has a
+# folder of its own here, or it would run wherever the package is on PYTHONPATH.
+set(python ${CMAKE_CURRENT_SOURCE_DIR}/python)
+muster_embed(muster_node probe_files.inc FROM ${python} FILES muster_probe/*.py muster/*.py
+  AS sitecustomize.py ${python}/startup/sitecustomize.py)
+
+add_executable(muster-agent main.cpp examination.cpp pod.cpp)
+target_include_directories(muster-agent PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(muster-agent PRIVATE muster_backends)
+target_precompile_headers(muster-agent REUSE_FROM muster_precompiled)
+# So that it runs in any image, and on any cluster's glibc. It gets no YAML, TLS or SQLite, and does
+# not link if it comes to need them.
+muster_link_statically(muster-agent)
 
 if(MUSTER_RUNTIME)
   add_subdirectory(runtime)

@@ -6,9 +6,9 @@
 
 #include <algorithm>
 
-#include "common/interfaces.h"
-#include "common/network.h"
-#include "worker/leader/gpu_lease.h"
+#include "common/os/interfaces.h"
+#include "common/os/network.h"
+#include "worker/devices/gpu_lease.h"
 
 namespace muster {
 namespace {
@@ -28,9 +28,9 @@ Finding check_gpus() {
             "load or reinstall the NVIDIA driver; after an upgrade of it, reboot"};
   }
   auto holders = gpu_users(environment);
-  Words held;
+  Strings held;
   for (const Gpu& gpu : pool.gpus) {
-    Words& names = holders[gpu.uuid];
+    Strings& names = holders[gpu.uuid];
     if (const auto job = lease_holder(gpu, environment); job && job != setting("MUSTER_JOB"))
       names.insert(names.begin(), "job " + *job);
     if (!names.empty())
@@ -76,7 +76,7 @@ void look_up_in_reverse(const std::string& address) {
 Finding check_names() {
   const std::string master = setting("MASTER_ADDR").value_or("localhost"), own = host_name();
   const Instant started = now();
-  const Words addresses = resolve(master);
+  const Strings addresses = resolve(master);
   if (addresses.empty()) {
     return {"names", Health::Failed, formatted("the master's name, {}, does not resolve", master),
             "add it to DNS or to /etc/hosts"};

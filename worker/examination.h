@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "jobspec/finding.h"
+#include "jobspec/api/finding.h"
 
 namespace muster {
 

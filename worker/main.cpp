@@ -5,36 +5,36 @@
 #include <csignal>
 #include <cstdio>
 
-#include "common/codec.h"
+#include "backends/ssh/remote_session.h"
 #include "common/command_line.h"
-#include "jobspec/detached_start.h"
-#include "jobspec/sealing.h"
-#include "jobspec/snapshot_view.h"
+#include "common/doc/codec.h"
+#include "store/detached_start.h"
+#include "store/sealing.h"
+#include "store/snapshot_view.h"
 #include "worker/agent/agent.h"
 #include "worker/agent/job_files.h"
 #include "worker/examination.h"
 #include "worker/leader/leader.h"
-#include "worker/leader/succession.h"
+#include "worker/leader/requeue_state.h"
 #include "worker/pod.h"
 #include "worker/protocol/messages.h"
-#include "worker/remote/remote_session.h"
 
 namespace muster {
 namespace {
 
 int index_from(const std::string& variable) {
   const auto index = parse_integer(setting(variable.c_str()).value_or(""));
-  if (!index) throw Error(Fault::Usage, variable + " does not hold this node's number");
+  if (!index) throw Error(ErrorKind::Usage, variable + " does not hold this node's number");
   return static_cast<int>(*index);
 }
 
-Words words_of(const std::optional<std::string>& text) {
+Strings words_of(const std::optional<std::string>& text) {
   return split(trim(replace_all(text.value_or(""), "\n", " ")), ' ');
 }
 
 LaunchPlan read_plan(const std::string& path) {
   const auto text = read_file(path);
-  if (!text) throw Error(Fault::NotFound, path + " does not exist");
+  if (!text) throw Error(ErrorKind::NotFound, path + " does not exist");
   const Value document = parse_versioned(*text);
   if (document.find("sealed") == nullptr) return from_value<LaunchPlan>(document);
   const auto plan = from_value<SealedPlan>(document);
@@ -79,7 +79,7 @@ class LeadCommand : public Command {
                           words_of(list_down_), restarts_.value_or(0)}};
     }
     if (handle_) {
-      const Receipt own = Receipt::of_slurm_job(*handle_, current_environment());
+      const JobHandle own = JobHandle::of_slurm_job(*handle_, current_environment());
       if (options.cluster) options.cluster->scheduler.confine_to(own.handle, own.target());
       claim_directory(plan, own);
       options.launch = restarts_.value_or(0) + 1;
@@ -92,7 +92,7 @@ class LeadCommand : public Command {
   std::string plan_;
   std::optional<std::string> handle_, hosts_, ask_, requeue_, cancel_, list_down_;
   std::optional<int> alive_, lifeline_, restarts_;
-  Words launcher_;
+  Strings launcher_;
   bool pass_input_ = false, detach_ = false, on_every_node_ = false;
 };
 

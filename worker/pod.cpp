@@ -6,11 +6,11 @@
 #include "common/command_line.h"
 #include "common/http/client.h"
 #include "common/http/signature.h"
-#include "common/signals.h"
-#include "jobspec/paths.h"
+#include "common/os/signals.h"
+#include "jobspec/load/paths.h"
 #include "worker/agent/agent.h"
 #include "worker/agent/job_files.h"
-#include "worker/leader/pod_venue.h"
+#include "worker/leader/pod_platform.h"
 
 namespace muster {
 namespace {
@@ -32,7 +32,7 @@ void resolve_paths(JobSpec& spec) {
 // On the host's network the kernel chooses the leader's port, and the operator passes it on.
 int ask_for_leader_port(const LaunchPlan& plan, int launch, const std::string& token) {
   if (plan.controller.empty()) {
-    throw Error(Fault::Usage, "a hostNetwork job of several nodes needs to reach the operator",
+    throw Error(ErrorKind::Usage, "a hostNetwork job of several nodes needs to reach the operator",
                 "start the operator with --report-to");
   }
   Signals stop({SIGTERM, SIGINT});
@@ -51,14 +51,15 @@ int ask_for_leader_port(const LaunchPlan& plan, int launch, const std::string& t
       trouble = error.what();
     }
   }
-  throw Error(Fault::Unavailable, "the operator did not say where the leader listens: " + trouble,
+  throw Error(ErrorKind::Unavailable,
+              "the operator did not say where the leader listens: " + trouble,
               "check that pods on the host's network can reach the operator's Service");
 }
 
 void leave_verdict(const LaunchPlan& plan, int launch, Verdict verdict) {
   LaunchReport report{.launch = launch, .status = {}};
   report.status.id = plan.id;
-  report.status.end(Ending::failure(std::move(verdict)), wall_clock());
+  report.status.end(Outcome::failure(std::move(verdict)), wall_clock());
   leave_termination_message(report);
 }
 

@@ -1,17 +1,17 @@
 #include "backends/kubernetes/api.h"
 
+#include "common/doc/json.h"
 #include "common/http/tls.h"
-#include "common/json.h"
 
 namespace muster {
 namespace {
 
 constexpr const char* kPageSize = "200";
 
-Fault fault_of(int code) {
-  if (code == 404) return Fault::NotFound;
-  if (code == 409) return Fault::Conflict;
-  return code >= 500 || code == 429 || code == 410 ? Fault::Unavailable : Fault::Usage;
+ErrorKind kind_of(int code) {
+  if (code == 404) return ErrorKind::NotFound;
+  if (code == 409) return ErrorKind::Conflict;
+  return code >= 500 || code == 429 || code == 410 ? ErrorKind::Unavailable : ErrorKind::Usage;
 }
 
 std::string message_in(const HttpResponse& response) {
@@ -27,7 +27,7 @@ std::string message_in(const HttpResponse& response) {
 }  // namespace
 
 ApiError::ApiError(int code, const std::string& message)
-    : Error(fault_of(code), message, code == 401 ? "log in to the cluster again" : ""),
+    : Error(kind_of(code), message, code == 401 ? "log in to the cluster again" : ""),
       code_(code) {}
 
 std::string Resource::path(const std::string& name_space, const std::string& name) const {

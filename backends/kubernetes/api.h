@@ -7,8 +7,8 @@
 #include <optional>
 
 #include "backends/kubernetes/kubeconfig.h"
+#include "common/doc/value.h"
 #include "common/error.h"
-#include "common/value.h"
 
 namespace muster {
 
@@ -41,7 +41,7 @@ constexpr Resource kLeases{"/apis/coordination.k8s.io/v1", "leases"};
 
 using Query = std::map<std::string, std::string>;
 
-// For any number of threads. Calls throw ApiError, or Fault::Unavailable if there is no answer.
+// For any number of threads. Calls throw ApiError, or ErrorKind::Unavailable if there is no answer.
 class KubernetesApi {
  public:
   explicit KubernetesApi(ClusterAccess access, Duration timeout = 30s)

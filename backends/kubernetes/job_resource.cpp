@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "common/codec.h"
 #include "common/crypto.h"
-#include "jobspec/launchers.h"
-#include "jobspec/search_space.h"
-#include "jobspec/validation.h"
+#include "common/doc/codec.h"
+#include "jobspec/load/launchers.h"
+#include "jobspec/plan/search_space.h"
+#include "jobspec/validate/validation.h"
 
 namespace muster {
 
@@ -84,7 +84,7 @@ Value status_update(const std::string& kind, const std::string& name, const std:
 }
 
 Verdict refusal_of(const char* noun, const Problems& problems) {
-  Words lines;
+  Strings lines;
   for (const auto& problem : problems) lines.push_back(problem.field + ": " + problem.what);
   return {.reason = Reason::LaunchFailed,
           .message = sentence(
@@ -112,11 +112,12 @@ std::size_t choose_among(const std::vector<Candidate>& all, const std::string& r
   if (started.size() == 1) return started[0];
   const bool is_sweep = kind == "Sweep";
   if (started.empty()) {
-    throw Error(Fault::NotFound, formatted("there is no {} {}", kind, Value(reference).describe()),
+    throw Error(ErrorKind::NotFound,
+                formatted("there is no {} {}", kind, Value(reference).describe()),
                 is_sweep ? "check the namespace; `kubectl get sw` lists the sweeps"
                          : "check the namespace; `kubectl get tj` lists the jobs");
   }
-  throw Error(Fault::Conflict,
+  throw Error(ErrorKind::Conflict,
               formatted("`{}` starts the ids of {} {}", reference, started.size(),
                         is_sweep ? "sweeps" : "jobs"),
               "give more of the id");

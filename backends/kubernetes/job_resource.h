@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "common/codec.h"
-#include "jobspec/job.h"
+#include "common/doc/codec.h"
+#include "jobspec/api/job.h"
 
 namespace muster {
 

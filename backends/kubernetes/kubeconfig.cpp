@@ -1,9 +1,9 @@
 #include "backends/kubernetes/kubeconfig.h"
 
 #include "common/crypto.h"
-#include "common/json.h"
-#include "common/process.h"
-#include "common/yaml.h"
+#include "common/doc/json.h"
+#include "common/doc/yaml.h"
+#include "common/os/process.h"
 
 namespace muster {
 namespace {
@@ -19,7 +19,8 @@ fs::path path_in(const Value& value) {
 
 std::string must_read(const fs::path& path) {
   auto text = read_file(path);
-  if (!text) throw Error(Fault::Usage, path.string() + " does not exist", "correct the kubeconfig");
+  if (!text)
+    throw Error(ErrorKind::Usage, path.string() + " does not exist", "correct the kubeconfig");
   return std::move(*text);
 }
 
@@ -37,7 +38,7 @@ const Value& entry_named(const std::vector<Value>& files, const std::string& kin
       if (entry.get("name").text == name) return entry.get(kind);
     }
   }
-  throw Error(Fault::Usage, formatted("the kubeconfig has no {} `{}`", kind, name),
+  throw Error(ErrorKind::Usage, formatted("the kubeconfig has no {} `{}`", kind, name),
               "`kubectl config get-contexts` lists what it has; choose one with --context");
 }
 
@@ -53,7 +54,7 @@ ExecPlugin plugin_of(const Value& exec) {
   return plugin;
 }
 
-ClusterAccess from_files(const Words& paths, std::string context_name) {
+ClusterAccess from_files(const Strings& paths, std::string context_name) {
   std::vector<Value> files;
   for (const auto& path : paths) {
     Problems tolerated;
@@ -66,7 +67,7 @@ ClusterAccess from_files(const Words& paths, std::string context_name) {
   const auto refuse = [](const Value& entry, const char* field) {
     if (entry.get(field).is(Value::Kind::Null)) return;
     throw Error(
-        Fault::Usage, formatted("muster cannot use the kubeconfig's `{}`", field),
+        ErrorKind::Usage, formatted("muster cannot use the kubeconfig's `{}`", field),
         "use a context with a token, a client certificate or an exec plugin, and a direct address");
   };
   for (const char* field : {"auth-provider", "username", "as"}) refuse(user, field);
@@ -106,7 +107,7 @@ Credentials run_plugin(const ExecPlugin& plugin, TlsOptions tls) {
   const Captured result =
       capture({.command = plugin.command, .environment = environment}, kPluginTimeout);
   if (!result.status.ok()) {
-    throw Error(Fault::Unavailable,
+    throw Error(ErrorKind::Unavailable,
                 formatted("the kubeconfig's plugin {} {}: {}", plugin.command[0],
                           result.status.describe(), shorten(printable(trim(result.errors)), 500)),
                 "log in again, so that `kubectl get pods` works");
@@ -124,13 +125,13 @@ Credentials run_plugin(const ExecPlugin& plugin, TlsOptions tls) {
 
 ClusterAccess find_cluster(const std::optional<std::string>& kubeconfig,
                            const std::optional<std::string>& context) {
-  Words paths =
+  Strings paths =
       split(setting("KUBECONFIG").value_or(setting("HOME").value_or("") + "/.kube/config"), ':');
   std::erase_if(paths, [](const std::string& path) { return !path_exists(path); });
   if (kubeconfig) paths = {*kubeconfig};
   if (!paths.empty()) return from_files(paths, context.value_or(""));
   if (const auto host = setting("KUBERNETES_SERVICE_HOST")) return from_service_account(*host);
-  throw Error(Fault::Usage, "there is no kubeconfig", "set KUBECONFIG, or pass --kubeconfig");
+  throw Error(ErrorKind::Usage, "there is no kubeconfig", "set KUBECONFIG, or pass --kubeconfig");
 }
 
 Credentials fetch_credentials(const ClusterAccess& access) {

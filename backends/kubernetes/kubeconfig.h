@@ -3,14 +3,14 @@
 #include <optional>
 #include <string>
 
-#include "common/environment.h"
-#include "common/files.h"
 #include "common/http/client.h"
+#include "common/os/environment.h"
+#include "common/os/files.h"
 
 namespace muster {
 
 struct ExecPlugin {
-  Words command;
+  Strings command;
   Environment environment;
   std::string api_version;
 };

@@ -2,7 +2,7 @@
 
 #include "backends/kubernetes/manifests.h"
 #include "backends/kubernetes/storage.h"
-#include "common/yaml.h"
+#include "common/doc/yaml.h"
 
 namespace muster {
 namespace {
@@ -37,8 +37,8 @@ class KubernetesBackend : public Backend {
     return text;
   }
 
-  Receipt submit(const Submission& /*submission*/) override {
-    throw Error(Fault::Usage, "`muster serve` does not submit to Kubernetes",
+  JobHandle submit(const Submission& /*submission*/) override {
+    throw Error(ErrorKind::Usage, "`muster serve` does not submit to Kubernetes",
                 "use `kubectl apply`, or `muster submit --backend kubernetes` with no server");
   }
 

@@ -81,10 +81,10 @@ Value worker(const LaunchPlan& plan, const PodSettings& settings, int launch, in
   const JobSpec& spec = plan.job.spec;
   const KubernetesSpec given = spec.kubernetes.value_or(KubernetesSpec{});
   const std::string master = pod_name(plan.id, launch, 0) + "." + service_name(plan.id);
-  Words command{kAgent,     "pod",
-                "--launch", std::to_string(launch),
-                "--index",  std::to_string(node),
-                "--token",  formatted("{}/token", kTokenFolder)};
+  Strings command{kAgent,     "pod",
+                  "--launch", std::to_string(launch),
+                  "--index",  std::to_string(node),
+                  "--token",  formatted("{}/token", kTokenFolder)};
   if (given.uses_host_network()) command.emplace_back("--host-network");
   Value container = Value::map(
       {{"name", kWorkerContainer},

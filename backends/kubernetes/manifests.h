@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "jobspec/records.h"
+#include "jobspec/api/records.h"
 
 namespace muster {
 

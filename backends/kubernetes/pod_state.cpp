@@ -89,7 +89,7 @@ std::optional<Verdict> loss_of(const Value& pod, const PodState& state) {
   return std::nullopt;
 }
 
-std::optional<Verdict> fault_of(const Value& pod, const PodState& state, const Value& ended) {
+std::optional<Verdict> kind_of(const Value& pod, const PodState& state, const Value& ended) {
   const Value& status = pod.get("status");
   const auto fault = [&](Reason reason, const std::string& what, const char* hint) {
     return Verdict{.reason = reason,
@@ -161,7 +161,7 @@ PodState PodState::from(const Value& pod) {
   state.last_word = ended.get("message").text;
   if (state.worker == Worker::Waiting) state.wait = wait_of(pod, state);
   state.loss = loss_of(pod, state);
-  state.fault = fault_of(pod, state, ended);
+  state.fault = kind_of(pod, state, ended);
   return state;
 }
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "jobspec/records.h"
+#include "jobspec/api/records.h"
 
 namespace muster {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "backends/kubernetes/manifests.h"
-#include "jobspec/links.h"
-#include "jobspec/paths.h"
-#include "jobspec/sweep.h"
+#include "common/os/links.h"
+#include "jobspec/api/sweep.h"
+#include "jobspec/load/paths.h"
 
 namespace muster {
 namespace {
@@ -50,8 +50,8 @@ const Value* volume_under(const JobSpec& spec, const fs::path& path) {
 }
 
 bool outlives_its_pod(const Value* volume) {
-  static const Words mortal{"name",   "emptyDir",  "ephemeral",   "configMap",
-                            "secret", "projected", "downwardAPI", "image"};
+  static const Strings mortal{"name",   "emptyDir",  "ephemeral",   "configMap",
+                              "secret", "projected", "downwardAPI", "image"};
   return volume != nullptr && std::ranges::any_of(volume->members, [](const Member& source) {
            return !contains(mortal, source.key);
          });
@@ -72,11 +72,11 @@ bool would_save(JobSpec spec) {
 
 // These make disks that one machine mounts at a time, and would leave a shared claim pending.
 bool makes_only_disks(const std::string& provisioner) {
-  static const Words disks{"ebs.csi.",         "aws-ebs",          "pd.csi.",      "gce-pd",
-                           "disk.csi.",        "azure-disk",       "cinder",       "rbd",
-                           "local-path",       "topolvm",          "dobs.csi.",    "csi.hetzner.",
-                           "blockvolume.csi.", "block.csi.",       "diskplugin.",  "linodebs.",
-                           "local.csi.",       "openebs.io/local", "csi.vsphere.", "zfs.csi."};
+  static const Strings disks{"ebs.csi.",         "aws-ebs",          "pd.csi.",      "gce-pd",
+                             "disk.csi.",        "azure-disk",       "cinder",       "rbd",
+                             "local-path",       "topolvm",          "dobs.csi.",    "csi.hetzner.",
+                             "blockvolume.csi.", "block.csi.",       "diskplugin.",  "linodebs.",
+                             "local.csi.",       "openebs.io/local", "csi.vsphere.", "zfs.csi."};
   return std::ranges::any_of(disks, [&](const auto& it) { return contains(provisioner, it); });
 }
 
@@ -103,7 +103,7 @@ std::optional<Problem> problem_with_mount(const JobSpec& spec, const fs::path& p
   };
   if (path.is_relative())
     return problem("a relative path may be lost with its pod, and no volume can be mounted there");
-  Words needed{"/muster/bin", in_container(spec, spec.working_dir)};
+  Strings needed{"/muster/bin", in_container(spec, spec.working_dir)};
   for (const std::string& word : spec.command) {
     if (word.ends_with(".py") || word.ends_with(".sh")) needed.push_back(word);
   }
@@ -153,7 +153,7 @@ StorageFacts look_at_storage(KubernetesApi& api, const std::string& name_space, 
   const StorageSpec wanted = storage_of(spec);
   if (const auto claim =
           api.get(kClaims.path(name_space, kind == GivenClaim ? wanted.claim : id))) {
-    Words& modes = facts.access_modes.emplace();
+    Strings& modes = facts.access_modes.emplace();
     for (const Value& mode : claim->get("spec").get("accessModes").items)
       modes.push_back(mode.text);
   }
@@ -238,7 +238,7 @@ void attach_storage(const LaunchPlan& plan, const StoragePlan& storage, int node
   // that were meant to be private.
   const auto is_the_users = [](const Value& volume) {
     const auto is_changed = [](const Member& source) {
-      return contains(Words{"persistentVolumeClaim", "csi"}, source.key)
+      return contains(Strings{"persistentVolumeClaim", "csi"}, source.key)
                  ? source.value.get("readOnly").text != "true"
                  : source.value.find("defaultMode") != nullptr;
     };

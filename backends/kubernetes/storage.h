@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/kubernetes/api.h"
-#include "jobspec/records.h"
+#include "jobspec/api/records.h"
 
 namespace muster {
 
@@ -13,7 +13,7 @@ struct StorageFacts {
   std::string provisioner = {};
   bool classes_are_hidden = false;  // from whoever asked
   // Of the claim that the job names, or that an earlier launch got, if it exists.
-  std::optional<Words> access_modes = {};
+  std::optional<Strings> access_modes = {};
   bool has_claims_of_nodes = false;  // from an earlier launch
 };
 

@@ -1,9 +1,9 @@
 #include "backends/kubernetes/sweep_resource.h"
 
-#include "common/codec.h"
-#include "jobspec/launchers.h"
-#include "jobspec/search_space.h"
-#include "jobspec/validation.h"
+#include "common/doc/codec.h"
+#include "jobspec/load/launchers.h"
+#include "jobspec/plan/search_space.h"
+#include "jobspec/validate/validation.h"
 
 namespace muster {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/kubernetes/job_resource.h"
-#include "jobspec/sweep.h"
+#include "jobspec/api/sweep.h"
 
 namespace muster {
 

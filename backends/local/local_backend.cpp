@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "common/gpus.h"
-#include "common/network.h"
-#include "jobspec/detached_start.h"
+#include "common/os/network.h"
+#include "store/detached_start.h"
+#include "worker/devices/gpus.h"
 
 namespace muster {
 namespace {
@@ -70,7 +70,7 @@ class LocalBackend : public Backend {
     return to_json(plan, Layout::Indented);
   }
 
-  Receipt submit(const Submission& submission) override {
+  JobHandle submit(const Submission& submission) override {
     Spawn leader{.command = {agent_program(), "lead", "--plan", submission.directory.submitted()},
                  .environment = with_absolute_lease_folder(submission.environment)};
     const auto& foreground = submission.foreground;

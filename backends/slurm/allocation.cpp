@@ -53,20 +53,20 @@ std::optional<Allocation> Allocation::from(const Environment& environment) {
   return allocation;
 }
 
-Words step_command(const JobSpec& spec, const Allocation& allocation, const std::string& name,
-                   const Words& hosts) {
-  Words words{"srun",
-              "--jobid=" + allocation.number,
-              "--job-name=" + name,
-              formatted("--nodes={}", spec.nodes),
-              formatted("--ntasks={}", spec.nodes),
-              "--ntasks-per-node=1",
-              "--cpu-bind=none",
-              "--export=ALL",
-              "--mpi=none",
-              "--kill-on-bad-exit=0",
-              "--wait=0",
-              "--input=0"};
+Strings step_command(const JobSpec& spec, const Allocation& allocation, const std::string& name,
+                     const Strings& hosts) {
+  Strings words{"srun",
+                "--jobid=" + allocation.number,
+                "--job-name=" + name,
+                formatted("--nodes={}", spec.nodes),
+                formatted("--ntasks={}", spec.nodes),
+                "--ntasks-per-node=1",
+                "--cpu-bind=none",
+                "--export=ALL",
+                "--mpi=none",
+                "--kill-on-bad-exit=0",
+                "--wait=0",
+                "--input=0"};
   if (!hosts.empty()) words.push_back("--nodelist=" + join(hosts, ","));
   // Only GPUs are worth queueing for. With --exact, Slurm gives steps side by side their own.
   if (spec.gpus_per_node() == 0 || !hosts.empty()) {

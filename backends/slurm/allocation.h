@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "jobspec/spec.h"
+#include "jobspec/api/spec.h"
 
 namespace muster {
 
@@ -23,7 +23,7 @@ struct Allocation {
 
 // srun, with the options that give the job its part of the allocation. On given `hosts`, it sees
 // all of their GPUs.
-Words step_command(const JobSpec& spec, const Allocation& allocation, const std::string& name,
-                   const Words& hosts = {});
+Strings step_command(const JobSpec& spec, const Allocation& allocation, const std::string& name,
+                     const Strings& hosts = {});
 
 }  // namespace muster

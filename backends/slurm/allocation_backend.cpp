@@ -6,11 +6,11 @@
 #include "backends/slurm/commands.h"
 #include "backends/slurm/script.h"
 #include "backends/slurm/slurm_backend.h"
-#include "common/late_files.h"
-#include "common/network.h"
+#include "common/os/late_files.h"
+#include "common/os/network.h"
 #include "common/sequences.h"
-#include "jobspec/rank_environment.h"
-#include "jobspec/sealing.h"
+#include "jobspec/plan/rank_environment.h"
+#include "store/sealing.h"
 
 namespace muster {
 namespace {
@@ -55,7 +55,7 @@ class AllocationBackend : public Backend {
     return to_json(plan, Layout::Indented);
   }
 
-  Receipt submit(const Submission& submission) override {
+  JobHandle submit(const Submission& submission) override {
     const JobDirectory& directory = submission.directory;
     const Allocation allocation = Allocation::from(submission.environment).value();
     const LaunchPlan plan = read_record<LaunchPlan>(directory.submitted()).value();
@@ -67,32 +67,32 @@ class AllocationBackend : public Backend {
     attending_[directory.path()] = try_lock(attending(directory));
     const Fd log = open_for_append(launch.own_log());
 
-    Receipt receipt = Receipt::of_slurm_job(allocation.number, submission.environment);
-    Words command = step_command(submission.spec, allocation, plan.id,
-                                 submission.seat ? submission.seat->hosts : Words{});
+    JobHandle handle = JobHandle::of_slurm_job(allocation.number, submission.environment);
+    Strings command = step_command(submission.spec, allocation, plan.id,
+                                   submission.slot ? submission.slot->hosts : Strings{});
     append(command, container_words(plan, agent_program()));
     command.insert(command.end(),
                    {agent_program(), "lead", "--plan", directory.submitted(), "--on-every-node",
                     "--pass-input", "--restarts", std::to_string(allocation.restarts), "--ask",
-                    formatted("{} --jobs={}", kAskCommand, receipt.target())});
+                    formatted("{} --jobs={}", kAskCommand, handle.target())});
     // The allocation's own options, in its variables, would become the step's.
     Environment environment =
         with_sealed_secrets(clean_for_slurm(submission.environment), submission.spec, directory);
     environment.erase("CUDA_VISIBLE_DEVICES");
-    if (submission.seat)
-      environment[kFirstGpuVariable] = std::to_string(submission.seat->first_gpu);
+    if (submission.slot)
+      environment[kFirstGpuVariable] = std::to_string(submission.slot->first_gpu);
     if (allocation.restarts > 0)  // Scripts resume by it, and srun does not set it.
       environment["SLURM_RESTART_COUNT"] = std::to_string(allocation.restarts);
     // SIGTERM makes srun kill its tasks outright, which is right if `muster run` is killed.
-    receipt.pid = spawn({.command = command,
-                         .environment = environment,
-                         .directory = directory.path(),
-                         .input = submission.foreground->passes_input ? STDIN_FILENO : -1,
-                         .output = log.get(),
-                         .errors = log.get(),
-                         .inherit = {alive.get()},
-                         .signal_when_orphaned = SIGTERM});
-    return receipt;
+    handle.pid = spawn({.command = command,
+                        .environment = environment,
+                        .directory = directory.path(),
+                        .input = submission.foreground->passes_input ? STDIN_FILENO : -1,
+                        .output = log.get(),
+                        .errors = log.get(),
+                        .inherit = {alive.get()},
+                        .signal_when_orphaned = SIGTERM});
+    return handle;
   }
 
   Observation observe(const JobDirectory& directory, const JobRecord& job) override {
@@ -105,43 +105,43 @@ class AllocationBackend : public Backend {
     }
     if (job.host != host_name()) {
       if (is_recent(heartbeat)) return {Active};
-      const Receipt receipt = read_record<Receipt>(directory.receipt()).value_or(Receipt{});
-      if (std::string why = why_elsewhere(receipt.cluster, queue_); !why.empty())
+      const JobHandle handle = read_record<JobHandle>(directory.handle()).value_or(JobHandle{});
+      if (std::string why = why_elsewhere(handle.cluster, queue_); !why.empty())
         return out_of_sight(directory, std::move(why));
       const QueueSnapshot snapshot = queue_.look(heartbeat.value_or(job.submit_time));
       const QueuedJob* entry = snapshot.find(job.allocation, "");
       const bool is_anothers =
-          entry != nullptr && !receipt.name.empty() && entry->name != receipt.name;
+          entry != nullptr && !handle.name.empty() && entry->name != handle.name;
       const bool usable =
           snapshot.error.empty() && snapshot.asked_at > job.submit_time && !is_anothers;
       const Observation seen = observe_entry(job.allocation, entry);
       if (usable && (seen.state == Gone || seen.state == Queued))
-        return once_seen(directory, job, {Gone, {}, seen.ending});
+        return once_seen(directory, job, {Gone, {}, seen.outcome});
       return out_of_sight(directory, formatted("It belongs to a `muster run` on {}.", job.host));
     }
     // Had its `muster run` outlived srun, it would have recorded an ending.
     if (!is_locked(attending(directory)))
       return {
-          Gone, {}, Ending{Phase::Cancelled, "Cancelled, because its `muster run` was killed."}};
+          Gone, {}, Outcome{Phase::Cancelled, "Cancelled, because its `muster run` was killed."}};
     if (heartbeat) return once_seen(directory, job, {Gone});
     return once_seen(
         directory, job,
         {Gone,
          {},
-         Ending::failure({.reason = Reason::LaunchFailed,
-                          .message = formatted("srun could not start the job in allocation {}.",
-                                               job.allocation),
-                          .hint = "Does the allocation still run, and have what the job asks for?",
-                          .evidence = log_evidence("srun", launch.own_log())})});
+         Outcome::failure({.reason = Reason::LaunchFailed,
+                           .message = formatted("srun could not start the job in allocation {}.",
+                                                job.allocation),
+                           .hint = "Does the allocation still run, and have what the job asks for?",
+                           .evidence = log_evidence("srun", launch.own_log())})});
   }
 
   // Once there is a leader, it sees the request. Until then there is only a waiting srun.
   void cancel(const JobDirectory& directory, const JobRecord& job) override {
-    const auto receipt = read_record<Receipt>(directory.receipt());
+    const auto handle = read_record<JobHandle>(directory.handle());
     const bool waiting = !last_heartbeat(directory) && is_locked(directory.launch(1).alive());
-    if (waiting && receipt && receipt->pid && job.host == host_name() &&
-        may_be_same_cluster(receipt->cluster, queue_.cluster()))
-      kill(*receipt->pid, SIGTERM);
+    if (waiting && handle && handle->pid && job.host == host_name() &&
+        may_be_same_cluster(handle->cluster, queue_.cluster()))
+      kill(*handle->pid, SIGTERM);
   }
 
  private:

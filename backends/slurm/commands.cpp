@@ -9,7 +9,7 @@ constexpr Duration kPatience = 60s;
 
 // "sbatch: error: invalid partition\nsbatch: error: ..." as one line.
 std::string complaint(const std::string& program, const Captured& result) {
-  Words parts;
+  Strings parts;
   for (const auto& line : split(result.errors, '\n')) {
     const std::string part(trim(replace_all(replace_all(line, program + ": ", ""), "error: ", "")));
     if (!part.empty() && !contains(parts, part)) parts.push_back(printable(part));
@@ -34,8 +34,8 @@ std::string run_slurm(const Spawn& command) {
   try {
     result = capture(command, kPatience);
   } catch (const Error& error) {
-    if (error.fault() != Fault::NotFound) throw;
-    throw Error(Fault::Usage, error.what(),
+    if (error.kind() != ErrorKind::NotFound) throw;
+    throw Error(ErrorKind::Usage, error.what(),
                 "run muster on a Slurm login node, or use --backend local");
   }
   // When the user cannot be looked up, squeue lists nothing and exits 0, as if all jobs had gone.
@@ -46,17 +46,17 @@ std::string run_slurm(const Spawn& command) {
   for (const char* sign :
        {"Unable to contact", "timed out", "Zero Bytes", "onnect failure", "Communication"}) {
     if (contains(said, sign) || blind || result.status.signal != 0) {
-      throw Error(Fault::Unavailable, formatted("Slurm did not answer {}: {}", program, said),
+      throw Error(ErrorKind::Unavailable, formatted("Slurm did not answer {}: {}", program, said),
                   "try again when `sinfo` works");
     }
   }
-  throw Error(Fault::Usage, formatted("{} refused: {}", program, said),
+  throw Error(ErrorKind::Usage, formatted("{} refused: {}", program, said),
               program == "sbatch"
                   ? "`muster render` shows what the job asks for, and `sinfo` what there is"
                   : "");
 }
 
-std::string run_slurm(const Words& command) {
+std::string run_slurm(const Strings& command) {
   return run_slurm({.command = command, .environment = clean_for_slurm(current_environment())});
 }
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "common/process.h"
+#include "common/os/process.h"
 
 namespace muster {
 
@@ -10,9 +10,9 @@ namespace muster {
 // in, and those that stand for options.
 Environment clean_for_slurm(Environment environment);
 
-// Returns its output. Throws Fault::Unavailable if Slurm did not answer, in which case it may have
-// acted even so, and Fault::Usage if it refused or the command is missing.
+// Returns its output. Throws ErrorKind::Unavailable if Slurm did not answer, in which case it may
+// have acted even so, and ErrorKind::Usage if it refused or the command is missing.
 std::string run_slurm(const Spawn& command);
-std::string run_slurm(const Words& command);
+std::string run_slurm(const Strings& command);
 
 }  // namespace muster

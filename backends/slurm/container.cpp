@@ -1,5 +1,5 @@
 #include "backends/slurm/script.h"
-#include "jobspec/substitution.h"
+#include "jobspec/plan/substitution.h"
 
 namespace muster {
 namespace {
@@ -20,12 +20,12 @@ Environment folders_of(const JobSpec& spec) {
 
 }  // namespace
 
-Words container_words(const LaunchPlan& plan, const std::string& agent) {
+Strings container_words(const LaunchPlan& plan, const std::string& agent) {
   const JobSpec& spec = plan.job.spec;
   if (!spec.slurm || !spec.slurm->container) return {};
   const SlurmContainer& container = *spec.slurm->container;
   const bool pyxis = container.runtime == ContainerRuntime::Pyxis;
-  Words mounts;
+  Strings mounts;
   const auto mount = [&](const std::string& entry) {
     const std::string whole = pyxis && !contains(entry, ":") ? entry + ":" + entry : entry;
     if (entry != "/" && !contains(mounts, whole)) mounts.push_back(whole);
@@ -35,9 +35,9 @@ Words container_words(const LaunchPlan& plan, const std::string& agent) {
   for (const auto& [field, folder] : folders_of(spec)) mount(folder);
   for (const auto& entry : container.mounts) mount(entry);
 
-  Words words = pyxis ? Words{"--container-image=" + container.image,
-                              "--container-mounts=" + join(mounts, ",")}
-                      : Words{name_of(container.runtime), "exec", "--bind", join(mounts, ",")};
+  Strings words = pyxis ? Strings{"--container-image=" + container.image,
+                                  "--container-mounts=" + join(mounts, ",")}
+                        : Strings{name_of(container.runtime), "exec", "--bind", join(mounts, ",")};
   if (!pyxis && spec.gpus_per_rank != 0.0) words.emplace_back("--nv");
   words.insert(words.end(), container.options.begin(), container.options.end());
   if (!pyxis) words.push_back(container.image);

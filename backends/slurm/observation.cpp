@@ -1,7 +1,7 @@
 #include "backends/slurm/pending_reasons.h"
 #include "backends/slurm/slurm_backend.h"
-#include "common/late_files.h"
-#include "jobspec/slurm_endings.h"
+#include "common/os/late_files.h"
+#include "jobspec/api/slurm_outcomes.h"
 
 namespace muster {
 
@@ -22,13 +22,13 @@ Observation observe_entry(const std::string& number, const QueuedJob* job) {
   if (job == nullptr) {
     return {Gone,
             {},
-            Ending::failure(
+            Outcome::failure(
                 {.reason = Reason::Unknown,
                  .message = formatted(
                      "Slurm no longer knows job {}, and no leader recorded how it ended.", number),
                  .hint = "It was probably cancelled while it was queued. `sacct` may know."})};
   }
-  if (auto ending = ending_of_slurm_state(job->state)) return {Gone, {}, std::move(ending)};
+  if (auto outcome = outcome_of_slurm_state(job->state)) return {Gone, {}, std::move(outcome)};
   if (job->state == "COMPLETED" || job->state == "FAILED") return {Gone};
   if (job->state == "PENDING" || job->state.starts_with("REQUEUE") ||
       job->state.ends_with("_HOLD") || job->state == "SPECIAL_EXIT") {
@@ -44,7 +44,7 @@ Observation observe_entry(const std::string& number, const QueuedJob* job) {
 bool has_ended(const JobDirectory& directory) {
   try {
     const auto report = directory.newest_report();
-    return path_exists(directory.ending()) || (report && is_final(report->status.phase));
+    return path_exists(directory.outcome()) || (report && is_final(report->status.phase));
   } catch (const Error&) {
     return false;
   }

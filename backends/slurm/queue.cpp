@@ -6,7 +6,7 @@
 
 #include "backends/slurm/commands.h"
 #include "common/crypto.h"
-#include "common/network.h"
+#include "common/os/network.h"
 
 namespace muster {
 namespace {
@@ -35,7 +35,7 @@ std::string ask_for_cluster(const fs::path& note) {
   try {
     cluster = read_file(note).value_or("");
     if (!cluster.empty()) return cluster;
-    cluster = parse_cluster(run_slurm(Words{"scontrol", "show", "config"}));
+    cluster = parse_cluster(run_slurm(Strings{"scontrol", "show", "config"}));
     make_directories(note.parent_path());
     replace_file(note, cluster);
   } catch (const Error&) {
@@ -71,7 +71,7 @@ const QueuedJob* QueueSnapshot::find(const std::string& number, const std::strin
 std::vector<QueuedJob> parse_queue(std::string_view listing) {
   std::vector<QueuedJob> jobs;
   for (const auto& line : split(listing, '\n')) {
-    const Words fields = split(line, '|');
+    const Strings fields = split(line, '|');
     if (fields.size() >= 4 && parse_integer(fields[0])) {
       const std::string_view path = std::string_view(line).substr(0, line.rfind('|'));
       jobs.push_back({fields[0], fields[1], fields[2], fields[3],
@@ -84,7 +84,7 @@ std::vector<QueuedJob> parse_queue(std::string_view listing) {
 std::string parse_cluster(std::string_view config) {
   std::string name, controller;
   for (const auto& line : split(config, '\n')) {
-    const Words sides = split(line, '=');
+    const Strings sides = split(line, '=');
     if (sides.size() != 2) continue;
     if (trim(sides[0]) == "ClusterName") name = trim(sides[1]);
     if (trim(sides[0]) == "SlurmctldHost[0]") controller = trim(split(sides[1] + "(", '(')[0]);
@@ -137,8 +137,8 @@ QueueSnapshot SlurmQueue::ask() {
   snapshot.asked_at = wall_clock();
   try {
     snapshot.jobs = parse_queue(run_slurm(
-        Words{"squeue", "--noheader", "--all", "--states=all", formatted("--user={}", getuid()),
-              "--Format=JobID:|,State:|,Reason:|,Name:|,WorkDir:|"}));
+        Strings{"squeue", "--noheader", "--all", "--states=all", formatted("--user={}", getuid()),
+                "--Format=JobID:|,State:|,Reason:|,Name:|,WorkDir:|"}));
   } catch (const Error& error) {
     snapshot.error = error.what();
   }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "jobspec/records.h"
+#include "jobspec/api/records.h"
 
 namespace muster {
 
@@ -33,7 +33,7 @@ struct QueueSnapshot {
 
 std::vector<QueuedJob> parse_queue(std::string_view listing);
 
-// From `scontrol show config`, in the form of Receipt::cluster.
+// From `scontrol show config`, in the form of JobHandle::cluster.
 std::string parse_cluster(std::string_view config);
 
 // How old an answer may be for a job that last changed `quiet` ago. Questions come at 2, 4, 8 ...

@@ -1,7 +1,7 @@
 #include "backends/slurm/script.h"
 
-#include "backends/slurm/seating.h"
-#include "jobspec/substitution.h"
+#include "backends/slurm/slots.h"
+#include "jobspec/plan/substitution.h"
 
 namespace muster {
 namespace {
@@ -37,7 +37,7 @@ std::string memory_text(Bytes bytes) {
 
 std::string directives(const JobSpec& spec, const std::string& id, const NodeRequest& request) {
   const SlurmSpec slurm = spec.slurm.value_or(SlurmSpec{});
-  Words lines;
+  Strings lines;
   const auto add = [&](const char* name, const std::string& value) {
     if (!value.empty()) lines.push_back(directive({name, value}));
   };
@@ -74,7 +74,7 @@ std::string srun_words(const LaunchPlan& plan, const std::string& agent) {
       "--ntasks={} --cpus-per-task={} --whole --cpu-bind=none \\\n"
       "  --export=ALL --mpi=none --kill-on-bad-exit=0 --wait=0",
       spec.nodes, request_for(spec, 1).cpus);
-  const Words container = container_words(plan, agent);
+  const Strings container = container_words(plan, agent);
   return container.empty() ? own : own + " \\\n  " + shell_join(container);
 }
 
@@ -82,8 +82,8 @@ std::string srun_words(const LaunchPlan& plan, const std::string& agent) {
 
 std::string_view default_template() { return kDefaultTemplate; }
 
-Words missing_placeholders(std::string_view text) {
-  Words missing{"${muster.directives}", "${muster.leader}", "${muster.srun}", "${muster.plan}"};
+Strings missing_placeholders(std::string_view text) {
+  Strings missing{"${muster.directives}", "${muster.leader}", "${muster.srun}", "${muster.plan}"};
   std::erase_if(missing,
                 [&](const std::string& placeholder) { return contains(text, placeholder); });
   return missing;
@@ -99,7 +99,7 @@ std::string render_script(const LaunchPlan& plan, const std::string& agent, std:
                            {"muster.plan", to_json(plan)}});
 }
 
-std::string render_sweep_script(const SweepSpec& spec, const std::string& id, const Words& driver,
+std::string render_sweep_script(const SweepSpec& spec, const std::string& id, const Strings& driver,
                                 std::string_view text) {
   JobSpec whole = spec.job;
   whole.nodes = spec.allocation.value_or(SweepAllocation{}).nodes.value_or(whole.nodes);

@@ -3,23 +3,23 @@
 
 #include <string>
 
-#include "jobspec/records.h"
-#include "jobspec/sweep.h"
+#include "jobspec/api/records.h"
+#include "jobspec/api/sweep.h"
 
 namespace muster {
 
-// Prints what worker/leader/scheduler.h reads, once it is given a job.
+// Prints what worker/leader/slurm_control.h reads, once it is given a job.
 constexpr const char* kAskCommand =
     "squeue --noheader --states=all --Format=State:|,Reason:|,RestartCnt:|,PreemptTime:|";
 
 std::string_view default_template();
 // The placeholders that `text` should have and has not.
-Words missing_placeholders(std::string_view text);
+Strings missing_placeholders(std::string_view text);
 
 std::string render_script(const LaunchPlan& plan, const std::string& agent, std::string_view text);
 
 // For a sweep's allocation: the same template, with `driver` in the leader's place.
-std::string render_sweep_script(const SweepSpec& spec, const std::string& id, const Words& driver,
+std::string render_sweep_script(const SweepSpec& spec, const std::string& id, const Strings& driver,
                                 std::string_view text);
 
 // "2", or "a100:2".
@@ -27,7 +27,7 @@ std::string gpu_request(const JobSpec& spec);
 // A node's, as for --mem. The spec must set it.
 std::string memory_request(const JobSpec& spec);
 // What goes between srun's own options and the agent, to put the agent in the job's container.
-Words container_words(const LaunchPlan& plan, const std::string& agent);
+Strings container_words(const LaunchPlan& plan, const std::string& agent);
 // Paths that a list of mounts cannot express.
 Problems check_container(const JobSpec& spec);
 // For --output, where % and \ have meanings.

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "common/reflect.h"
+#include "common/doc/reflect.h"
 
 namespace muster {
 

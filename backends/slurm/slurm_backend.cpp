@@ -4,24 +4,24 @@
 
 #include "backends/slurm/commands.h"
 #include "backends/slurm/script.h"
-#include "common/late_files.h"
-#include "jobspec/sealing.h"
+#include "common/os/late_files.h"
+#include "store/sealing.h"
 
 namespace muster {
 namespace {
 
 fs::path slurm_log(const JobDirectory& directory) { return directory.path() / "slurm.log"; }
 
-// Written before sbatch runs, for a job whose submitter dies before it has the receipt.
+// Written before sbatch runs, for a job whose submitter dies before it has the handle.
 fs::path cluster_note(const JobDirectory& directory) { return directory.path() / "cluster"; }
 
-std::string name_in_slurm(const JobDirectory& directory, const Receipt& receipt) {
-  return receipt.name.empty() ? directory.path().filename().string() : receipt.name;
+std::string name_in_slurm(const JobDirectory& directory, const JobHandle& handle) {
+  return handle.name.empty() ? directory.path().filename().string() : handle.name;
 }
 
 // Clusters may have one name, and a cluster gives its numbers out again. A job can be renamed.
-bool is_entry_of(const JobDirectory& directory, const Receipt& receipt, const QueuedJob& entry) {
-  return entry.name == name_in_slurm(directory, receipt) ||
+bool is_entry_of(const JobDirectory& directory, const JobHandle& handle, const QueuedJob& entry) {
+  return entry.name == name_in_slurm(directory, handle) ||
          entry.folder == directory.path().filename();
 }
 
@@ -48,13 +48,13 @@ Environment job_environment(const JobSpec& spec, const Environment& submitter) {
 
 // A site's wrapper may print more than the number, and a federation adds ";cluster".
 std::optional<std::string> job_number(const std::string& output) {
-  const Words lines = split(trim(output), '\n');
+  const Strings lines = split(trim(output), '\n');
   const std::string number = lines.empty() ? "" : lines.back().substr(0, lines.back().find(';'));
   return parse_integer(number) ? std::optional(number) : std::nullopt;
 }
 
-Ending never_reported(const JobDirectory& directory, const QueuedJob& job) {
-  return Ending::failure(
+Outcome never_reported(const JobDirectory& directory, const QueuedJob& job) {
+  return Outcome::failure(
       {.reason = Reason::LaunchFailed,
        .message = formatted("Slurm job {} ended {} ({}) before its leader could report anything.",
                             job.number, job.state, job.reason),
@@ -83,7 +83,7 @@ class SlurmBackend : public Backend {
     return render_script(plan, agent_program(), template_);
   }
 
-  Receipt submit(const Submission& submission) override {
+  JobHandle submit(const Submission& submission) override {
     const JobDirectory& directory = submission.directory;
     const std::string cluster = queue_.cluster();
     replace_file(cluster_note(directory), cluster);
@@ -101,10 +101,10 @@ class SlurmBackend : public Backend {
                      .directory = directory.path(),
                      .inherit = {submission.lock}});
       if (const auto number = job_number(output)) return {.handle = *number, .cluster = cluster};
-      throw Error(Fault::Unavailable,
+      throw Error(ErrorKind::Unavailable,
                   "sbatch printed no job number, but " + Value(output).describe());
     } catch (const Error& error) {
-      if (error.fault() != Fault::Unavailable) throw;
+      if (error.kind() != ErrorKind::Unavailable) throw;
       // It may be only the answer that was lost.
       const QueueSnapshot snapshot = queue_.ask();
       const QueuedJob* job = snapshot.find("", directory.path().filename());
@@ -117,77 +117,77 @@ class SlurmBackend : public Backend {
     using enum Observation::State;
     // A job that runs speaks for itself, and costs Slurm nothing.
     const auto heartbeat = last_heartbeat(directory);
-    const auto receipt = read_record<Receipt>(directory.receipt());
-    if (receipt && is_recent(heartbeat)) return {Active};
-    if (std::string why = why_elsewhere(cluster_of(directory, receipt), queue_); !why.empty())
+    const auto handle = read_record<JobHandle>(directory.handle());
+    if (handle && is_recent(heartbeat)) return {Active};
+    if (std::string why = why_elsewhere(cluster_of(directory, handle), queue_); !why.empty())
       return out_of_sight(directory, std::move(why));
-    if (!receipt) return find_unrecorded(directory, job);
+    if (!handle) return find_unrecorded(directory, job);
 
-    const Timestamp known_at = std::max(modified_at(directory.receipt()).value_or(job.submit_time),
+    const Timestamp known_at = std::max(modified_at(directory.handle()).value_or(job.submit_time),
                                         heartbeat.value_or(Timestamp()));
     const Timestamp changed_at =
         std::max(known_at, modified_at(directory.cancel_request()).value_or(known_at));
     Observation too_soon{heartbeat ? Active : Queued,
-                         formatted("Submitted as Slurm job {}.", receipt->handle)};
+                         formatted("Submitted as Slurm job {}.", handle->handle)};
     if (wall_clock() - known_at < 500ms) return too_soon;
     const QueueSnapshot snapshot = queue_.look(changed_at);
     if (!snapshot.error.empty()) return {Unknown, sentence(snapshot.error)};
     if (snapshot.asked_at <= known_at) return too_soon;
-    const QueuedJob* entry = snapshot.find(receipt->handle, job.id);
-    if (entry != nullptr && !is_entry_of(directory, *receipt, *entry)) {
+    const QueuedJob* entry = snapshot.find(handle->handle, job.id);
+    if (entry != nullptr && !is_entry_of(directory, *handle, *entry)) {
       return out_of_sight(directory,
                           formatted("Here, Slurm job {} is another one, called {}. Is this the "
                                     "cluster that it was submitted to?",
                                     entry->number, printable(entry->name)));
     }
-    return interpret(directory, job, receipt->handle, entry);
+    return interpret(directory, job, handle->handle, entry);
   }
 
   void cancel(const JobDirectory& directory, const JobRecord& /*job*/) override {
-    const auto receipt = read_record<Receipt>(directory.receipt());
-    const std::string elsewhere = why_elsewhere(cluster_of(directory, receipt), queue_);
+    const auto handle = read_record<JobHandle>(directory.handle());
+    const std::string elsewhere = why_elsewhere(cluster_of(directory, handle), queue_);
     try {
-      if (elsewhere.empty()) return run_scancel(directory, receipt.value_or(Receipt{}));
+      if (elsewhere.empty()) return run_scancel(directory, handle.value_or(JobHandle{}));
     } catch (const Error& error) {
       if (is_recent(last_heartbeat(directory))) return;  // Its leader will see the request.
-      throw Error(Fault::Unavailable, error.what(),
+      throw Error(ErrorKind::Unavailable, error.what(),
                   "the request is recorded, and the job will end as soon as it starts; to take it "
                   "out of the queue, cancel it again when `sinfo` works");
     }
     if (is_recent(last_heartbeat(directory)) ||
         out_of_sight(directory, {}).state == Observation::State::Gone)
       return;
-    throw Error(Fault::Unavailable, "the job is still queued. " + elsewhere,
+    throw Error(ErrorKind::Unavailable, "the job is still queued. " + elsewhere,
                 "the request is recorded, and the job will end as soon as it starts; to take it "
                 "out of the queue, cancel it again on its own cluster");
   }
 
  private:
   static std::string cluster_of(const JobDirectory& directory,
-                                const std::optional<Receipt>& receipt) {
-    return receipt ? receipt->cluster : read_file(cluster_note(directory)).value_or("");
+                                const std::optional<JobHandle>& handle) {
+    return handle ? handle->cluster : read_file(cluster_note(directory)).value_or("");
   }
 
   // With the name, scancel passes over another job of that number.
-  void run_scancel(const JobDirectory& directory, const Receipt& receipt) {
-    std::string name = name_in_slurm(directory, receipt);
+  void run_scancel(const JobDirectory& directory, const JobHandle& handle) {
+    std::string name = name_in_slurm(directory, handle);
     // A site's plugin may have renamed it since the last look.
     QueueSnapshot known = queue_.stored();
-    if (known.find(receipt.handle, name) == nullptr) known = queue_.ask();
-    if (const QueuedJob* entry = known.find(receipt.handle, name);
-        entry != nullptr && is_entry_of(directory, receipt, *entry))
+    if (known.find(handle.handle, name) == nullptr) known = queue_.ask();
+    if (const QueuedJob* entry = known.find(handle.handle, name);
+        entry != nullptr && is_entry_of(directory, handle, *entry))
       name = entry->name;
-    Words command{"scancel", "--quiet", "--name=" + name};
-    if (!receipt.handle.empty()) command.push_back(receipt.target());
+    Strings command{"scancel", "--quiet", "--name=" + name};
+    if (!handle.handle.empty()) command.push_back(handle.target());
     run_slurm(command);
   }
 
   static Observation interpret(const JobDirectory& directory, const JobRecord& job,
                                const std::string& number, const QueuedJob* entry) {
     Observation seen = observe_entry(number, entry);
-    if (seen.state != Observation::State::Gone || (entry != nullptr && seen.ending)) return seen;
+    if (seen.state != Observation::State::Gone || (entry != nullptr && seen.outcome)) return seen;
     const bool has_reported = !directory.launches().empty();
-    if (!seen.ending && !has_reported) seen.ending = never_reported(directory, *entry);
+    if (!seen.outcome && !has_reported) seen.outcome = never_reported(directory, *entry);
     // A sweep's driver may go without an ending. A leader that exits 0 has recorded one.
     if (!job.sweep.is(Value::Kind::Null) && has_reported) return seen;
     const bool may_be_late =
@@ -204,8 +204,8 @@ class SlurmBackend : public Backend {
     const QueuedJob* found = snapshot.find("", job.id);
     if (found == nullptr) return {Gone};
     try {
-      write_record(directory.receipt(),
-                   Receipt{.handle = found->number, .cluster = cluster_of(directory, {})},
+      write_record(directory.handle(),
+                   JobHandle{.handle = found->number, .cluster = cluster_of(directory, {})},
                    Sync::Yes);
     } catch (const Error&) {
       // On a full disk, it is found by its name again.

@@ -7,7 +7,7 @@
 
 #include "backends/ssh/transfers.h"
 #include "common/crypto.h"
-#include "jobspec/links.h"
+#include "common/os/links.h"
 
 namespace muster {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 using Kind = PackedFile::Kind;
 using Verb = RemoteRequest::Verb;
 
-const Words kFolders{"checkpoints/", "work/", "beside/"};
+const Strings kFolders{"checkpoints/", "work/", "beside/"};
 
 // What pulls have put in a folder: a line for each file, with its versions here and on the host.
 class Ledger {
@@ -23,7 +23,7 @@ class Ledger {
   Ledger(const fs::path& folder, std::string id)
       : path_(folder / ".muster-pulled"), id_(std::move(id)) {
     for (const auto& line : split(read_file(path_).value_or(""), '\n')) {
-      if (const Words fields = split(line, ' '); fields.size() == 2)
+      if (const Strings fields = split(line, ' '); fields.size() == 2)
         versions_[fields[0]] = fields[1];
     }
   }

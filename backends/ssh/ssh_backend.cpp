@@ -2,10 +2,10 @@
 
 #include <mutex>
 
-#include "backends/copies/copies.h"
 #include "backends/ssh/pull.h"
 #include "backends/ssh/transfers.h"
-#include "jobspec/paths.h"
+#include "backends/staging/copies.h"
+#include "jobspec/load/paths.h"
 
 namespace muster {
 namespace {
@@ -68,7 +68,7 @@ Environment variables_of_host(const JobSpec& spec, SshLink& link) {
   Environment values = link.ask(question).environment;
   for (const auto& [name, unknown] : question.environment) {
     if (values.contains(name)) continue;
-    throw Error(Fault::Usage,
+    throw Error(ErrorKind::Usage,
                 formatted("`checkpointDir` needs {}, which a command over ssh does not get on {}",
                           name, spec.ssh->host),
                 "set it in `env`, or write the path out");
@@ -98,7 +98,7 @@ class SshBackend : public Backend {
 
   [[nodiscard]] std::vector<NodeOffer> preview(const JobSpec& spec,
                                                const Environment& /*environment*/) const override {
-    Words gpus;
+    Strings gpus;
     for (int gpu = 0; gpu < spec.nodes * spec.gpus_per_node(); ++gpu)
       gpus.push_back(std::to_string(gpu));
     auto offers = split_machine(spec, spec.ssh->host, gpus);
@@ -114,7 +114,7 @@ class SshBackend : public Backend {
     host_of(spec).with_link([&](SshLink& link) { variables_of_host(spec, link); });
   }
 
-  Receipt submit(const Submission& submission) override {
+  JobHandle submit(const Submission& submission) override {
     const JobSpec& spec = submission.spec;
     const JobDirectory& directory = submission.directory;
     const std::vector<Packed> files =
@@ -137,7 +137,7 @@ class SshBackend : public Backend {
         link.ask(start, config);
       } catch (const Error& error) {
         // It may be only the answer that was lost. The next look tells.
-        if (error.fault() != Fault::Unavailable) throw;
+        if (error.kind() != ErrorKind::Unavailable) throw;
       }
     });
     return {};
@@ -161,7 +161,7 @@ class SshBackend : public Backend {
     try {
       look(directory, job);
     } catch (const Error& error) {
-      throw Error(Fault::Unavailable, error.what(),
+      throw Error(ErrorKind::Unavailable, error.what(),
                   "the request is recorded, and goes to the host with the next look at the job");
     }
   }

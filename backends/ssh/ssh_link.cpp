@@ -12,8 +12,8 @@
 
 #include "backends/backend.h"
 #include "common/crypto.h"
+#include "common/os/spawn.h"
 #include "common/sequences.h"
-#include "common/spawn.h"
 
 namespace muster {
 namespace {
@@ -32,8 +32,8 @@ constexpr const char* kBootstrap =
     R"(&& chmod 700 "$agent.$$" && mv "$agent.$$" "$agent" || { rm -f "$agent.$$"; exit 1; }; fi; )"
     R"(echo muster-runs-agent; umask $mask; exec "$agent" remote "$dir"')";
 
-Words command_for(const SshSpec& spec) {
-  Words command{"ssh"};
+Strings command_for(const SshSpec& spec) {
+  Strings command{"ssh"};
   // ssh takes the first value of an option, so the job's own overrule ours.
   command.insert(command.end(), spec.options.begin(), spec.options.end());
   for (const char* option :
@@ -56,13 +56,13 @@ void check_system(const std::string& host, const std::string& system) {
   uname(&own);
   const std::string ours = formatted("{} {}", own.sysname, own.machine);
   if (system == ours) return;
-  throw Error(Fault::Usage,
+  throw Error(ErrorKind::Usage,
               formatted("{} is {}, and this muster-agent is for {}", host, printable(system), ours),
               "build muster there, and run the job there with the `local` backend");
 }
 
 std::string last_words(const std::string& said) {
-  Words lines;
+  Strings lines;
   for (const auto& line : split(said, '\n')) {
     if (!trim(line).empty()) lines.push_back(printable(trim(line)));
   }
@@ -72,18 +72,18 @@ std::string last_words(const std::string& said) {
 
 // Why a session with `host` did not begin, from what ssh and the host's shell printed.
 Error explain_ssh_failure(const std::string& host, const std::string& said) {
-  const auto says = [&](const Words& signs) {
+  const auto says = [&](const Strings& signs) {
     return std::ranges::any_of(signs, [&](const auto& sign) { return contains(said, sign); });
   };
   const std::string words = last_words(said);
   if (says({"Permission denied (", "Too many authentication failures"})) {
-    return {Fault::Usage, formatted("{} refused your key: {}", host, words),
+    return {ErrorKind::Usage, formatted("{} refused your key: {}", host, words),
             formatted("muster cannot type a password; install a key with `ssh-copy-id {}`, or load "
                       "yours with `ssh-add`",
                       host)};
   }
   if (says({"Host key verification failed"})) {
-    return {Fault::Usage,
+    return {ErrorKind::Usage,
             formatted("the host key of {} {}", host,
                       says({"HAS CHANGED"}) ? "has changed" : "is not known"),
             formatted("run `ssh {}` once, and check the key that it shows", host)};
@@ -91,10 +91,10 @@ Error explain_ssh_failure(const std::string& host, const std::string& said) {
   if (said.empty() || says({"ssh: connect to host", "Could not resolve", "Connection closed",
                             "Connection reset", "Connection timed out", "kex_exchange",
                             "Broken pipe", "not responding", "closed by remote host"})) {
-    return {Fault::Unavailable, formatted("{} cannot be reached: {}", host, words),
+    return {ErrorKind::Unavailable, formatted("{} cannot be reached: {}", host, words),
             "check `ssh.host`, your network or VPN, and that its sshd runs"};
   }
-  return {Fault::Usage, formatted("muster could not start its agent on {}: {}", host, words),
+  return {ErrorKind::Usage, formatted("muster could not start its agent on {}: {}", host, words),
           formatted("check that `ssh {} true` works, and that programs may be written and run in "
                     "`ssh.dir` there",
                     host)};
@@ -117,13 +117,13 @@ SshLink::SshLink(const SshSpec& spec)
                   .output = theirs.get(),
                   .errors = errors_.get()});
   } catch (const Error& error) {
-    throw Error(Fault::Usage, error.what(), "install OpenSSH's client");
+    throw Error(ErrorKind::Usage, error.what(), "install OpenSSH's client");
   }
   try {
     greet(spec);
   } catch (const Error& error) {
     const std::string said = hang_up();
-    if (error.fault() != Fault::Unavailable) throw;
+    if (error.kind() != ErrorKind::Unavailable) throw;
     throw explain_ssh_failure(host_, trim(said).empty() ? "" : said);
   }
 }
@@ -131,7 +131,7 @@ SshLink::SshLink(const SshSpec& spec)
 void SshLink::greet(const SshSpec& spec) {
   static const std::string agent = read_file(agent_program()).value_or("");
   static const std::string name = "muster-agent-" + sha256(agent).substr(0, 16);
-  if (agent.empty()) throw Error(Fault::System, agent_program() + " is missing");
+  if (agent.empty()) throw Error(ErrorKind::System, agent_program() + " is missing");
   send(formatted("{} {}\n{}\n", name, agent.size(), folder_of(spec)));
   // The user's shell may print things first.
   for (std::string line; line != "muster-runs-agent"; line = reader_->line(kTimeToGreet)) {
@@ -163,14 +163,14 @@ std::string SshLink::hang_up() {
 
 void SshLink::lose(const Error& cause) {
   const std::string words = last_words(hang_up());
-  throw Error(Fault::Unavailable, formatted("the connection to {} was lost: {}", host_,
-                                            words.empty() ? cause.what() : words));
+  throw Error(ErrorKind::Unavailable, formatted("the connection to {} was lost: {}", host_,
+                                                words.empty() ? cause.what() : words));
 }
 
 void SshLink::send(std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t sent = ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
-    if (sent < 0 && errno != EINTR) throw Error(Fault::Unavailable, "ssh has ended");
+    if (sent < 0 && errno != EINTR) throw Error(ErrorKind::Unavailable, "ssh has ended");
     bytes.remove_prefix(std::max<ssize_t>(sent, 0));
   }
 }
@@ -195,7 +195,7 @@ RemoteReply SshLink::ask(const RemoteRequest& request, std::string_view bytes,
     lose(error);
   }
   if (reply.error.empty()) return reply;
-  throw Error(Fault::System, formatted("on {}, {}", host_, printable(reply.error)),
+  throw Error(ErrorKind::System, formatted("on {}, {}", host_, printable(reply.error)),
               printable(reply.fix));
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobspec/remote_protocol.h"
+#include "backends/ssh/remote_protocol.h"
 
 namespace muster {
 
@@ -8,19 +8,20 @@ namespace muster {
 // there if the host lacks it, and ends with this process at the latest.
 class SshLink {
  public:
-  // Throws Fault::Unavailable if the host cannot be reached, and Fault::Usage if it refuses us.
+  // Throws ErrorKind::Unavailable if the host cannot be reached, and ErrorKind::Usage if it refuses
+  // us.
   explicit SshLink(const SshSpec& spec);
   SshLink(const SshLink&) = delete;
   ~SshLink();
 
   [[nodiscard]] const std::string& jobs_dir() const { return hello_.jobs_dir; }
   [[nodiscard]] const std::string& home() const { return hello_.home; }
-  // If not, every call throws Fault::Unavailable.
+  // If not, every call throws ErrorKind::Unavailable.
   [[nodiscard]] bool is_open() const { return pid_ > 0; }
 
   // For a request that has no reply.
   void tell(const RemoteRequest& request, std::string_view bytes);
-  // Throws Fault::System if the host could not do it.
+  // Throws ErrorKind::System if the host could not do it.
   RemoteReply ask(const RemoteRequest& request, std::string_view bytes = {},
                   std::string* answer = nullptr);
 

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "common/crypto.h"
-#include "common/network.h"
-#include "common/signals.h"
+#include "common/os/network.h"
+#include "common/os/signals.h"
 
 namespace muster {
 namespace {
@@ -40,10 +40,10 @@ void send_file(SshLink& link, const PackedFile& file, const fs::path& source,
                const std::function<bool()>& is_unwanted) {
   for (std::int64_t offset = 0; offset == 0 || offset < file.size; offset += kRemotePiece) {
     if (is_interrupted() || is_unwanted())
-      throw Error(Fault::System, "interrupted while shipping " + source.string());
+      throw Error(ErrorKind::System, "interrupted while shipping " + source.string());
     const std::string piece = read_file_at(source, offset, kRemotePiece);
     if (std::ssize(piece) != std::min<std::int64_t>(file.size - offset, kRemotePiece))
-      throw Error(Fault::System, source.string() + " changed while it was shipped",
+      throw Error(ErrorKind::System, source.string() + " changed while it was shipped",
                   "submit the job again");
     link.tell({.verb = Verb::Put, .files = {file}, .offset = offset}, piece);
   }
@@ -114,10 +114,10 @@ void fetch_rest(SshLink& link, const std::string& id, const PackedFile& file,
   }
 }
 
-fs::path path_for(const std::string& name, const fs::path& folder, const Words& starts) {
+fs::path path_for(const std::string& name, const fs::path& folder, const Strings& starts) {
   const auto is_start = [&](const std::string& start) { return name.starts_with(start); };
   if (stays_inside(name) && std::ranges::any_of(starts, is_start)) return folder / name;
-  throw Error(Fault::System, "the host named a file outside the job: " + printable(name));
+  throw Error(ErrorKind::System, "the host named a file outside the job: " + printable(name));
 }
 
 }  // namespace muster

@@ -3,8 +3,8 @@
 // Moving a job's files between this machine and its host.
 
 #include "backends/backend.h"
-#include "backends/copies/packer.h"
 #include "backends/ssh/ssh_link.h"
+#include "backends/staging/packer.h"
 
 namespace muster {
 
@@ -20,6 +20,6 @@ bool mirror(SshLink& link, const JobDirectory& directory);
 void fetch_rest(SshLink& link, const std::string& id, const PackedFile& file, const fs::path& path);
 // The host chooses the names, and is not trusted with this machine's files. Throws unless `name`
 // has one of the `starts`.
-fs::path path_for(const std::string& name, const fs::path& folder, const Words& starts);
+fs::path path_for(const std::string& name, const fs::path& folder, const Strings& starts);
 
 }  // namespace muster

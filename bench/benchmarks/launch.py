@@ -43,22 +43,22 @@ def torchrun_memory(setup: Setup) -> float:
 
 
 def supervisors(setup: Setup, job: str) -> list[psutil.Process] | None:
-    """The agent, its keeper and the leader, once every rank has started."""
+    """The agent, its watchdog and the leader, once every rank has started."""
     status = json.loads(setup.output([setup.muster, "status", job, "-o", "json"]))["status"]
     if status["phase"] == "Failed":
         raise RuntimeError(f"the job failed: {status.get('message')}")
     pids = [rank["pid"] for rank in status.get("ranks", []) if rank.get("pid")]
     if len(pids) < RANKS:
         return None
-    agent, keeper = psutil.Process(pids[0]).parents()[:2]
+    agent, watchdog = psutil.Process(pids[0]).parents()[:2]
     leaders = [
         process
         for process in psutil.process_iter(["cmdline"])
         if (words := process.info["cmdline"] or [])[1:2] == ["lead"] and job in " ".join(words)
-    ] or [process for process in keeper.parents() if process.cmdline()[1:2] == ["lead"]]
-    found = [agent, keeper, *leaders]
+    ] or [process for process in watchdog.parents() if process.cmdline()[1:2] == ["lead"]]
+    found = [agent, watchdog, *leaders]
     if [process.cmdline()[1] for process in found] != ["node", "node", "lead"]:
-        raise RuntimeError(f"expected an agent, a keeper and a leader, and found {found}")
+        raise RuntimeError(f"expected an agent, a watchdog and a leader, and found {found}")
     return found
 
 
@@ -84,5 +84,5 @@ def run(setup: Setup) -> list[Comparison]:
     return [
         Comparison(f"run `true` on {RANKS} ranks", "ms", ours, "torchrun", theirs, least_ratio=30),
         Comparison("resident: agent", "MB", agent, "torchrun", peer, limit=15),
-        Comparison("resident: leader, keeper and agent", "MB", all_three, "torchrun", peer),
+        Comparison("resident: leader, watchdog and agent", "MB", all_three, "torchrun", peer),
     ]

@@ -10,7 +10,7 @@ from pathlib import Path
 from measuring import Command, Comparison, Setup
 
 NODES, RANKS_PER_NODE = 1024, 8
-EVIDENCE = Path(__file__).parents[2] / "tests/worker/recorded/barrier-on-rank-zero-only.json"
+EVIDENCE = Path(__file__).parents[2] / "tests/unit/worker/recorded/barrier-on-rank-zero-only.json"
 
 
 def write_plan(folder: Path) -> Path:

@@ -4,8 +4,8 @@
 
 #include "backends/kubernetes/api.h"
 #include "backends/slurm/commands.h"
-#include "controller/job_store.h"
-#include "controller/private_home.h"
+#include "controller/home/job_store.h"
+#include "store/private_home.h"
 
 namespace muster {
 namespace {
@@ -38,10 +38,10 @@ Finding check_installation() {
   return attempt("muster", "set MUSTER_HOME to a folder of your own", [] {
     constexpr const char* kReinstall = "install muster again; its programs must stay side by side";
     if (access(agent_program().c_str(), X_OK) != 0)
-      throw Error(Fault::System, agent_program() + " is missing", kReinstall);
+      throw Error(ErrorKind::System, agent_program() + " is missing", kReinstall);
     const std::string agent(trim(capture({.command = {agent_program(), "--version"}}, 30s).output));
     if (agent != "muster-agent " + version())
-      throw Error(Fault::System, formatted("{} is `{}`", agent_program(), agent), kReinstall);
+      throw Error(ErrorKind::System, formatted("{} is `{}`", agent_program(), agent), kReinstall);
     const fs::path home = default_home();
     check_private(home);
     make_directories(home);
@@ -52,16 +52,16 @@ Finding check_installation() {
 
 Finding check_slurm(const JobSpec& spec) {
   return attempt("Slurm", "ask the cluster's administrators", [&] {
-    const std::string release(trim(run_slurm(Words{"sinfo", "--version"})));
-    const Words wanted = split(spec.slurm ? spec.slurm->partition : "", ',');
-    Words open;
-    for (const auto& line : split(trim(run_slurm(Words{"sinfo", "-h", "-o", "%R %a"})), '\n')) {
+    const std::string release(trim(run_slurm(Strings{"sinfo", "--version"})));
+    const Strings wanted = split(spec.slurm ? spec.slurm->partition : "", ',');
+    Strings open;
+    for (const auto& line : split(trim(run_slurm(Strings{"sinfo", "-h", "-o", "%R %a"})), '\n')) {
       if (line.ends_with(" up")) open.push_back(line.substr(0, line.find(' ')));
     }
-    if (open.empty()) throw Error(Fault::Unavailable, "no partition is up");
+    if (open.empty()) throw Error(ErrorKind::Unavailable, "no partition is up");
     for (const auto& partition : wanted) {
       if (contains(open, partition)) continue;
-      throw Error(Fault::Usage, formatted("there is no partition `{}` that is up", partition),
+      throw Error(ErrorKind::Usage, formatted("there is no partition `{}` that is up", partition),
                   "set `slurm.partition` to one of " + join(open, ", "));
     }
     return formatted("{} answers; its partitions are {}", release, join(open, ", "));
@@ -76,7 +76,7 @@ Finding check_kubernetes(const ClusterChoice& cluster, const std::string& name_s
     const std::string release = api.get("/version").value_or(Value()).get("gitVersion").text;
     if (!api.get(kJobs.root)) {
       throw Error(
-          Fault::NotFound, "the cluster has no TrainingJob resource",
+          ErrorKind::NotFound, "the cluster has no TrainingJob resource",
           "install the chart: helm install muster charts/muster -n muster --create-namespace");
     }
     const Value jobs =
@@ -84,7 +84,7 @@ Finding check_kubernetes(const ClusterChoice& cluster, const std::string& name_s
     const Value logs =
         Value::map({{"namespace", where}, {"resource", kPods.plural}, {"subresource", "log"}});
     if (!may(api, "create", jobs) || !may(api, "get", logs)) {
-      throw Error(Fault::Forbidden,
+      throw Error(ErrorKind::Forbidden,
                   formatted("you may not both create TrainingJobs and read logs in `{}`", where),
                   "choose another with --namespace, or ask for the `edit` role there");
     }

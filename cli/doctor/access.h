@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cli/job_service.h"
-#include "jobspec/finding.h"
+#include "jobspec/api/finding.h"
 
 namespace muster {
 

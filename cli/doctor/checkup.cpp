@@ -5,7 +5,7 @@
 
 #include "backends/kubernetes/job_resource.h"
 #include "cli/embedded.h"
-#include "common/codec.h"
+#include "common/doc/codec.h"
 
 namespace muster {
 namespace {
@@ -21,7 +21,7 @@ std::string python_of(const JobSpec& spec) {
   const std::string name = program.filename();
   if (name.starts_with("python")) return program;
   // A launcher is installed beside its Python.
-  const bool is_launcher = contains(Words{"torchrun", "accelerate", "deepspeed"}, name);
+  const bool is_launcher = contains(Strings{"torchrun", "accelerate", "deepspeed"}, name);
   return is_launcher ? program.replace_filename("python3") : "python3";
 }
 
@@ -60,7 +60,7 @@ std::vector<Finding> read_findings(JobService& service, const std::string& id) {
                    merge(findings, from_json<Finding>(line.substr(mark + kFindingMark.size())));
                  }
                }});
-  const Words order{"GPUs", "/dev/shm", "names", "Python", "PyTorch", "all-reduce"};
+  const Strings order{"GPUs", "/dev/shm", "names", "Python", "PyTorch", "all-reduce"};
   std::ranges::stable_sort(findings, {}, [&](const Finding& it) {
     return std::ranges::find(order, it.check) - order.begin();
   });

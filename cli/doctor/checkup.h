@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "cli/job_service.h"
-#include "common/signals.h"
-#include "jobspec/finding.h"
+#include "common/os/signals.h"
+#include "jobspec/api/finding.h"
 
 namespace muster {
 

@@ -2,19 +2,19 @@
 
 #include <algorithm>
 
-#include "jobspec/launchers.h"
+#include "jobspec/load/launchers.h"
 
 namespace muster {
 namespace {
 
-const Words kSetByKubeflow{"RANK",          "WORLD_SIZE",      "MASTER_ADDR",
-                           "MASTER_PORT",   "PET_NNODES",      "PET_NPROC_PER_NODE",
-                           "PET_NODE_RANK", "PET_MASTER_ADDR", "PET_MASTER_PORT"};
+const Strings kSetByKubeflow{"RANK",          "WORLD_SIZE",      "MASTER_ADDR",
+                             "MASTER_PORT",   "PET_NNODES",      "PET_NPROC_PER_NODE",
+                             "PET_NODE_RANK", "PET_MASTER_ADDR", "PET_MASTER_PORT"};
 
 // torchrun takes these from muster's PET_* variables, unless a flag says otherwise.
-const Words kSetByMuster{"--nnodes",        "--nproc-per-node", "--node-rank",   "--master-addr",
-                         "--master-port",   "--rdzv-backend",   "--rdzv-id",     "--rdzv-conf",
-                         "--rdzv-endpoint", "--standalone",     "--max-restarts"};
+const Strings kSetByMuster{"--nnodes",        "--nproc-per-node", "--node-rank",   "--master-addr",
+                           "--master-port",   "--rdzv-backend",   "--rdzv-id",     "--rdzv-conf",
+                           "--rdzv-endpoint", "--standalone",     "--max-restarts"};
 
 std::optional<int> count_in(const std::string& text, int most) {
   const std::int64_t count = parse_integer(text).value_or(-1);
@@ -23,8 +23,8 @@ std::optional<int> count_in(const std::string& text, int most) {
 }
 
 // `call` is the end of `command`.
-Words drop_rendezvous_flags(const LauncherCall& call, Words& command) {
-  Words dropped;
+Strings drop_rendezvous_flags(const LauncherCall& call, Strings& command) {
+  Strings dropped;
   command.resize(command.size() - call.arguments.size());
   bool drops = false;
   for (std::size_t at = 0, own = call.own_arguments(); at < call.arguments.size(); ++at) {
@@ -36,7 +36,7 @@ Words drop_rendezvous_flags(const LauncherCall& call, Words& command) {
   return dropped;
 }
 
-bool ends_with_arguments(const Words& command, const LauncherCall& call) {
+bool ends_with_arguments(const Strings& command, const LauncherCall& call) {
   return call.arguments.size() < command.size() &&
          std::equal(call.arguments.rbegin(), call.arguments.rend(), command.rbegin());
 }
@@ -52,8 +52,8 @@ bool mentions(const std::string& script, const std::string& name) {
 
 // Gives `name` the value of `source` for Kubernetes' $(NAME) and in the script of `sh -c`, and not
 // for the ranks. Returns whether the command reads it.
-bool redefine(Words& command, const std::string& name, const std::string& source) {
-  const Words before = command;
+bool redefine(Strings& command, const std::string& name, const std::string& source) {
+  const Strings before = command;
   const bool is_shell = command[0].ends_with("sh");
   const std::string escaped(1, '\0');
   for (std::size_t at = 0; at < command.size(); ++at) {
@@ -74,7 +74,7 @@ struct Piece {
   bool is_variable = false;
 };
 
-bool is_expanded(std::string_view name, const PodFacts& facts) {
+bool is_expanded(std::string_view name, const ReplicaSpec& facts) {
   if (!is_variable_name(name)) return false;
   // `envFrom` may bring any. In lower case it is more likely a shell's command, as $(nproc) is.
   const bool may_be_brought =
@@ -84,7 +84,7 @@ bool is_expanded(std::string_view name, const PodFacts& facts) {
          contains(kSetByKubeflow, name);
 }
 
-std::vector<Piece> pieces_of(std::string_view word, const PodFacts& facts) {
+std::vector<Piece> pieces_of(std::string_view word, const ReplicaSpec& facts) {
   std::vector<Piece> pieces(1);
   while (!word.empty()) {
     const auto close = word.starts_with("$(") ? word.find(')') : std::string_view::npos;
@@ -100,8 +100,8 @@ std::vector<Piece> pieces_of(std::string_view word, const PodFacts& facts) {
   return pieces;
 }
 
-void expand(const Words& command, const PodFacts& facts, PodCommand& result) {
-  Words quoted;
+void expand(const Strings& command, const ReplicaSpec& facts, PodCommand& result) {
+  Strings quoted;
   bool needs_shell = false;
   for (const std::string& word : command) {
     const std::vector<Piece> pieces = pieces_of(word, facts);
@@ -119,13 +119,13 @@ void expand(const Words& command, const PodFacts& facts, PodCommand& result) {
   result.shell = "exec " + join(quoted, " ");
 }
 
-int count_ranks(std::optional<LauncherCall> call, const PodFacts& facts, Words& notes) {
+int count_ranks(std::optional<LauncherCall> call, const ReplicaSpec& facts, Strings& notes) {
   if (call) {
     for (std::string& word : call->arguments) {
       const std::size_t dollar = std::min(word.find('$'), word.size());
       for (const auto& [name, value] : facts.variables) {
-        if (!value.empty() &&
-            contains(Words{"$" + name, "${" + name + "}", "$(" + name + ")"}, word.substr(dollar)))
+        if (!value.empty() && contains(Strings{"$" + name, "${" + name + "}", "$(" + name + ")"},
+                                       word.substr(dollar)))
           word.replace(dollar, std::string::npos, value);
       }
     }
@@ -145,7 +145,7 @@ int count_ranks(std::optional<LauncherCall> call, const PodFacts& facts, Words& 
 }
 
 // Kubeflow counts pods in RANK, and in WORLD_SIZE too unless nprocPerNode is a number.
-void count_nodes_as_before(Words& command, const PodFacts& facts, Words& notes) {
+void count_nodes_as_before(Strings& command, const ReplicaSpec& facts, Strings& notes) {
   if (redefine(command, "RANK", "NODE_RANK"))
     notes.emplace_back("command: RANK, the pod's number, now comes from NODE_RANK");
   if (count_in(facts.processes, INT32_MAX).value_or(1) <= 1 &&
@@ -154,8 +154,8 @@ void count_nodes_as_before(Words& command, const PodFacts& facts, Words& notes) 
 }
 
 // With these in a script, torchrun would not meet where muster says.
-Words misleading_flags(const LauncherCall& call) {
-  Words flags;
+Strings misleading_flags(const LauncherCall& call) {
+  Strings flags;
   for (const char* name : {"--standalone", "--rdzv-backend", "--rdzv-endpoint"}) {
     if (call.flag(name)) flags.emplace_back(name);
   }
@@ -167,13 +167,13 @@ Words misleading_flags(const LauncherCall& call) {
   return flags;
 }
 
-bool is_plain_python(const Words& command) {
+bool is_plain_python(const Strings& command) {
   return command[0].substr(command[0].rfind('/') + 1).starts_with("python");
 }
 
 }  // namespace
 
-PodCommand translate_command(Words command, const PodFacts& facts) {
+PodCommand translate_command(Strings command, const ReplicaSpec& facts) {
   PodCommand result;
   const auto call = find_launcher(command);
   const bool has_many = count_in(facts.processes, INT32_MAX) > 1;
@@ -182,11 +182,11 @@ PodCommand translate_command(Words command, const PodFacts& facts) {
   if (call && call->program == LauncherCall::Program::Torchrun) {
     if (!call->arguments.empty() && ends_with_arguments(command, *call)) {
       result.max_restarts = count_in(call->flag("--max-restarts").value_or(""), kMostRestarts);
-      if (const Words dropped = drop_rendezvous_flags(*call, command); !dropped.empty()) {
+      if (const Strings dropped = drop_rendezvous_flags(*call, command); !dropped.empty()) {
         result.notes.push_back(formatted("command: `{}` is left out; the job's fields now say that",
                                          join(dropped, " ")));
       }
-    } else if (const Words flags = misleading_flags(*call); !flags.empty()) {
+    } else if (const Strings flags = misleading_flags(*call); !flags.empty()) {
       result.notes.push_back(
           formatted("command: take torchrun's {} out of the script; muster tells it where to meet",
                     join(flags, ", ")));
@@ -201,7 +201,7 @@ PodCommand translate_command(Words command, const PodFacts& facts) {
         "torchrun or mp.spawn, set `launch: node` and `ranksPerNode`");
   }
   if (result.starts_ranks) count_nodes_as_before(command, facts, result.notes);
-  PodFacts in_the_job = facts;
+  ReplicaSpec in_the_job = facts;
   if (result.starts_ranks) in_the_job.variables["NODE_RANK"];
   expand(command, in_the_job, result);
   return result;

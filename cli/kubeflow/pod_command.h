@@ -4,12 +4,12 @@
 #include <optional>
 #include <string>
 
-#include "common/environment.h"
+#include "common/os/environment.h"
 
 namespace muster {
 
 // What the manifest says around the command.
-struct PodFacts {
+struct ReplicaSpec {
   int nodes = 1;
   int gpus = 0;
   std::string processes;  // nprocPerNode, if it is given
@@ -18,14 +18,14 @@ struct PodFacts {
 };
 
 struct PodCommand {
-  Words words;        // empty if it has to be a script
+  Strings words;      // empty if it has to be a script
   std::string shell;  // for a command with $(VARIABLES), which Kubernetes would have expanded
   bool starts_ranks = false;
   int ranks_per_node = 1;
   std::optional<int> max_restarts;
-  Words notes;
+  Strings notes;
 };
 
-PodCommand translate_command(Words command, const PodFacts& facts);
+PodCommand translate_command(Strings command, const ReplicaSpec& facts);
 
 }  // namespace muster

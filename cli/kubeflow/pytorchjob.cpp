@@ -4,11 +4,11 @@
 
 #include "backends/kubernetes/job_resource.h"
 #include "cli/kubeflow/pod_command.h"
-#include "common/json.h"
+#include "common/doc/json.h"
+#include "common/doc/yaml.h"
 #include "common/sequences.h"
-#include "common/yaml.h"
-#include "jobspec/job.h"
-#include "jobspec/rank_environment.h"
+#include "jobspec/api/job.h"
+#include "jobspec/plan/rank_environment.h"
 
 namespace muster {
 namespace {
@@ -36,14 +36,14 @@ Value take(Value& map, std::string_view key) {
   return value;
 }
 
-Words texts_of(const Value& list) {
-  Words words;
+Strings texts_of(const Value& list) {
+  Strings words;
   for (const Value& item : list.items) words.push_back(item.text);
   return words;
 }
 
 // The paths at which two values differ.
-void compare(const Value& ours, const Value& theirs, const std::string& path, Words& found) {
+void compare(const Value& ours, const Value& theirs, const std::string& path, Strings& found) {
   if (ours.is(Kind::Map) && theirs.is(Kind::Map)) {
     for (const Member& member : ours.members)
       compare(member.value, theirs.get(member.key), path + "." + member.key, found);
@@ -60,7 +60,7 @@ void compare(const Value& ours, const Value& theirs, const std::string& path, Wo
 
 class Importer {
  public:
-  Importer(const Value& manifest, const Words& entrypoint)
+  Importer(const Value& manifest, const Strings& entrypoint)
       : manifest_(manifest), entrypoint_(entrypoint), given_(manifest.get("spec")) {}
 
   Imported run() {
@@ -140,7 +140,7 @@ class Importer {
     role_field_ = formatted("{}.{}", kReplicas, roles[0]->key);
     pod_ = roles[0]->value.get("template");
     restart_policy_ = roles[0]->value.get("restartPolicy").text;
-    Words differences;
+    Strings differences;
     compare(pod_, roles.back()->value.get("template"), "template", differences);
     if (restart_policy_ != roles.back()->value.get("restartPolicy").text)
       differences.emplace_back("restartPolicy");
@@ -186,7 +186,7 @@ class Importer {
     return *found;
   }
 
-  Words take_command(Value& container) const {
+  Strings take_command(Value& container) const {
     for (const char* field : {"command", "args"}) {
       const Value& words = container.get(field);
       if ((words.is(Kind::List) || words.is(Kind::Null)) &&
@@ -195,8 +195,8 @@ class Importer {
       refuse(container_field_ + "." + field, "expected a list of words",
              "write it as [python, train.py]");
     }
-    Words command = texts_of(take(container, "command"));
-    const Words arguments = texts_of(take(container, "args"));
+    Strings command = texts_of(take(container, "command"));
+    const Strings arguments = texts_of(take(container, "args"));
     if (!entrypoint_.empty()) command = entrypoint_;
     if (command.empty()) {
       const std::string image = container.get("image").text;
@@ -214,7 +214,7 @@ class Importer {
 
   void carry_container() {
     Value& container = find_container();
-    PodFacts facts{.nodes = nodes_, .processes = take(given_, "nprocPerNode").text};
+    ReplicaSpec facts{.nodes = nodes_, .processes = take(given_, "nprocPerNode").text};
     if (const Value old = take(elastic_, "nProcPerNode"); facts.processes.empty())
       facts.processes = old.text;
     for (const char* side : {"requests", "limits"}) {
@@ -337,19 +337,19 @@ class Importer {
   }
 
   const Value& manifest_;
-  const Words& entrypoint_;
+  const Strings& entrypoint_;
   Value given_, elastic_, run_policy_, pod_;  // what has yet to be carried over
   Value spec_, kubernetes_;
   std::string role_field_, container_field_, restart_policy_, queue_;
   int nodes_ = 0;
   bool has_open_size_ = false;
   std::optional<int> launcher_restarts_;
-  Words notes_;
+  Strings notes_;
 };
 
 // Each keeps its line numbers.
-Words documents_in(std::string_view bytes) {
-  Words documents(1);
+Strings documents_in(std::string_view bytes) {
+  Strings documents(1);
   std::size_t lines = 0;
   for (const std::string& line : split(bytes, '\n')) {
     ++lines;
@@ -358,12 +358,12 @@ Words documents_in(std::string_view bytes) {
     divides ? documents.emplace_back(lines, '\n') : documents.back().append(line).append("\n");
     if (documents.size() > 1000) return {std::string(bytes)};  // The parser refuses it.
   }
-  return documents.size() == 1 ? Words{std::string(bytes)} : documents;
+  return documents.size() == 1 ? Strings{std::string(bytes)} : documents;
 }
 
 }  // namespace
 
-Value find_pytorchjob(std::string_view bytes, const std::string& source, Words& notes) {
+Value find_pytorchjob(std::string_view bytes, const std::string& source, Strings& notes) {
   std::optional<Value> found;
   std::string other_kind;
   for (const std::string& text : documents_in(bytes)) {
@@ -384,13 +384,13 @@ Value find_pytorchjob(std::string_view bytes, const std::string& source, Words& 
     }
   }
   if (found) return std::move(*found);
-  throw Error(Fault::Usage,
+  throw Error(ErrorKind::Usage,
               formatted("{} has no PyTorchJob{}", source,
                         other_kind.empty() ? "" : ", but a " + Value(other_kind).describe()),
               "name a manifest with `apiVersion: kubeflow.org/v1` and `kind: PyTorchJob`");
 }
 
-Imported import_pytorchjob(const Value& manifest, const Words& entrypoint) {
+Imported import_pytorchjob(const Value& manifest, const Strings& entrypoint) {
   return Importer(manifest, entrypoint).run();
 }
 

@@ -4,21 +4,21 @@
 #include <string>
 #include <string_view>
 
-#include "common/text.h"
-#include "common/value.h"
+#include "common/doc/value.h"
+#include "common/text/text.h"
 
 namespace muster {
 
 struct Imported {
-  Value job;    // in the strict form that the CRD takes
-  Words notes;  // "FIELD: what became of it", for all that was not carried over as it was
+  Value job;      // in the strict form that the CRD takes
+  Strings notes;  // "FIELD: what became of it", for all that was not carried over as it was
 };
 
 // The PyTorchJob among a file's documents. Each of the others gets a note.
-Value find_pytorchjob(std::string_view bytes, const std::string& source, Words& notes);
+Value find_pytorchjob(std::string_view bytes, const std::string& source, Strings& notes);
 
 // `entrypoint`, unless it is empty, takes the place of the container's `command`. Throws
 // InvalidDocument.
-Imported import_pytorchjob(const Value& manifest, const Words& entrypoint);
+Imported import_pytorchjob(const Value& manifest, const Strings& entrypoint);
 
 }  // namespace muster

@@ -4,13 +4,13 @@
 
 namespace muster {
 
-void Admission::Seat::await_peer() {
+void Admission::Slot::await_peer() {
   keep();
   if (admission_ == nullptr) return;
   awaited_at_ = admission_->awaited_.insert(admission_->awaited_.end(), this);
 }
 
-void Admission::Seat::keep() {
+void Admission::Slot::keep() {
   if (admission_ == nullptr) return;
   if (awaited_at_) admission_->awaited_.erase(*awaited_at_);
   if (holding_at_) admission_->holding_.erase(*holding_at_);
@@ -19,7 +19,7 @@ void Admission::Seat::keep() {
   admission_->held_ -= std::exchange(held_, 0);
 }
 
-void Admission::Seat::hold(std::size_t bytes) {
+void Admission::Slot::hold(std::size_t bytes) {
   if (!awaited_at_) return;
   Admission& all = *admission_;
   if (!holding_at_) holding_at_ = all.holding_.insert(all.holding_.end(), this);
@@ -28,13 +28,13 @@ void Admission::Seat::hold(std::size_t bytes) {
   while (all.held_ > all.most_bytes_) turn_out(*all.holding_.front());
 }
 
-void Admission::Seat::leave() {
+void Admission::Slot::leave() {
   keep();
-  if (admission_ != nullptr) --std::exchange(admission_, nullptr)->seats_;
+  if (admission_ != nullptr) --std::exchange(admission_, nullptr)->slots_;
 }
 
 bool Admission::make_room() {
-  while (seats_ >= most_seats_) {
+  while (slots_ >= most_slots_) {
     if (!turn_out_one()) return false;
   }
   return true;
@@ -46,9 +46,9 @@ bool Admission::turn_out_one() {
   return true;
 }
 
-void Admission::turn_out(Seat& seat) {
-  seat.leave();
-  seat.turned_out();
+void Admission::turn_out(Slot& slot) {
+  slot.leave();
+  slot.turned_out();
 }
 
 }  // namespace muster

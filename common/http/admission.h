@@ -12,12 +12,12 @@ namespace muster {
 class Admission {
  public:
   // One connection's place.
-  class Seat {
+  class Slot {
    public:
-    explicit Seat(Admission& admission) : admission_(&admission) { ++admission.seats_; }
-    Seat(const Seat&) = delete;
-    Seat& operator=(const Seat&) = delete;
-    virtual ~Seat() { leave(); }
+    explicit Slot(Admission& admission) : admission_(&admission) { ++admission.slots_; }
+    Slot(const Slot&) = delete;
+    Slot& operator=(const Slot&) = delete;
+    virtual ~Slot() { leave(); }
 
    protected:
     // The server waits for this peer from now on, and may turn it out.
@@ -30,16 +30,16 @@ class Admission {
 
    private:
     friend class Admission;
-    // Its seat has been taken away, so it must close at once.
+    // Its slot has been taken away, so it must close at once.
     virtual void turned_out() = 0;
 
     Admission* admission_;
-    std::optional<std::list<Seat*>::iterator> awaited_at_, holding_at_;
+    std::optional<std::list<Slot*>::iterator> awaited_at_, holding_at_;
     std::size_t held_ = 0;
   };
 
-  Admission(std::size_t most_seats, std::size_t most_bytes)
-      : most_seats_(most_seats), most_bytes_(most_bytes) {}
+  Admission(std::size_t most_slots, std::size_t most_bytes)
+      : most_slots_(most_slots), most_bytes_(most_bytes) {}
 
   // Whether there is room for one more, once awaited peers have made way.
   bool make_room();
@@ -47,11 +47,11 @@ class Admission {
   bool turn_out_one();
 
  private:
-  static void turn_out(Seat& seat);
+  static void turn_out(Slot& slot);
 
-  std::size_t most_seats_, most_bytes_;
-  std::size_t seats_ = 0, held_ = 0;
-  std::list<Seat*> awaited_, holding_;  // longest first
+  std::size_t most_slots_, most_bytes_;
+  std::size_t slots_ = 0, held_ = 0;
+  std::list<Slot*> awaited_, holding_;  // longest first
 };
 
 }  // namespace muster

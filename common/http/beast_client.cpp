@@ -123,7 +123,7 @@ class BeastClient : public HttpClient {
  private:
   void check(const error_code& error) const {
     if (!error) return;
-    throw Error(Fault::Unavailable,
+    throw Error(ErrorKind::Unavailable,
                 formatted("no answer from {}: {}", server_.endpoint.text(), error.message()));
   }
 
@@ -196,7 +196,7 @@ class BeastClient : public HttpClient {
 
 std::unique_ptr<HttpClient> make_beast_client(const Url& server, Duration timeout) {
   if (server.scheme != "http") {
-    throw Error(Fault::Usage, formatted("{} needs TLS, which this client lacks", server.text()),
+    throw Error(ErrorKind::Usage, formatted("{} needs TLS, which this client lacks", server.text()),
                 "use an http:// URL");
   }
   return make_client_over(make_plain_wire, server, timeout, 0s);

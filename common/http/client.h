@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "common/http/message.h"
-#include "common/time.h"
+#include "common/os/time.h"
 
 namespace muster {
 
@@ -17,7 +17,7 @@ class HttpClient {
  public:
   virtual ~HttpClient() = default;
 
-  // Throws Fault::Unavailable if no whole response arrives, or the server is silent for longer
+  // Throws ErrorKind::Unavailable if no whole response arrives, or the server is silent for longer
   // than the time-out. With a sink, a successful response's body goes there as it arrives, and may
   // pause for any length of time.
   virtual HttpResponse send(const HttpRequest& request, const BodySink& sink) = 0;

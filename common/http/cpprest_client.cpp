@@ -76,7 +76,7 @@ class CpprestClient : public HttpClient {
       return response;
     } catch (const rest::http_exception& error) {
       hang_up.cancel();
-      throw Error(Fault::Unavailable,
+      throw Error(ErrorKind::Unavailable,
                   formatted("no answer from {}: {}", server_.endpoint.text(), cause_of(error)));
     } catch (...) {
       hang_up.cancel();

@@ -2,8 +2,8 @@
 
 #include <charconv>
 
+#include "common/doc/json.h"
 #include "common/error.h"
-#include "common/json.h"
 
 namespace muster {
 namespace {
@@ -27,8 +27,8 @@ const char* title_of(int status) {
 
 }  // namespace
 
-Words HttpRequest::path() const {
-  Words segments;
+Strings HttpRequest::path() const {
+  Strings segments;
   for (const auto& segment : split(target.substr(0, target.find('?')), '/')) {
     if (!segment.empty()) segments.push_back(percent_decode(segment));
   }
@@ -57,7 +57,7 @@ Url Url::parse(std::string_view text) {
   const auto separator = text.find("://");
   Url url{.scheme = lowercase(text.substr(0, separator)), .endpoint = {}, .prefix = {}};
   if (separator == std::string_view::npos || (url.scheme != "http" && url.scheme != "https")) {
-    throw Error(Fault::Usage, formatted("`{}` is not an HTTP URL", text),
+    throw Error(ErrorKind::Usage, formatted("`{}` is not an HTTP URL", text),
                 "write it as http://HOST:PORT");
   }
   text.remove_prefix(separator + 3);
@@ -94,7 +94,7 @@ std::string percent_decode(std::string_view text) {
 }
 
 std::string encode_form(const std::map<std::string, std::string>& fields) {
-  Words pairs;
+  Strings pairs;
   for (const auto& [name, value] : fields) {
     pairs.push_back(percent_encode(name) + "=" + percent_encode(value));
   }

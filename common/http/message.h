@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "common/network.h"
-#include "common/text.h"
+#include "common/os/network.h"
+#include "common/text/text.h"
 
 namespace muster {
 
@@ -21,7 +21,7 @@ struct HttpRequest {
   std::string body = {};
 
   // The decoded segments of the path: /v1/jobs is {"v1", "jobs"}.
-  [[nodiscard]] Words path() const;
+  [[nodiscard]] Strings path() const;
   [[nodiscard]] std::map<std::string, std::string> query() const;
 };
 

@@ -11,9 +11,9 @@
 #include <set>
 #include <sstream>
 
-#include "common/environment.h"
 #include "common/error.h"
-#include "common/network.h"
+#include "common/os/environment.h"
+#include "common/os/network.h"
 
 namespace muster {
 namespace {
@@ -47,7 +47,7 @@ SocketEnd end_of(int socket, decltype(&getpeername) get) {
   sockaddr_in6 found{};
   socklen_t size = sizeof found;
   if (get(socket, reinterpret_cast<sockaddr*>(&found), &size) != 0)
-    throw Error(Fault::Unavailable, system_error("reach the server").what());
+    throw Error(ErrorKind::Unavailable, system_error("reach the server").what());
   if (found.sin6_family == AF_INET6) return {found.sin6_addr, ntohs(found.sin6_port)};
   sockaddr_in narrow{};
   std::memcpy(&narrow, &found, sizeof narrow);
@@ -63,8 +63,8 @@ std::set<uid_t> owners_of(const SocketEnd& server, const SocketEnd& client) {
   const std::string mapped = formatted("0000000000000000{:08X}", htonl(0xffff));
   const std::string port = formatted(":{:04X}", server.port);
   const std::string theirs = server.in_proc(), ours = client.in_proc();
-  const Words wildcards{std::string(kAnyAddress) + port,
-                        server.is_ipv4() ? mapped + "00000000" + port : ""};
+  const Strings wildcards{std::string(kAnyAddress) + port,
+                          server.is_ipv4() ? mapped + "00000000" + port : ""};
   std::set<uid_t> listeners;
   for (const auto& [table, prefix] :
        {std::pair("/proc/net/tcp", mapped), std::pair("/proc/net/tcp6", std::string())}) {
@@ -108,7 +108,7 @@ std::unique_ptr<Wire> make_private_wire(int socket) {
   if (const auto other = std::ranges::find_if_not(owners, is_trusted); other != owners.end()) {
     const std::string name = name_of_user(*other);
     throw Error(
-        Fault::Usage,
+        ErrorKind::Usage,
         formatted("{} belongs to the user {}, so no token was sent there", server.text(), name),
         formatted("use the port of your own server; if you do mean theirs, set "
                   "MUSTER_SERVER_USER={}",
@@ -117,11 +117,11 @@ std::unique_ptr<Wire> make_private_wire(int socket) {
   if (!owners.empty() || setting("MUSTER_ALLOW_PLAIN_HTTP") == "1") return make_plain_wire(socket);
   if (is_here) {
     throw Error(
-        Fault::Unavailable,
+        ErrorKind::Unavailable,
         formatted("cannot tell who listens on {}, so no token was sent there", server.text()),
         "use an https:// URL, or set MUSTER_ALLOW_PLAIN_HTTP=1 if you trust the port");
   }
-  throw Error(Fault::Usage,
+  throw Error(ErrorKind::Usage,
               formatted("{} is another machine, and over plain HTTP anyone on the way could read "
                         "the token",
                         server.text()),

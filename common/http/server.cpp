@@ -13,9 +13,9 @@
 #include <map>
 #include <thread>
 
-#include "common/environment.h"
 #include "common/error.h"
 #include "common/http/admission.h"
+#include "common/os/environment.h"
 
 namespace muster {
 namespace {
@@ -104,10 +104,10 @@ class Ticket {
 };
 
 // One client. Every member runs on the I/O thread. It ends when nothing refers to it any more.
-class Connection : public Admission::Seat, public std::enable_shared_from_this<Connection> {
+class Connection : public Admission::Slot, public std::enable_shared_from_this<Connection> {
  public:
   Connection(Tcp::socket socket, Service& service, bool has_room)
-      : Seat(service.admission),
+      : Slot(service.admission),
         socket_(std::move(socket)),
         service_(service),
         deadline_(service.io),
@@ -546,7 +546,8 @@ class HttpServer::Listener {
       port_ = acceptor_.local_endpoint().port();
       return;
     }
-    throw Error(Fault::System, formatted("cannot listen on {}: {}", where.text(), error.message()),
+    throw Error(ErrorKind::System,
+                formatted("cannot listen on {}: {}", where.text(), error.message()),
                 "choose another address, or port 0 for any free one");
   }
 

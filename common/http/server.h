@@ -5,7 +5,7 @@
 
 #include "common/http/message.h"
 #include "common/http/wire.h"
-#include "common/time.h"
+#include "common/os/time.h"
 
 namespace muster {
 

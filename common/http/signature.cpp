@@ -1,7 +1,7 @@
 #include "common/http/signature.h"
 
 #include "common/crypto.h"
-#include "common/environment.h"
+#include "common/os/environment.h"
 
 namespace muster {
 namespace {

@@ -5,11 +5,11 @@
 #include <openssl/x509v3.h>
 
 #include "common/command_line.h"
-#include "common/environment.h"
 #include "common/error.h"
-#include "common/files.h"
 #include "common/http/beast_client.h"
 #include "common/http/private_wire.h"
+#include "common/os/environment.h"
+#include "common/os/files.h"
 
 namespace muster {
 namespace {
@@ -41,7 +41,7 @@ std::vector<std::shared_ptr<X509>> certificates_in(const std::string& pem) {
 
 Context new_context(const SSL_METHOD* method) {
   Context context(SSL_CTX_new(method), SSL_CTX_free);
-  if (!context) throw Error(Fault::System, "cannot set up TLS: " + last_error());
+  if (!context) throw Error(ErrorKind::System, "cannot set up TLS: " + last_error());
   SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
   SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION);
 #ifdef SSL_OP_IGNORE_UNEXPECTED_EOF
@@ -75,7 +75,7 @@ class TlsWire : public Wire {
   TlsWire(SSL_CTX* context, int socket)
       : socket_(make_plain_wire(socket)), session_(SSL_new(context), SSL_free) {
     BIO* below = session_ ? BIO_new(over_a_wire()) : nullptr;
-    if (below == nullptr) throw Error(Fault::System, "cannot set up TLS: " + last_error());
+    if (below == nullptr) throw Error(ErrorKind::System, "cannot set up TLS: " + last_error());
     BIO_set_data(below, this);
     BIO_set_init(below, 1);
     SSL_set_bio(session(), below, below);
@@ -137,10 +137,10 @@ class TlsWire : public Wire {
     if (last_.outcome == Closed) return last_;
     const long verdict = SSL_get_verify_result(session());
     if (verdict != X509_V_OK && SSL_get_verify_mode(session()) != SSL_VERIFY_NONE) {
-      throw Error(Fault::Forbidden, formatted("the server's certificate is not trusted: {}",
-                                              X509_verify_cert_error_string(verdict)));
+      throw Error(ErrorKind::Forbidden, formatted("the server's certificate is not trusted: {}",
+                                                  X509_verify_cert_error_string(verdict)));
     }
-    throw Error(Fault::Unavailable, "TLS failed: " + last_error(),
+    throw Error(ErrorKind::Unavailable, "TLS failed: " + last_error(),
                 "check that the server speaks TLS, or use an http:// URL");
   }
 
@@ -179,13 +179,13 @@ class ServerIdentity {
     loaded_ = changed_at();
     const auto content = [](const std::string& file) {
       if (auto pem = read_file(file, kLargestPem)) return std::move(*pem);
-      throw Error(Fault::Usage, file + " does not exist", "name a file in PEM");
+      throw Error(ErrorKind::Usage, file + " does not exist", "name a file in PEM");
     };
     Context fresh = new_context(TLS_server_method());
     const std::string fault = present(fresh.get(), content(files_.first), content(files_.second));
     if (!fault.empty()) {
       throw Error(
-          Fault::Usage,
+          ErrorKind::Usage,
           formatted("cannot serve TLS with {} and {}: {}", files_.first, files_.second, fault),
           "give the server's certificate, followed by any intermediate ones, and its key");
     }
@@ -217,7 +217,7 @@ Context client_context(const TlsOptions& tls) {
     X509_STORE_add_cert(SSL_CTX_get_cert_store(context.get()), authority.get());
   if (tls.certificate.empty()) return context;
   if (const auto fault = present(context.get(), tls.certificate, tls.key); !fault.empty())
-    throw Error(Fault::Usage, "the client certificate cannot be used: " + fault);
+    throw Error(ErrorKind::Usage, "the client certificate cannot be used: " + fault);
   return context;
 }
 
@@ -240,7 +240,7 @@ std::unique_ptr<HttpClient> make_streaming_client(const Url& server, Duration ti
     SSL* session = wire->session();
     if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), host.c_str()) != 1) {
       if (SSL_set1_host(session, host.c_str()) != 1)
-        throw Error(Fault::Usage, host + " is not a name that a certificate can have");
+        throw Error(ErrorKind::Usage, host + " is not a name that a certificate can have");
       SSL_set_tlsext_host_name(session, host.c_str());
     }
     SSL_set_connect_state(session);

@@ -10,7 +10,7 @@
 namespace muster {
 
 // For HttpServerOptions::tls, from files in PEM, which are read again when they change. Throws
-// Fault::Usage if they cannot be used.
+// ErrorKind::Usage if they cannot be used.
 WireMaker tls_server(const std::string& certificate_file, const std::string& key_file);
 
 // As make_tls_client, but always Beast's, which reads no faster than its sink takes.

@@ -1,8 +1,8 @@
 #include "controller/operator/callers.h"
 
 #include "common/crypto.h"
-#include "common/json.h"
-#include "controller/routes.h"
+#include "common/doc/json.h"
+#include "controller/server/routes.h"
 
 namespace muster {
 namespace {
@@ -26,7 +26,7 @@ Value Callers::review(const char* path, const Value& spec) {
     const std::lock_guard lock(mutex_);
     return answers_[question] = std::move(answer);
   } catch (const ApiError& error) {
-    throw Error(Fault::Unavailable,
+    throw Error(ErrorKind::Unavailable,
                 formatted("the operator cannot check callers: {}", error.what()),
                 "let it create TokenReviews and SubjectAccessReviews");
   }

@@ -126,25 +126,25 @@ bool ClusterCache::is_complete() const {
   return jobs_listed_ && pods_listed_;
 }
 
-Words ClusterCache::keys() const {
+Strings ClusterCache::keys() const {
   const std::lock_guard lock(mutex_);
-  Words all;
+  Strings all;
   for (const auto& [key, job] : jobs_) all.push_back(key);
   return all;
 }
 
-Words ClusterCache::keys_of_orphans() const {
+Strings ClusterCache::keys_of_orphans() const {
   const std::lock_guard lock(mutex_);
-  Words found;
+  Strings found;
   for (const auto& [key, pods] : pods_) {
     if (!jobs_.contains(key)) found.push_back(key);
   }
   return found;
 }
 
-Words ClusterCache::keys_of(const std::string& id) const {
+Strings ClusterCache::keys_of(const std::string& id) const {
   const std::lock_guard lock(mutex_);
-  Words found;
+  Strings found;
   // One look-up in each namespace. "0" is the character after "/".
   for (auto next = jobs_.begin(); next != jobs_.end();) {
     const std::string name_space = next->first.substr(0, next->first.find('/'));

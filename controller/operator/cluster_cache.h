@@ -23,11 +23,11 @@ class ClusterCache {
   // Whether both have been listed once.
   [[nodiscard]] bool is_complete() const;
 
-  [[nodiscard]] Words keys() const;
+  [[nodiscard]] Strings keys() const;
   // Of pods whose job is gone.
-  [[nodiscard]] Words keys_of_orphans() const;
+  [[nodiscard]] Strings keys_of_orphans() const;
   // In any namespace.
-  [[nodiscard]] Words keys_of(const std::string& id) const;
+  [[nodiscard]] Strings keys_of(const std::string& id) const;
   [[nodiscard]] std::optional<JobResource> job(const std::string& key) const;
   [[nodiscard]] std::vector<PodState> pods(const std::string& key) const;
   [[nodiscard]] std::map<std::string, std::int64_t> count_by_phase() const;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "controller/home/reconciler.h"
 #include "controller/operator/launch_review.h"
-#include "controller/reconciler.h"
-#include "jobspec/summary.h"
+#include "jobspec/api/summary.h"
 
 namespace muster {
 namespace {
@@ -18,11 +18,11 @@ constexpr Duration kKubeletDelay = 30s;
 
 class Decider {
  public:
-  Decider(const JobScene& scene, Timestamp time)
-      : scene_(scene),
-        spec_(scene.resource.job.spec),
+  Decider(const JobSnapshot& snapshot, Timestamp time)
+      : snapshot_(snapshot),
+        spec_(snapshot.resource.job.spec),
         time_(time),
-        decision_{scene.resource.status()} {
+        decision_{snapshot.resource.status()} {
     if (!status().launch) status().launch.emplace();
   }
 
@@ -32,7 +32,7 @@ class Decider {
     if (is_final(status().phase)) {
       const Timestamp ended = status().completion_time.value_or(time_);
       wind_up(ended + kTimeToExit);
-      for (const PodState& pod : scene_.pods) {
+      for (const PodState& pod : snapshot_.pods) {
         if (pod.held) decision_.release.push_back(pod.name);
       }
       const auto& ttl = spec_.ttl_seconds_after_finished;
@@ -54,7 +54,7 @@ class Decider {
 
   // A launch that was given up, or suspended, may have finished before its leader heard of that.
   void adopt_late_success() {
-    for (const PodState& pod : scene_.pods) {
+    for (const PodState& pod : snapshot_.pods) {
       const bool is_earlier = pod.node == 0 && pod.launch < launch().number;
       const auto report = is_earlier && !launch().pods_created ? report_in(&pod) : std::nullopt;
       if (!report || report->status.phase != Phase::Succeeded) continue;
@@ -64,18 +64,18 @@ class Decider {
   }
 
   void advance() {
-    if (const Problems& problems = scene_.resource.problems; !problems.empty())
-      return status().end(Ending::failure(refusal_of("job", problems)), time_);
+    if (const Problems& problems = snapshot_.resource.problems; !problems.empty())
+      return status().end(Outcome::failure(refusal_of("job", problems)), time_);
     LaunchView view = look();
     const bool has_ended = view.report && is_final(view.report->status.phase);
-    if (const auto how = lookup(scene_.resource.job.metadata.annotations, kCancelAnnotation);
+    if (const auto how = lookup(snapshot_.resource.job.metadata.annotations, kCancelAnnotation);
         how && !has_ended) {
       return cancel(*how == "force");
     }
     // Its sweep will try it again.
-    if (scene_.resource.being_deleted && !has_ended) {
+    if (snapshot_.resource.being_deleted && !has_ended) {
       return status().end(
-          Ending::failure({.reason = Reason::NodeLost, .message = "Its job was deleted."}), time_);
+          Outcome::failure({.reason = Reason::NodeLost, .message = "Its job was deleted."}), time_);
     }
     if (spec_.suspend == true && !has_ended) return suspend(view);
     if (status().phase == Phase::Suspended) status().enter(Phase::Pending, "Resumed.", time_);
@@ -89,13 +89,13 @@ class Decider {
   // Only the kubelet can say that it was for memory, and only once the container has ended.
   bool awaits_cause_of_kill(const LaunchView& view) {
     const PodState* pod = pod_of_killed_rank(view);
-    return pod != nullptr && pod->worker != Worker::Ended && scene_.heard_at &&
-           !is_due(*scene_.heard_at + kKubeletDelay);
+    return pod != nullptr && pod->worker != Worker::Ended && snapshot_.heard_at &&
+           !is_due(*snapshot_.heard_at + kKubeletDelay);
   }
 
   LaunchView look() {
     LaunchView view{spec_, status().id, launch(), std::vector<const PodState*>(spec_.nodes), {}};
-    for (const PodState& pod : scene_.pods) {
+    for (const PodState& pod : snapshot_.pods) {
       if (pod.launch == launch().number && pod.node >= 0 && pod.node < spec_.nodes)
         view.pods[pod.node] = &pod;
     }
@@ -104,18 +104,18 @@ class Decider {
       view.report = {.launch = launch().number, .sequence = launch().sequence, .status = status()};
     if (view.report && status().phase == Phase::Pending)
       view.report->status.phase = Phase::Starting;
-    for (const auto& report : {report_in(view.pods[0]), scene_.report}) {
+    for (const auto& report : {report_in(view.pods[0]), snapshot_.report}) {
       if (report && report->launch == launch().number &&
           (!view.report || !report->is_older_than(*view.report))) {
         view.report = report;
       }
     }
-    view.leader_heard = scene_.heard_at && time_ < *scene_.heard_at + kLeaderSilence;
+    view.leader_heard = snapshot_.heard_at && time_ < *snapshot_.heard_at + kLeaderSilence;
     const auto unreachable = [](const PodState* pod) {
       return pod != nullptr && pod->unreachable_since;
     };
     if (view.leader_heard && std::any_of(view.pods.begin(), view.pods.end(), unreachable)) {
-      is_due(*scene_.heard_at + kLeaderSilence);
+      is_due(*snapshot_.heard_at + kLeaderSilence);
     }
     return view;
   }
@@ -148,13 +148,13 @@ class Decider {
   }
 
   void follow(const LaunchView& view, const Observation& seen) {
-    if (seen.ending && seen.ending->phase == Phase::Pending) return relaunch(view, *seen.ending);
+    if (seen.outcome && seen.outcome->phase == Phase::Pending) return relaunch(view, *seen.outcome);
     if (view.report && view.report->status.phase != Phase::Pending) {
       JobStatus reported = view.report->status;
       // While pods wait, the phase is Pending whatever a leader says, and is entered only once.
       if (seen.state == Observation::State::Queued) reported.phase = Phase::Pending;
-      if (seen.ending) reported.verdict = seen.ending->verdict;
-      if (seen.ending && is_final(reported.phase)) reported.message = seen.ending->message;
+      if (seen.outcome) reported.verdict = seen.outcome->verdict;
+      if (seen.outcome && is_final(reported.phase)) reported.message = seen.outcome->message;
       adopt(std::move(reported), view.report->sequence);
     }
     // The same merge of a report with an observation as on every other backend.
@@ -206,15 +206,15 @@ class Decider {
     }
   }
 
-  void relaunch(const LaunchView& view, const Ending& ending) {
+  void relaunch(const LaunchView& view, const Outcome& outcome) {
     if (view.report) catch_up_with(view.report->status);
-    if (ending.verdict) {
-      if (auto refusal = too_many_disruptions(spec_, status().disruptions + 1, *ending.verdict)) {
+    if (outcome.verdict) {
+      if (auto refusal = too_many_disruptions(spec_, status().disruptions + 1, *outcome.verdict)) {
         ++status().disruptions;
         return status().end(*refusal, time_);
       }
     }
-    status().end(ending, time_);
+    status().end(outcome, time_);
     begin_next_launch(view.report && view.report->settled);
     is_due(time_ + 1ms);
   }
@@ -233,12 +233,12 @@ class Decider {
     const auto is_busy = [](const PodState& pod) {
       return pod.worker == Worker::Running && !pod.finished && !pod.unreachable_since;
     };
-    if (std::none_of(scene_.pods.begin(), scene_.pods.end(), is_busy)) {
+    if (std::none_of(snapshot_.pods.begin(), snapshot_.pods.end(), is_busy)) {
       return status().end({Phase::Cancelled, "Cancelled on request."}, time_);
     }
     status().message = "Cancelled on request. Stopping what is left.";
     if (!force) return wind_up(time_);
-    for (const PodState& pod : scene_.pods) {
+    for (const PodState& pod : snapshot_.pods) {
       if (!pod.finished) decision_.remove_at_once.push_back(pod.name);
       if (pod.held) decision_.release.push_back(pod.name);
     }
@@ -265,7 +265,7 @@ class Decider {
   // Returns whether the way is clear: two launches never run at once.
   bool clear_earlier_launches() {
     const PodState* blocker = nullptr;
-    for (const PodState& pod : scene_.pods) {
+    for (const PodState& pod : snapshot_.pods) {
       if (pod.launch >= launch().number) continue;
       if (get_rid_of(pod)) {
         blocker = &pod;
@@ -288,7 +288,7 @@ class Decider {
 
   // Leaves no pod running, and keeps those that have logs.
   void wind_up(Timestamp stop_at) {
-    for (const PodState& pod : scene_.pods) {
+    for (const PodState& pod : snapshot_.pods) {
       if (pod.finished && pod.launch == launch().number) continue;
       // A kubelet's news lags, so a pod that seems to wait on its node may have run, and have logs.
       const bool ends_by_itself = status().phase == Phase::Succeeded && pod.worker != Worker::Ended;
@@ -303,10 +303,10 @@ class Decider {
 
   void finish_status() {
     JobStatus& result = status();
-    result.observed_generation = scene_.resource.generation;
+    result.observed_generation = snapshot_.resource.generation;
     if (result.time_spent && result.submit_time) result.time_spent->open_at(*result.submit_time);
     for (auto& condition : result.conditions)
-      condition.observed_generation = scene_.resource.generation;
+      condition.observed_generation = snapshot_.resource.generation;
     // A summary has only some of the ranks, so they are counted only while all are there.
     const int ranks = spec_.world_size();
     if (std::ssize(result.ranks) == ranks || result.phase != Phase::Running ||
@@ -319,7 +319,7 @@ class Decider {
     summarise(result);
   }
 
-  const JobScene& scene_;
+  const JobSnapshot& snapshot_;
   const JobSpec& spec_;
   Timestamp time_;
   Decision decision_;
@@ -327,6 +327,8 @@ class Decider {
 
 }  // namespace
 
-Decision decide(const JobScene& scene, Timestamp time) { return Decider(scene, time).run(); }
+Decision decide(const JobSnapshot& snapshot, Timestamp time) {
+  return Decider(snapshot, time).run();
+}
 
 }  // namespace muster

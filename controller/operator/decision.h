@@ -14,7 +14,7 @@ namespace muster {
 // A leader repeats its report this often, so silence for much longer means something.
 constexpr Duration kLeaderSilence = 25s;
 
-struct JobScene {
+struct JobSnapshot {
   const JobResource& resource;
   std::vector<PodState> pods;               // of every launch
   std::optional<LaunchReport> report = {};  // the newest over REST
@@ -24,14 +24,14 @@ struct JobScene {
 struct Decision {
   JobStatus status;
   std::vector<int> create = {};  // nodes of the status's launch
-  Words stop = {};               // pods to end, keeping their logs
-  Words remove = {};
-  Words remove_at_once = {};  // without waiting for a kubelet that may never answer
-  Words release = {};         // pods that can tell no more of how the job ended
+  Strings stop = {};             // pods to end, keeping their logs
+  Strings remove = {};
+  Strings remove_at_once = {};  // without waiting for a kubelet that may never answer
+  Strings release = {};         // pods that can tell no more of how the job ended
   bool delete_job = false;
   std::optional<Timestamp> look_again = {};
 };
 
-Decision decide(const JobScene& scene, Timestamp time);
+Decision decide(const JobSnapshot& snapshot, Timestamp time);
 
 }  // namespace muster

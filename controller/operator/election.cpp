@@ -55,7 +55,8 @@ void Election::attempt() {
     }
     leads_until_ = began + kRenewDeadline;
   } catch (const Error& error) {
-    if (error.fault() != Fault::Conflict) log_line(formatted("lease {}: {}", name_, error.what()));
+    if (error.kind() != ErrorKind::Conflict)
+      log_line(formatted("lease {}: {}", name_, error.what()));
   }
 }
 

@@ -25,7 +25,7 @@ void release(KubernetesApi& api, const std::string& path) {
     try {
       return api.patch(path, change);
     } catch (const ApiError& error) {
-      if (error.fault() != Fault::Conflict || tries_left == 0) throw;
+      if (error.kind() != ErrorKind::Conflict || tries_left == 0) throw;
     }
   }
 }
@@ -33,7 +33,7 @@ void release(KubernetesApi& api, const std::string& path) {
 void confirm_version(KubernetesApi& api, const std::string& path, const std::string& version) {
   const auto object = api.get(path);
   if (!object || object->get("metadata").get("resourceVersion").text != version)
-    throw Error(Fault::Conflict, path + " has changed");
+    throw Error(ErrorKind::Conflict, path + " has changed");
 }
 
 bool is_awaited_by_its_sweep(KubernetesApi& api, const JobResource& job) {

@@ -12,8 +12,8 @@ void hold(Value& object);
 // Does nothing if the object at `path` is gone, or is not held.
 void release(KubernetesApi& api, const std::string& path);
 
-// Throws Fault::Conflict unless the object at `path` is still at `version`. A cache may be so far
-// behind that it shows as new what has long ended.
+// Throws ErrorKind::Conflict unless the object at `path` is still at `version`. A cache may be so
+// far behind that it shows as new what has long ended.
 void confirm_version(KubernetesApi& api, const std::string& path, const std::string& version);
 
 // Whether the job is a trial whose sweep has yet to record how it ended.

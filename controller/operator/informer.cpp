@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "common/command_line.h"
-#include "common/json.h"
-#include "common/whole_lines.h"
+#include "common/doc/json.h"
+#include "common/text/whole_lines.h"
 
 namespace muster {
 namespace {

@@ -42,59 +42,59 @@ bool all_have_nodes(const LaunchView& view) {
 
 // A start that timed out while pods had no node was queue time. Starting over also frees the GPUs
 // that the others hold, so two half-placed jobs cannot block each other for ever.
-Ending ending_of_failed_start(const LaunchView& view, Verdict verdict) {
+Outcome outcome_of_failed_start(const LaunchView& view, Verdict verdict) {
   if (!all_have_nodes(view))
     return {Phase::Pending,
             "Only some of the job's pods got a node in time, so all are queued again."};
   if (const std::string wait = wait_of(view); !wait.empty()) verdict.message += " " + wait;
-  return Ending::failure(std::move(verdict));
+  return Outcome::failure(std::move(verdict));
 }
 
-std::optional<Ending> leaders_ending(const LaunchView& view) {
+std::optional<Outcome> leaders_outcome(const LaunchView& view) {
   if (!view.report || !is_final(view.report->status.phase)) return std::nullopt;
   const JobStatus& status = view.report->status;
   if (view.report->roll_call_timed_out && status.verdict)
-    return ending_of_failed_start(view, *status.verdict);
+    return outcome_of_failed_start(view, *status.verdict);
   if (const PodState* pod = pod_of_killed_rank(view); pod != nullptr && pod->out_of_memory) {
     Verdict verdict = *status.verdict;
     verdict.reason = Reason::OutOfMemory;
     verdict.message += formatted(" Pod {} ran out of memory.", pod->name);
     verdict.hint = kMemoryHint;
-    return Ending::failure(std::move(verdict));
+    return Outcome::failure(std::move(verdict));
   }
-  return Ending{status.phase, status.message, status.verdict};
+  return Outcome{status.phase, status.message, status.verdict};
 }
 
-std::optional<Ending> clusters_ending(const LaunchView& view) {
+std::optional<Outcome> clusters_outcome(const LaunchView& view) {
   for (const PodState* pod : view.pods) {
     if (pod != nullptr && pod->fault)
-      return Ending::failure(blaming(*pod->fault, view.spec, pod->node));
+      return Outcome::failure(blaming(*pod->fault, view.spec, pod->node));
   }
   for (int node = 0; node < view.spec.nodes; ++node) {
     const PodState* pod = view.pods[node];
     if (pod == nullptr && view.launch.pods_created) {
-      return Ending::disruption(blaming(
+      return Outcome::disruption(blaming(
           {.reason = Reason::Preempted,
            .message = formatted("Pod {} was deleted.", pod_name(view.id, view.launch.number, node)),
            .hint = "To end a job, cancel, suspend or delete the job itself."},
           view.spec, node));
     }
     if (pod != nullptr && pod->loss)
-      return Ending::disruption(blaming(*pod->loss, view.spec, node));
+      return Outcome::disruption(blaming(*pod->loss, view.spec, node));
   }
   return std::nullopt;
 }
 
-std::optional<Ending> silent_ending(const LaunchView& view) {
+std::optional<Outcome> silent_outcome(const LaunchView& view) {
   const auto lost = [&](const PodState& pod, const std::string& how) {
-    return Ending::disruption(
+    return Outcome::disruption(
         blaming({.reason = Reason::NodeLost,
                  .message = sentence(formatted("Pod {} on {} {}", pod.name, pod.machine, how)),
                  .hint = "`kubectl describe node` may say what became of it."},
                 view.spec, pod.node));
   };
   if (view.report && view.report->status.phase == Phase::Pending)
-    return Ending::disruption(view.report->cause_of_requeue());
+    return Outcome::disruption(view.report->cause_of_requeue());
   for (const PodState* pod : view.pods) {
     // A kubelet may be cut off while the job runs well. A leader that is heard knows better.
     if (pod != nullptr && pod->unreachable_since && !view.leader_heard)
@@ -106,7 +106,7 @@ std::optional<Ending> silent_ending(const LaunchView& view) {
       continue;
     const auto said = report_in(pod);
     if (pod->node > 0 && said && said->status.verdict)
-      return ending_of_failed_start(view, *said->status.verdict);
+      return outcome_of_failed_start(view, *said->status.verdict);
     // One that no signal killed has given up its leader, before Kubernetes gave up that node.
     if (pod->node > 0 && pod->exit_code < 128 && view.pods[0] != nullptr)
       return lost(*view.pods[0], formatted("no longer answers the agent in pod {}", pod->name));
@@ -138,8 +138,8 @@ const PodState* pod_of_killed_rank(const LaunchView& view) {
 }
 
 Review review_launch(const LaunchView& view, Timestamp time) {
-  for (const auto judge : {leaders_ending, clusters_ending, silent_ending}) {
-    if (auto ending = judge(view)) return {{Gone, {}, std::move(ending)}};
+  for (const auto judge : {leaders_outcome, clusters_outcome, silent_outcome}) {
+    if (auto outcome = judge(view)) return {{Gone, {}, std::move(outcome)}};
   }
   const std::string wait = wait_of(view);
   const bool ranks_run = view.report && view.report->status.phase != Phase::Starting;
@@ -152,14 +152,14 @@ Review review_launch(const LaunchView& view, Timestamp time) {
   const Duration timeout = view.spec.failure_policy.start_timeout;
   const Timestamp deadline = placed_at + timeout + (view.report ? kAfterTheLeader : 0s);
   if (time < deadline) return {{Queued, wait}, deadline};
-  return {
-      {Gone,
-       {},
-       ending_of_failed_start(view, {.reason = Reason::LaunchFailed,
-                                     .message = formatted("The job's pods did not start within {}.",
-                                                          format_duration(timeout)),
-                                     .hint = "Check the image and the volumes. If they are only "
-                                             "slow, raise `failurePolicy.startTimeout`."})}};
+  return {{Gone,
+           {},
+           outcome_of_failed_start(view,
+                                   {.reason = Reason::LaunchFailed,
+                                    .message = formatted("The job's pods did not start within {}.",
+                                                         format_duration(timeout)),
+                                    .hint = "Check the image and the volumes. If they are only "
+                                            "slow, raise `failurePolicy.startTimeout`."})}};
 }
 
 }  // namespace muster

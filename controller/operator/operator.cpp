@@ -9,8 +9,8 @@
 #include "common/command_line.h"
 #include "common/crypto.h"
 #include "common/http/server.h"
-#include "common/signals.h"
-#include "common/spawn.h"
+#include "common/os/signals.h"
+#include "common/os/spawn.h"
 #include "controller/operator/operator_api.h"
 
 namespace muster {
@@ -31,7 +31,7 @@ std::string operator_key(KubernetesApi& api, const std::string& name, Signals& s
                              {"immutable", true},
                              {"stringData", Value::map({{"key", random_token()}})}}));
     } catch (const Error& error) {
-      if (error.fault() != Fault::Unavailable || !signals.take().empty()) throw;
+      if (error.kind() != ErrorKind::Unavailable || !signals.take().empty()) throw;
       log_line(error.what());
       sleep_for(pause);
     }
@@ -53,7 +53,7 @@ void work(OperatorParts& parts, WorkQueue& queue, const Reconcile& reconcile) {
     } catch (const std::exception& error) {
       ++parts.failures;
       const Duration pause = queue.retry(*key);
-      if (fault_of(error) == Fault::Conflict) continue;  // The job had changed.
+      if (kind_of(error) == ErrorKind::Conflict) continue;  // The job had changed.
       log_line(formatted("{}: {}; again in {}", *key, error.what(), approximate(pause)));
     }
   }
@@ -92,17 +92,17 @@ void run_operator(const OperatorOptions& options) {
   Signals signals({SIGINT, SIGTERM});
   const auto api = std::make_shared<KubernetesApi>(options.access);
   WorkQueue queue, sweep_queue;
-  SweepKeeper sweeps(*api, sweep_queue);
+  SweepReconciler sweeps(*api, sweep_queue);
   ClusterCache cache(
       [&](const std::string& key) {
         queue.add(key);
         sweeps.on_job_change(key);
       },
       [&](const std::string& key) { sweeps.on_job_change(key); });
-  JobKeeper keeper(*api, cache, options.pods, options.report_to,
-                   operator_key(*api, options.lease + "-key", signals));
+  JobReconciler reconciler(*api, cache, options.pods, options.report_to,
+                           operator_key(*api, options.lease + "-key", signals));
   Election election(options.access, options.lease);
-  OperatorParts parts{api, cache, queue, keeper, election, sweep_queue, sweeps};
+  OperatorParts parts{api, cache, queue, reconciler, election, sweep_queue, sweeps};
   OperatorApi rest(parts);
   const HttpServer server(
       {.listen = options.listen,
@@ -128,7 +128,7 @@ void run_operator(const OperatorOptions& options) {
   std::vector<std::thread> workers(kWorkers);
   for (auto& worker : workers)
     worker = std::thread(
-        [&] { work(parts, queue, [&](const auto& key) { return keeper.reconcile(key); }); });
+        [&] { work(parts, queue, [&](const auto& key) { return reconciler.reconcile(key); }); });
   workers.emplace_back([&] {
     work(parts, sweep_queue, [&](const auto& key) { return sweeps.reconcile(key, cache); });
   });

@@ -4,7 +4,7 @@
 
 #include "common/crypto.h"
 #include "common/http/signature.h"
-#include "controller/masking.h"
+#include "controller/home/masking.h"
 #include "controller/operator/pod_logs.h"
 #include "controller/operator/status_events.h"
 #include "controller/sweeps/sweep_logs.h"
@@ -17,7 +17,7 @@ constexpr Duration kEventsEvery = 1s;
 std::string key_of(const JobResource& job) { return job.name_space() + "/" + job.status().id; }
 
 Error forbidden(const Permission& permission) {
-  return {Fault::Forbidden,
+  return {ErrorKind::Forbidden,
           formatted("you may not {} {}{} in {}", permission.verb, permission.resource,
                     permission.subresource.empty() ? "" : "/" + permission.subresource,
                     permission.name_space.empty() ? "any namespace that has jobs"
@@ -74,12 +74,12 @@ void OperatorApi::add_sweep_queries(const std::vector<Parameter>& scope) {
     const LogQuery query = log_query_of(call);
     const auto look = [this, found] {
       const auto current = parts_.sweeps.sweep(found.name_space() + "/" + found.name());
-      if (!current) throw Error(Fault::NotFound, "the sweep has been deleted");
+      if (!current) throw Error(ErrorKind::NotFound, "the sweep has been deleted");
       return current->status();
     };
     const auto open = [this, query, name_space = found.name_space()](const std::string& name) {
       const auto job = parts_.api->get(kJobs.path(name_space, name));
-      if (!job) throw Error(Fault::NotFound, name + " has been deleted");
+      if (!job) throw Error(ErrorKind::NotFound, name + " has been deleted");
       return logs_of(JobResource::from(*job), query);
     };
     return log_response([reader = std::make_shared<SweepLogs>(query.follow, look, open)] {
@@ -104,12 +104,12 @@ HttpResponse OperatorApi::handle(const HttpRequest& request) {
 }
 
 bool OperatorApi::vouches_for(const HttpRequest& head) const {
-  const Words path = head.path();
+  const Strings path = head.path();
   if (path.size() != 4) return false;
   return std::ranges::any_of(parts_.cache.keys_of(path[2]), [&](const std::string& key) {
     const auto job = parts_.cache.job(key);
     if (!job) return false;
-    const std::string token = parts_.keeper.token_of(*job);
+    const std::string token = parts_.reconciler.token_of(*job);
     return has_signed_head(head, token) || same_secret(bearer_token(head), token);
   });
 }
@@ -135,7 +135,7 @@ std::optional<std::pair<std::string, JobResource>> OperatorApi::signer(
   for (const auto& key : parts_.cache.keys_of(id)) {
     auto job = parts_.cache.job(key);
     if (!job) continue;
-    const std::string token = parts_.keeper.token_of(*job);
+    const std::string token = parts_.reconciler.token_of(*job);
     if (is_signed(request, token) || same_secret(bearer_token(request), token))
       return std::pair(key, std::move(*job));
   }
@@ -146,12 +146,12 @@ void OperatorApi::require(const Call& call, const Permission& permission) {
   if (!callers_.may(call.request, permission)) throw forbidden(permission);
 }
 
-Words OperatorApi::visible(const Call& call, const char* verb, const Resource& kind) {
+Strings OperatorApi::visible(const Call& call, const char* verb, const Resource& kind) {
   const std::string only = call.parameter<std::string>("namespace").value_or("");
   const auto in = [&](const std::string& name_space) {
     return Permission{.verb = verb, .name_space = name_space, .resource = kind.plural};
   };
-  Words keys =
+  Strings keys =
       std::string_view(kind.plural) == kSweeps.plural ? parts_.sweeps.keys() : parts_.cache.keys();
   if (!only.empty()) {
     require(call, in(only));
@@ -226,18 +226,18 @@ HttpResponse OperatorApi::events(const Call& call) {
 
 HttpResponse OperatorApi::receive(const Call& call) {
   const auto found = signer(call.request, call.id);
-  if (!found) throw Error(Fault::NotFound, "the job has been deleted");
-  parts_.keeper.receive(found->first, found->second,
-                        from_value<LaunchReport>(parse_versioned(call.request.body)));
+  if (!found) throw Error(ErrorKind::NotFound, "the job has been deleted");
+  parts_.reconciler.receive(found->first, found->second,
+                            from_value<LaunchReport>(parse_versioned(call.request.body)));
   parts_.queue.add(found->first);
   return {204};
 }
 
 HttpResponse OperatorApi::leader(const Call& call) {
   const auto found = signer(call.request, call.id);
-  const auto report = found ? parts_.keeper.last_report(found->first) : std::nullopt;
+  const auto report = found ? parts_.reconciler.last_report(found->first) : std::nullopt;
   if (!report || !report->leader_port)
-    throw Error(Fault::NotFound, "the leader has not reported yet");
+    throw Error(ErrorKind::NotFound, "the leader has not reported yet");
   return json_response(
       200, write_json(Value::map({{"launch", report->launch}, {"port", *report->leader_port}})));
 }

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "controller/job_routes.h"
 #include "controller/operator/callers.h"
 #include "controller/operator/election.h"
-#include "controller/operator/job_keeper.h"
-#include "controller/operator/sweep_keeper.h"
+#include "controller/operator/job_reconciler.h"
+#include "controller/operator/sweep_reconciler.h"
 #include "controller/operator/work_queue.h"
+#include "controller/server/job_routes.h"
 
 namespace muster {
 
@@ -14,10 +14,10 @@ struct OperatorParts {
   std::shared_ptr<KubernetesApi> api;
   ClusterCache& cache;
   WorkQueue& queue;
-  JobKeeper& keeper;
+  JobReconciler& reconciler;
   const Election& election;
   WorkQueue& sweep_queue;
-  SweepKeeper& sweeps;
+  SweepReconciler& sweeps;
   std::atomic<std::int64_t> reconciles{0}, failures{0};
 };
 
@@ -37,7 +37,7 @@ class OperatorApi {
                                                             const std::string& id) const;
   // Keys of the jobs, or of the sweeps, in namespaces where the caller may `verb` them. Throws if
   // there is no such namespace.
-  Words visible(const Call& call, const char* verb, const Resource& kind = kJobs);
+  Strings visible(const Call& call, const char* verb, const Resource& kind = kJobs);
   std::vector<SweepResource> visible_sweeps(const Call& call, const char* verb);
   void add_sweep_queries(const std::vector<Parameter>& scope);
   BodySource logs_of(const JobResource& job, const LogQuery& query);

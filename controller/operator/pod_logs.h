@@ -7,7 +7,7 @@
 #include "backends/kubernetes/api.h"
 #include "backends/kubernetes/job_resource.h"
 #include "backends/kubernetes/pod_state.h"
-#include "controller/log_reader.h"
+#include "controller/home/log_reader.h"
 
 namespace muster {
 

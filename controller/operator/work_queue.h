@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "common/time.h"
+#include "common/os/time.h"
 
 namespace muster {
 

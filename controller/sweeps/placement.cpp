@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "backends/slurm/commands.h"
-#include "backends/slurm/seating.h"
-#include "common/cpus.h"
-#include "common/gpus.h"
+#include "backends/slurm/slots.h"
+#include "common/os/cpus.h"
+#include "worker/devices/gpus.h"
 
 namespace muster {
 
@@ -43,15 +43,16 @@ Placement::Placement(const SweepSpec& spec, Environment environment, int lifelin
   } else if (spec.shares_an_allocation()) {
     const auto allocation = Allocation::from(options_.environment);
     if (!allocation)
-      throw Error(Fault::Usage, "this sweep's driver must run in a Slurm allocation");
+      throw Error(ErrorKind::Usage, "this sweep's driver must run in a Slurm allocation");
     const std::string listing =
-        run_slurm(Words{"scontrol", "show", "hostnames",
-                        lookup(options_.environment, "SLURM_JOB_NODELIST").value_or("")});
-    const Words hosts = split(trim(listing), '\n');
-    seats_ = seats_in(*allocation, hosts, spec);
-    if (seats_.empty()) throw Error(Fault::Usage, "the allocation has too few nodes for one trial");
-    sitters_.resize(seats_.size());
-    room_ = static_cast<int>(seats_.size());
+        run_slurm(Strings{"scontrol", "show", "hostnames",
+                          lookup(options_.environment, "SLURM_JOB_NODELIST").value_or("")});
+    const Strings hosts = split(trim(listing), '\n');
+    slots_ = slots_in(*allocation, hosts, spec);
+    if (slots_.empty())
+      throw Error(ErrorKind::Usage, "the allocation has too few nodes for one trial");
+    sitters_.resize(slots_.size());
+    room_ = static_cast<int>(slots_.size());
     options_.foreground = {-1, false};
     if (room_ > 1)
       share_cpus(allocation->cpus_per_node * allocation->nodes, room_ * spec.job.world_size());
@@ -61,12 +62,13 @@ Placement::Placement(const SweepSpec& spec, Environment environment, int lifelin
 SubmitOptions Placement::options_for(const Trial& trial) {
   SubmitOptions options = options_;
   options.id = trial.id;
-  if (seats_.empty()) return options;
-  auto seat = std::ranges::find(sitters_, trial.number);
-  if (seat == sitters_.end()) seat = std::ranges::find(sitters_, 0);
-  if (seat == sitters_.end()) throw Error(Fault::Unavailable, "no part of the allocation is free");
-  *seat = trial.number;
-  options.seat = seats_[seat - sitters_.begin()];
+  if (slots_.empty()) return options;
+  auto slot = std::ranges::find(sitters_, trial.number);
+  if (slot == sitters_.end()) slot = std::ranges::find(sitters_, 0);
+  if (slot == sitters_.end())
+    throw Error(ErrorKind::Unavailable, "no part of the allocation is free");
+  *slot = trial.number;
+  options.slot = slots_[slot - sitters_.begin()];
   return options;
 }
 

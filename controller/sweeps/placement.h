@@ -1,6 +1,6 @@
 #pragma once
 
-#include "controller/controller.h"
+#include "controller/home/controller.h"
 
 namespace muster {
 
@@ -15,7 +15,7 @@ struct Machine {
 // How many of a local sweep's trials run at once.
 int room_on(const Machine& machine, const SweepSpec& spec);
 
-// Where a driver's trials go: on this machine, on seats of its allocation, or to a backend that
+// Where a driver's trials go: on this machine, on slots of its allocation, or to a backend that
 // finds room for each itself.
 class Placement {
  public:
@@ -23,15 +23,15 @@ class Placement {
   Placement(const SweepSpec& spec, Environment environment, int lifeline);
 
   [[nodiscard]] int room() const { return room_; }
-  // Takes a seat for the trial, unless it has one.
+  // Takes a slot for the trial, unless it has one.
   SubmitOptions options_for(const Trial& trial);
-  // Frees the seats of those that have ended.
+  // Frees the slots of those that have ended.
   void release(const std::vector<Trial>& trials);
 
  private:
   SubmitOptions options_;
   int room_ = 1;
-  std::vector<Seat> seats_;
+  std::vector<Slot> slots_;
   std::vector<int> sitters_;  // trials' numbers; 0 where it is free
 };
 

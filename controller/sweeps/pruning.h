@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobspec/sweep.h"
+#include "jobspec/api/sweep.h"
 
 namespace muster {
 

@@ -2,27 +2,27 @@
 
 #include "common/crypto.h"
 #include "common/sequences.h"
-#include "jobspec/secrets.h"
+#include "jobspec/plan/secrets.h"
 
 namespace muster {
 namespace {
 
 // These describe a login, an allocation or muster's own whereabouts, and do not outlive them.
-const Words kOfTheLogin{
+const Strings kOfTheLogin{
     "_",        "PWD",         "OLDPWD",        "SHLVL",           "HOSTNAME",
     "DISPLAY",  "XAUTHORITY",  "KRB5CCNAME",    "SSH_*",           "TMUX*",
     "STY",      "TERM*",       "XDG_SESSION_*", "XDG_RUNTIME_DIR", "DBUS_*",
     "VSCODE_*", "JUPYTER*",    "JPY_*",         "INVOCATION_ID",   "JOURNAL_STREAM",
     "SLURM*",   "MUSTER_HOME", "MUSTER_TOKEN",  "MUSTER_SERVER*"};
-const Words kOfAnAllocation{"CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ROCR_VISIBLE_DEVICES",
-                            "TMPDIR"};
+const Strings kOfAnAllocation{"CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ROCR_VISIBLE_DEVICES",
+                              "TMPDIR"};
 
 struct StoredEnvironment {
   int format = kFormat;
   Environment variables = {};
-  Words secrets = {};
+  Strings secrets = {};
   Environment digests = {};  // of those that are passed, but by their names are settings
-  Words not_stored = {};     // if empty, `variables` has only the search paths
+  Strings not_stored = {};   // if empty, `variables` has only the search paths
 
   static Type describe() {
     using S = StoredEnvironment;
@@ -61,13 +61,13 @@ void store_environment(const JobDirectory& directory, const JobSpec& job, Enviro
 Environment restore_environment(const JobDirectory& directory, const JobSpec& job,
                                 Environment own) {
   auto stored = read_record<StoredEnvironment>(path_in(directory)).value_or(StoredEnvironment{});
-  Words missing;
+  Strings missing;
   for (const auto& name : stored.secrets) {
     if (!own.contains(name)) missing.push_back(name);
   }
   if (!missing.empty()) {
     throw Error(
-        Fault::Usage,
+        ErrorKind::Usage,
         formatted("{} cannot be resumed: it was submitted with {}, and muster stores no "
                   "secret",
                   directory.path().filename().string(), join(missing, ", ")),
@@ -76,7 +76,7 @@ Environment restore_environment(const JobDirectory& directory, const JobSpec& jo
   }
   for (const auto& [name, digest] : stored.digests) {
     if (digest_of(directory, own[name]) == digest) continue;
-    throw Error(Fault::Usage,
+    throw Error(ErrorKind::Usage,
                 formatted("{} cannot be resumed: it was submitted with another value of {}",
                           directory.path().filename().string(), name),
                 "export the value that its first trials had, and run `muster resume`");

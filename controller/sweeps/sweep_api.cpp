@@ -1,8 +1,8 @@
 #include "controller/sweeps/sweep_api.h"
 
 #include "common/command_line.h"
-#include "controller/keyed_submission.h"
-#include "controller/submit_request.h"
+#include "controller/home/keyed_submission.h"
+#include "controller/server/submit_request.h"
 
 namespace muster {
 namespace {
@@ -104,7 +104,7 @@ HttpResponse SweepApi::submit(const Call& call) {
   const SubmitOptions options = submit_options_of(call.request, loaded.sweep.spec.job);
   std::optional<Sweep> sweep;
   const std::lock_guard turn(keyed_submission_);
-  for (const auto& id : options.idempotency_key.empty() ? Words{} : sweeps_.store().ids()) {
+  for (const auto& id : options.idempotency_key.empty() ? Strings{} : sweeps_.store().ids()) {
     JobRecord earlier;
     try {
       earlier = sweeps_.store().record(id);

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "controller/job_routes.h"
+#include "controller/server/job_routes.h"
 #include "controller/sweeps/sweeps.h"
 
 namespace muster {

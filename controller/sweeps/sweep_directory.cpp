@@ -1,6 +1,6 @@
 #include "controller/sweeps/sweep_directory.h"
 
-#include "backends/copies/copies.h"
+#include "backends/staging/copies.h"
 
 namespace muster {
 

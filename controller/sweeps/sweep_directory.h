@@ -3,8 +3,8 @@
 // A sweep's directory is laid out as a job's. Its record holds the job of its trials, and its
 // driver stands where a job's leader does.
 
-#include "jobspec/job_directory.h"
-#include "jobspec/sweep.h"
+#include "jobspec/api/sweep.h"
+#include "store/job_directory.h"
 
 namespace muster {
 

@@ -29,7 +29,7 @@ std::optional<std::string> SweepLogs::next() {
       if (!entry.source) entry.source = open_(entry.job);
       more = entry.source();
     } catch (const Error& error) {
-      if (error.fault() != Fault::NotFound) throw;
+      if (error.kind() != ErrorKind::NotFound) throw;
     }
     if (!more) continue;
     for (const auto& line : split(std::string_view(*more).substr(0, more->rfind('\n')), '\n'))

@@ -3,8 +3,8 @@
 #include <deque>
 #include <set>
 
-#include "controller/log_reader.h"
-#include "jobspec/sweep.h"
+#include "controller/home/log_reader.h"
+#include "jobspec/api/sweep.h"
 
 namespace muster {
 
@@ -12,7 +12,7 @@ namespace muster {
 class SweepLogs {
  public:
   using Source = std::function<std::optional<std::string>()>;
-  // Throws Fault::NotFound for a job that is not there.
+  // Throws ErrorKind::NotFound for a job that is not there.
   using Open = std::function<Source(const std::string& job)>;
 
   SweepLogs(bool follow, std::function<SweepStatus()> look, Open open)

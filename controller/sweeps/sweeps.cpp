@@ -4,17 +4,17 @@
 
 #include "backends/local/local_backend.h"
 #include "backends/slurm/script.h"
-#include "backends/slurm/seating.h"
+#include "backends/slurm/slots.h"
 #include "backends/slurm/slurm_backend.h"
-#include "common/network.h"
-#include "common/process.h"
-#include "controller/cancel_request.h"
-#include "controller/masking.h"
-#include "controller/sweeps/driver.h"
+#include "common/os/network.h"
+#include "common/os/process.h"
+#include "controller/home/masking.h"
 #include "controller/sweeps/submitter_environment.h"
-#include "jobspec/detached_start.h"
-#include "jobspec/search_space.h"
-#include "jobspec/validation.h"
+#include "controller/sweeps/sweep_runner.h"
+#include "jobspec/plan/search_space.h"
+#include "jobspec/validate/validation.h"
+#include "store/cancel_request.h"
+#include "store/detached_start.h"
 
 namespace muster {
 namespace {
@@ -109,18 +109,18 @@ void Sweeps::start_driver(const JobRecord& record, const SubmitOptions& options,
   const Sweep sweep = sweep_in(record);
   if (needs_sbatch(sweep.spec, options)) {
     replace_file(directory.submitted(), script_for(sweep, record.id));
-    fs::remove(directory.receipt());
-    const Receipt receipt =
+    fs::remove(directory.handle());
+    const JobHandle handle =
         controller_.backend(sweep.spec.job)
             .submit({directory, sweep.spec.job, options.environment, std::nullopt, starting.get()});
     try {
-      write_record(directory.receipt(), receipt, Sync::Yes);
+      write_record(directory.handle(), handle, Sync::Yes);
     } catch (const Error&) {
       // It is found by its name.
     }
     return;
   }
-  write_record(directory.receipt(), Receipt{}, Sync::Yes);
+  write_record(directory.handle(), JobHandle{}, Sync::Yes);
   Spawn driver{.command = {own_program_path(), "drive", directory.path()},
                .environment = with_absolute_lease_folder(options.environment)};
   if (options.foreground) {
@@ -132,8 +132,8 @@ void Sweeps::start_driver(const JobRecord& record, const SubmitOptions& options,
 }
 
 Observation Sweeps::observe(const JobDirectory& directory, const JobRecord& record) {
-  const auto receipt = read_record<Receipt>(directory.receipt());
-  if (receipt ? !receipt->handle.empty() : path_exists(directory.submitted()))
+  const auto handle = read_record<JobHandle>(directory.handle());
+  if (handle ? !handle->handle.empty() : path_exists(directory.submitted()))
     return controller_.backend(record.job.spec).observe(directory, record);
   if (is_locked(directory.launch(1).alive())) return {State::Active};
   // Not every shared file system shows one machine's locks to another.
@@ -156,10 +156,10 @@ SweepStatus Sweeps::current_status(const JobDirectory& directory, const JobRecor
     seen = observe(directory, record);
     if (seen.state != State::Gone) return stored_report(directory).status;
     const bool is_whole = path_exists(sweep_report_in(directory));
-    Driver driver(controller_, directory, record);
-    const auto cause = seen.ending ? seen.ending->verdict : std::nullopt;
+    SweepRunner driver(controller_, directory, record);
+    const auto cause = seen.outcome ? seen.outcome->verdict : std::nullopt;
     if (is_final(driver.status().phase)) return driver.status();
-    if (seen.ending && seen.ending->phase == Phase::Cancelled) request_cancel(directory, false);
+    if (seen.outcome && seen.outcome->phase == Phase::Cancelled) request_cancel(directory, false);
     if (!is_whole) {
       driver.fail(
           {.reason = Reason::LaunchFailed,
@@ -193,7 +193,7 @@ Sweep Sweeps::get(const std::string& id) {
   status.id = id;
   status.dir = directory.path();
   status.submit_time = record.submit_time;
-  status.scheduler_id = read_record<Receipt>(directory.receipt()).value_or(Receipt{}).handle;
+  status.scheduler_id = read_record<JobHandle>(directory.handle()).value_or(JobHandle{}).handle;
   return masked(std::move(sweep));
 }
 
@@ -217,8 +217,8 @@ Sweep Sweeps::cancel(const std::string& id, bool force) {
   if (Sweep sweep = get(id); is_final(sweep.status->phase)) return sweep;
   request_cancel(directory, force);
   // A driver that runs sees the request, and gives its trials their grace period.
-  const auto receipt = read_record<Receipt>(directory.receipt());
-  if (receipt && !receipt->handle.empty() && !is_recent(last_heartbeat(directory))) {
+  const auto handle = read_record<JobHandle>(directory.handle());
+  if (handle && !handle->handle.empty() && !is_recent(last_heartbeat(directory))) {
     const JobRecord record = store_.record(id);
     controller_.backend(record.job.spec).cancel(directory, record);
   }
@@ -234,7 +234,7 @@ Sweep Sweeps::resume(const std::string& id, const SubmitOptions& options) {
   for (const Instant deadline = now() + kLongestTending;
        !(starting = try_lock(directory.submitting())); sleep_for(10ms)) {
     if (now() >= deadline)
-      throw Error(Fault::Unavailable, id + " is being started by another muster", "try again");
+      throw Error(ErrorKind::Unavailable, id + " is being started by another muster", "try again");
   }
   if (observe(directory, record).state == State::Gone &&
       !is_final(stored_report(directory).status.phase) &&
@@ -242,7 +242,7 @@ Sweep Sweeps::resume(const std::string& id, const SubmitOptions& options) {
     if (const Problems missing = missing_variables(record.job.spec, options.environment);
         !missing.empty()) {
       throw Error(
-          Fault::Usage,
+          ErrorKind::Usage,
           formatted("{} cannot be resumed: {}, and is in its `passEnv`", id, missing[0].what),
           "export it, and run `muster resume` on the machine that has the sweep");
     }
@@ -259,17 +259,18 @@ Sweep Sweeps::resume(const std::string& id, const SubmitOptions& options) {
 void Sweeps::remove(const std::string& id, bool with_checkpoints) {
   const SweepStatus status = get(id).status.value();
   if (!is_final(status.phase)) {
-    throw Error(Fault::Conflict, formatted("{} is {}", id, name_of(status.phase)),
+    throw Error(ErrorKind::Conflict, formatted("{} is {}", id, name_of(status.phase)),
                 "cancel it, and wait for it to end");
   }
-  Words jobs;
+  Strings jobs;
   for (const Trial& trial : status.trials) {
     for (int tries = 1; tries <= trial.tries; ++tries) {
       const std::string job = trial_id(id, trial.number, tries);
       if (is_folder(controller_.store().jobs() / job)) jobs.push_back(job);
     }
   }
-  for (const auto& job : with_checkpoints ? Words{} : jobs) controller_.require_no_checkpoints(job);
+  for (const auto& job : with_checkpoints ? Strings{} : jobs)
+    controller_.require_no_checkpoints(job);
   for (const auto& job : jobs) controller_.remove(job);
   store_.remove(id);
 }

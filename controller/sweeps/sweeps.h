@@ -1,6 +1,6 @@
 #pragma once
 
-#include "controller/controller.h"
+#include "controller/home/controller.h"
 #include "controller/sweeps/sweep_logs.h"
 
 namespace muster {
@@ -25,7 +25,7 @@ class Sweeps {
   Sweep cancel(const std::string& id, bool force);
   // Starts a driver if it is Suspended. Only `environment` and `foreground` are read.
   Sweep resume(const std::string& id, const SubmitOptions& options);
-  // With its trials. Throws Fault::Conflict unless it has ended.
+  // With its trials. Throws ErrorKind::Conflict unless it has ended.
   void remove(const std::string& id, bool with_checkpoints);
   SweepLogs logs(const std::string& id, const LogQuery& query);
 

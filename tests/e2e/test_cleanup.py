@@ -32,7 +32,7 @@ def start_unruly(muster: Muster, then: str = "sleep 600", grace: str = "1s") -> 
     run = muster.start("run", file)
     muster.wait_for_log(run.id, "ready", times=3 * RANKS)
     rank = psutil.Process(muster.wait_for_phase(run.id, "Running")["ranks"][1]["pid"])
-    parts = dict(zip(["agent", "keeper", "leader", "run"], rank.parents(), strict=False))
+    parts = dict(zip(["agent", "watchdog", "leader", "run"], rank.parents(), strict=False))
     assert parts["run"].pid == run.process.pid
     return Unruly(run, parts)
 
@@ -91,7 +91,7 @@ def test_after_sigkill_of_run(muster: Muster):
 
 
 @pytest.mark.parametrize(
-    "victims", ["agent", "keeper", "leader", "leader agent", "leader keeper", "keeper agent"]
+    "victims", ["agent", "watchdog", "leader", "leader agent", "leader watchdog", "watchdog agent"]
 )
 def test_after_sigkill_of_musters_own_processes(muster: Muster, victims: str):
     job = start_unruly(muster)
@@ -108,7 +108,7 @@ def test_after_sigkill_of_musters_own_processes(muster: Muster, victims: str):
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="attaching strace may need root")
 @pytest.mark.parametrize(
-    ("first", "second"), list(itertools.permutations(["agent", "keeper", "leader"], 2))
+    ("first", "second"), list(itertools.permutations(["agent", "watchdog", "leader"], 2))
 )
 def test_when_a_second_part_is_killed_while_it_cleans_up(muster: Muster, first, second):
     job = start_unruly(muster)

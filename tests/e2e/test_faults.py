@@ -13,7 +13,7 @@ ALONE = 'exec 9>"lock$RANK"; flock -n 9 || exit 99; echo up; [ "$MUSTER_ATTEMPT"
 
 
 def parts_above(pid: int) -> dict[str, psutil.Process]:
-    return dict(zip(["agent", "keeper", "leader"], psutil.Process(pid).parents(), strict=False))
+    return dict(zip(["agent", "watchdog", "leader"], psutil.Process(pid).parents(), strict=False))
 
 
 def start(muster: Muster, **policy) -> tuple[str, dict[str, psutil.Process]]:
@@ -26,9 +26,9 @@ def start(muster: Muster, **policy) -> tuple[str, dict[str, psutil.Process]]:
     ("victims", "number"),
     [
         ("agent", signal.SIGKILL),
-        ("keeper", signal.SIGKILL),
+        ("watchdog", signal.SIGKILL),
         ("agent", signal.SIGSTOP),
-        ("agent keeper", signal.SIGSTOP),
+        ("agent watchdog", signal.SIGSTOP),
         ("leader", signal.SIGSTOP),
     ],
 )
@@ -42,7 +42,7 @@ def test_a_job_with_restarts_outlives(muster: Muster, victims: str, number: int)
     assert status["attempts"][0]["verdict"]["reason"] == "NodeLost"
 
 
-@pytest.mark.parametrize("victims", ["leader", "leader agent", "leader keeper"])
+@pytest.mark.parametrize("victims", ["leader", "leader agent", "leader watchdog"])
 def test_a_frozen_leader_has_a_deadline_and_a_verdict(muster: Muster, victims: str):
     job, parts = start(muster)
     for victim in victims.split():

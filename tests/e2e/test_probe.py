@@ -65,7 +65,7 @@ def with_and_without(muster: Muster, script: str, **spec) -> list[str]:
     return [sorted(result.out.splitlines()) for result in results]
 
 
-def sighting_of_a_failure(muster: Muster):
+def snapshot_of_a_failure(muster: Muster):
     folder = Path(muster.status(muster.run(command=PYTHON, code=1).id)["dir"])
     evidence = json.loads((folder / "launches/1/attempt-1/evidence.json").read_text())
     return evidence["nodes"][0]["sightings"][0]
@@ -310,7 +310,7 @@ def test_with_no_probe_a_stopped_rank_is_still_named(muster: Muster, spec, cause
 def test_the_scripts_longest_time_out_is_known(muster: Muster, setting):
     script = f"import datetime\nLONG = datetime.timedelta(hours=3)\n{setting}\nraise ValueError\n"
     muster.write("train.py", WORLD + script)
-    assert sighting_of_a_failure(muster)["timeout"] == "3h"
+    assert snapshot_of_a_failure(muster)["timeout"] == "3h"
 
 
 def test_a_rank_that_raises_has_counted_its_checkpoints_and_not_its_pickles(muster: Muster):
@@ -323,7 +323,7 @@ pickle.dumps(weights)
 raise ValueError
 """
     muster.write("train.py", script)
-    assert sighting_of_a_failure(muster)["saves"] == 3
+    assert snapshot_of_a_failure(muster)["saves"] == 3
 
 
 @pytest.mark.slow

@@ -1,11 +1,11 @@
 // A job file, from its bytes to what each backend submits and each rank is started with.
-#include "jobspec/job_file.h"
+#include "jobspec/load/job_file.h"
 
 #include "backends/kubernetes/manifests.h"
 #include "backends/slurm/script.h"
-#include "common/yaml.h"
+#include "common/doc/yaml.h"
 #include "fuzzing.h"
-#include "jobspec/rank_environment.h"
+#include "jobspec/plan/rank_environment.h"
 
 namespace muster {
 namespace {
@@ -41,7 +41,7 @@ void fuzz(std::string_view input) {
     render(job);
     if (job.spec.world_size() <= kMostPlanned) plan(job.spec);
   } catch (const Error& error) {
-    require(error.fault() == Fault::Usage, "only the user is blamed for a job file");
+    require(error.kind() == ErrorKind::Usage, "only the user is blamed for a job file");
   }
   if (stored.empty()) return;
   require(to_json(from_json<TrainingJob>(stored)) == stored, "an accepted job can be read back");

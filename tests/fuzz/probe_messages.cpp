@@ -8,9 +8,9 @@
 #include "fuzzing.h"
 #include "worker/agent/black_box.h"
 #include "worker/agent/rank_socket.h"
+#include "worker/diagnosis/hang_detector.h"
 #include "worker/diagnosis/post_mortem.h"
 #include "worker/diagnosis/stack_dump.h"
-#include "worker/diagnosis/vigil.h"
 
 namespace muster {
 namespace {
@@ -18,7 +18,7 @@ namespace {
 constexpr int kRanks = 3;
 constexpr off_t kSlots = 16, kSlotBytes = 1024;
 
-void read_black_box(const Words& lines, Sighting& sighting) {
+void read_black_box(const Strings& lines, ProcessSnapshot& snapshot) {
   Fd file(memfd_create("black-box", MFD_CLOEXEC));
   const auto put = [&](off_t slot, const std::string& text) {
     require(pwrite(file.get(), text.data(), text.size(), slot * kSlotBytes) >= 0, "it is written");
@@ -27,24 +27,25 @@ void read_black_box(const Words& lines, Sighting& sighting) {
   put(kSlots, join(lines, "\n"));
 
   const BlackBox box(std::move(file));
-  box.add_calls(sighting);
-  sighting.stack = box.latest_place().value_or(sighting.stack);
-  if (const auto dump = find_stack_dump(box.dump(), sighting.main_thread)) {
-    sighting.stack = dump->stack;
-    sighting.crash_signal = dump->signal;
+  box.add_calls(snapshot);
+  snapshot.stack = box.latest_place().value_or(snapshot.stack);
+  if (const auto dump = find_stack_dump(box.dump(), snapshot.main_thread)) {
+    snapshot.stack = dump->stack;
+    snapshot.crash_signal = dump->signal;
   }
 }
 
 void watch(const JobSpec& spec, const Master& master, NodeReport report) {
-  Vigil vigil;
+  HangDetector hang_detector;
   for (Instant time; time < Instant(4s); time += 500ms) {
-    for (Sighting& process : report.sightings) process.beat += process.beat < INT64_MAX ? 1 : 0;
-    vigil.look(survey(spec, master, {&report}), time);
+    for (ProcessSnapshot& process : report.snapshots)
+      process.beat += process.beat < INT64_MAX ? 1 : 0;
+    hang_detector.look(survey(spec, master, {&report}), time);
   }
-  Vigil::last_look(survey(spec, master, {&report}));
+  HangDetector::last_look(survey(spec, master, {&report}));
 }
 
-void judge(const JobSpec& spec, const Master& master, NodeReport report, const Words& output) {
+void judge(const JobSpec& spec, const Master& master, NodeReport report, const Strings& output) {
   ProcessReport& failed = report.processes.back();
   failed.ended = true;
   failed.exit_code = 1;
@@ -66,17 +67,17 @@ void fuzz(std::string_view input) {
   NodeReport report{.host = "node"};
   for (int rank = 0; rank < (spec.launch == LaunchMode::Rank ? kRanks : 1); ++rank)
     report.processes.push_back({.rank = rank, .pid = 100 + rank});
-  Words others;
+  Strings others;
   for (const auto& line : split(input.substr(1), '\n')) {
-    if (auto sighting = parse_sighting(line)) {
-      report.sightings.push_back(std::move(*sighting));
+    if (auto snapshot = parse_snapshot(line)) {
+      report.snapshots.push_back(std::move(*snapshot));
     } else if (const auto progress = parse_rank_message(line)) {
       report.progress.push_back(*progress);
     } else if (!line.empty()) {
       others.push_back(line);
     }
   }
-  if (!report.sightings.empty() && !others.empty()) read_black_box(others, report.sightings.back());
+  if (!report.snapshots.empty() && !others.empty()) read_black_box(others, report.snapshots.back());
 
   // A report that its leader refuses would cost the job its node.
   report = from_json<NodeReport>(to_json(report));

@@ -3,10 +3,10 @@
 #include <mutex>
 
 #include "backends/kubernetes/job_resource.h"
-#include "controller/job_routes.h"
-#include "controller/reconciler.h"
+#include "controller/home/reconciler.h"
+#include "controller/server/job_routes.h"
 #include "fuzzing.h"
-#include "jobspec/summary.h"
+#include "jobspec/api/summary.h"
 #include "worker/protocol/messages.h"
 
 namespace muster {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "common/error.h"
-#include "common/time.h"
+#include "common/os/time.h"
 
 namespace muster {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "common/error.h"
-#include "common/files.h"
+#include "common/os/files.h"
 
 namespace muster {
 

@@ -2,23 +2,23 @@
 
 #include <unistd.h>
 
-#include "common/background.h"
-#include "common/gpus.h"
-#include "common/interfaces.h"
-#include "common/signals.h"
-#include "jobspec/log_parts.h"
-#include "jobspec/sealing.h"
+#include "common/os/background.h"
+#include "common/os/interfaces.h"
+#include "common/os/signals.h"
+#include "jobspec/api/log_parts.h"
+#include "store/sealing.h"
 #include "worker/agent/checkpoint_watch.h"
-#include "worker/agent/gang.h"
+#include "worker/agent/desired_state.h"
 #include "worker/agent/job_files.h"
-#include "worker/agent/keeper.h"
 #include "worker/agent/leader_link.h"
 #include "worker/agent/leader_search.h"
-#include "worker/agent/nccl_conf.h"
-#include "worker/agent/obedience.h"
 #include "worker/agent/output_copy.h"
 #include "worker/agent/probe_files.h"
 #include "worker/agent/setup.h"
+#include "worker/agent/watchdog.h"
+#include "worker/agent/worker_group.h"
+#include "worker/devices/gpus.h"
+#include "worker/devices/nccl_conf.h"
 #include "worker/protocol/agent_exit.h"
 
 namespace muster {
@@ -29,7 +29,7 @@ constexpr Duration kTimeToWrite = 100ms;
 constexpr Duration kLookAtWritesEvery = 2ms;
 
 [[noreturn]] void give_up_as_orphan() {
-  throw Error(Fault::System, "its keeper or its leader is gone, or has given it up");
+  throw Error(ErrorKind::System, "its watchdog or its leader is gone, or has given it up");
 }
 
 class Agent {
@@ -61,18 +61,18 @@ class Agent {
     for (Instant next_step = now(); !dismissed_;) {
       Poller poller;
       poller.watch(signals_.fd(), [] {});
-      poller.watch(link_.orders().fd(), [] {});
+      poller.watch(link_.desired().fd(), [] {});
       // Output then waits in its pipes, so that none is lost and memory stays bounded.
       const bool is_behind = disk_queue().is_behind();
       if (setup_ && !is_behind) setup_->watch(poller);
-      if (gang_ && !is_behind) gang_->watch(poller);
+      if (group_ && !is_behind) group_->watch(poller);
       standbys_.watch(poller);
       const Duration tick = is_behind           ? kLookAtWritesEvery
                             : report_.unwritten ? kTimeToWrite
                                                 : lease_.tick();
       poller.wait_until(std::min({next_step, now() + tick, lease_.expiry()}));
       const Instant woke_at = now();
-      if (const Duration pause = lease_.skip_pause(woke_at); gang_) gang_->postpone_stop(pause);
+      if (const Duration pause = lease_.skip_pause(woke_at); group_) group_->postpone_stop(pause);
       next_step = step();
       if (!dismissed_ && woke_at >= lease_.expiry()) return kExitGaveUp;
     }
@@ -86,7 +86,7 @@ class Agent {
   void take_stock_of_pod() {
     for (const auto& name : job_.spec.pass_env) {
       if (facts_.inherited.contains(name)) continue;
-      throw Error(Fault::Usage, formatted("{} is in `passEnv`, and is not set", name),
+      throw Error(ErrorKind::Usage, formatted("{} is in `passEnv`, and is not set", name),
                   "give it to the `worker` container in `kubernetes.podTemplate`, from a Secret");
     }
     // The device plugin's GPUs are numbered from 0, whether or not the image can list them.
@@ -97,10 +97,10 @@ class Agent {
 
   // A pod that is told to stop must go, even if its leader has gone first.
   Instant leave_pod() {
-    if (gang_ && !report_.swept) return Instant::max();
+    if (group_ && !report_.swept) return Instant::max();
     if (!swept_at_) swept_at_ = now();
     if (now() < *swept_at_ + kTimeToReport) return *swept_at_ + kTimeToReport;
-    throw Error(Fault::Unavailable, "its pod was told to stop");
+    throw Error(ErrorKind::Unavailable, "its pod was told to stop");
   }
 
   void prepare() {
@@ -185,31 +185,31 @@ class Agent {
     if (signal == SIGCONT) lease_.resume(now());
     if (signal == SIGCHLD || signal == SIGCONT) return;
     report_.signal = signal;
-    if (is_in_pod() && gang_) gang_->stop(job_.spec.failure_policy.grace_period, SIGTERM);
+    if (is_in_pod() && group_) group_->stop(job_.spec.failure_policy.grace_period, SIGTERM);
     link_.report(report_, true);
   }
 
-  void obey(const Orders& orders) {
-    const Move move = move_for(orders, version_obeyed_, report_.attempt);
-    version_obeyed_ = std::max(version_obeyed_, orders.version);
+  void obey(const DesiredState& desired) {
+    const Move move = move_for(desired, version_obeyed_, report_.attempt);
+    version_obeyed_ = std::max(version_obeyed_, desired.version);
     if (move == Move::Start || move == Move::Skip)
       report_.wrote_checkpoint = report_.unwritten = false;
     if (move == Move::Start) {
-      auto counted_values = gang_ ? gang_->counted_values() : ReportCounter::Values{};
-      gang_.emplace(job_.spec, orders, facts_, place_, standbys_, std::move(counted_values));
-      gang_->describe(report_);
+      auto counted_values = group_ ? group_->counted_values() : ReportCounter::Values{};
+      group_.emplace(job_.spec, desired, facts_, place_, standbys_, std::move(counted_values));
+      group_->describe(report_);
     } else if (move == Move::Skip) {
-      gang_.reset();
-      report_.attempt = orders.attempt.attempt;
+      group_.reset();
+      report_.attempt = desired.attempt.attempt;
       report_.processes.clear();
-      report_.sightings.clear();
+      report_.snapshots.clear();
       report_.score.reset();
       report_.warm.reset();
       report_.why_cold.clear();
       report_.swept = true;
       link_.report(report_, true);
-    } else if (move == Move::Stop && gang_) {
-      gang_->stop(orders.grace, orders.signal);
+    } else if (move == Move::Stop && group_) {
+      group_->stop(desired.grace, desired.signal);
     }
     dismissed_ |= move == Move::Leave;
   }
@@ -217,19 +217,19 @@ class Agent {
   bool reap() {
     return reap_children([&](pid_t pid, ExitStatus exit) {
       standbys_.on_exit(pid, exit);
-      if (gang_) {
-        gang_->on_exit(pid, exit);
+      if (group_) {
+        group_->on_exit(pid, exit);
       } else if (setup_ && pid == setup_->pid()) {
         on_setup_exit(exit);
       }
     });
   }
 
-  void tell_of_gang(bool is_urgent) {
-    gang_->describe(report_);
+  void report_group(bool is_urgent) {
+    group_->describe(report_);
     if (report_.swept) {
       report_.unwritten = !disk_queue().wait_until_done(kTimeToWrite);
-      gang_->describe(report_);  // The last writes may have failed.
+      group_->describe(report_);  // The last writes may have failed.
       if (checkpoints_ && !report_.unwritten)
         report_.wrote_checkpoint |= checkpoints_->has_changed();
     }
@@ -241,19 +241,19 @@ class Agent {
     for (const int signal : signals_.take()) on_signal(signal);
     // Before any order to stop, so that a process that has already failed is not excused.
     bool has_children = reap();
-    for (const auto& orders : link_.orders().take()) {
-      obey(orders);
+    for (const auto& desired : link_.desired().take()) {
+      obey(desired);
       has_children = reap();
     }
     const bool evicted = is_in_pod() && report_.signal != 0 && !dismissed_;
-    if (!gang_) return evicted ? leave_pod() : Instant::max();
-    const Instant next = gang_->advance(has_children);
-    // Ranks that a keeper or a leader has just killed have not failed.
+    if (!group_) return evicted ? leave_pod() : Instant::max();
+    const Instant next = group_->advance(has_children);
+    // Ranks that a watchdog or a leader has just killed have not failed.
     if (is_pending(kOrphaned)) give_up_as_orphan();
-    const Gang::News news = gang_->take_news();
+    const WorkerGroup::News news = group_->take_news();
     const bool has_caught_up = report_.unwritten && disk_queue().wait_until_done(0s);
-    if (news != Gang::News::None || has_caught_up)
-      tell_of_gang(news == Gang::News::Urgent || has_caught_up);
+    if (news != WorkerGroup::News::None || has_caught_up)
+      report_group(news == WorkerGroup::News::Urgent || has_caught_up);
     return evicted ? std::min(next, leave_pod()) : next;
   }
 
@@ -262,13 +262,13 @@ class Agent {
   Signals signals_{SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGCONT, kOrphaned};
   LeaderLink link_;
   const Briefing& job_;
-  Gang::Place place_;
+  WorkerGroup::Place place_;
   std::optional<OutputCopy> output_copy_;
   NodeFacts facts_;
   NodeReport report_;
   std::optional<Setup> setup_;
   Standbys standbys_;
-  std::optional<Gang> gang_;
+  std::optional<WorkerGroup> group_;
   std::optional<CheckpointWatch> checkpoints_;
   std::int64_t version_obeyed_ = 0;
   std::optional<Instant> swept_at_;

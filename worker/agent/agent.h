@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/files.h"
-#include "common/network.h"
+#include "common/os/files.h"
+#include "common/os/network.h"
 
 namespace muster {
 
@@ -16,7 +16,7 @@ struct AgentOptions {
   bool rank_zero_reads_input = false;
 };
 
-// Runs one node's part of a launch, under a keeper, until the leader dismisses it or is lost.
+// Runs one node's part of a launch, under a watchdog, until the leader dismisses it or is lost.
 // Returns the exit code.
 int run_agent(const AgentOptions& options);
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "common/codec.h"
+#include "common/doc/codec.h"
 
 namespace muster {
 namespace {
@@ -25,16 +25,16 @@ struct Note {
   }
 };
 
-void add(const Note& note, Sighting& sighting) {
-  auto& channels = sighting.channels;
+void add(const Note& note, ProcessSnapshot& snapshot) {
+  auto& channels = snapshot.channels;
   auto channel = std::find_if(channels.begin(), channels.end(),
                               [&](const Channel& it) { return it.id == note.channel; });
   // Without its members, a channel would be taken for the whole world's.
   if (channel == channels.end()) {
-    sighting.complete = false;
+    snapshot.complete = false;
     if (!contains(note.channel, "/")) return;
     channel = channels.insert(
-        channel, {.id = note.channel, .members = {sighting.join ? sighting.join->rank : 0}});
+        channel, {.id = note.channel, .members = {snapshot.join ? snapshot.join->rank : 0}});
   }
   std::erase_if(channel->calls, [&](const RankCall& it) { return it.number == note.call.number; });
   channel->calls.push_back(note.call);
@@ -50,7 +50,7 @@ std::string BlackBox::read(std::size_t offset, std::size_t size) const {
   return text;
 }
 
-void BlackBox::add_calls(Sighting& sighting) const {
+void BlackBox::add_calls(ProcessSnapshot& snapshot) const {
   std::map<std::int64_t, Note> notes;
   for (std::size_t slot = 0; slot < kSlots; ++slot) {
     const std::string text = read(slot * kSlotBytes, kSlotBytes);
@@ -59,10 +59,10 @@ void BlackBox::add_calls(Sighting& sighting) const {
       const Note note = from_json<Note>(text.substr(0, text.find('\0')));
       notes[note.serial] = note;
     } catch (const Error&) {
-      sighting.complete = false;  // It died while it wrote this one.
+      snapshot.complete = false;  // It died while it wrote this one.
     }
   }
-  for (const auto& [serial, note] : notes) add(note, sighting);
+  for (const auto& [serial, note] : notes) add(note, snapshot);
 }
 
 std::optional<Stack> BlackBox::latest_place() const {
@@ -74,7 +74,7 @@ std::optional<Stack> BlackBox::latest_place() const {
   }
 }
 
-Words BlackBox::dump() const {
+Strings BlackBox::dump() const {
   return split(read(kSlots * kSlotBytes + dump_read_, kLargestDump), '\n');
 }
 

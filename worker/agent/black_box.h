@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/fd.h"
-#include "worker/protocol/sighting.h"
+#include "common/os/fd.h"
+#include "worker/protocol/process_snapshot.h"
 
 namespace muster {
 
@@ -14,11 +14,11 @@ class BlackBox {
   explicit BlackBox(Fd file) : file_(std::move(file)) {}
 
   // Adds the calls that the process made after its last message.
-  void add_calls(Sighting& sighting) const;
+  void add_calls(ProcessSnapshot& snapshot) const;
   // Of a C++ rank, which keeps it where a Python rank has its dump.
   [[nodiscard]] std::optional<Stack> latest_place() const;
   // What faulthandler has written, and is not forgotten.
-  [[nodiscard]] Words dump() const;
+  [[nodiscard]] Strings dump() const;
   // But for that of a crash.
   void forget_dump();
 

@@ -4,8 +4,8 @@
 
 #include <thread>
 
-#include "common/text.h"
-#include "jobspec/checkpoint_files.h"
+#include "common/text/text.h"
+#include "store/checkpoint_files.h"
 
 namespace muster {
 namespace {

@@ -4,7 +4,7 @@
 #include <future>
 #include <optional>
 
-#include "common/files.h"
+#include "common/os/files.h"
 
 namespace muster {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/late_files.h"
+#include "common/os/late_files.h"
 
 namespace muster {
 

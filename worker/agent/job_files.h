@@ -1,8 +1,8 @@
 // The files that a job cannot start without, which its node may not see yet.
 #pragma once
 
-#include "common/files.h"
-#include "jobspec/spec.h"
+#include "common/os/files.h"
+#include "jobspec/api/spec.h"
 
 namespace muster {
 

@@ -3,11 +3,11 @@
 #include <condition_variable>
 #include <thread>
 
-#include "common/codec.h"
 #include "common/crypto.h"
+#include "common/doc/codec.h"
 #include "common/http/client.h"
 #include "common/http/signature.h"
-#include "common/pauses.h"
+#include "common/os/pauses.h"
 
 namespace muster {
 namespace {
@@ -23,7 +23,7 @@ struct LeaderLink::Shared {
   std::string node_path;
   Lease lease;
   Briefing briefing = {};
-  Mailbox<Orders> orders = {};
+  Mailbox<DesiredState> desired = {};
 
   std::mutex mutex = {};
   std::condition_variable changed = {};
@@ -35,8 +35,8 @@ struct LeaderLink::Shared {
     sign(request, key);
     HttpResponse response = client.send(request);
     if (!response.ok() || !is_signed(response, request, key)) {
-      throw Error(Fault::Unavailable, formatted("{} is not this launch's leader (HTTP {})",
-                                                leader.endpoint.text(), response.status));
+      throw Error(ErrorKind::Unavailable, formatted("{} is not this launch's leader (HTTP {})",
+                                                    leader.endpoint.text(), response.status));
     }
     return std::move(response.body);
   }
@@ -49,20 +49,20 @@ struct LeaderLink::Shared {
         sent_at = now();
         return from_json<Briefing>(decrypt(key, call(*client, {"GET", "/v1/briefing"})));
       } catch (const Error& error) {
-        if (error.fault() != Fault::Unavailable || time.is_over()) throw;
+        if (error.kind() != ErrorKind::Unavailable || time.is_over()) throw;
       }
     }
   }
 
-  [[noreturn]] void poll_orders() {
+  [[noreturn]] void poll_desired_state() {
     const auto client = make_beast_client(leader, kLongestPoll + kRequestTimeout);
     for (std::int64_t version = 0;;) {
       try {
-        auto next = from_json<Orders>(
-            call(*client, {"GET", formatted("{}/orders?after={}", node_path, version)}));
+        auto next = from_json<DesiredState>(
+            call(*client, {"GET", formatted("{}/desired?after={}", node_path, version)}));
         if (next.version <= version) continue;
         version = next.version;
-        orders.post(std::move(next));
+        desired.post(std::move(next));
       } catch (const Error&) {
         sleep_for(kRetryPause);
       }
@@ -97,13 +97,13 @@ LeaderLink::LeaderLink(const Endpoint& leader, std::string key, int node, Lease 
           {"http", leader, ""}, std::move(key), formatted("/v1/nodes/{}", node), lease}) {
   shared_->briefing = shared_->ask_for_briefing();
   lease.renew(shared_->sent_at, briefing().spec.failure_policy.node_timeout);
-  std::thread([shared = shared_] { shared->poll_orders(); }).detach();
+  std::thread([shared = shared_] { shared->poll_desired_state(); }).detach();
   std::thread([shared = shared_] { shared->send_reports(); }).detach();
 }
 
 const Briefing& LeaderLink::briefing() const { return shared_->briefing; }
 
-Mailbox<Orders>& LeaderLink::orders() { return shared_->orders; }
+Mailbox<DesiredState>& LeaderLink::desired() { return shared_->desired; }
 
 void LeaderLink::report(NodeReport report, bool urgent) {
   // Progress from all nodes together stays under 1,000 reports a second.

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "common/http/message.h"
-#include "common/mailbox.h"
+#include "common/os/mailbox.h"
 #include "worker/agent/lease.h"
 #include "worker/protocol/messages.h"
 
@@ -18,7 +18,7 @@ class LeaderLink {
   LeaderLink(const Endpoint& leader, std::string key, int node, Lease lease);
 
   [[nodiscard]] const Briefing& briefing() const;
-  Mailbox<Orders>& orders();
+  Mailbox<DesiredState>& desired();
   // Replaces any report that has not been sent yet. The latest is repeated as the heartbeat.
   void report(NodeReport report, bool urgent);
 

@@ -4,10 +4,10 @@
 
 #include "common/http/client.h"
 #include "common/http/signature.h"
-#include "common/interfaces.h"
-#include "common/mailbox.h"
-#include "common/pauses.h"
-#include "common/signals.h"
+#include "common/os/interfaces.h"
+#include "common/os/mailbox.h"
+#include "common/os/pauses.h"
+#include "common/os/signals.h"
 
 namespace muster {
 namespace {
@@ -32,9 +32,10 @@ LeaderAddress await_address(const LaunchDirectory& launch) {
     list_directory(launch.path());  // which refreshes NFS's idea of it
     if (auto address = read_record<LeaderAddress>(launch.leader_address())) return *address;
     const auto report = read_record<LaunchReport>(launch.report());
-    if (report && is_final(report->status.phase)) throw Error(Fault::Conflict, "the job has ended");
+    if (report && is_final(report->status.phase))
+      throw Error(ErrorKind::Conflict, "the job has ended");
   }
-  throw Error(Fault::NotFound,
+  throw Error(ErrorKind::NotFound,
               formatted("{} cannot see {}", host_name(), launch.leader_address().string()),
               "keep MUSTER_HOME on a file system that all nodes share");
 }
@@ -51,14 +52,14 @@ std::string probe(const Endpoint& leader, const std::string& key) {
 }
 
 // For each address, "" if it works, or else why not.
-Words probe_all(const LeaderAddress& leader, const std::string& key) {
+Strings probe_all(const LeaderAddress& leader, const std::string& key) {
   const auto results = std::make_shared<Mailbox<Probed>>();
   for (std::size_t i = 0; i < leader.addresses.size(); ++i) {
     std::thread([results, i, key, to = Endpoint{leader.addresses[i], leader.port}] {
       results->post({i, probe(to, key)});
     }).detach();
   }
-  Words errors;
+  Strings errors;
   for (const auto& address : leader.addresses) errors.push_back("no answer from " + address);
   std::size_t answered = 0;
   for (Instant deadline = now() + kProbeTimeout + 500ms;
@@ -83,14 +84,14 @@ LeaderSearch find_leader(const LaunchDirectory& launch, const std::string& key) 
   const Pacer pacer(2s);
   for (Countdown time(leader.patience, kLongestTurn);;
        sleep_for(std::max<Duration>(pacer.pause(), 100ms))) {
-    const Words errors = probe_all(leader, key);
+    const Strings errors = probe_all(leader, key);
     for (std::size_t i = 0; i < errors.size(); ++i) {
       const std::string& address = leader.addresses[i];
       if (errors[i].empty()) search.routes.push_back({address, interface_towards(address)});
     }
     if (!search.routes.empty()) return search;
     if (is_told_to_stop())
-      throw Error(Fault::Unavailable, "it was stopped before it found its leader");
+      throw Error(ErrorKind::Unavailable, "it was stopped before it found its leader");
     if (!time.is_over()) continue;
     search.failure = unreachable(host_name(), leader.host, errors);
     return search;

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "common/network.h"
-#include "jobspec/job_directory.h"
+#include "common/os/network.h"
+#include "store/job_directory.h"
 #include "worker/protocol/messages.h"
 
 namespace muster {

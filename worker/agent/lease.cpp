@@ -6,7 +6,7 @@
 #include <new>
 
 #include "common/error.h"
-#include "common/pauses.h"
+#include "common/os/pauses.h"
 
 namespace muster {
 namespace {
@@ -18,7 +18,7 @@ constexpr Duration kShortestNodeTimeout = 1s;
 Lease::Lease() {
   void* memory =
       mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) throw system_error("share memory with the keeper");
+  if (memory == MAP_FAILED) throw system_error("share memory with the watchdog");
   shared_ = new (memory) Shared;
 }
 

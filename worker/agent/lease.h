@@ -2,15 +2,15 @@
 
 #include <atomic>
 
-#include "common/time.h"
+#include "common/os/time.h"
 
 namespace muster {
 
-// Until when a node's ranks may run, unless the leader is heard again. The agent and its keeper
+// Until when a node's ranks may run, unless the leader is heard again. The agent and its watchdog
 // share it and each enforces it, so that ranks never train on alone under a frozen agent.
 class Lease {
  public:
-  // Make it before the keeper forks. Copies share its state, which lasts as long as the process.
+  // Make it before the watchdog forks. Copies share its state, which lasts as long as the process.
   Lease();
 
   // `asked_at` is when the request was sent that the leader has answered. The leader heard it no

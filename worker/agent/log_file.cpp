@@ -4,10 +4,10 @@
 
 #include <mutex>
 
-#include "common/background.h"
 #include "common/error.h"
-#include "common/text.h"
-#include "jobspec/log_parts.h"
+#include "common/os/background.h"
+#include "common/text/text.h"
+#include "jobspec/api/log_parts.h"
 
 namespace muster {
 namespace {

@@ -4,13 +4,13 @@
 #include <string>
 #include <string_view>
 
-#include "common/files.h"
+#include "common/os/files.h"
 
 namespace muster {
 
-// A log of bounded size, in parts (see jobspec/log_parts.h), of which the first and the newest are
-// kept. What cannot be written is dropped: a full disk costs the log, and not the training.
-// It is written by disk_queue(), so a disk that stalls holds nothing up.
+// A log of bounded size, in parts (see jobspec/api/log_parts.h), of which the first and the newest
+// are kept. What cannot be written is dropped: a full disk costs the log, and not the training. It
+// is written by disk_queue(), so a disk that stalls holds nothing up.
 class LogFile {
  public:
   LogFile(fs::path path, std::int64_t limit);

@@ -4,7 +4,7 @@
 #include <deque>
 #include <string>
 
-#include "common/files.h"
+#include "common/os/files.h"
 #include "worker/protocol/messages.h"
 
 namespace muster {

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "common/sequences.h"
-#include "jobspec/log_parts.h"
+#include "jobspec/api/log_parts.h"
 
 namespace muster {
 namespace {
@@ -75,8 +75,8 @@ void OutputCapture::write(std::string_view text) {
   if (tail_.size() > kTailBytes) tail_.erase(0, tail_.size() - kTailBytes);
 }
 
-Words OutputCapture::last_lines() const {
-  Words lines;
+Strings OutputCapture::last_lines() const {
+  Strings lines;
   for (const auto& raw : split(tail_, '\n')) {
     std::string line = printable(last_redraw(raw));
     redactor_->redact(line);  // An escape sequence may have stood within a secret.

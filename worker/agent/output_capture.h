@@ -3,10 +3,10 @@
 #include <list>
 #include <string>
 
-#include "common/files.h"
-#include "common/line_joiner.h"
-#include "common/redactor.h"
-#include "jobspec/spec.h"
+#include "common/os/files.h"
+#include "common/text/line_joiner.h"
+#include "common/text/redactor.h"
+#include "jobspec/api/spec.h"
 #include "worker/agent/log_file.h"
 
 namespace muster {
@@ -34,7 +34,7 @@ class OutputCapture {
   // Copies what is waiting, and returns even if more keeps coming.
   void drain();
   // As a terminal would show them, without blank ones.
-  [[nodiscard]] Words last_lines() const;
+  [[nodiscard]] Strings last_lines() const;
   // Why some of it is not in the log; empty if all is.
   [[nodiscard]] std::string error() const { return log_ ? log_->error() : ""; }
 

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "common/files.h"
+#include "common/os/files.h"
 
 namespace muster {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "common/whole_lines.h"
+#include "common/text/whole_lines.h"
 
 namespace muster {
 namespace {

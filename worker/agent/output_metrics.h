@@ -2,9 +2,9 @@
 
 #include <deque>
 
-#include "common/redactor.h"
-#include "jobspec/metric_text.h"
-#include "jobspec/spec.h"
+#include "common/text/redactor.h"
+#include "jobspec/api/spec.h"
+#include "jobspec/plan/metric_text.h"
 
 namespace muster {
 
@@ -51,7 +51,7 @@ class OutputMetrics {
   bool reads_assignments_, follows_point_;
   int ranks_;  // that share stream 0
   std::map<std::string, MetricPattern> patterns_;
-  Words variables_;  // of the job: one that is echoed is no metric
+  Strings variables_;  // of the job: one that is echoed is no metric
   std::map<int, Stream> streams_;
   std::deque<Recent> recent_;
 };

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/environment.h"
-#include "common/files.h"
+#include "common/os/environment.h"
+#include "common/os/files.h"
 
 namespace muster {
 

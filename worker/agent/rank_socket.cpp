@@ -9,11 +9,11 @@
 #include <array>
 #include <cstring>
 
-#include "common/codec.h"
 #include "common/crypto.h"
-#include "common/pattern.h"
+#include "common/doc/codec.h"
 #include "common/sequences.h"
-#include "common/whole_lines.h"
+#include "common/text/pattern.h"
+#include "common/text/whole_lines.h"
 #include "worker/agent/vitals.h"
 
 namespace muster {
@@ -33,11 +33,11 @@ std::string with_nulls(std::string_view line) {
 
 }  // namespace
 
-std::optional<Sighting> parse_sighting(std::string_view line) {
+std::optional<ProcessSnapshot> parse_snapshot(std::string_view line) {
   try {
     const Value message = parse_json(line);
     if (message.get("v").text != "1") return std::nullopt;
-    return from_value<Sighting>(message.get("probe"));
+    return from_value<ProcessSnapshot>(message.get("probe"));
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -48,7 +48,7 @@ std::optional<Progress> parse_rank_message(std::string_view line) {
     Value message = parse_json(
         contains(line, "NaN") || contains(line, "Infinity") ? with_nulls(line) : std::string(line));
     if (!message.is(Value::Kind::Map) || message["v"].text != "1") return std::nullopt;
-    Words not_finite;
+    Strings not_finite;
     std::erase_if(message["metrics"].members, [&](const Member& metric) {
       if (metric.value.is(Value::Kind::Null)) not_finite.push_back(metric.key);
       return !metric.value.is(Value::Kind::Number) || metric.key.size() > kLongestMetricName;
@@ -153,8 +153,8 @@ void RankSocket::take_line(const Client& client, std::string_view line) {
   if (line.empty()) return;
   if (!client.is_probe) {
     if (const auto progress = parse_rank_message(line)) on_progress_(*progress);
-  } else if (auto sighting = parse_sighting(line)) {
-    on_probe_.sighting(client.pid, std::move(*sighting));
+  } else if (auto snapshot = parse_snapshot(line)) {
+    on_probe_.snapshot(client.pid, std::move(*snapshot));
   }
 }
 

@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "common/fd.h"
+#include "common/os/fd.h"
 #include "worker/protocol/messages.h"
 
 namespace muster {
@@ -14,17 +14,17 @@ namespace muster {
 // One line from a rank: {"v":1,"rank":0,"step":12,"metrics":{"loss":0.3}}. Nothing if it is not
 // one; a metric that is null or NaN is not finite, and any other that is no number is dropped.
 std::optional<Progress> parse_rank_message(std::string_view line);
-// One line from a probe: {"v":1,"probe":SIGHTING}.
-std::optional<Sighting> parse_sighting(std::string_view line);
+// One line from a probe: {"v":1,"probe":SNAPSHOT}.
+std::optional<ProcessSnapshot> parse_snapshot(std::string_view line);
 
 // The socket that MUSTER_AGENT names. It is abstract, so it leaves no file behind.
 class RankSocket {
  public:
   using OnProgress = std::function<void(const Progress&)>;
-  // A probe starts by passing its black box, and then sends {"v":1,"probe":SIGHTING}.
+  // A probe starts by passing its black box, and then sends {"v":1,"probe":SNAPSHOT}.
   struct OnProbe {
     std::function<void(pid_t, Fd)> start;
-    std::function<void(pid_t, Sighting)> sighting;
+    std::function<void(pid_t, ProcessSnapshot)> snapshot;
     std::function<void(pid_t)> end;
     // A launcher's rank passes its local rank and a pipe for its output. Says whether it is read.
     std::function<bool(std::int64_t, Fd)> output;

@@ -9,15 +9,15 @@ void redact(const Redactor& redactor, Frame& frame) {
   redactor.redact(frame.file);
 }
 
-void redact(const Redactor& redactor, Sighting& sighting) {
-  for (Frame* frame : sighting.frames()) redact(redactor, *frame);
-  redactor.redact(sighting.stack.thread);
-  redactor.redact(sighting.unobserved);
-  redactor.redact(sighting.limits);
-  if (sighting.join) redactor.redact(sighting.join->host);
-  if (sighting.raised) redactor.redact(sighting.raised->text);
-  if (sighting.raised) redactor.redact(sighting.raised->then);
-  for (Checkup& checkup : sighting.checkups) {
+void redact(const Redactor& redactor, ProcessSnapshot& snapshot) {
+  for (Frame* frame : snapshot.frames()) redact(redactor, *frame);
+  redactor.redact(snapshot.stack.thread);
+  redactor.redact(snapshot.unobserved);
+  redactor.redact(snapshot.limits);
+  if (snapshot.join) redactor.redact(snapshot.join->host);
+  if (snapshot.raised) redactor.redact(snapshot.raised->text);
+  if (snapshot.raised) redactor.redact(snapshot.raised->then);
+  for (Checkup& checkup : snapshot.checkups) {
     for (auto& [name, value] : checkup.settings) redactor.redact(value);
   }
 }
@@ -30,7 +30,7 @@ void redact(const Redactor& redactor, NodeReport& report) {
       redactor.redact(*text);
     if (process.place) redact(redactor, *process.place);
   }
-  for (Sighting& sighting : report.sightings) redact(redactor, sighting);
+  for (ProcessSnapshot& snapshot : report.snapshots) redact(redactor, snapshot);
   for (Progress& progress : report.progress) {
     for (auto& [name, text] : progress.unreadable) redactor.redact(text);
   }

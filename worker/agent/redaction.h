@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/redactor.h"
+#include "common/text/redactor.h"
 #include "worker/protocol/messages.h"
 
 namespace muster {

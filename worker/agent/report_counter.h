@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
-#include "common/time.h"
-#include "jobspec/metrics.h"
+#include "common/os/time.h"
+#include "jobspec/api/metrics.h"
 
 namespace muster {
 

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "common/error.h"
-#include "jobspec/secrets.h"
-#include "jobspec/shell_script.h"
+#include "jobspec/plan/secrets.h"
+#include "jobspec/plan/shell_script.h"
 
 namespace muster {
 namespace {
@@ -120,7 +120,7 @@ std::optional<Verdict> Setup::finish(ExitStatus exit, const std::string& host, N
       verdict.message = formatted("`setup` ended on {} without leaving its environment.", host);
       verdict.hint = "Remove any `exec`, or `trap ... EXIT`, from it and from what it sources.";
     }
-    if (Words lines = output_.last_lines(); !lines.empty()) {
+    if (Strings lines = output_.last_lines(); !lines.empty()) {
       verdict.evidence.push_back({"Last output of setup", {}, std::move(lines)});
     }
     return verdict;

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "common/process.h"
-#include "jobspec/rank_environment.h"
+#include "common/os/process.h"
+#include "jobspec/plan/rank_environment.h"
 #include "worker/agent/output_capture.h"
 
 namespace muster {

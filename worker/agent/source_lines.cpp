@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "common/error.h"
-#include "common/files.h"
+#include "common/os/files.h"
 
 namespace muster {
 namespace {
@@ -13,12 +13,12 @@ constexpr std::size_t kLargestFile = 512 << 10;
 constexpr std::size_t kLongestLine = 160;
 constexpr Duration kPatience = 200ms;
 
-std::shared_future<Words> read_lines(const fs::path& path) {
-  std::packaged_task<Words()> task([path] {
+std::shared_future<Strings> read_lines(const fs::path& path) {
+  std::packaged_task<Strings()> task([path] {
     try {
       return split(read_file(path, kLargestFile).value_or(""), '\n');
     } catch (const Error&) {
-      return Words{};
+      return Strings{};
     }
   });
   auto lines = task.get_future().share();
@@ -37,7 +37,7 @@ void SourceLines::fill(Frame& frame) {
     file = files_.emplace(frame.file, read_lines(fs::path(working_dir_) / frame.file)).first;
   }
   if (file->second.wait_for(0s) != std::future_status::ready) return;
-  if (const Words& lines = file->second.get(); frame.line <= std::ssize(lines))
+  if (const Strings& lines = file->second.get(); frame.line <= std::ssize(lines))
     frame.source = shorten(printable(trim(lines[frame.line - 1])), kLongestLine);
 }
 
@@ -45,8 +45,8 @@ void SourceLines::fill(Stack& stack) {
   for (Frame& frame : stack.frames) fill(frame);
 }
 
-void SourceLines::fill(Sighting& sighting) {
-  for (Frame* frame : sighting.frames()) fill(*frame);
+void SourceLines::fill(ProcessSnapshot& snapshot) {
+  for (Frame* frame : snapshot.frames()) fill(*frame);
 }
 
 }  // namespace muster

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "worker/protocol/sighting.h"
+#include "worker/protocol/process_snapshot.h"
 
 namespace muster {
 
@@ -13,14 +13,14 @@ namespace muster {
 class SourceLines {
  public:
   explicit SourceLines(std::string working_dir) : working_dir_(std::move(working_dir)) {}
-  void fill(Sighting& sighting);
+  void fill(ProcessSnapshot& snapshot);
   void fill(Stack& stack);
 
  private:
   void fill(Frame& frame);
 
   std::string working_dir_;
-  std::map<std::string, std::shared_future<Words>> files_;
+  std::map<std::string, std::shared_future<Strings>> files_;
 };
 
 }  // namespace muster

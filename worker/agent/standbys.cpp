@@ -8,8 +8,8 @@
 #include <array>
 #include <csignal>
 
-#include "common/background.h"
 #include "common/error.h"
+#include "common/os/background.h"
 
 namespace muster {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "common/fd.h"
-#include "common/process.h"
+#include "common/os/fd.h"
+#include "common/os/process.h"
 #include "worker/agent/rank_socket.h"
 
 namespace muster {

@@ -8,7 +8,7 @@
 #include <initializer_list>
 #include <utility>
 
-#include "common/process.h"
+#include "common/os/process.h"
 
 namespace muster {
 namespace {
@@ -18,13 +18,13 @@ constexpr std::size_t kLargestMap = 4 << 20;
 constexpr std::int64_t kBusyTicks = 10;  // a tenth of a core
 
 // A process's name may hold anything, so fields count from its last ")".
-Words stat_fields(pid_t pid) {
+Strings stat_fields(pid_t pid) {
   const std::string stat = read_proc(pid, "stat");
   const auto name_end = stat.rfind(") ");
-  return name_end == std::string::npos ? Words{} : split(stat.substr(name_end + 2), ' ');
+  return name_end == std::string::npos ? Strings{} : split(stat.substr(name_end + 2), ' ');
 }
 
-std::int64_t number_at(const Words& fields, std::size_t index) {
+std::int64_t number_at(const Strings& fields, std::size_t index) {
   return index < fields.size() ? parse_integer(trim(fields[index])).value_or(0) : 0;
 }
 
@@ -51,9 +51,9 @@ std::vector<pid_t> children_of(pid_t pid) {
 
 VitalSigns read_vital_signs(pid_t pid) {
   constexpr std::size_t kUserTicks = 11, kSystemTicks = 12;
-  const Words stat = stat_fields(pid);
+  const Strings stat = stat_fields(pid);
   if (stat.empty()) return {};
-  const Words io = split(replace_all(read_proc(pid, "io"), "\n", " "), ' ');
+  const Strings io = split(replace_all(read_proc(pid, "io"), "\n", " "), ' ');
   const std::string call = read_proc(pid, "syscall");
   return {.state = stat[0][0],
           .cpu_ticks = number_at(stat, kUserTicks) + number_at(stat, kSystemTicks),

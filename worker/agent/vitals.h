@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "worker/protocol/sighting.h"
+#include "worker/protocol/process_snapshot.h"
 
 namespace muster {
 

@@ -1,6 +1,6 @@
 #include "worker/agent/warm_command.h"
 
-#include "common/files.h"
+#include "common/os/files.h"
 
 namespace muster {
 namespace {
@@ -14,7 +14,7 @@ bool is_python(const std::string& program) {
          name.find_first_not_of("0123456789.t", kPython.size()) == std::string::npos;
 }
 
-std::string doubt_about_options(const Words& command) {
+std::string doubt_about_options(const Strings& command) {
   for (std::size_t i = 1; i < command.size(); ++i) {
     const std::string& word = command[i];
     if (!word.starts_with('-')) return {};
@@ -31,7 +31,7 @@ std::string doubt_about_options(const Words& command) {
 
 }  // namespace
 
-std::string why_no_standby(const JobSpec& spec, const Words& command) {
+std::string why_no_standby(const JobSpec& spec, const Strings& command) {
   if (spec.runtime) return "`runtime` has no imports to do early";
   if (spec.command.empty()) return "the job has `shell`, and not a `command` that starts Python";
   if (spec.launch == LaunchMode::Node) return "under `launch: node` the command starts the ranks";

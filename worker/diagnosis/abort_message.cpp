@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t kLongestMessage = 300;
 
-bool contains_any(const std::string& line, const Words& signs) {
+bool contains_any(const std::string& line, const Strings& signs) {
   return std::ranges::any_of(signs, [&](const auto& sign) { return contains(line, sign); });
 }
 
@@ -38,7 +38,7 @@ std::string_view without_prefix(std::string_view line) {
 
 }  // namespace
 
-std::string abort_message(const Words& output) {
+std::string abort_message(const Strings& output) {
   // A launcher's own report follows.
   const auto last = std::make_reverse_iterator(std::ranges::find_if(
       output, [](const std::string& it) { return contains(it, "torch/distributed/elastic/"); }));

@@ -24,7 +24,7 @@ bool is_among(const std::array<int, Size>& numbers, std::optional<std::int64_t> 
   return std::find(numbers.begin(), numbers.end(), number) != numbers.end();
 }
 
-bool mentions(const Words& lines, const Words& signs) {
+bool mentions(const Strings& lines, const Strings& signs) {
   const std::string text = join(lines, "\n");
   return std::any_of(signs.begin(), signs.end(), [&](auto& sign) { return contains(text, sign); });
 }
@@ -86,7 +86,7 @@ std::optional<HardwareError> read_port_error(const std::string& line) {
   return HardwareError{Part::Adapter, "an InfiniBand port error", adapter_in(line)};
 }
 
-std::optional<HardwareError> first_in(const Words& lines,
+std::optional<HardwareError> first_in(const Strings& lines,
                                       std::optional<HardwareError> (*read)(const std::string&)) {
   for (const std::string& line : lines) {
     auto error = read(line);
@@ -97,37 +97,39 @@ std::optional<HardwareError> first_in(const Words& lines,
   return std::nullopt;
 }
 
-Words fatal_lines(const ProcessReport& process) {
+Strings fatal_lines(const ProcessReport& process) {
   const auto exception = fatal_exception(process);
-  if (!exception) return process.failed() ? split(fatal_error(process), '\n') : Words{};
+  if (!exception) return process.failed() ? split(fatal_error(process), '\n') : Strings{};
   // NCCL gives the cause below the exception's first line, or printed it before.
-  Words lines{*exception};
+  Strings lines{*exception};
   if (mentions({lowercase(*exception)}, {"cuda", "nccl", "cublas", "cudnn"}))
     append(lines, process.last_output);
   return lines;
 }
 
-bool is_whole_node(const Scene& scene, const RankView& view) {
-  return scene.spec.launch == LaunchMode::Node &&
-         (view.probe == nullptr || is_launcher(scene.spec, *view.probe));
+bool is_whole_node(const AttemptSnapshot& snapshot, const RankView& view) {
+  return snapshot.spec.launch == LaunchMode::Node &&
+         (view.probe == nullptr || is_launcher(snapshot.spec, *view.probe));
 }
 
-std::string name_gpu(const Scene& scene, const RankView& view) {
-  if (is_whole_node(scene, view)) return "a GPU";
+std::string name_gpu(const AttemptSnapshot& snapshot, const RankView& view) {
+  if (is_whole_node(snapshot, view)) return "a GPU";
   if (view.probe != nullptr) {
     for (const Channel& channel : view.probe->channels) {
       if (!channel.gpu.empty()) return "GPU " + channel.gpu;
     }
   }
-  if (scene.plan == nullptr) return "a GPU";
-  const int per_node = scene.spec.ranks_per_node;
-  const Words& given = scene.plan->at(view.rank / per_node).ranks.at(view.rank % per_node).gpus;
+  if (snapshot.plan == nullptr) return "a GPU";
+  const int per_node = snapshot.spec.ranks_per_node;
+  const Strings& given =
+      snapshot.plan->at(view.rank / per_node).ranks.at(view.rank % per_node).gpus;
   return given.empty() ? "a GPU" : "GPU " + join(given, " or ");
 }
 
-std::string name_device(const Scene& scene, const RankView& view, const HardwareError& error) {
+std::string name_device(const AttemptSnapshot& snapshot, const RankView& view,
+                        const HardwareError& error) {
   if (error.part == Part::Gpu)
-    return error.device.empty() ? name_gpu(scene, view) : "GPU " + error.device;
+    return error.device.empty() ? name_gpu(snapshot, view) : "GPU " + error.device;
   const std::string adapter = error.device.empty() ? "an adapter" : "adapter " + error.device;
   return error.part == Part::Link ? "the link from " + adapter : adapter;
 }
@@ -160,15 +162,15 @@ std::string quote(std::string_view line) {
   return shorten(printable(trim(line)), kLongestQuote);
 }
 
-bool has_a_rank_left(const Scene& scene) {
-  return std::any_of(scene.ranks.begin(), scene.ranks.end(), [](const RankView& view) {
+bool has_a_rank_left(const AttemptSnapshot& snapshot) {
+  return std::any_of(snapshot.ranks.begin(), snapshot.ranks.end(), [](const RankView& view) {
     return view.has_ended() && !view.command->stopped && !view.command->failed();
   });
 }
 
 }  // namespace
 
-std::optional<HardwareError> find_hardware_error(const Words& lines) {
+std::optional<HardwareError> find_hardware_error(const Strings& lines) {
   if (auto error = first_in(lines, read_cuda_error)) return error;
   // A kernel's bug breaks transfers too, and an Xid that is printed beside it may be an old one.
   if (mentions(lines, {"illegal memory access", "device-side assert", "misaligned address"}))
@@ -190,27 +192,28 @@ bool has_hardware_fault(const ProcessReport& process) {
   return error && error->blames_node();
 }
 
-bool name_hardware_fault(const Scene& scene, const ProcessReport& process, Verdict& verdict) {
-  const RankView& view = scene.ranks[process.rank];
-  Words lines = fatal_lines(process);
+bool name_hardware_fault(const AttemptSnapshot& snapshot, const ProcessReport& process,
+                         Verdict& verdict) {
+  const RankView& view = snapshot.ranks[process.rank];
+  Strings lines = fatal_lines(process);
   // A rank that is stuck on its way out has no last output yet.
   if (view.probe != nullptr && view.probe->raised && view.probe->raised->fatal)
     append(lines, split(view.probe->raised->text, '\n'));
-  return name_hardware_fault(scene, view, lines, verdict);
+  return name_hardware_fault(snapshot, view, lines, verdict);
 }
 
-bool name_hardware_fault(const Scene& scene, const RankView& view, const Words& lines,
-                         Verdict& verdict) {
+bool name_hardware_fault(const AttemptSnapshot& snapshot, const RankView& view,
+                         const Strings& lines, Verdict& verdict) {
   const auto error = find_hardware_error(lines);
-  if (!error || (!error->blames_node() && has_a_rank_left(scene))) return false;
+  if (!error || (!error->blames_node() && has_a_rank_left(snapshot))) return false;
 
   verdict.reason = Reason::HardwareFault;
   // Its victims may have ended in just the same way.
   verdict.culprits =
-      consecutive(view.rank, is_whole_node(scene, view) ? scene.spec.ranks_per_node : 1);
+      consecutive(view.rank, is_whole_node(snapshot, view) ? snapshot.spec.ranks_per_node : 1);
   verdict.message =
       formatted("{} met {} on {} of {}: \"{}\".", name_ranks(verdict.culprits), error->what,
-                name_device(scene, view, *error), view.host, quote(error->line));
+                name_device(snapshot, view, *error), view.host, quote(error->line));
   verdict.hint = hint_for(error->part, view.host);
   return true;
 }

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "worker/diagnosis/scene.h"
+#include "worker/diagnosis/attempt_snapshot.h"
 
 namespace muster {
 
@@ -23,15 +23,16 @@ struct HardwareError {
   [[nodiscard]] bool blames_node() const { return part != Part::Link; }
 };
 
-std::optional<HardwareError> find_hardware_error(const Words& lines);
+std::optional<HardwareError> find_hardware_error(const Strings& lines);
 // The one that ended the process, and not one that it got over.
 std::optional<HardwareError> hardware_error_of(const ProcessReport& process);
 bool has_hardware_fault(const ProcessReport& process);
 
 // Makes the verdict a HardwareFault, and returns true, if that is what ended the process.
-bool name_hardware_fault(const Scene& scene, const ProcessReport& process, Verdict& verdict);
-// The same, from the lines of a rank's error.
-bool name_hardware_fault(const Scene& scene, const RankView& view, const Words& lines,
+bool name_hardware_fault(const AttemptSnapshot& snapshot, const ProcessReport& process,
                          Verdict& verdict);
+// The same, from the lines of a rank's error.
+bool name_hardware_fault(const AttemptSnapshot& snapshot, const RankView& view,
+                         const Strings& lines, Verdict& verdict);
 
 }  // namespace muster

@@ -10,7 +10,7 @@ namespace muster {
 namespace {
 
 struct KnownError {
-  Words signs;                   // any one of them
+  Strings signs;                 // any one of them
   std::optional<Reason> reason;  // if it tells more than how the process ended
   const char* hint;
 };
@@ -82,7 +82,7 @@ const std::vector<KnownError>& known_errors() {
   return errors;
 }
 
-bool contains_any(const std::string& text, const Words& signs) {
+bool contains_any(const std::string& text, const Strings& signs) {
   return std::any_of(signs.begin(), signs.end(),
                      [&](const auto& sign) { return contains(text, sign); });
 }
@@ -141,9 +141,10 @@ std::string last_error_of_nccl(const std::string& text) {
 
 }  // namespace
 
-void name_known_error(const Scene& scene, const ProcessReport& process, Verdict& verdict) {
-  if (name_hardware_fault(scene, process, verdict)) return;
-  const RankView& view = scene.ranks[process.rank];
+void name_known_error(const AttemptSnapshot& snapshot, const ProcessReport& process,
+                      Verdict& verdict) {
+  if (name_hardware_fault(snapshot, process, verdict)) return;
+  const RankView& view = snapshot.ranks[process.rank];
   std::string error = fatal_error(process);
   if (view.probe != nullptr && view.probe->raised && view.probe->raised->fatal) {
     const Raised& raised = *view.probe->raised;

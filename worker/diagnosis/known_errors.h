@@ -1,11 +1,12 @@
 #pragma once
 
-#include "worker/diagnosis/scene.h"
+#include "worker/diagnosis/attempt_snapshot.h"
 
 namespace muster {
 
 // Gives the verdict on a failed process the reason and the hint of its cause, if that is one that
 // muster knows: hardware, memory, a device, or a framework's complaint about the job's shape.
-void name_known_error(const Scene& scene, const ProcessReport& process, Verdict& verdict);
+void name_known_error(const AttemptSnapshot& snapshot, const ProcessReport& process,
+                      Verdict& verdict);
 
 }  // namespace muster

@@ -1,7 +1,7 @@
 #include "worker/diagnosis/places.h"
 
 #include "common/sequences.h"
-#include "worker/diagnosis/fate.h"
+#include "worker/diagnosis/exit_cause.h"
 #include "worker/diagnosis/symptoms.h"
 #include "worker/diagnosis/wording.h"
 
@@ -18,7 +18,7 @@ struct Place {
 };
 
 Place place_of_ended(const RankView& view) {
-  const Sighting& probe = *view.probe;
+  const ProcessSnapshot& probe = *view.probe;
   if (probe.crash_signal != 0)
     return {"killed by " + signal_name(probe.crash_signal), probe.stack.frames};
   if (!probe.exit) return {"killed, and last seen", probe.stack.frames};
@@ -28,7 +28,7 @@ Place place_of_ended(const RankView& view) {
 Place place_of(const Waits& waits, const RankView& view) {
   const std::string activity = describe(view.activity());
   if (view.probe == nullptr) return {view.has_ended() ? "" : activity};
-  const Sighting& probe = *view.probe;
+  const ProcessSnapshot& probe = *view.probe;
   if (probe.raised && probe.raised->fatal) {
     const std::string text = headline(*probe.raised);
     return {tells_of_lost_peer(text) ? "lost a peer"
@@ -52,8 +52,8 @@ Place place_of(const Waits& waits, const RankView& view) {
 }
 
 // The user's innermost frames. A library's is shown only if there is none of theirs.
-Words lines_of(const Place& place, const std::string& working_dir) {
-  Words lines;
+Strings lines_of(const Place& place, const std::string& working_dir) {
+  Strings lines;
   for (const Frame& frame : place.frames) {
     if (!frame.own && !lines.empty()) continue;
     lines.push_back(location_of(frame, working_dir) +
@@ -63,15 +63,15 @@ Words lines_of(const Place& place, const std::string& working_dir) {
   return lines;
 }
 
-Words limits_of(const Scene& scene, const RankView& view) {
+Strings limits_of(const AttemptSnapshot& snapshot, const RankView& view) {
   if (view.probe != nullptr) {
-    Words limits = view.probe->limits;
+    Strings limits = view.probe->limits;
     if (view.is_unobserved()) limits.push_back("what it waits for: " + view.probe->unobserved);
     return limits;
   }
-  if (view.command == nullptr || view.has_ended() || scene.spec.runtime) return {};
-  if (scene.spec.probe == false) return {"lines and collectives: `probe` is false"};
-  if (view.spell.still < kTimeToStartPython) return {};
+  if (view.command == nullptr || view.has_ended() || snapshot.spec.runtime) return {};
+  if (snapshot.spec.probe == false) return {"lines and collectives: `probe` is false"};
+  if (view.timers.still < kTimeToStartPython) return {};
   return {
       "lines and collectives: no Python 3.8+ has started, or it has -I, -E, -S or its own "
       "PYTHONPATH"};
@@ -79,11 +79,11 @@ Words limits_of(const Scene& scene, const RankView& view) {
 
 }  // namespace
 
-std::vector<Evidence> places_of(const Scene& scene, const Waits& waits,
+std::vector<Evidence> places_of(const AttemptSnapshot& snapshot, const Waits& waits,
                                 const std::vector<int>& culprits, const std::vector<int>& told) {
-  const std::string& folder = scene.spec.working_dir;
-  auto groups = group_ranks(all_ranks(scene), [&](int rank) {
-    const Place place = place_of(waits, scene.ranks[rank]);
+  const std::string& folder = snapshot.spec.working_dir;
+  auto groups = group_ranks(all_ranks(snapshot), [&](int rank) {
+    const Place place = place_of(waits, snapshot.ranks[rank]);
     const bool is_told = std::binary_search(told.begin(), told.end(), rank);
     return place.state.empty() || is_told ? "" : place.state + join(lines_of(place, folder), "\n");
   });
@@ -98,18 +98,19 @@ std::vector<Evidence> places_of(const Scene& scene, const Waits& waits,
   }
   std::vector<Evidence> places;
   for (auto& group : groups) {
-    const Place place = place_of(waits, scene.ranks[group.front()]);
+    const Place place = place_of(waits, snapshot.ranks[group.front()]);
     std::string title = name_ranks(group) + ", " + place.state;
     places.push_back({std::move(title), std::move(group), lines_of(place, folder)});
   }
   std::sort(elsewhere.begin(), elsewhere.end());
   if (!elsewhere.empty()) places.push_back({name_ranks(elsewhere) + ", elsewhere", elsewhere, {}});
 
-  const auto limited = group_ranks(
-      all_ranks(scene), [&](int rank) { return join(limits_of(scene, scene.ranks[rank]), "\n"); });
+  const auto limited = group_ranks(all_ranks(snapshot), [&](int rank) {
+    return join(limits_of(snapshot, snapshot.ranks[rank]), "\n");
+  });
   if (!limited.empty()) {
     places.push_back({"What muster cannot see of " + naming(limited.back()), limited.back(),
-                      limits_of(scene, scene.ranks[limited.back().front()])});
+                      limits_of(snapshot, snapshot.ranks[limited.back().front()])});
   }
   return places;
 }

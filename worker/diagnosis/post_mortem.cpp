@@ -1,9 +1,9 @@
 #include "worker/diagnosis/post_mortem.h"
 
-#include "common/pattern.h"
 #include "common/sequences.h"
+#include "common/text/pattern.h"
 #include "worker/diagnosis/abort_message.h"
-#include "worker/diagnosis/fate.h"
+#include "worker/diagnosis/exit_cause.h"
 #include "worker/diagnosis/known_errors.h"
 #include "worker/diagnosis/places.h"
 #include "worker/diagnosis/rules.h"
@@ -16,7 +16,7 @@ namespace {
 
 // Of a rank that left no word of its own, only its launcher saw the end. torchrun's summary names
 // each rank's pid, and mp.spawn names the first to fail. Both name others' signals too.
-ExitStatus exit_by_launchers_word(const Sighting& rank, const Words& output) {
+ExitStatus exit_by_launchers_word(const ProcessSnapshot& rank, const Strings& output) {
   const RE2 by_pid(
       formatted(R"(exitcode *: (-?\d+)\)?(?: local_rank: \d+)? \(pid: {}\))", rank.pid));
   const RE2 by_number(formatted(R"(process {} terminated with (?:exit code (\d+)|signal (SIG\w+)))",
@@ -35,7 +35,7 @@ ExitStatus exit_by_launchers_word(const Sighting& rank, const Words& output) {
 }
 
 EndedProcess failure_of(const RankView& view) {
-  const Sighting& probe = *view.probe;
+  const ProcessSnapshot& probe = *view.probe;
   ProcessReport report = *view.command;
   const bool is_killed = probe.gone > 0 && !probe.exit;
   if (!is_killed) report.signal = 0;
@@ -50,7 +50,7 @@ EndedProcess failure_of(const RankView& view) {
   report.place.reset();
   if (!is_killed) report.exit_code = probe.exit ? probe.exit->code.value_or(1) : 1;
   if (probe.raised && probe.raised->fatal) report.exit_code = 1;
-  add_fate(probe, report);
+  add_exit_cause(probe, report);
   // A launcher's output has its own traceback, and those of all its ranks.
   const bool needs_output = report.exception.empty() && (probe.crash_signal != 0 || !is_killed);
   if (probe.pid != report.pid && !needs_output) report.last_output.clear();
@@ -58,11 +58,11 @@ EndedProcess failure_of(const RankView& view) {
 }
 
 // The failures of the ranks that launchers started, in the order in which they went on each node.
-std::vector<EndedProcess> failures_within(const Scene& scene) {
+std::vector<EndedProcess> failures_within(const AttemptSnapshot& snapshot) {
   std::vector<const RankView*> gone;
-  for (const RankView& view : scene.ranks) {
-    const Sighting* probe = view.probe;
-    if (probe != nullptr && probe->gone > 0 && !is_launcher(scene.spec, *probe) &&
+  for (const RankView& view : snapshot.ranks) {
+    const ProcessSnapshot* probe = view.probe;
+    if (probe != nullptr && probe->gone > 0 && !is_launcher(snapshot.spec, *probe) &&
         (has_failed(*probe) || !probe->exit))
       gone.push_back(&view);
   }
@@ -71,7 +71,7 @@ std::vector<EndedProcess> failures_within(const Scene& scene) {
   std::vector<EndedProcess> failures;
   std::map<int, int> earlier_on_node;
   for (const RankView* view : gone) {
-    const Sighting& probe = *view->probe;
+    const ProcessSnapshot& probe = *view->probe;
     const bool is_first = earlier_on_node[probe.slot]++ == 0;
     // A launcher kills the rest when one fails.
     if (!has_failed(probe) && (!is_first || probe.stopped || !view->command->failed())) continue;
@@ -80,54 +80,55 @@ std::vector<EndedProcess> failures_within(const Scene& scene) {
   return failures;
 }
 
-std::string ended_by_timeout(const Scene& scene, const ProcessReport& victim) {
+std::string ended_by_timeout(const AttemptSnapshot& snapshot, const ProcessReport& victim) {
   const std::string rank = naming({victim.rank});
   if (victim.signal == SIGABRT && victim.exception.empty()) {
     return formatted(" NCCL's watchdog then ended {} at its time-out: \"{}\"", rank,
                      abort_message(victim.last_output));
   }
   return formatted(" {} own time-out then ended {}.",
-                   scene.is_native() ? "The program's" : "PyTorch's", rank);
+                   snapshot.is_native() ? "The program's" : "PyTorch's", rank);
 }
 
 // The rank that the watchdog ends is the one that waited, and its Python line is beside the point.
-Verdict stall_without_culprit(const Scene& scene, const ProcessReport& victim) {
-  const bool is_unobserved = scene.ranks[victim.rank].probe == nullptr ||
-                             std::ranges::any_of(scene.ranks, &RankView::is_unobserved);
+Verdict stall_without_culprit(const AttemptSnapshot& snapshot, const ProcessReport& victim) {
+  const bool is_unobserved = snapshot.ranks[victim.rank].probe == nullptr ||
+                             std::ranges::any_of(snapshot.ranks, &RankView::is_unobserved);
   return {.reason = Reason::RankStalled,
           .message = "A collective did not end, and no rank can be singled out." +
-                     ended_by_timeout(scene, victim),
+                     ended_by_timeout(snapshot, victim),
           .hint = is_unobserved
                       ? kUnobservedHint
                       : "If it only needed longer, raise the group's `timeout`. Else compare "
                         "the ranks' lines below, and set NCCL_DEBUG=INFO."};
 }
 
-std::optional<Verdict> cause_among_ranks(const Scene& scene, const ProcessReport& culprit,
+std::optional<Verdict> cause_among_ranks(const AttemptSnapshot& snapshot,
+                                         const ProcessReport& culprit,
                                          const std::optional<Verdict>& stall) {
   const std::string error = fatal_error(culprit);
   const bool is_collateral = is_caused_by_another(culprit);
   bool in_init = false, in_ddp = false;
-  for (const Sighting* process : scene.ranks[culprit.rank].processes) {
+  for (const ProcessSnapshot* process : snapshot.ranks[culprit.rank].processes) {
     in_init |= process->join && process->join->state == JoinState::Failed;
     in_ddp |= process->model && !process->model->built;
   }
   std::optional<Verdict> found;
-  if (is_collateral || in_init) found = doubled_ranks(scene, false);
-  if (!found && (is_collateral || in_ddp)) found = differing_models(scene);
-  if (!found && in_init) found = misfit_world(scene);
+  if (is_collateral || in_init) found = doubled_ranks(snapshot, false);
+  if (!found && (is_collateral || in_ddp)) found = differing_models(snapshot);
+  if (!found && in_init) found = misfit_world(snapshot);
   if (found || !is_collateral) return found;
 
-  found = hidden_exception(scene);
-  if (!found) found = mismatch_on_record(scene);
-  if (!found && tells_of_wrong_size(error)) found = mismatch_by_place(scene);
+  found = hidden_exception(snapshot);
+  if (!found) found = mismatch_on_record(snapshot);
+  if (!found && tells_of_wrong_size(error)) found = mismatch_by_place(snapshot);
   if (!found && stall && tells_of_timeout(error)) {
     found = stall;
-    found->message += ended_by_timeout(scene, culprit);
+    found->message += ended_by_timeout(snapshot, culprit);
   }
-  if (!found) found = departed_rank(scene);
+  if (!found) found = departed_rank(snapshot);
   if (!found && culprit.signal == SIGABRT && tells_of_watchdog(error))
-    found = stall_without_culprit(scene, culprit);
+    found = stall_without_culprit(snapshot, culprit);
   return found;
 }
 
@@ -146,48 +147,49 @@ void reword_for_native(const ProcessReport& culprit, Verdict& verdict) {
   }
 }
 
-Verdict judge(const Scene& scene, LaunchMode of_each, const std::vector<EndedProcess>& failures,
-              const std::optional<Verdict>& stall) {
-  JobSpec spec = scene.spec;
+Verdict judge(const AttemptSnapshot& snapshot, LaunchMode of_each,
+              const std::vector<EndedProcess>& failures, const std::optional<Verdict>& stall) {
+  JobSpec spec = snapshot.spec;
   spec.launch = of_each;
   const ProcessReport& culprit = first_culprit(failures).report;
   Verdict verdict = judge_failure(spec, failures);
   if (verdict.reason == Reason::LaunchFailed) return verdict;
 
   std::vector<int> told;
-  if (auto cause = cause_among_ranks(scene, culprit, stall)) {
+  if (auto cause = cause_among_ranks(snapshot, culprit, stall)) {
     verdict = std::move(*cause);
   } else {
-    name_known_error(scene, culprit, verdict);
-    if (scene.is_native()) reword_for_native(culprit, verdict);
+    name_known_error(snapshot, culprit, verdict);
+    if (snapshot.is_native()) reword_for_native(culprit, verdict);
     if (!verdict.evidence.empty()) told = verdict.culprits;
   }
   const auto has_probe = [](const RankView& view) { return view.probe != nullptr; };
-  if (std::any_of(scene.ranks.begin(), scene.ranks.end(), has_probe)) {
-    append(verdict.evidence, places_of(scene, Waits(scene), verdict.culprits, told));
+  if (std::any_of(snapshot.ranks.begin(), snapshot.ranks.end(), has_probe)) {
+    append(verdict.evidence, places_of(snapshot, Waits(snapshot), verdict.culprits, told));
   }
   return verdict;
 }
 
 }  // namespace
 
-Verdict post_mortem(const Scene& scene, const std::vector<EndedProcess>& processes,
+Verdict post_mortem(const AttemptSnapshot& snapshot, const std::vector<EndedProcess>& processes,
                     const std::optional<Verdict>& stall) {
-  if (scene.spec.launch == LaunchMode::Rank)
-    return judge(scene, LaunchMode::Rank, processes, stall);
+  if (snapshot.spec.launch == LaunchMode::Rank)
+    return judge(snapshot, LaunchMode::Rank, processes, stall);
   // A launcher that fails before it has started its ranks leaves only victims among the others.
   const int first = first_culprit(processes).report.rank;
-  const auto own = scene.ranks.begin() + first;
-  const bool has_ranks = std::any_of(own, own + scene.spec.ranks_per_node, [&](const RankView& it) {
-    return it.probe != nullptr && !is_launcher(scene.spec, *it.probe);
-  });
-  const auto failures = has_ranks ? failures_within(scene) : std::vector<EndedProcess>{};
-  return failures.empty() ? judge(scene, LaunchMode::Node, processes, stall)
-                          : judge(scene, LaunchMode::Rank, failures, stall);
+  const auto own = snapshot.ranks.begin() + first;
+  const bool has_ranks =
+      std::any_of(own, own + snapshot.spec.ranks_per_node, [&](const RankView& it) {
+        return it.probe != nullptr && !is_launcher(snapshot.spec, *it.probe);
+      });
+  const auto failures = has_ranks ? failures_within(snapshot) : std::vector<EndedProcess>{};
+  return failures.empty() ? judge(snapshot, LaunchMode::Node, processes, stall)
+                          : judge(snapshot, LaunchMode::Rank, failures, stall);
 }
 
-Verdict post_mortem(const Scene& scene, int rank) {
-  return judge(scene, LaunchMode::Rank, {failure_of(scene.ranks[rank])}, std::nullopt);
+Verdict post_mortem(const AttemptSnapshot& snapshot, int rank) {
+  return judge(snapshot, LaunchMode::Rank, {failure_of(snapshot.ranks[rank])}, std::nullopt);
 }
 
 }  // namespace muster

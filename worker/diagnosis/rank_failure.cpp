@@ -16,7 +16,7 @@ constexpr std::size_t kLinesOfEvidence = 14;
 // How far from the end of the output a sign of a lost peer counts, where there is no traceback.
 constexpr std::size_t kLinesOfCause = 3;
 
-Words last_lines(const Words& lines, std::size_t count) {
+Strings last_lines(const Strings& lines, std::size_t count) {
   return {lines.end() - static_cast<std::ptrdiff_t>(std::min(count, lines.size())), lines.end()};
 }
 
@@ -145,7 +145,7 @@ std::string fatal_error(const ProcessReport& process) {
 bool is_caused_by_another(const ProcessReport& process) {
   if (has_hardware_fault(process)) return false;
   if (looks_like_victim(process)) return true;
-  const Words lines = split(fatal_error(process), '\n');
+  const Strings lines = split(fatal_error(process), '\n');
   return std::any_of(lines.begin(), lines.end(), [](const std::string& line) {
     return tells_of_timeout(line) || tells_of_wrong_size(line) || tells_of_mismatch(line);
   });

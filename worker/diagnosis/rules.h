@@ -18,26 +18,27 @@ struct Proof {
   std::vector<int> waiters = {};
   bool awaits_others = false;  // who may yet show which side is at fault
 
-  [[nodiscard]] bool is_certain(const Scene& scene) const {
+  [[nodiscard]] bool is_certain(const AttemptSnapshot& snapshot) const {
     return waiters.empty() || std::ranges::any_of(waiters, [&](int rank) {
-             return has_no_way_out(scene.ranks[rank]);
+             return has_no_way_out(snapshot.ranks[rank]);
            });
   }
 };
 
 // Keeps the first that is certain, or else the first. Returns whether that is certain.
-inline bool keep_best(const Scene& scene, std::optional<Proof>& best, std::optional<Proof> other) {
-  if (best && best->is_certain(scene)) return true;
-  const bool is_certain = other && other->is_certain(scene);
+inline bool keep_best(const AttemptSnapshot& snapshot, std::optional<Proof>& best,
+                      std::optional<Proof> other) {
+  if (best && best->is_certain(snapshot)) return true;
+  const bool is_certain = other && other->is_certain(snapshot);
   if (is_certain || !best) best = std::move(other);
   return is_certain;
 }
 
-std::optional<Proof> mismatched_calls(const Scene& scene, const Waits& waits);
-std::optional<Proof> circular_wait(const Scene& scene, const Waits& waits);
-std::optional<Proof> needed_rank_gone(const Scene& scene, const Waits& waits);
-std::optional<Proof> impossible_world(const Scene& scene, const Waits& waits);
-std::optional<Proof> shared_gpu(const Scene& scene, const Waits& waits);
+std::optional<Proof> mismatched_calls(const AttemptSnapshot& snapshot, const Waits& waits);
+std::optional<Proof> circular_wait(const AttemptSnapshot& snapshot, const Waits& waits);
+std::optional<Proof> needed_rank_gone(const AttemptSnapshot& snapshot, const Waits& waits);
+std::optional<Proof> impossible_world(const AttemptSnapshot& snapshot, const Waits& waits);
+std::optional<Proof> shared_gpu(const AttemptSnapshot& snapshot, const Waits& waits);
 
 // That the job is held up, by something that may yet end.
 struct Stall {
@@ -46,29 +47,29 @@ struct Stall {
   Duration without_hope = 0s;  // against `stallTimeout`
 };
 
-std::optional<Stall> awaited_rank(const Scene& scene, const Waits& waits);
-std::optional<Stall> odd_world(const Scene& scene, const Waits& waits);
-std::optional<Stall> stuck_teardown(const Scene& scene, const Waits& waits);
-std::optional<Stall> stuck_exit(const Scene& scene, const Waits& waits);
-std::optional<Stall> held_process(const Scene& scene, const Waits& waits);
-std::optional<Stall> stopped_steps(const Scene& scene, const Waits& waits);
+std::optional<Stall> awaited_rank(const AttemptSnapshot& snapshot, const Waits& waits);
+std::optional<Stall> odd_world(const AttemptSnapshot& snapshot, const Waits& waits);
+std::optional<Stall> stuck_teardown(const AttemptSnapshot& snapshot, const Waits& waits);
+std::optional<Stall> stuck_exit(const AttemptSnapshot& snapshot, const Waits& waits);
+std::optional<Stall> held_process(const AttemptSnapshot& snapshot, const Waits& waits);
+std::optional<Stall> stopped_steps(const AttemptSnapshot& snapshot, const Waits& waits);
 
 // That it is wrong, or slow, without failing.
-std::optional<Verdict> differing_replicas(const Scene& scene);
-std::optional<Verdict> independent_copies(const Scene& scene);
-std::optional<Verdict> foreign_port(const Scene& scene);
-std::optional<Verdict> straggler(const Scene& scene);
+std::optional<Verdict> differing_replicas(const AttemptSnapshot& snapshot);
+std::optional<Verdict> independent_copies(const AttemptSnapshot& snapshot);
+std::optional<Verdict> foreign_port(const AttemptSnapshot& snapshot);
+std::optional<Verdict> straggler(const AttemptSnapshot& snapshot);
 
 // That muster cannot see some ranks, or their collectives.
-std::optional<Verdict> unobserved_ranks(const Scene& scene);
+std::optional<Verdict> unobserved_ranks(const AttemptSnapshot& snapshot);
 
 // Why ranks failed in a collective, or on their way into the world.
-std::optional<Verdict> hidden_exception(const Scene& scene);
-std::optional<Verdict> differing_models(const Scene& scene);
-std::optional<Verdict> mismatch_on_record(const Scene& scene);
-std::optional<Verdict> mismatch_by_place(const Scene& scene);
-std::optional<Verdict> departed_rank(const Scene& scene);
-std::optional<Verdict> doubled_ranks(const Scene& scene, bool only_living);
-std::optional<Verdict> misfit_world(const Scene& scene);
+std::optional<Verdict> hidden_exception(const AttemptSnapshot& snapshot);
+std::optional<Verdict> differing_models(const AttemptSnapshot& snapshot);
+std::optional<Verdict> mismatch_on_record(const AttemptSnapshot& snapshot);
+std::optional<Verdict> mismatch_by_place(const AttemptSnapshot& snapshot);
+std::optional<Verdict> departed_rank(const AttemptSnapshot& snapshot);
+std::optional<Verdict> doubled_ranks(const AttemptSnapshot& snapshot, bool only_living);
+std::optional<Verdict> misfit_world(const AttemptSnapshot& snapshot);
 
 }  // namespace muster

@@ -56,7 +56,7 @@ Stack stack_of(const std::vector<Frame>& innermost_first) {
 
 }  // namespace
 
-std::optional<StackDump> find_stack_dump(const Words& lines, const std::string& main_thread) {
+std::optional<StackDump> find_stack_dump(const Strings& lines, const std::string& main_thread) {
   struct Thread {
     std::string heading;
     std::vector<Frame> frames = {};

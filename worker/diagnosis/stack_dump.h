@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "worker/protocol/sighting.h"
+#include "worker/protocol/process_snapshot.h"
 
 namespace muster {
 
@@ -14,6 +14,6 @@ struct StackDump {
 
 // The last that Python's faulthandler wrote: of the thread that got the signal if that runs Python,
 // and else of `main_thread`, or of the oldest.
-std::optional<StackDump> find_stack_dump(const Words& lines, const std::string& main_thread);
+std::optional<StackDump> find_stack_dump(const Strings& lines, const std::string& main_thread);
 
 }  // namespace muster

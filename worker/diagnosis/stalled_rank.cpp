@@ -1,6 +1,6 @@
 #include "worker/diagnosis/stalled_rank.h"
 
-#include "worker/diagnosis/fate.h"
+#include "worker/diagnosis/exit_cause.h"
 #include "worker/diagnosis/wording.h"
 
 namespace muster {
@@ -19,7 +19,7 @@ std::optional<Frame> place_of(const RankView& view) {
 
 // "idle in a DataLoader"
 std::string state_of(const RankView& view) {
-  const Sighting* probe = view.probe;
+  const ProcessSnapshot* probe = view.probe;
   if (view.has_ended() || (probe != nullptr && probe->gone > 0)) return "gone";
   if (is_held_by_gpu(view)) return "held up by a kernel on " + view.gpu();
   std::string state = describe(view.activity());
@@ -61,13 +61,14 @@ bool is_held(const RankView& view) {
   return view.activity() == Activity::Stopped || view.activity() == Activity::Uninterruptible;
 }
 
-Verdict stalled(const Scene& scene, const std::vector<int>& culprits, const std::string& rest) {
+Verdict stalled(const AttemptSnapshot& snapshot, const std::vector<int>& culprits,
+                const std::string& rest) {
   const auto groups = group_ranks(
-      culprits, [&](int rank) { return "at" + aside(scene, place_of(scene.ranks[rank])); });
-  const RankView& first = scene.ranks[groups.front().front()];
+      culprits, [&](int rank) { return "at" + aside(snapshot, place_of(snapshot.ranks[rank])); });
+  const RankView& first = snapshot.ranks[groups.front().front()];
   Verdict verdict{.reason = Reason::RankStalled,
                   .culprits = culprits,
-                  .message = formatted("{} {} {}{}.", name_ranks(scene, culprits),
+                  .message = formatted("{} {} {}{}.", name_ranks(snapshot, culprits),
                                        verb(culprits, "is", "are"), state_of(first), rest),
                   .hint = hint_for(first)};
   if (groups.size() > 1)
@@ -75,21 +76,23 @@ Verdict stalled(const Scene& scene, const std::vector<int>& culprits, const std:
   if (first.probe != nullptr && first.probe->raised) {
     const Raised& raised = *first.probe->raised;
     verdict.message +=
-        formatted(" It has raised {}{}.", headline(raised), aside(scene, origin(raised)));
+        formatted(" It has raised {}{}.", headline(raised), aside(snapshot, origin(raised)));
   }
-  point_at(place_of(first), scene.spec.working_dir, verdict);
+  point_at(place_of(first), snapshot.spec.working_dir, verdict);
   return verdict;
 }
 
-Duration longest(const Scene& scene, const std::vector<int>& ranks, Duration Spell::*kind) {
+Duration longest(const AttemptSnapshot& snapshot, const std::vector<int>& ranks,
+                 Duration StallTimers::*kind) {
   Duration most = 0s;
-  for (const int rank : ranks) most = std::max(most, scene.ranks[rank].spell.*kind);
+  for (const int rank : ranks) most = std::max(most, snapshot.ranks[rank].timers.*kind);
   return most;
 }
 
-Duration shortest(const Scene& scene, const std::vector<int>& ranks, Duration Spell::*kind) {
+Duration shortest(const AttemptSnapshot& snapshot, const std::vector<int>& ranks,
+                  Duration StallTimers::*kind) {
   Duration least = Duration::max();
-  for (const int rank : ranks) least = std::min(least, scene.ranks[rank].spell.*kind);
+  for (const int rank : ranks) least = std::min(least, snapshot.ranks[rank].timers.*kind);
   return least;
 }
 

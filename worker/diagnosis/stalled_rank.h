@@ -1,7 +1,7 @@
 // What the rules on stalls share: how a rank that holds the job up is found and described.
 #pragma once
 
-#include "worker/diagnosis/scene.h"
+#include "worker/diagnosis/attempt_snapshot.h"
 
 namespace muster {
 
@@ -16,15 +16,18 @@ constexpr const char* kHungKernelHint =
 bool is_held(const RankView& view);
 
 // "Rank 1 is idle in a DataLoader" and `rest`, with its line and a hint.
-Verdict stalled(const Scene& scene, const std::vector<int>& culprits, const std::string& rest);
+Verdict stalled(const AttemptSnapshot& snapshot, const std::vector<int>& culprits,
+                const std::string& rest);
 
-Duration longest(const Scene& scene, const std::vector<int>& ranks, Duration Spell::*kind);
-Duration shortest(const Scene& scene, const std::vector<int>& ranks, Duration Spell::*kind);
+Duration longest(const AttemptSnapshot& snapshot, const std::vector<int>& ranks,
+                 Duration StallTimers::*kind);
+Duration shortest(const AttemptSnapshot& snapshot, const std::vector<int>& ranks,
+                  Duration StallTimers::*kind);
 
 template <class Test>
-std::vector<int> ranks_that(const Scene& scene, const Test& test) {
+std::vector<int> ranks_that(const AttemptSnapshot& snapshot, const Test& test) {
   std::vector<int> ranks;
-  for (const RankView& view : scene.ranks) {
+  for (const RankView& view : snapshot.ranks) {
     if (test(view)) ranks.push_back(view.rank);
   }
   return ranks;

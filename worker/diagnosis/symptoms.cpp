@@ -1,6 +1,6 @@
 #include "worker/diagnosis/symptoms.h"
 
-#include "common/text.h"
+#include "common/text/text.h"
 
 namespace muster {
 namespace {

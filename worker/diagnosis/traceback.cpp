@@ -40,15 +40,15 @@ bool names_exception(std::string_view line) {
 }  // namespace
 
 bool is_library(std::string_view path) {
-  static const Words kMarks{"/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3",
-                            "/muster_probe/"};
+  static const Strings kMarks{"/site-packages/", "/dist-packages/", "/lib/python3",
+                              "/lib64/python3", "/muster_probe/"};
   const bool entry_point = contains(path, "/bin/") && !path.ends_with(".py");
   return path.starts_with("<frozen") || entry_point ||
          std::any_of(kMarks.begin(), kMarks.end(),
                      [&](const std::string& mark) { return contains(path, mark); });
 }
 
-std::optional<Traceback> find_traceback(const Words& output, const std::string& working_dir) {
+std::optional<Traceback> find_traceback(const Strings& output, const std::string& working_dir) {
   std::optional<Traceback> best, open;
   bool source_follows = false, has_heading = false;
   for (const auto& raw : output) {
@@ -83,9 +83,9 @@ std::optional<Traceback> find_traceback(const Words& output, const std::string& 
   return best;
 }
 
-std::vector<Traceback> find_tracebacks_of_ranks(const Words& output,
+std::vector<Traceback> find_tracebacks_of_ranks(const Strings& output,
                                                 const std::string& working_dir) {
-  std::map<std::string, Words> lines_by_rank;
+  std::map<std::string, Strings> lines_by_rank;
   for (const auto& line : output) {
     if (line.starts_with("[rank")) lines_by_rank[line.substr(0, line.find(']'))].push_back(line);
   }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "worker/protocol/sighting.h"
+#include "worker/protocol/process_snapshot.h"
 
 namespace muster {
 
@@ -21,10 +21,10 @@ bool is_library(std::string_view path);
 
 // The last Python traceback in `output` that passes through the user's code, or else the last of
 // all. Paths are shown from `working_dir`.
-std::optional<Traceback> find_traceback(const Words& output, const std::string& working_dir);
+std::optional<Traceback> find_traceback(const Strings& output, const std::string& working_dir);
 
 // The same for each rank whose lines PyTorch marked with "[rankN]:", as in a launcher's output.
-std::vector<Traceback> find_tracebacks_of_ranks(const Words& output,
+std::vector<Traceback> find_tracebacks_of_ranks(const Strings& output,
                                                 const std::string& working_dir);
 
 }  // namespace muster

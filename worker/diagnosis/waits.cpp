@@ -20,12 +20,12 @@ bool is_missing(const Channel* theirs, std::int64_t number) {
 
 // The first call that some rank which is heard has not come to. There is none if they are held up
 // in an earlier one, since a silent rank may be what holds them.
-RankCall first_open_call(const Scene& scene, const Channel& channel) {
+RankCall first_open_call(const AttemptSnapshot& snapshot, const Channel& channel) {
   RankCall first{.number = INT64_MAX, .state = CallState::Waiting, .guessed = true};
   std::map<std::int64_t, std::string> reached;
-  for (const int rank : scene.members_of(channel)) {
-    const Channel* own = scene.ranks[rank].channel(channel.id);
-    if (own == nullptr || !own->counted || scene.ranks[rank].is_silent()) continue;
+  for (const int rank : snapshot.members_of(channel)) {
+    const Channel* own = snapshot.ranks[rank].channel(channel.id);
+    if (own == nullptr || !own->counted || snapshot.ranks[rank].is_silent()) continue;
     if (own->entered < first.number) first.number = own->entered + 1;
     for (const RankCall& call : own->calls) {
       if (call.queued) first.number = std::min(first.number, call.number);
@@ -51,14 +51,14 @@ bool is_awaited(const RankView& view, const RankCall& call) {
 bool is_implicit(const RankCall& call) { return call.implicit || !call.place; }
 
 bool needs_every_member(const RankCall& call) {
-  return !contains(Words{"broadcast", "reduce", "gather", "scatter", "all_to_all", ""}, call.op);
+  return !contains(Strings{"broadcast", "reduce", "gather", "scatter", "all_to_all", ""}, call.op);
 }
 
 bool has_no_way_out(const RankView& view) {
   return view.is_heard() && !view.probe->way_out && !view.probe->revivable;
 }
 
-std::string joining_call(const Sighting& process) {
+std::string joining_call(const ProcessSnapshot& process) {
   return process.native ? "muster::Job()" : "init_process_group";
 }
 
@@ -72,15 +72,17 @@ bool is_joining(const RankView& view) {
   return view.is_heard() && view.probe->join && view.probe->join->state == JoinState::Joining;
 }
 
-Waits::Waits(const Scene& scene) : by_rank_(scene.size()), blocked_(scene.size()) {
-  add_join(scene);
-  for (const RankView& view : scene.ranks) {
-    if (view.is_heard() && view.probe == view.member && !by_rank_[view.rank]) add_call(scene, view);
+Waits::Waits(const AttemptSnapshot& snapshot)
+    : by_rank_(snapshot.size()), blocked_(snapshot.size()) {
+  add_join(snapshot);
+  for (const RankView& view : snapshot.ranks) {
+    if (view.is_heard() && view.probe == view.member && !by_rank_[view.rank])
+      add_call(snapshot, view);
   }
-  for (const RankView& view : scene.ranks) {
-    if (view.is_silent() && view.probe == view.member) add_silent(scene, view);
+  for (const RankView& view : snapshot.ranks) {
+    if (view.is_silent() && view.probe == view.member) add_silent(snapshot, view);
   }
-  for (int rank = 0; rank < scene.size(); ++rank) {
+  for (int rank = 0; rank < snapshot.size(); ++rank) {
     if (by_rank_[rank]) waits_[*by_rank_[rank]].waiters.push_back(rank);
   }
   // They stay in their places, since ranks refer to them by index.
@@ -93,20 +95,20 @@ const Wait* Waits::of(int rank) const {
   return by_rank_[rank] ? &waits_[*by_rank_[rank]] : nullptr;
 }
 
-void Waits::add_join(const Scene& scene) {
+void Waits::add_join(const AttemptSnapshot& snapshot) {
   int ordinal = 0;
-  const Sighting* joiner = nullptr;
-  for (const RankView& view : scene.ranks) {
-    if (!is_joining(view) || view.probe->join->size != scene.size()) continue;
+  const ProcessSnapshot* joiner = nullptr;
+  for (const RankView& view : snapshot.ranks) {
+    if (!is_joining(view) || view.probe->join->size != snapshot.size()) continue;
     by_rank_[view.rank] = 0;
     joiner = view.probe;
     ordinal = std::max(ordinal, view.probe->join->ordinal);
   }
   if (ordinal == 0) return;
   Wait& wait = waits_.emplace_back(Wait{.joiner = joiner});
-  for (const RankView& view : scene.ranks) {
+  for (const RankView& view : snapshot.ranks) {
     // With NCCL, a rank can be through before the others have come.
-    const Sighting* member = view.member;
+    const ProcessSnapshot* member = view.member;
     const bool is_through = member != nullptr && member == view.probe && !view.has_ended() &&
                             member->gone == 0 && member->join->state == JoinState::Joined &&
                             member->join->ordinal >= ordinal;
@@ -114,24 +116,25 @@ void Waits::add_join(const Scene& scene) {
   }
 }
 
-std::size_t Waits::wait_for(const Scene& scene, const Channel& channel, const RankCall& call) {
+std::size_t Waits::wait_for(const AttemptSnapshot& snapshot, const Channel& channel,
+                            const RankCall& call) {
   const auto [known, is_new] =
       by_call_.try_emplace({channel.id, call.number, call.op}, waits_.size());
   if (!is_new) return known->second;
   Wait& wait = waits_.emplace_back(Wait{&channel, &call});
-  for (const int rank : scene.members_of(channel)) {
-    if (is_missing(scene.ranks[rank].channel(channel.id), call.number))
+  for (const int rank : snapshot.members_of(channel)) {
+    if (is_missing(snapshot.ranks[rank].channel(channel.id), call.number))
       wait.missing.push_back(rank);
   }
   return known->second;
 }
 
-void Waits::add_call(const Scene& scene, const RankView& view) {
+void Waits::add_call(const AttemptSnapshot& snapshot, const RankView& view) {
   std::pair best(0, true);
   for (const Channel& channel : view.probe->channels) {
     for (const RankCall& call : channel.calls) {
       if (call.queued || !is_awaited(view, call)) continue;
-      const std::size_t wait = wait_for(scene, channel, call);
+      const std::size_t wait = wait_for(snapshot, channel, call);
       // The first call that someone is missing from holds up the rest.
       const int weight = !waits_[wait].missing.empty()      ? (call.op == "DDP" ? 3 : 2)
                          : call.guessed || call.op == "DDP" ? 0
@@ -147,13 +150,13 @@ void Waits::add_call(const Scene& scene, const RankView& view) {
 
 // A host whose launch queue is full may block with the GIL held. Its black box still has its calls,
 // and one that a peer has not come to cannot have ended.
-void Waits::add_silent(const Scene& scene, const RankView& view) {
+void Waits::add_silent(const AttemptSnapshot& snapshot, const RankView& view) {
   for (const Channel& channel : view.probe->channels) {
     if (channel.backend != "nccl" || !channel.counted) continue;
     const auto [known, is_new] = first_open_.try_emplace(channel.id);
-    if (is_new) known->second = first_open_call(scene, channel);
+    if (is_new) known->second = first_open_call(snapshot, channel);
     if (known->second.number > channel.entered) continue;
-    by_rank_[view.rank] = wait_for(scene, channel, known->second);
+    by_rank_[view.rank] = wait_for(snapshot, channel, known->second);
     return;
   }
 }

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "worker/diagnosis/scene.h"
+#include "worker/diagnosis/attempt_snapshot.h"
 
 namespace muster {
 
@@ -13,8 +13,8 @@ struct Wait {
   const Channel* channel = nullptr;  // null for init_process_group
   const RankCall* call = nullptr;
   std::vector<int> waiters = {};
-  std::vector<int> missing = {};     // members, or their GPUs, that have not come to the call
-  const Sighting* joiner = nullptr;  // a waiter, if there is no channel
+  std::vector<int> missing = {};  // members, or their GPUs, that have not come to the call
+  const ProcessSnapshot* joiner = nullptr;  // a waiter, if there is no channel
 
   // "init_process_group", "all_reduce"
   [[nodiscard]] std::string name() const;
@@ -22,7 +22,7 @@ struct Wait {
 
 class Waits {
  public:
-  explicit Waits(const Scene& scene);
+  explicit Waits(const AttemptSnapshot& snapshot);
   Waits(const Waits&) = delete;
   Waits& operator=(const Waits&) = delete;
 
@@ -33,10 +33,11 @@ class Waits {
   [[nodiscard]] bool is_blocked(int rank) const { return blocked_[rank]; }
 
  private:
-  void add_join(const Scene& scene);
-  void add_call(const Scene& scene, const RankView& view);
-  void add_silent(const Scene& scene, const RankView& view);
-  std::size_t wait_for(const Scene& scene, const Channel& channel, const RankCall& call);
+  void add_join(const AttemptSnapshot& snapshot);
+  void add_call(const AttemptSnapshot& snapshot, const RankView& view);
+  void add_silent(const AttemptSnapshot& snapshot, const RankView& view);
+  std::size_t wait_for(const AttemptSnapshot& snapshot, const Channel& channel,
+                       const RankCall& call);
 
   std::vector<Wait> waits_;
   std::map<std::tuple<std::string, std::int64_t, std::string>, std::size_t> by_call_;
@@ -55,6 +56,6 @@ bool has_no_way_out(const RankView& view);
 
 bool is_joining(const RankView& view);
 // "init_process_group", or what stands for it in C++.
-std::string joining_call(const Sighting& process);
+std::string joining_call(const ProcessSnapshot& process);
 
 }  // namespace muster

@@ -21,11 +21,12 @@ std::string name_ranks(const std::vector<int>& ranks) {
   return (ranks.size() == 1 ? "Rank " : "Ranks ") + shorten(ranges(ranks), kLongestList);
 }
 
-std::string name_ranks(const Scene& scene, const std::vector<int>& ranks) {
-  const std::string& host = scene.ranks[ranks.front()].host;
+std::string name_ranks(const AttemptSnapshot& snapshot, const std::vector<int>& ranks) {
+  const std::string& host = snapshot.ranks[ranks.front()].host;
   const bool shared = std::all_of(ranks.begin(), ranks.end(),
-                                  [&](int rank) { return scene.ranks[rank].host == host; });
-  return name_ranks(ranks) + (shared && scene.spec.nodes > 1 && !host.empty() ? " on " + host : "");
+                                  [&](int rank) { return snapshot.ranks[rank].host == host; });
+  return name_ranks(ranks) +
+         (shared && snapshot.spec.nodes > 1 && !host.empty() ? " on " + host : "");
 }
 
 std::string naming(const std::vector<int>& ranks) { return lowercase(name_ranks(ranks)); }
@@ -39,8 +40,8 @@ std::string location_of(const Frame& frame, const std::string& working_dir) {
          (frame.function.empty() ? "" : " in " + frame.function);
 }
 
-std::string aside(const Scene& scene, const std::optional<Frame>& frame) {
-  return frame ? " (" + file_and_line(*frame, scene.spec.working_dir) + ")" : "";
+std::string aside(const AttemptSnapshot& snapshot, const std::optional<Frame>& frame) {
+  return frame ? " (" + file_and_line(*frame, snapshot.spec.working_dir) + ")" : "";
 }
 
 void point_at(const std::optional<Frame>& frame, const std::string& working_dir, Verdict& verdict) {
@@ -60,11 +61,11 @@ std::string describe(Activity activity) {
   }
 }
 
-std::string describe(const Scene& scene, const Wait& wait) {
+std::string describe(const AttemptSnapshot& snapshot, const Wait& wait) {
   const bool has_place = wait.call != nullptr && wait.call->place;
   return formatted(
       "{} {} in {}{}", naming(wait.waiters), verb(wait.waiters, "waits", "wait"), wait.name(),
-      aside(scene, has_place ? wait.call->place : scene.ranks[wait.waiters.front()].place()));
+      aside(snapshot, has_place ? wait.call->place : snapshot.ranks[wait.waiters.front()].place()));
 }
 
 std::vector<int> minority(const std::vector<std::vector<int>>& groups) {
@@ -77,6 +78,6 @@ std::vector<int> minority(const std::vector<std::vector<int>>& groups) {
   return ranks;
 }
 
-std::vector<int> all_ranks(const Scene& scene) { return scene.members_of({}); }
+std::vector<int> all_ranks(const AttemptSnapshot& snapshot) { return snapshot.members_of({}); }
 
 }  // namespace muster

@@ -16,7 +16,7 @@ constexpr const char* kUseEnvironment =
 // "Rank 3", "Ranks 0-1, 4"
 std::string name_ranks(const std::vector<int>& ranks);
 // The same with the host, in a job of several nodes, if they share one.
-std::string name_ranks(const Scene& scene, const std::vector<int>& ranks);
+std::string name_ranks(const AttemptSnapshot& snapshot, const std::vector<int>& ranks);
 // "rank 3", for the middle of a sentence.
 std::string naming(const std::vector<int>& ranks);
 // The verb for one rank or for several.
@@ -25,13 +25,13 @@ const char* verb(const std::vector<int>& ranks, const char* one, const char* sev
 // "train.py:42 in save", with the path from `working_dir`.
 std::string location_of(const Frame& frame, const std::string& working_dir);
 // " (train.py:42)", or nothing.
-std::string aside(const Scene& scene, const std::optional<Frame>& frame);
+std::string aside(const AttemptSnapshot& snapshot, const std::optional<Frame>& frame);
 void point_at(const std::optional<Frame>& frame, const std::string& working_dir, Verdict& verdict);
 
 // "idle", "computing"; empty if unknown.
 std::string describe(Activity activity);
 // "rank 0 waits in barrier (train.py:37)"
-std::string describe(const Scene& scene, const Wait& wait);
+std::string describe(const AttemptSnapshot& snapshot, const Wait& wait);
 
 // The ranks that `key` gives the same text, the smallest group first. An empty text leaves one out.
 template <class Key>
@@ -52,6 +52,6 @@ std::vector<std::vector<int>> group_ranks(const std::vector<int>& ranks, const K
 // All but the largest of such groups, or all if none is the largest.
 std::vector<int> minority(const std::vector<std::vector<int>>& groups);
 
-std::vector<int> all_ranks(const Scene& scene);
+std::vector<int> all_ranks(const AttemptSnapshot& snapshot);
 
 }  // namespace muster

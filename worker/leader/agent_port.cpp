@@ -1,9 +1,9 @@
 #include "worker/leader/agent_port.h"
 
-#include "common/codec.h"
 #include "common/crypto.h"
-#include "common/environment.h"
+#include "common/doc/codec.h"
 #include "common/http/signature.h"
+#include "common/os/environment.h"
 
 namespace muster {
 namespace {
@@ -33,9 +33,9 @@ void AgentPort::handle(const HttpRequest& request, const Respond& respond) {
         sign(response, asked, key_);
         respond(std::move(response));
       };
-  const Words path = request.path();
-  if (path == Words{"v1", "ping"}) return respond_signed({.status = 204});
-  if (path == Words{"v1", "briefing"}) return respond_signed({.status = 200, .body = briefing_});
+  const Strings path = request.path();
+  if (path == Strings{"v1", "ping"}) return respond_signed({.status = 204});
+  if (path == Strings{"v1", "briefing"}) return respond_signed({.status = 200, .body = briefing_});
 
   const auto node =
       path.size() > 2 && path[1] == "nodes" ? parse_integer(path[2]).value_or(-1) : -1;
@@ -69,10 +69,10 @@ bool AgentPort::deliver(Supervisor& supervisor, Moment time) {
 void AgentPort::answer_polls(const Supervisor& supervisor, Instant time) {
   std::erase_if(polls_, [&](const auto& entry) {
     const auto& [node, poll] = entry;
-    if (supervisor.orders_version() <= poll.after && time < poll.answer_by) return false;
-    const Orders orders = supervisor.orders(node);
-    if (orders.want == Want::Leave) dismissed_.insert(node);
-    poll.respond(json_response(200, to_json(orders)));
+    if (supervisor.desired_version() <= poll.after && time < poll.answer_by) return false;
+    const DesiredState desired = supervisor.desired(node);
+    if (desired.want == Want::Leave) dismissed_.insert(node);
+    poll.respond(json_response(200, to_json(desired)));
     return true;
   });
 }

@@ -7,7 +7,7 @@
 #include <variant>
 
 #include "common/http/server.h"
-#include "common/mailbox.h"
+#include "common/os/mailbox.h"
 #include "worker/leader/supervisor.h"
 
 namespace muster {

@@ -33,7 +33,7 @@ std::function<void()> look_for_notes(const LaunchDirectory& directory, int nodes
 
 }  // namespace
 
-ClusterAgents::ClusterAgents(const LaunchPlan& plan, int launch, Words launcher, bool pass_input)
+ClusterAgents::ClusterAgents(const LaunchPlan& plan, int launch, Strings launcher, bool pass_input)
     : directory_(JobDirectory(plan.dir).launch(launch)),
       nodes_(plan.job.spec.nodes),
       launcher_name_(launcher.empty() ? "" : fs::path(launcher[0]).filename()),

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "common/background.h"
-#include "common/mailbox.h"
-#include "jobspec/job_directory.h"
+#include "common/os/background.h"
+#include "common/os/mailbox.h"
+#include "store/job_directory.h"
 #include "worker/leader/agents.h"
 
 namespace muster {
@@ -12,7 +12,7 @@ class ClusterAgents : public Agents {
  public:
   // `launcher` runs the words after it once on each node. Without one, the other nodes' agents are
   // already started, and only this node's is ours to start.
-  ClusterAgents(const LaunchPlan& plan, int launch, Words launcher, bool pass_input);
+  ClusterAgents(const LaunchPlan& plan, int launch, Strings launcher, bool pass_input);
 
   bool reap(Supervisor& supervisor, Moment time) override;
   [[nodiscard]] bool include_strangers() const override { return launcher_name_.empty(); }

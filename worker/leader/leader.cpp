@@ -2,9 +2,9 @@
 
 #include "worker/leader/agent_port.h"
 #include "worker/leader/leader_clock.h"
-#include "worker/leader/local_venue.h"
-#include "worker/leader/pod_venue.h"
-#include "worker/leader/slurm_venue.h"
+#include "worker/leader/local_platform.h"
+#include "worker/leader/pod_platform.h"
+#include "worker/leader/slurm_platform.h"
 #include "worker/protocol/cleanup.h"
 
 namespace muster {
@@ -18,11 +18,11 @@ constexpr Duration kLongestQuestion = 4min;
 // If the leader dies, its account of time is this far behind at most.
 constexpr Duration kRefreshEvery = 30s;
 
-std::unique_ptr<Venue> make_venue(const LaunchPlan& plan, const LeaderOptions& options,
-                                  Recorder& recorder) {
-  if (options.pod) return make_pod_venue(plan, options, recorder);
-  if (options.cluster) return std::make_unique<SlurmVenue>(plan, options, recorder);
-  return make_local_venue(plan, options, recorder);
+std::unique_ptr<LeaderPlatform> make_platform(const LaunchPlan& plan, const LeaderOptions& options,
+                                              Recorder& recorder) {
+  if (options.pod) return make_pod_platform(plan, options, recorder);
+  if (options.cluster) return std::make_unique<SlurmPlatform>(plan, options, recorder);
+  return make_local_platform(plan, options, recorder);
 }
 
 class Leader {
@@ -35,7 +35,7 @@ class Leader {
         stop_requests_(directory_, std::move(options_.lifeline), options_.cluster ? 500ms : 100ms),
         token_(read_token(directory_.token())),
         recorder_(plan, options_.launch, token_),
-        venue_(make_venue(plan, options_, recorder_)) {
+        platform_(make_platform(plan, options_, recorder_)) {
     status_.id = plan.id;
     status_.dir = plan.dir;
   }
@@ -43,52 +43,52 @@ class Leader {
   int run() {
     adopt_orphans();
     raise_open_file_limit();
-    Ending ending;
+    Outcome outcome;
     try {
-      const auto early = venue_->prepare(status_, stop_requests_);
+      const auto early = platform_->prepare(status_, stop_requests_);
       if (is_final(status_.phase)) return exit_code_of(status_.phase);
-      ending = early ? *early : supervise();
+      outcome = early ? *early : supervise();
     } catch (const std::exception& error) {
       const std::string fix = fix_of(error);
-      ending = Ending::failure(
+      outcome = Outcome::failure(
           {.reason = status_.attempts.empty() ? Reason::LaunchFailed : Reason::Unknown,
            .message = sentence(error.what()),
            .hint = fix.empty() ? "See muster.log, in the launch's directory." : sentence(fix)});
     }
     clean_up(kTimeToDie);
-    ending = venue_->conclude(ending, status_);
-    if (ending.phase == Phase::Pending)
-      recorder_.record(Event::warning(*ending.verdict, wall_clock()));
-    status_.end(ending, wall_clock());
-    recorder_.record_ending(status_);
-    venue_->take_leave(ending);
-    return exit_code_of(ending.phase);
+    outcome = platform_->conclude(outcome, status_);
+    if (outcome.phase == Phase::Pending)
+      recorder_.record(Event::warning(*outcome.verdict, wall_clock()));
+    status_.end(outcome, wall_clock());
+    recorder_.record_outcome(status_);
+    platform_->take_leave(outcome);
+    return exit_code_of(outcome.phase);
   }
 
  private:
   Moment moment() { return clock_.read(); }
 
-  Ending supervise() {
+  Outcome supervise() {
     const ReservedPort master_port = reserve_port();
     LaunchFacts launch{
         options_.launch, directory_.checkpoint_dir(spec_), {"localhost", master_port.number}, "lo"};
-    venue_->complete(launch);
+    platform_->complete(launch);
     Supervisor supervisor(spec_, status_, launch, moment());
     do {
       lead_agents(supervisor, launch);
-    } while (venue_->can_replace_agents() && clean_up(kTimeToDie).empty() &&
+    } while (platform_->can_replace_agents() && clean_up(kTimeToDie).empty() &&
              supervisor.restart_on_new_agents(moment()));
-    if (!venue_->can_replace_agents()) supervisor.prefer_lost_node(moment());
+    if (!platform_->can_replace_agents()) supervisor.prefer_lost_node(moment());
     for (const Event& event : supervisor.take_events()) recorder_.record(event);
-    venue_->review(supervisor, moment());
+    platform_->review(supervisor, moment());
     status_ = supervisor.status();
-    return *supervisor.ending();
+    return *supervisor.outcome();
   }
 
   void lead_agents(Supervisor& supervisor, const LaunchFacts& launch) {
     AgentPort port({launch.master_choices.empty() ? "127.0.0.1" : "*", launch.leader_port},
                    launch_key(token_, launch.number), {plan_.id, launch.checkpoint_dir, spec_});
-    const auto agents = venue_->start_agents(launch, port.port());
+    const auto agents = platform_->start_agents(launch, port.port());
     port.vouch_until(now() + kLongestTurn);
     record_progress(supervisor);
 
@@ -102,7 +102,7 @@ class Leader {
           options_.cluster && !options_.pod &&
           (request || supervisor.was_signalled() || supervisor.awaits_leave_to_restart());
       if (may_ask) port.vouch_until(now() + kLongestQuestion);
-      venue_->attend(supervisor, request, moment());
+      platform_->attend(supervisor, request, moment());
       if (may_ask) clock_.was_busy();
       port.vouch_until(now() + kLongestTurn);
       unrecorded_ |= port.deliver(supervisor, moment());  // Asking a scheduler may have taken long.
@@ -110,7 +110,7 @@ class Leader {
       supervisor.advance(moment());
       port.answer_polls(supervisor, now());
       record_progress(supervisor);
-      if (supervisor.ending()) {
+      if (supervisor.outcome()) {
         if (!agents_left && (!agents->include_strangers() || port.has_dismissed_all())) break;
         const bool hopeless = supervisor.has_lost_a_node() && agents->are_all_here();
         leave_by = std::min(leave_by, moment().steady + (hopeless ? 0s : kTimeToLeave));
@@ -149,8 +149,8 @@ class Leader {
     const std::vector<Event> events = supervisor.take_events();
     for (const Event& event : events) recorder_.record(event);
     if (const auto evidence = supervisor.take_evidence()) recorder_.record(*evidence);
-    unrecorded_ |= orders_seen_ != supervisor.orders_version();
-    orders_seen_ = supervisor.orders_version();
+    unrecorded_ |= desired_seen_ != supervisor.desired_version();
+    desired_seen_ = supervisor.desired_version();
     if (events.empty() && (!unrecorded_ || now() < next_record_)) return;
     status_ = supervisor.status();
     recorder_.record(status_);
@@ -165,12 +165,12 @@ class Leader {
   StopRequests stop_requests_;
   std::string token_;
   Recorder recorder_;
-  std::unique_ptr<Venue> venue_;
+  std::unique_ptr<LeaderPlatform> platform_;
   JobStatus status_;
   LeaderClock clock_{spec_.failure_policy.node_timeout};
 
   bool unrecorded_ = false;
-  std::int64_t orders_seen_ = 0;
+  std::int64_t desired_seen_ = 0;
   Instant next_record_;
   Instant next_refresh_ = now() + kRefreshEvery;
 };

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "jobspec/records.h"
-#include "worker/leader/scheduler.h"
+#include "jobspec/api/records.h"
+#include "worker/leader/slurm_control.h"
 
 namespace muster {
 
 // A launch whose nodes came from a scheduler. The leader is on the first.
 struct Cluster {
-  Words hosts = {};     // if known
-  Words launcher = {};  // see ClusterAgents
-  SchedulerCommands scheduler = {};
+  Strings hosts = {};     // if known
+  Strings launcher = {};  // see ClusterAgents
+  SlurmCommands scheduler = {};
 };
 
 struct PodFacts {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/pauses.h"
+#include "common/os/pauses.h"
 #include "worker/leader/supervisor.h"
 
 namespace muster {

@@ -3,9 +3,9 @@
 #include <map>
 #include <vector>
 
-#include "jobspec/records.h"
+#include "jobspec/api/records.h"
+#include "worker/devices/gpu_lease.h"
 #include "worker/leader/agents.h"
-#include "worker/leader/gpu_lease.h"
 
 namespace muster {
 

@@ -11,9 +11,9 @@ constexpr std::size_t kMostChoices = 16;
 
 }  // namespace
 
-Words master_choices(const std::string& name, const Words& name_resolves_to,
-                     const std::vector<InterfaceAddress>& own) {
-  Words choices;
+Strings master_choices(const std::string& name, const Strings& name_resolves_to,
+                       const std::vector<InterfaceAddress>& own) {
+  Strings choices;
   for (const auto& candidate : own) {
     if (!candidate.loopback && !contains(choices, candidate.address))
       choices.push_back(candidate.address);
@@ -29,7 +29,7 @@ Words master_choices(const std::string& name, const Words& name_resolves_to,
   return choices;
 }
 
-std::variant<std::string, Verdict> choose_master(const Words& choices,
+std::variant<std::string, Verdict> choose_master(const Strings& choices,
                                                  const std::vector<const NodeReport*>& nodes,
                                                  int ranks_per_node) {
   std::string best;
@@ -46,7 +46,7 @@ std::variant<std::string, Verdict> choose_master(const Words& choices,
     }
   }
   const int node = fewest_missing.at(0);
-  Words reached;
+  Strings reached;
   for (const auto& route : nodes[node]->routes) reached.push_back(route.address);
   Verdict verdict =
       unreachable(nodes[node]->host, nodes[0]->host,

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "worker/diagnosis/scene.h"
+#include "worker/diagnosis/attempt_snapshot.h"
 
 namespace muster {
 namespace {
@@ -38,7 +38,7 @@ void show_ranks(const JobSpec& spec, const RankPlan& plan,
       if (report == nullptr) continue;
       const std::size_t process = spec.launch == LaunchMode::Node ? 0 : index;
       if (process < report->processes.size()) show_process(report->processes[process], rank);
-      for (const Sighting& seen : report->sightings) {
+      for (const ProcessSnapshot& seen : report->snapshots) {
         if (seen.steps > 0 && rank_of(spec, seen) == rank.rank) rank.step = seen.steps;
       }
       for (const auto& progress : report->progress) {

@@ -4,10 +4,10 @@
 #include <condition_variable>
 #include <thread>
 
-#include "common/background.h"
 #include "common/command_line.h"
 #include "common/http/client.h"
 #include "common/http/signature.h"
+#include "common/os/background.h"
 
 namespace muster {
 namespace {
@@ -136,14 +136,14 @@ void Recorder::post(std::function<void()> writing, std::size_t bytes) {
       bytes);
 }
 
-void Recorder::foresee(const Ending& ending) {
-  report_.outlook = ending;
+void Recorder::foresee(const Outcome& outcome) {
+  report_.outlook = outcome;
   write(JobStatus(report_.status), Occasion::Outlook);
 }
 
-void Recorder::record_ending(const JobStatus& status) {
+void Recorder::record_outcome(const JobStatus& status) {
   record(Event::of_phase(status, wall_clock()));
-  write(status, Occasion::Ending);
+  write(status, Occasion::Outcome);
   disk_queue().wait_until_done();
   if (!uplink_) return;
   std::unique_lock lock(uplink_->mutex);
@@ -166,7 +166,7 @@ void Recorder::write(const JobStatus& status, Occasion occasion) {
     ++uplink_->offered;
     uplink_->changed.notify_all();
   }
-  if (is_new || !error().empty() || occasion == Occasion::Ending) store(occasion);
+  if (is_new || !error().empty() || occasion == Occasion::Outcome) store(occasion);
 }
 
 void Recorder::store(Occasion occasion) {

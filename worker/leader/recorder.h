@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "jobspec/job_directory.h"
+#include "store/job_directory.h"
 #include "worker/leader/status_file.h"
 #include "worker/protocol/messages.h"
 
@@ -23,12 +23,12 @@ class Recorder {
   void record(const Event& event);
   void record(const AttemptEvidence& evidence);
   // Notes how the launch is ending, in case the leader is killed before it has.
-  void foresee(const Ending& ending);
+  void foresee(const Outcome& outcome);
   // Changes what goes with the status from its next writing on.
   void amend(const std::function<void(LaunchReport&)>& change) { change(report_); }
   [[nodiscard]] const LaunchReport& report() const { return report_; }
   // The last word: on the disk for sure, and to the controller if it answers soon.
-  void record_ending(const JobStatus& status);
+  void record_outcome(const JobStatus& status);
 
   // Why the disk does not have the newest status; empty if it does.
   [[nodiscard]] std::string error() const { return file_->error(); }

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "common/text.h"
+#include "common/text/text.h"
 
 namespace muster {
 

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/files.h"
+#include "common/os/files.h"
 
 namespace muster {
 

@@ -104,8 +104,8 @@ std::string RestartPolicy::why_hopeless(const FailedAttempt& failure) const {
                    failure.step > 0 ? formatted("at step {}", failure.step) : "before any step");
 }
 
-RestartRuling RestartPolicy::rule_on(const FailurePolicy& policy, const FailedAttempt& failure,
-                                     const JobStatus& status) {
+RestartDecision RestartPolicy::decide(const FailurePolicy& policy, const FailedAttempt& failure,
+                                      const JobStatus& status) {
   if (!policy.allows_restarts()) return {};
   const std::string hopeless = why_hopeless(failure);
   last_ = failure;

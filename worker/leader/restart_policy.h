@@ -22,7 +22,7 @@ struct FailedAttempt {
   static FailedAttempt of(const Verdict& verdict, const ProcessReport* culprit, std::int64_t step);
 };
 
-struct RestartRuling {
+struct RestartDecision {
   bool restarts = false;
   bool counts = true;  // towards `maxRestarts`
   Duration pause = 0s;
@@ -33,8 +33,8 @@ struct RestartRuling {
 class RestartPolicy {
  public:
   // Call it once for each failure. `status` has the restarts so far.
-  RestartRuling rule_on(const FailurePolicy& policy, const FailedAttempt& failure,
-                        const JobStatus& status);
+  RestartDecision decide(const FailurePolicy& policy, const FailedAttempt& failure,
+                         const JobStatus& status);
 
  private:
   [[nodiscard]] std::string why_hopeless(const FailedAttempt& failure) const;

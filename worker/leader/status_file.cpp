@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/command_line.h"
-#include "jobspec/summary.h"
+#include "jobspec/api/summary.h"
 
 namespace muster {
 namespace {
@@ -23,7 +23,7 @@ void StatusFile::store(const Draft& draft) {
     if (set_error(error.what()).empty()) print_error("muster-agent: " + explain(error) + "\n");
     store_in_reserve(draft);
   }
-  if (draft.occasion == Occasion::Ending) reserve_.reset();
+  if (draft.occasion == Occasion::Outcome) reserve_.reset();
 }
 
 std::string StatusFile::error() const {
@@ -45,7 +45,7 @@ void StatusFile::store_in_reserve(const Draft& draft) {
     return;
   const std::string text =
       whole.size() < reserve_->bytes_each() ? whole : termination_message(report);
-  if (reserve_->spend_on(directory_.report(), text + "\n") || occasion != Occasion::Ending) return;
+  if (reserve_->spend_on(directory_.report(), text + "\n") || occasion != Occasion::Outcome) return;
   // A file system that copies on write needs free room even to overwrite.
   reserve_->release();
   try {

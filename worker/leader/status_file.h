@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "jobspec/job_directory.h"
+#include "store/job_directory.h"
 #include "worker/leader/reserve.h"
 
 namespace muster {
@@ -12,7 +12,7 @@ namespace muster {
 class StatusFile {
  public:
   // In the order of their claim on the reserve.
-  enum class Occasion { Ending, Outlook, Progress };
+  enum class Occasion { Outcome, Outlook, Progress };
   struct Draft {
     LaunchReport report;
     std::string text;

@@ -5,7 +5,7 @@
 
 #include <csignal>
 
-#include "common/process.h"
+#include "common/os/process.h"
 
 namespace muster {
 namespace {

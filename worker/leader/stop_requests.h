@@ -4,10 +4,10 @@
 #include <string>
 #include <utility>
 
-#include "common/background.h"
-#include "common/mailbox.h"
-#include "common/signals.h"
-#include "jobspec/job_directory.h"
+#include "common/os/background.h"
+#include "common/os/mailbox.h"
+#include "common/os/signals.h"
+#include "store/job_directory.h"
 
 namespace muster {
 

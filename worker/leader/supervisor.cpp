@@ -4,7 +4,7 @@
 
 #include "common/error.h"
 #include "common/sequences.h"
-#include "jobspec/device_warnings.h"
+#include "jobspec/plan/device_warnings.h"
 #include "worker/leader/master_choice.h"
 #include "worker/leader/rank_status.h"
 #include "worker/leader/warnings.h"
@@ -64,12 +64,12 @@ void Supervisor::hear(int node, NodeReport report, Moment time) {
 
 void Supervisor::note_steps(const NodeReport& report, Moment time) {
   const auto has_step = [](const Progress& it) { return it.step > 0; };
-  const auto has_steps = [](const Sighting& it) { return it.steps > 0; };
+  const auto has_steps = [](const ProcessSnapshot& it) { return it.steps > 0; };
   if (std::ranges::none_of(report.progress, has_step) &&
-      std::ranges::none_of(report.sightings, has_steps))
+      std::ranges::none_of(report.snapshots, has_steps))
     return;
   job_has_stepped_ = true;
-  timekeeper_.saw_step(account(), time.wall);
+  goodput_.saw_step(account(), time.wall);
 }
 
 // An event gets the status recorded at once, and a sweep is waiting for these two.
@@ -107,7 +107,7 @@ void Supervisor::blame_node(int node, const std::string& how, Moment time) {
 
 Verdict Supervisor::lost_node(int node, const std::string& how) const {
   const bool answered = nodes_[node].heard_at.has_value();
-  // A keeper may notice a frozen agent first, and does not know the figure.
+  // A watchdog may notice a frozen agent first, and does not know the figure.
   const std::string silence = "silent for " + format_duration(spec_.failure_policy.node_timeout);
   const std::string what = replace_all(how, "silent for `nodeTimeout`", silence);
   return {.reason = answered ? Reason::NodeLost : Reason::LaunchFailed,
@@ -134,7 +134,7 @@ void Supervisor::fail_roll_call(Verdict verdict, Moment time, std::optional<int>
   if (stage_ == Stage::RollCall) fail(std::move(verdict), 0s, time);
 }
 
-void Supervisor::interrupt(const Ending& cause, Moment time) {
+void Supervisor::interrupt(const Outcome& cause, Moment time) {
   excuse_ranks();
   if (stage_ == Stage::Ended) return;
   const Duration grace = spec_.failure_policy.grace_period;
@@ -183,7 +183,7 @@ void Supervisor::check_time_limit(Moment time) {
   if (!spec_.time_limit) return;
   const std::string limit = format_duration(*spec_.time_limit);
   if (launch_.renewal && time.steady >= started_at_ + launch_.renewal->after) {
-    const Ending cause = Ending::disruption(
+    const Outcome cause = Outcome::disruption(
         {.reason = Reason::TimeLimit,
          .message = formatted("The launch neared its time limit of {}.", limit),
          .hint = "The next resumes only if the script loads its last checkpoint."});
@@ -266,10 +266,10 @@ void Supervisor::begin_attempt(Moment time) {
   status_.attempts.push_back({attempt_, launch_.number, time.wall});
   failures_.clear();
   has_true_failure_ = false;
-  timekeeper_ = {account(), attempt_ > 1};
+  goodput_ = {account(), attempt_ > 1};
   attempt_began_at_ = time.steady;
   ended_at_.clear();
-  vigil_ = {};
+  hang_detector_ = {};
   finding_.reset();
   status_.places.clear();
   mark_over(status_.warnings, {});
@@ -303,14 +303,14 @@ void Supervisor::watch_ranks(Moment time) {
           time);
   }
   if (failures_.empty()) {
-    if (!all_ended) return keep_vigil(time);
+    if (!all_ended) return check_for_hangs(time);
     mark_over(status_.warnings, {});
-    for (auto& warning : Vigil::last_look(scene())) warn(std::move(warning), time);
+    for (auto& warning : HangDetector::last_look(snapshot())) warn(std::move(warning), time);
     status_.places.clear();
     const std::string done = spec_.world_size() == 1
                                  ? "The rank finished."
                                  : formatted("All {} ranks finished.", spec_.world_size());
-    stop(Ending{Phase::Succeeded, done}, done, kGraceForLeftovers, time);
+    stop(Outcome{Phase::Succeeded, done}, done, kGraceForLeftovers, time);
   } else if (all_ended || has_true_failure_ || time.steady >= first_failure_at_ + kWaitForCulprit) {
     stop(std::nullopt, judge_attempt().message, grace_after_failure(), time);
   }
@@ -334,15 +334,15 @@ void Supervisor::finish_stopping(Moment time) {
     return node.lost || node.report.signal != 0;
   });
   if (!clean || !nodes_willing || is_out_of_time(time)) {
-    Ending ending = Ending::failure(std::move(verdict));
+    Outcome outcome = Outcome::failure(std::move(verdict));
     if (spec_.failure_policy.allows_restarts()) {
-      ending.not_restarted =
+      outcome.not_restarted =
           formatted("It was not restarted: {}.", !clean ? "some of its processes cannot be killed"
                                                  : !nodes_willing
                                                      ? "one of its nodes was lost or told to stop"
                                                      : "its time limit has passed");
     }
-    return end(std::move(ending));
+    return end(std::move(outcome));
   }
   // A scheduler's SIGTERM looks like a failure, and must not spend a restart.
   awaits_leave_ = launch_.asks_before_restart && spec_.failure_policy.allows_restarts() &&
@@ -375,13 +375,13 @@ void Supervisor::book_failure(Moment time) {
   bool is_seen = false, has_moved = false;
   for (const NodeReport* report : current_reports()) {
     if (report == nullptr) continue;
-    is_seen |= !report->sightings.empty();
-    for (const Sighting& seen : report->sightings) has_moved |= seen.pulse > 0;
+    is_seen |= !report->snapshots.empty();
+    for (const ProcessSnapshot& seen : report->snapshots) has_moved |= seen.pulse > 0;
   }
-  if (job_has_stepped_ || (is_seen && !has_moved)) timekeeper_.never_stepped(account(), time.wall);
+  if (job_has_stepped_ || (is_seen && !has_moved)) goodput_.never_stepped(account(), time.wall);
 }
 
-void Supervisor::stop(std::optional<Ending> cause, const std::string& message, Duration grace,
+void Supervisor::stop(std::optional<Outcome> cause, const std::string& message, Duration grace,
                       Moment time) {
   if (stage_ == Stage::RollCall || stage_ == Stage::Pausing) return end(*cause);
   cause_ = std::move(cause);
@@ -394,12 +394,12 @@ void Supervisor::stop(std::optional<Ending> cause, const std::string& message, D
 }
 
 void Supervisor::fail(Verdict verdict, Duration grace, Moment time) {
-  const Ending cause = Ending::failure(std::move(verdict));
+  const Outcome cause = Outcome::failure(std::move(verdict));
   stop(cause, cause.message, grace, time);
 }
 
-void Supervisor::end(Ending ending) {
-  ending_ = std::move(ending);
+void Supervisor::end(Outcome outcome) {
+  outcome_ = std::move(outcome);
   awaits_leave_ = false;
   stage_ = Stage::Ended;
   ++version_;
@@ -410,22 +410,23 @@ void Supervisor::enter(Phase phase, std::string message, Moment time) {
   events_.push_back(Event::of_phase(status_, time.wall));
 }
 
-Orders Supervisor::orders(int node) const {
-  Orders orders;
-  orders.version = version_;
-  orders.want = stage_ == Stage::Running    ? Want::Run
-                : stage_ == Stage::Stopping ? Want::Stop
-                                            : Want::Wait;
-  if (stage_ == Stage::Ended || nodes_.at(node).lost) orders.want = Want::Leave;
-  orders.attempt = {status_.id, launch_.checkpoint_dir, launch_.master, attempt_, status_.restarts};
-  if (orders.want == Want::Run) orders.plan = plan_[node];
+DesiredState Supervisor::desired(int node) const {
+  DesiredState desired;
+  desired.version = version_;
+  desired.want = stage_ == Stage::Running    ? Want::Run
+                 : stage_ == Stage::Stopping ? Want::Stop
+                                             : Want::Wait;
+  if (stage_ == Stage::Ended || nodes_.at(node).lost) desired.want = Want::Leave;
+  desired.attempt = {status_.id, launch_.checkpoint_dir, launch_.master, attempt_,
+                     status_.restarts};
+  if (desired.want == Want::Run) desired.plan = plan_[node];
   const LeaderRoute* route = nodes_[node].report.route_to(launch_.master.addr);
-  orders.interface =
+  desired.interface =
       route != nullptr && !launch_.master_choices.empty() ? route->interface : launch_.interface;
-  orders.signal = signal_;
-  orders.grace = grace_;
-  if (node == 0) orders.score = status_.score;
-  return orders;
+  desired.signal = signal_;
+  desired.grace = grace_;
+  if (node == 0) desired.score = status_.score;
+  return desired;
 }
 
 JobStatus Supervisor::status() const {

@@ -13,10 +13,10 @@
 #include <utility>
 #include <vector>
 
+#include "worker/diagnosis/hang_detector.h"
 #include "worker/diagnosis/rank_failure.h"
-#include "worker/diagnosis/vigil.h"
+#include "worker/leader/goodput_tracker.h"
 #include "worker/leader/restart_policy.h"
-#include "worker/leader/timekeeper.h"
 
 namespace muster {
 
@@ -38,8 +38,8 @@ struct LaunchFacts {
   Master master;
   std::string interface;
   // If there are any, the master's address and each node's interface follow from what nodes reach.
-  Words master_choices = {};
-  Words hosts = {};  // for naming a node that has not answered
+  Strings master_choices = {};
+  Strings hosts = {};  // for naming a node that has not answered
   bool enforces_time_limit = true;
   std::optional<Renewal> renewal = {};
   bool asks_before_restart = false;
@@ -59,7 +59,7 @@ class Supervisor {
   // Ends the launch if its ranks have not started. The ranks of `node` are the culprits.
   void fail_roll_call(Verdict verdict, Moment time, std::optional<int> node = {});
   // The scheduler's word, which replaces whatever the ranks' endings seemed to say.
-  void interrupt(const Ending& cause, Moment time);
+  void interrupt(const Outcome& cause, Moment time);
   // The ranks that ended around the stop were ended by the scheduler, however it looked.
   void excuse_ranks() { ranks_excused_ = true; }
   void allow_restart() { restart_allowed_ = std::exchange(awaits_leave_, false); }
@@ -79,11 +79,11 @@ class Supervisor {
   void advance(Moment time);
 
   // Grows whenever the orders change.
-  [[nodiscard]] std::int64_t orders_version() const { return version_; }
-  [[nodiscard]] Orders orders(int node) const;
+  [[nodiscard]] std::int64_t desired_version() const { return version_; }
+  [[nodiscard]] DesiredState desired(int node) const;
   // Never in a final phase: the ending is recorded only once the agents have gone.
   [[nodiscard]] JobStatus status() const;
-  [[nodiscard]] const std::optional<Ending>& ending() const { return ending_; }
+  [[nodiscard]] const std::optional<Outcome>& outcome() const { return outcome_; }
   [[nodiscard]] bool has_lost_a_node() const;
   [[nodiscard]] bool was_signalled() const;
   // Whether the ranks have all finished, so that a request to stop comes too late to matter.
@@ -116,7 +116,7 @@ class Supervisor {
   void check_time_limit(Moment time);
   void begin_attempt(Moment time);
   void watch_ranks(Moment time);
-  void keep_vigil(Moment time);
+  void check_for_hangs(Moment time);
   void keep_evidence(const Verdict& verdict);
   void check_nodes(Moment time);
   void finish_stopping(Moment time);
@@ -131,9 +131,9 @@ class Supervisor {
   void book_failure(Moment time);
   TimeAccount& account() { return *status_.time_spent; }
   // With no cause, the ranks' failures are judged once they have all ended.
-  void stop(std::optional<Ending> cause, const std::string& message, Duration grace, Moment time);
+  void stop(std::optional<Outcome> cause, const std::string& message, Duration grace, Moment time);
   void fail(Verdict verdict, Duration grace, Moment time);
-  void end(Ending ending);
+  void end(Outcome outcome);
   void blame_node(int node, const std::string& how, Moment time);
   void enter(Phase phase, std::string message, Moment time);
   void warn(Verdict warning, Moment time);
@@ -145,7 +145,7 @@ class Supervisor {
   [[nodiscard]] bool is_out_of_time(Moment time) const;
   [[nodiscard]] std::vector<EndedProcess> ended_processes() const;
   [[nodiscard]] std::vector<const NodeReport*> current_reports() const;
-  [[nodiscard]] Scene scene() const;
+  [[nodiscard]] AttemptSnapshot snapshot() const;
   [[nodiscard]] Verdict judge_attempt() const;
   [[nodiscard]] FailedAttempt sum_up(const Verdict& verdict) const;
   [[nodiscard]] std::vector<int> ranks_on(int node) const;
@@ -166,15 +166,15 @@ class Supervisor {
   Instant attempt_began_at_, first_failure_at_;
   RestartPolicy restart_policy_;
   std::optional<Restart> restart_;
-  Timekeeper timekeeper_;
+  GoodputTracker goodput_;
   bool job_has_stepped_ = false;
   bool warned_of_disk_ = false;
-  Vigil vigil_;
+  HangDetector hang_detector_;
   std::optional<AttemptEvidence> evidence_;
-  Instant next_vigil_;
+  Instant next_hang_check_;
   std::optional<Verdict> finding_;  // for which the ranks are stopped, though none has failed
-  std::optional<Ending> cause_;
-  std::optional<Ending> cancellation_;
+  std::optional<Outcome> cause_;
+  std::optional<Outcome> cancellation_;
   Duration grace_ = 0s;
   int signal_ = SIGTERM;
   bool roll_call_timed_out_ = false;
@@ -182,7 +182,7 @@ class Supervisor {
   bool awaits_leave_ = false, restart_allowed_ = false;
   bool ranks_excused_ = false;
   Instant stop_began_, stop_deadline_;
-  std::optional<Ending> ending_;
+  std::optional<Outcome> outcome_;
   std::int64_t version_ = 0;
   std::vector<Event> events_;
 };

@@ -10,7 +10,7 @@ FailedAttempt Supervisor::sum_up(const Verdict& verdict) const {
   const std::vector<EndedProcess> ended = ranks_failed ? ended_processes() : failures_;
   const ProcessReport* culprit = ranks_failed ? &first_culprit(ended).report : nullptr;
   const int rank = verdict.culprits.empty() ? 0 : verdict.culprits.front();
-  const Scene now = scene();
+  const AttemptSnapshot now = snapshot();
 
   FailedAttempt failure = FailedAttempt::of(verdict, culprit, now.ranks.at(rank).steps);
   failure.lasted = stop_began_ - attempt_began_at_;
@@ -19,7 +19,7 @@ FailedAttempt Supervisor::sum_up(const Verdict& verdict) const {
   for (const NodeReport* report : current_reports()) {
     if (report == nullptr) continue;
     failure.saved |= report->wrote_checkpoint;
-    for (const Sighting& seen : report->sightings) failure.saved |= seen.saves > 0;
+    for (const ProcessSnapshot& seen : report->snapshots) failure.saved |= seen.saves > 0;
   }
   return failure;
 }
@@ -29,12 +29,12 @@ bool Supervisor::plan_restart(Verdict verdict, Moment time) {
   const FailedAttempt failure = sum_up(verdict);
   const bool had_begun = attempt_ > 0 && !status_.attempts.back().end_time;
   if (had_begun && failure.step > 0) status_.attempts.back().step = failure.step;
-  const RestartRuling ruling = restart_policy_.rule_on(spec_.failure_policy, failure, status_);
-  if (!ruling.restarts) {
-    Ending ending = Ending::failure(std::move(verdict));
-    ending.not_restarted = ruling.why_not;
-    if (!ruling.used_up && !ruling.why_not.empty()) ending.message += " " + ruling.why_not;
-    end(std::move(ending));
+  const RestartDecision decision = restart_policy_.decide(spec_.failure_policy, failure, status_);
+  if (!decision.restarts) {
+    Outcome outcome = Outcome::failure(std::move(verdict));
+    outcome.not_restarted = decision.why_not;
+    if (!decision.used_up && !decision.why_not.empty()) outcome.message += " " + decision.why_not;
+    end(std::move(outcome));
     return false;
   }
   if (had_begun) {
@@ -47,13 +47,13 @@ bool Supervisor::plan_restart(Verdict verdict, Moment time) {
     return false;
   }
 
-  restart_ = {.counts = ruling.counts, .at = time.steady + ruling.pause};
+  restart_ = {.counts = decision.counts, .at = time.steady + decision.pause};
   const int nth = status_.restarts - status_.uncounted_restarts.value_or(0) + 1;
   const std::string which =
-      ruling.counts ? formatted("Restart {} of {}", nth, spec_.failure_policy.max_restarts)
-                    : "A restart that a rule does not count";
+      decision.counts ? formatted("Restart {} of {}", nth, spec_.failure_policy.max_restarts)
+                      : "A restart that a rule does not count";
   const std::string pause =
-      ruling.pause > 0s ? ", after a pause of " + format_duration(ruling.pause) : "";
+      decision.pause > 0s ? ", after a pause of " + format_duration(decision.pause) : "";
   const std::optional<TimeUse> use = account().current;
   enter(Phase::Restarting, formatted("{}{}: {}", which, pause, verdict.message), time);
   const Instant failed_at =
@@ -77,29 +77,29 @@ void Supervisor::count_restart() {
 
 // A signal to an agent is someone's wish that the job end.
 bool Supervisor::lacks_only_a_node(Moment time) const {
-  return ending_ && ending_->verdict && has_lost_a_node() && !was_signalled() && !cancellation_ &&
+  return outcome_ && outcome_->verdict && has_lost_a_node() && !was_signalled() && !cancellation_ &&
          !is_out_of_time(time);
 }
 
 void Supervisor::prefer_lost_node(Moment time) {
   if (!lacks_only_a_node(time) || cause_ || attempt_ == 0) return;
-  const Verdict failure = *ending_->verdict;
+  const Verdict failure = *outcome_->verdict;
   if (failure.reason == Reason::NodeLost ||
-      !restart_policy_.rule_on(spec_.failure_policy, sum_up(failure), status_).restarts)
+      !restart_policy_.decide(spec_.failure_policy, sum_up(failure), status_).restarts)
     return;
   const auto lost = std::ranges::find_if(nodes_, &Node::lost);
   Verdict loss = lost_node(static_cast<int>(lost - nodes_.begin()), "was lost after a failure");
   loss.message += " " + failure.message;
   loss.evidence = failure.evidence;
-  ending_ = Ending::failure(std::move(loss));
+  outcome_ = Outcome::failure(std::move(loss));
 }
 
 bool Supervisor::restart_on_new_agents(Moment time) {
   if (!lacks_only_a_node(time)) return false;
   count_restart();  // Or agents that always die in the roll call would be replaced for ever.
-  if (!plan_restart(*ending_->verdict, time)) return false;
+  if (!plan_restart(*outcome_->verdict, time)) return false;
   failures_.clear();
-  ending_.reset();
+  outcome_.reset();
   cause_.reset();
   nodes_.assign(spec_.nodes, {});
   roll_call_began_ = attempt_began_at_ = stop_began_ = time.steady;

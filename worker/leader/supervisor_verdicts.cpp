@@ -16,12 +16,12 @@ constexpr std::size_t kMostNodesInFull = 64;
 
 }  // namespace
 
-void Supervisor::keep_vigil(Moment time) {
-  if (time.steady < next_vigil_) return;
-  next_vigil_ = time.steady + std::clamp<Duration>(spec_.world_size() / 20 * 1ms, 100ms, 1s);
-  Vigil::Findings found = vigil_.look(scene(), time.steady);
+void Supervisor::check_for_hangs(Moment time) {
+  if (time.steady < next_hang_check_) return;
+  next_hang_check_ = time.steady + std::clamp<Duration>(spec_.world_size() / 20 * 1ms, 100ms, 1s);
+  HangDetector::Findings found = hang_detector_.look(snapshot(), time.steady);
   status_.places = std::move(found.places);
-  Timekeeper::saw_stall(account(), found.stalled_for, time.wall);
+  GoodputTracker::saw_stall(account(), found.stalled_for, time.wall);
   mark_over(status_.warnings, found.passing);
   for (Verdict& warning : found.passing) {
     warning.over = false;
@@ -45,13 +45,13 @@ void Supervisor::keep_evidence(const Verdict& verdict) {
   for (int node = 0; node < spec_.nodes; ++node) {
     if (in_full.size() < kMostNodesInFull) in_full.insert(node);
     NodeReport& kept = evidence_->nodes.emplace_back(nodes_[node].report);
-    if (!in_full.contains(node)) kept.sightings = std::vector<Sighting>();
+    if (!in_full.contains(node)) kept.snapshots = std::vector<ProcessSnapshot>();
   }
 }
 
 Verdict Supervisor::judge_attempt() const {
-  const Scene now = scene();
-  if (!finding_) return post_mortem(now, ended_processes(), vigil_.last_stall());
+  const AttemptSnapshot now = snapshot();
+  if (!finding_) return post_mortem(now, ended_processes(), hang_detector_.last_stall());
   // A rank that could not answer may have given its line as it was stopped.
   Verdict verdict = *finding_;
   if (verdict.reason == Reason::RankStalled && verdict.location.empty() &&
@@ -62,7 +62,7 @@ Verdict Supervisor::judge_attempt() const {
 
 // Returns whether anything is still alive.
 bool Supervisor::warn_of_remains(Moment time) {
-  Words killed, alive;
+  Strings killed, alive;
   for (const Node& node : nodes_) {
     if (!is_current(node)) continue;
     const std::string where = spec_.nodes > 1 ? " on " + node.report.host : "";
@@ -110,8 +110,8 @@ std::vector<EndedProcess> Supervisor::ended_processes() const {
   return processes;
 }
 
-Scene Supervisor::scene() const {
-  Scene now = survey(spec_, launch_.master, current_reports());
+AttemptSnapshot Supervisor::snapshot() const {
+  AttemptSnapshot now = survey(spec_, launch_.master, current_reports());
   if (!plan_.empty()) now.plan = &plan_;
   return now;
 }

@@ -3,7 +3,7 @@
 #include <csignal>
 #include <string>
 
-#include "common/process.h"
+#include "common/os/process.h"
 
 namespace muster {
 
@@ -12,10 +12,10 @@ constexpr int kExitGaveUp = 75;
 
 // Completes "The agent on HOST ...".
 inline std::string describe_agent_exit(ExitStatus exit) {
-  // A keeper passes on its agent's signal as a shell would.
+  // A watchdog passes on its agent's signal as a shell would.
   if (exit.code > 128) exit = {.code = 0, .signal = exit.code - 128};
   if (exit.signal == SIGSTOP)
-    return "was stopped, and silent for `nodeTimeout`, so its keeper killed its ranks";
+    return "was stopped, and silent for `nodeTimeout`, so its watchdog killed its ranks";
   return exit.code == kExitGaveUp
              ? "heard nothing from the job's leader for `nodeTimeout`, and killed its ranks"
              : exit.describe();

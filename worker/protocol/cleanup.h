@@ -6,12 +6,12 @@
 
 namespace muster {
 
-constexpr const char* kKeeperName = "muster-keeper";
+constexpr const char* kWatchdogName = "muster-watchdog";
 
-// As kill_descendants. Keepers and agents are told to do the same, and are killed last, so that
+// As kill_descendants. Watchdogs and agents are told to do the same, and are killed last, so that
 // they finish the work if this process is killed in the middle of it.
 inline std::vector<ProcessInfo> clean_up(Duration patience) {
-  return kill_descendants(patience, {}, {{"muster-agent", kKeeperName}, kOrphaned});
+  return kill_descendants(patience, {}, {{"muster-agent", kWatchdogName}, kOrphaned});
 }
 
 }  // namespace muster

@@ -10,8 +10,8 @@ bool ProcessReport::failed() const {
   return ended && !stopped && (!exit().ok() || !launch_error.empty());
 }
 
-const Words& names_of(Want /*unused*/) {
-  static const Words names{"Wait", "Run", "Stop", "Leave"};
+const Strings& names_of(Want /*unused*/) {
+  static const Strings names{"Wait", "Run", "Stop", "Leave"};
   return names;
 }
 
@@ -26,7 +26,7 @@ LeaderAddress pod_leader_address(const JobSpec& spec, const std::string& name, i
           .patience = spec.failure_policy.start_timeout + 10s};
 }
 
-Verdict unreachable(const std::string& from, const std::string& to, Words tries) {
+Verdict unreachable(const std::string& from, const std::string& to, Strings tries) {
   return {.reason = Reason::Unreachable,
           .message = formatted("{} cannot reach {}, the job's first node, at any of its addresses.",
                                from, to),
@@ -84,8 +84,8 @@ Type ProcessReport::describe() {
        field("shmUse", &S::shm_use), field("shmFull", &S::shm_full)});
 }
 
-const Words& names_of(MetricSource /*unused*/) {
-  static const Words names{"Output", "Lightning", "Call"};
+const Strings& names_of(MetricSource /*unused*/) {
+  static const Strings names{"Output", "Lightning", "Call"};
   return names;
 }
 
@@ -129,7 +129,7 @@ Type NodeReport::describe() {
        field("processes", &S::processes), field("progress", &S::progress),
        field("swept", &S::swept),         field("unwritten", &S::unwritten),
        field("leftovers", &S::leftovers), field("unkillable", &S::unkillable),
-       field("routes", &S::routes),       field("sightings", &S::sightings),
+       field("routes", &S::routes),       field("sightings", &S::snapshots),
        field("warm", &S::warm),           field("whyCold", &S::why_cold),
        field("logError", &S::log_error),  field("wroteCheckpoint", &S::wrote_checkpoint),
        field("score", &S::score),         field("history", &S::history)});
@@ -142,8 +142,8 @@ Type AttemptEvidence::describe() {
                     field("master", &S::master), field("nodes", &S::nodes)});
 }
 
-Type Orders::describe() {
-  using S = Orders;
+Type DesiredState::describe() {
+  using S = DesiredState;
   return record<S>(
       "Orders", "",
       {field("version", &S::version), field("want", &S::want), field("attempt", &S::attempt),

@@ -4,7 +4,7 @@
 //   GET /v1/ping                          proof of who is listening
 //   GET /v1/briefing                      the job, encrypted with the launch's key
 //   PUT /v1/nodes/{index}                 a NodeReport; also the heartbeat
-//   GET /v1/nodes/{index}/orders?after=V  answered when the Orders are newer than V
+//   GET /v1/nodes/{index}/desired?after=V  answered when the DesiredState is newer than V
 #pragma once
 
 #include <csignal>
@@ -12,17 +12,17 @@
 #include <string>
 #include <vector>
 
-#include "common/process.h"
-#include "jobspec/rank_environment.h"
-#include "jobspec/records.h"
-#include "worker/protocol/sighting.h"
+#include "common/os/process.h"
+#include "jobspec/api/records.h"
+#include "jobspec/plan/rank_environment.h"
+#include "worker/protocol/process_snapshot.h"
 
 namespace muster {
 
 // The leader answers a request for orders after this long even if they have not changed.
 constexpr Duration kLongestPoll = 20s;
 
-// Tells a keeper or an agent that its parent is gone: kill everything below, at once.
+// Tells a watchdog or an agent that its parent is gone: kill everything below, at once.
 constexpr int kOrphaned = SIGPWR;
 
 // Messages are signed with this, so that agents of another launch cannot join.
@@ -38,7 +38,7 @@ Duration report_interval(const JobSpec& spec);
 struct LeaderAddress {
   int format = kFormat;
   std::string host;
-  Words addresses;  // best first
+  Strings addresses;  // best first
   int port = 0;
   Duration patience = 0s;       // how long to keep trying them
   std::optional<int> pid = {};  // on the first node
@@ -58,7 +58,7 @@ struct NodeNote {
   static Type describe();
 };
 
-Verdict unreachable(const std::string& from, const std::string& to, Words tries);
+Verdict unreachable(const std::string& from, const std::string& to, Strings tries);
 
 // An address at which a node has reached its leader.
 struct LeaderRoute {
@@ -88,7 +88,7 @@ struct ProcessReport {
   bool stopped = false;  // it ended after it was told to
   std::string launch_error = {};
   std::string launch_fix = {};
-  Words last_output = {};  // only where it may explain a failure
+  Strings last_output = {};  // only where it may explain a failure
   Activity activity = Activity::Unknown;
   bool unprobed_pytorch = false;  // it has imported PyTorch in a Python that has no probe
 
@@ -108,13 +108,13 @@ struct ProcessReport {
 
 // In the order of how sure it is that the script meant it as a report.
 enum class MetricSource { Output, Lightning, Call };
-const Words& names_of(MetricSource);
+const Strings& names_of(MetricSource);
 
 struct Progress {
   int rank = 0;
   std::optional<std::int64_t> step = {};
   Metrics metrics = {};
-  Words not_finite = {};
+  Strings not_finite = {};
   std::optional<MetricSource> source = {};
   std::map<std::string, std::string> unreadable = {};
   std::optional<TrainingPoint> point = {};  // where `step` is not to be shown
@@ -132,7 +132,7 @@ struct NodeReport {
   std::int64_t sequence = 0;
   std::string host;
   bool ready = false;  // `setup` is done, and `gpus` is known
-  Words gpus;
+  Strings gpus;
   std::optional<Verdict> trouble;  // why it will never be ready
   int signal = 0;                  // that the agent itself was sent
 
@@ -141,11 +141,11 @@ struct NodeReport {
   std::vector<ProcessReport> processes;
   std::vector<Progress> progress;
   bool swept = false;  // none of its processes is left, but for the unkillable
-  Words leftovers;
-  Words unkillable;
+  Strings leftovers;
+  Strings unkillable;
 
   std::vector<LeaderRoute> routes = {};
-  std::vector<Sighting> sightings = {};  // of this attempt, the oldest process first
+  std::vector<ProcessSnapshot> snapshots = {};  // of this attempt, the oldest process first
 
   std::optional<bool> warm = {};  // of a restart under `warmRestart`
   std::string why_cold = {};
@@ -173,9 +173,9 @@ struct AttemptEvidence {
 };
 
 enum class Want { Wait, Run, Stop, Leave };
-const Words& names_of(Want);
+const Strings& names_of(Want);
 
-struct Orders {
+struct DesiredState {
   std::int64_t version = 0;
   Want want = Want::Wait;
   AttemptFacts attempt;

@@ -8,12 +8,13 @@ namespace {
 constexpr std::size_t kMostWaitsNamed = 3;
 
 // A broadcast can end without some members, so a rank counts only if all that it lacks are caught.
-std::vector<int> caught_ranks(const Scene& scene, const Waits& waits, bool for_certain) {
-  std::vector<bool> caught(scene.size());
-  for (int rank = 0; rank < scene.size(); ++rank) {
+std::vector<int> caught_ranks(const AttemptSnapshot& snapshot, const Waits& waits,
+                              bool for_certain) {
+  std::vector<bool> caught(snapshot.size());
+  for (int rank = 0; rank < snapshot.size(); ++rank) {
     caught[rank] = waits.is_blocked(rank) && !waits.of(rank)->missing.empty() &&
-                   scene.ranks[rank].probe->complete &&
-                   (!for_certain || has_no_way_out(scene.ranks[rank]));
+                   snapshot.ranks[rank].probe->complete &&
+                   (!for_certain || has_no_way_out(snapshot.ranks[rank]));
   }
   for (bool has_changed = true; std::exchange(has_changed, false);) {
     for (const Wait& wait : waits.all()) {
@@ -25,23 +26,23 @@ std::vector<int> caught_ranks(const Scene& scene, const Waits& waits, bool for_c
       }
     }
   }
-  std::vector<int> ranks = all_ranks(scene);
+  std::vector<int> ranks = all_ranks(snapshot);
   std::erase_if(ranks, [&](int rank) { return !caught[rank]; });
   return ranks;
 }
 
 }  // namespace
 
-std::optional<Proof> circular_wait(const Scene& scene, const Waits& waits) {
-  std::vector<int> caught = caught_ranks(scene, waits, true), waiters;
+std::optional<Proof> circular_wait(const AttemptSnapshot& snapshot, const Waits& waits) {
+  std::vector<int> caught = caught_ranks(snapshot, waits, true), waiters;
   // One rank that gets out may free all the others.
   if (caught.empty()) {
-    caught = waiters = caught_ranks(scene, waits, false);
-    std::erase_if(waiters, [&](int rank) { return has_no_way_out(scene.ranks[rank]); });
+    caught = waiters = caught_ranks(snapshot, waits, false);
+    std::erase_if(waiters, [&](int rank) { return has_no_way_out(snapshot.ranks[rank]); });
   }
   if (caught.empty()) return std::nullopt;
   // Those that nobody waits for only hang on to the circle.
-  std::vector<bool> is_needed(scene.size());
+  std::vector<bool> is_needed(snapshot.size());
   for (const int waiter : caught) {
     for (const int rank : waits.of(waiter)->missing) is_needed[rank] = true;
   }
@@ -49,11 +50,11 @@ std::optional<Proof> circular_wait(const Scene& scene, const Waits& waits) {
     const Wait& wait = *waits.of(rank);
     return is_needed[rank] ? formatted("{} {}", wait.channel->id, wait.call->number) : "";
   });
-  Words parts;
+  Strings parts;
   for (const auto& group : groups) {
     const Wait& wait = *waits.of(group.front());
     if (parts.size() < kMostWaitsNamed)
-      parts.push_back(describe(scene, wait) + " for " + naming(wait.missing));
+      parts.push_back(describe(snapshot, wait) + " for " + naming(wait.missing));
   }
   Verdict verdict{
       .reason = Reason::CollectiveMismatch,
@@ -64,7 +65,7 @@ std::optional<Proof> circular_wait(const Scene& scene, const Waits& waits) {
           "new_group is one. Of two ranks that exchange, one must send first, or both use isend."};
   const int first = groups.front().front();
   const auto& place = waits.of(first)->call->place;
-  point_at(place ? place : scene.ranks[first].place(), scene.spec.working_dir, verdict);
+  point_at(place ? place : snapshot.ranks[first].place(), snapshot.spec.working_dir, verdict);
   return Proof{verdict, caught, waiters};
 }
 

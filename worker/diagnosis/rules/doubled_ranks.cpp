@@ -14,7 +14,7 @@ std::string meeting_point(const RankView& view, const Join& join) {
 
 struct Claim {
   const RankView* view;
-  const Sighting* process;
+  const ProcessSnapshot* process;
 };
 
 bool clash(const Claim& a, const Claim& b) {
@@ -25,12 +25,12 @@ bool clash(const Claim& a, const Claim& b) {
           b.process->join->state == JoinState::Failed);
 }
 
-Verdict verdict_on_clash(const Scene& scene, const Claim& a, const Claim& b) {
+Verdict verdict_on_clash(const AttemptSnapshot& snapshot, const Claim& a, const Claim& b) {
   const Join& join = *b.process->join;
   const std::string where = join.port == 0 ? join.host : formatted("{}:{}", join.host, join.port);
   std::vector<int> ranks{a.view->rank};
   if (b.view != a.view) ranks.push_back(b.view->rank);
-  const bool is_spawned = !b.process->primary && scene.spec.launch == LaunchMode::Rank;
+  const bool is_spawned = !b.process->primary && snapshot.spec.launch == LaunchMode::Rank;
   Verdict verdict{
       .reason = Reason::WorldMismatch,
       .culprits = ranks,
@@ -43,12 +43,12 @@ Verdict verdict_on_clash(const Scene& scene, const Claim& a, const Claim& b) {
               ? "muster has already started the ranks. Set `launch: node` to let the script start "
                 "them, or call the worker function directly with RANK."
               : kUseEnvironment};
-  point_at(join.place, scene.spec.working_dir, verdict);
+  point_at(join.place, snapshot.spec.working_dir, verdict);
   for (const Claim& claim : {a, b}) {
-    for (const Sighting* parent : claim.view->processes) {
+    for (const ProcessSnapshot* parent : claim.view->processes) {
       if (is_spawned && parent->primary)
         point_at(parent->raised ? parent->raised->stack.place() : parent->stack.place(),
-                 scene.spec.working_dir, verdict);
+                 snapshot.spec.working_dir, verdict);
     }
   }
   return verdict;
@@ -56,10 +56,10 @@ Verdict verdict_on_clash(const Scene& scene, const Claim& a, const Claim& b) {
 
 }  // namespace
 
-std::optional<Verdict> doubled_ranks(const Scene& scene, bool only_living) {
+std::optional<Verdict> doubled_ranks(const AttemptSnapshot& snapshot, bool only_living) {
   std::map<std::string, Claim> claims;
-  for (const RankView& view : scene.ranks) {
-    for (const Sighting* process : view.processes) {
+  for (const RankView& view : snapshot.ranks) {
+    for (const ProcessSnapshot* process : view.processes) {
       const auto& join = process->join;
       if (!join || join->host.empty() || join->rank < 0 || join->state == JoinState::Left) continue;
       const bool is_over = process->gone > 0 || process->stage != ScriptStage::Running ||
@@ -71,11 +71,11 @@ std::optional<Verdict> doubled_ranks(const Scene& scene, bool only_living) {
       if (only_living ? is_over || is_harmless : went_well) continue;
       const Claim claim{&view, process};
       // Ranks that move on to a new world one by one take numbers that others still have.
-      const std::string seat = formatted("{} {} of {}, world {}", meeting_point(view, *join),
+      const std::string slot = formatted("{} {} of {}, world {}", meeting_point(view, *join),
                                          join->rank, join->size, join->ordinal);
-      const auto [known, is_new] = claims.try_emplace(seat, claim);
+      const auto [known, is_new] = claims.try_emplace(slot, claim);
       if (!is_new && clash(known->second, claim))
-        return verdict_on_clash(scene, known->second, claim);
+        return verdict_on_clash(snapshot, known->second, claim);
       known->second = claim;
     }
   }

@@ -8,12 +8,12 @@ namespace {
 // Fewer steps than this between collectives may be accumulation, or local SGD.
 constexpr std::int64_t kStepsToBeAlone = 100;
 
-const Sighting* trainer_of(const RankView& view) {
+const ProcessSnapshot* trainer_of(const RankView& view) {
   return view.member != nullptr ? view.member : view.probe;
 }
 
 bool is_alone(const RankView& view) {
-  const Sighting* trainer = trainer_of(view);
+  const ProcessSnapshot* trainer = trainer_of(view);
   if (trainer == nullptr || trainer->steps == 0 || trainer->other_transport) return false;
   if (!trainer->join || trainer->join->size == 1) return true;
   return trainer->complete && !trainer->model && trainer->steps_alone == trainer->steps &&
@@ -22,15 +22,15 @@ bool is_alone(const RankView& view) {
 
 }  // namespace
 
-std::optional<Verdict> independent_copies(const Scene& scene) {
-  if (scene.size() == 1 || !std::all_of(scene.ranks.begin(), scene.ranks.end(), is_alone))
+std::optional<Verdict> independent_copies(const AttemptSnapshot& snapshot) {
+  if (snapshot.size() == 1 || !std::all_of(snapshot.ranks.begin(), snapshot.ranks.end(), is_alone))
     return std::nullopt;
-  const Sighting& first = *trainer_of(scene.ranks.front());
+  const ProcessSnapshot& first = *trainer_of(snapshot.ranks.front());
   const bool has_world = first.join && first.join->size > 1;
   Verdict verdict{
       .reason = Reason::WorldMismatch,
-      .culprits = all_ranks(scene),
-      .message = formatted("The {} ranks train independent copies: {}.", scene.size(),
+      .culprits = all_ranks(snapshot),
+      .message = formatted("The {} ranks train independent copies: {}.", snapshot.size(),
                            has_world ? "they step their optimizers, and exchange nothing"
                                      : "none has joined the others through init_process_group"),
       .hint = has_world ? "Wrap the model in DistributedDataParallel. On the CPU, give Hugging "
@@ -38,7 +38,7 @@ std::optional<Verdict> independent_copies(const Scene& scene) {
                         : "Call init_process_group and wrap the model in DistributedDataParallel. "
                           "On the CPU, give Lightning strategy=\"ddp\" and `devices`, and "
                           "accelerate ACCELERATE_USE_CPU=true."};
-  point_at(first.step_place, scene.spec.working_dir, verdict);
+  point_at(first.step_place, snapshot.spec.working_dir, verdict);
   return verdict;
 }
 

@@ -33,17 +33,17 @@ const Stack& last_stack(const RankView& view) {
   return raised && raised->fatal ? raised->stack : view.probe->stack;
 }
 
-bool is_backwards(const Scene& scene, const Side& side) {
+bool is_backwards(const AttemptSnapshot& snapshot, const Side& side) {
   if (side.call->place) return side.call->doing == "backward";
-  return last_stack(scene.ranks[side.ranks.front()]).doing == "backward";
+  return last_stack(snapshot.ranks[side.ranks.front()]).doing == "backward";
 }
 
 // The smallest first. Of equals backward is the likeliest to be innocent, and rank 0 the least.
-std::vector<Side> sides_of(const Scene& scene, const Channel& channel, std::int64_t number,
-                           bool with_ended) {
+std::vector<Side> sides_of(const AttemptSnapshot& snapshot, const Channel& channel,
+                           std::int64_t number, bool with_ended) {
   std::vector<Side> sides;
-  for (const int rank : scene.members_of(channel)) {
-    const Channel* own = scene.ranks[rank].channel(channel.id);
+  for (const int rank : snapshot.members_of(channel)) {
+    const Channel* own = snapshot.ranks[rank].channel(channel.id);
     const RankCall* call = own != nullptr && own->counted ? own->call(number) : nullptr;
     if (call == nullptr || call->op.empty()) continue;
     if (with_ended ? call->guessed : call->state == CallState::Done) continue;
@@ -53,21 +53,22 @@ std::vector<Side> sides_of(const Scene& scene, const Channel& channel, std::int6
     (side != sides.end() ? *side : sides.emplace_back(Side{call, {}})).ranks.push_back(rank);
   }
   std::stable_sort(sides.begin(), sides.end(), [&](const Side& a, const Side& b) {
-    return std::pair(a.ranks.size(), is_backwards(scene, a)) <
-           std::pair(b.ranks.size(), is_backwards(scene, b));
+    return std::pair(a.ranks.size(), is_backwards(snapshot, a)) <
+           std::pair(b.ranks.size(), is_backwards(snapshot, b));
   });
   return sides;
 }
 
-std::optional<Frame> place_of(const Scene& scene, const Side& side) {
-  return side.call->place ? side.call->place : last_stack(scene.ranks[side.ranks.front()]).place();
+std::optional<Frame> place_of(const AttemptSnapshot& snapshot, const Side& side) {
+  return side.call->place ? side.call->place
+                          : last_stack(snapshot.ranks[side.ranks.front()]).place();
 }
 
-std::string hint_for(const Scene& scene, const std::vector<Side>& sides, bool same_op,
+std::string hint_for(const AttemptSnapshot& snapshot, const std::vector<Side>& sides, bool same_op,
                      bool same_size) {
   const bool in_ddp =
       std::any_of(sides.begin(), sides.end(), [](auto& it) { return is_implicit(*it.call); });
-  if (scene.is_native()) {
+  if (snapshot.is_native()) {
     return "Every rank must make the same calls in the same order, with the same sizes, types and "
            "root, and each backward is a call. Is this one made on some ranks only?";
   }
@@ -76,7 +77,7 @@ std::string hint_for(const Scene& scene, const std::vector<Side>& sides, bool sa
     return "These tensors must have the same size on every rank. Pad them, or use "
            "all_gather_object; if the lines differ, one rank has skipped a call.";
   }
-  if (is_implicit(*sides.front().call) && !is_backwards(scene, sides.front())) {
+  if (is_implicit(*sides.front().call) && !is_backwards(snapshot, sides.front())) {
     return "Every rank must make the same calls in the same order, and this line makes one: DDP's "
            "constructor and forward do, and so do DTensors. To evaluate on one rank, call "
            "`.module`.";
@@ -89,11 +90,12 @@ std::string hint_for(const Scene& scene, const std::vector<Side>& sides, bool sa
          "or does this rank have fewer batches?";
 }
 
-Verdict verdict_on(const Scene& scene, const Channel& channel, const std::vector<Side>& sides) {
+Verdict verdict_on(const AttemptSnapshot& snapshot, const Channel& channel,
+                   const std::vector<Side>& sides) {
   const RankCall &first = *sides[0].call, &second = *sides[1].call;
   const bool same_op = first.op == second.op;
   const bool same_size = !first.bytes || !second.bytes || first.bytes == second.bytes;
-  Words parts;
+  Strings parts;
   std::vector<std::vector<int>> groups;
   for (const Side& side : sides) {
     groups.push_back(side.ranks);
@@ -106,20 +108,20 @@ Verdict verdict_on(const Scene& scene, const Channel& channel, const std::vector
     if (same_op && same_size && first.detail != second.detail)
       call += " [" + side.call->detail + "]";
     const std::string& doing =
-        side.call->place ? side.call->doing : last_stack(scene.ranks[side.ranks.front()]).doing;
+        side.call->place ? side.call->doing : last_stack(snapshot.ranks[side.ranks.front()]).doing;
     if (!doing.empty()) call += " in " + doing;
-    parts.push_back(
-        formatted("{} called {}{}", naming(side.ranks), call, aside(scene, place_of(scene, side))));
+    parts.push_back(formatted("{} called {}{}", naming(side.ranks), call,
+                              aside(snapshot, place_of(snapshot, side))));
   }
   Verdict verdict{
       .reason = Reason::CollectiveMismatch,
       .culprits = minority(groups),
       .message = sentence(
           formatted("{} while {}, as collective {}{}", parts[0],
-                    join(Words(parts.begin() + 1, parts.end()), " and "), first.number,
+                    join(Strings(parts.begin() + 1, parts.end()), " and "), first.number,
                     channel.members.empty() ? "" : " of the group of " + naming(channel.members))),
-      .hint = hint_for(scene, sides, same_op, same_size)};
-  point_at(place_of(scene, sides.front()), scene.spec.working_dir, verdict);
+      .hint = hint_for(snapshot, sides, same_op, same_size)};
+  point_at(place_of(snapshot, sides.front()), snapshot.spec.working_dir, verdict);
   return verdict;
 }
 
@@ -129,9 +131,9 @@ struct Candidates {
   std::vector<int> stuck = {};
 };
 
-std::map<std::string, Candidates> candidates_in(const Scene& scene) {
+std::map<std::string, Candidates> candidates_in(const AttemptSnapshot& snapshot) {
   std::map<std::string, Candidates> found;
-  for (const RankView& view : scene.ranks) {
+  for (const RankView& view : snapshot.ranks) {
     if (view.member == nullptr) continue;
     for (const Channel& channel : view.member->channels) {
       if (channel.kind != ChannelKind::Group || channel.calls.empty()) continue;
@@ -149,21 +151,21 @@ std::map<std::string, Candidates> candidates_in(const Scene& scene) {
   return found;
 }
 
-std::optional<Proof> mismatch_at(const Scene& scene, const Candidates& found, std::int64_t number,
-                                 bool with_ended) {
+std::optional<Proof> mismatch_at(const AttemptSnapshot& snapshot, const Candidates& found,
+                                 std::int64_t number, bool with_ended) {
   const Channel& channel = *found.channel;
-  const auto sides = sides_of(scene, channel, number, with_ended);
+  const auto sides = sides_of(snapshot, channel, number, with_ended);
   if (sides.size() < 2) return std::nullopt;
-  const std::vector<int> members = scene.members_of(channel);
+  const std::vector<int> members = snapshot.members_of(channel);
   const bool have_all_come = std::ranges::all_of(members, [&](int rank) {
-    const Channel* own = scene.ranks[rank].channel(channel.id);
+    const Channel* own = snapshot.ranks[rank].channel(channel.id);
     return own != nullptr && own->entered >= number;
   });
-  Proof proof{verdict_on(scene, channel, sides)};
+  Proof proof{verdict_on(snapshot, channel, sides)};
   for (const Side& side : sides) append(proof.witnesses, side.ranks);
   proof.awaits_others = proof.witnesses.size() < members.size();
   for (const int rank : proof.witnesses) {
-    const RankView& view = scene.ranks[rank];
+    const RankView& view = snapshot.ranks[rank];
     const RankCall& call = *view.channel(channel.id)->call(number);
     const bool waits = view.is_heard() && is_awaited(view, call);
     if (with_ended || (waits && (have_all_come || needs_every_member(call))))
@@ -177,34 +179,35 @@ std::optional<Proof> mismatch_at(const Scene& scene, const Candidates& found, st
 
 // A call that has ended counts only when every member is stuck: were the numbering ever off, a rank
 // that waits for a slow one would otherwise look the same.
-std::optional<Proof> mismatched_calls(const Scene& scene, const Waits& /*waits*/) {
+std::optional<Proof> mismatched_calls(const AttemptSnapshot& snapshot, const Waits& /*waits*/) {
   std::optional<Proof> best;
-  for (const auto& [id, found] : candidates_in(scene)) {
+  for (const auto& [id, found] : candidates_in(snapshot)) {
     for (const bool with_ended : {false, true}) {
-      if (with_ended && found.stuck.size() < scene.members_of(*found.channel).size()) break;
+      if (with_ended && found.stuck.size() < snapshot.members_of(*found.channel).size()) break;
       for (const std::int64_t number : with_ended ? found.all : found.unfinished) {
-        if (keep_best(scene, best, mismatch_at(scene, found, number, with_ended))) return best;
+        if (keep_best(snapshot, best, mismatch_at(snapshot, found, number, with_ended)))
+          return best;
       }
     }
   }
   return best;
 }
 
-std::optional<Verdict> mismatch_on_record(const Scene& scene) {
-  for (const auto& [id, found] : candidates_in(scene)) {
+std::optional<Verdict> mismatch_on_record(const AttemptSnapshot& snapshot) {
+  for (const auto& [id, found] : candidates_in(snapshot)) {
     for (const std::int64_t number : found.all) {
-      const auto sides = sides_of(scene, *found.channel, number, true);
-      if (sides.size() > 1) return verdict_on(scene, *found.channel, sides);
+      const auto sides = sides_of(snapshot, *found.channel, number, true);
+      if (sides.size() > 1) return verdict_on(snapshot, *found.channel, sides);
     }
   }
   return std::nullopt;
 }
 
 // gloo has said that sizes differed, but a rank that died in backward has left no record.
-std::optional<Verdict> mismatch_by_place(const Scene& scene) {
-  auto groups = group_ranks(all_ranks(scene), [&](int rank) {
-    const RankView& view = scene.ranks[rank];
-    return view.probe == nullptr ? "" : aside(scene, last_stack(view).place());
+std::optional<Verdict> mismatch_by_place(const AttemptSnapshot& snapshot) {
+  auto groups = group_ranks(all_ranks(snapshot), [&](int rank) {
+    const RankView& view = snapshot.ranks[rank];
+    return view.probe == nullptr ? "" : aside(snapshot, last_stack(view).place());
   });
   Verdict verdict{.reason = Reason::CollectiveMismatch,
                   .message = "The ranks passed tensors of different sizes to one collective",
@@ -212,24 +215,25 @@ std::optional<Verdict> mismatch_by_place(const Scene& scene) {
                       "Every rank must make the same calls in the same order, on tensors of the "
                       "same size. Is one call under `if rank == 0`?"};
   const auto stack_of = [&](const std::vector<int>& group) -> const Stack& {
-    return last_stack(scene.ranks[group.front()]);
+    return last_stack(snapshot.ranks[group.front()]);
   };
   std::stable_sort(groups.begin(), groups.end(), [&](const auto& a, const auto& b) {
     return std::pair(a.size(), stack_of(a).doing == "backward") <
            std::pair(b.size(), stack_of(b).doing == "backward");
   });
-  Words parts;
+  Strings parts;
   for (const auto& group : groups) {
     const Stack& stack = stack_of(group);
     const std::string call =
         stack.doing == "backward" ? "backward's all_reduce" : stack.frames.back().function;
     if (parts.size() < kMostSidesNamed)
       parts.push_back(formatted("{} {} in {}{}", naming(group), verb(group, "was", "were"), call,
-                                aside(scene, stack.place())));
+                                aside(snapshot, stack.place())));
   }
   verdict.message += parts.empty() ? "." : ": " + join(parts, ", and ") + ".";
   verdict.culprits = minority(groups);
-  if (!groups.empty()) point_at(stack_of(groups.front()).place(), scene.spec.working_dir, verdict);
+  if (!groups.empty())
+    point_at(stack_of(groups.front()).place(), snapshot.spec.working_dir, verdict);
   return verdict;
 }
 

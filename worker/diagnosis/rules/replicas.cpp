@@ -72,9 +72,9 @@ std::optional<Verdict> compare_weights(const Checkups& checkups) {
 
 }  // namespace
 
-std::optional<Verdict> differing_replicas(const Scene& scene) {
+std::optional<Verdict> differing_replicas(const AttemptSnapshot& snapshot) {
   std::map<std::pair<std::int64_t, std::string>, Checkups> comparable;
-  for (const RankView& view : scene.ranks) {
+  for (const RankView& view : snapshot.ranks) {
     if (view.member == nullptr) continue;
     for (const Checkup& checkup : view.member->checkups)
       comparable[{checkup.step, checkup.id}][view.rank] = &checkup;
@@ -82,27 +82,27 @@ std::optional<Verdict> differing_replicas(const Scene& scene) {
   // Different settings lead to different weights, and are the better explanation.
   for (const auto compare : {compare_settings, compare_weights}) {
     for (const auto& [key, checkups] : comparable) {
-      const RankView& first = scene.ranks[checkups.begin()->first];
+      const RankView& first = snapshot.ranks[checkups.begin()->first];
       const Channel* channel =
           first.member->model ? first.channel(first.member->model->channel) : nullptr;
       // The majority is known only once all have been heard.
-      if (checkups.size() < scene.members_of(channel != nullptr ? *channel : Channel{}).size())
+      if (checkups.size() < snapshot.members_of(channel != nullptr ? *channel : Channel{}).size())
         continue;
       auto verdict = compare(checkups);
       if (!verdict) continue;
-      point_at(checkups.at(verdict->culprits.front())->place, scene.spec.working_dir, *verdict);
+      point_at(checkups.at(verdict->culprits.front())->place, snapshot.spec.working_dir, *verdict);
       return verdict;
     }
   }
   return std::nullopt;
 }
 
-std::optional<Verdict> differing_models(const Scene& scene) {
+std::optional<Verdict> differing_models(const AttemptSnapshot& snapshot) {
   const auto model_on = [&](int rank) {
-    const Sighting* member = scene.ranks[rank].member;
+    const ProcessSnapshot* member = snapshot.ranks[rank].member;
     return member != nullptr && member->model ? &*member->model : nullptr;
   };
-  const auto ranks = all_ranks(scene);
+  const auto ranks = all_ranks(snapshot);
   const auto unbuilt = std::find_if(ranks.begin(), ranks.end(), [&](int rank) {
     return model_on(rank) && !model_on(rank)->built;
   });
@@ -125,7 +125,7 @@ std::optional<Verdict> differing_models(const Scene& scene) {
       .culprits = minority(groups),
       .message =
           formatted("The ranks gave {} different models: {} on {}, and {} on {}.",
-                    scene.is_native() ? "DataParallel" : "DistributedDataParallel", size_of(odd),
+                    snapshot.is_native() ? "DataParallel" : "DistributedDataParallel", size_of(odd),
                     naming(groups.front()), size_of(usual), naming(groups.back())),
       .hint =
           "Does each rank draw its own hyperparameters? Choose them once, in `params` or "
@@ -134,7 +134,7 @@ std::optional<Verdict> differing_models(const Scene& scene) {
       std::mismatch(odd.shapes.begin(), odd.shapes.end(), usual.shapes.begin(), usual.shapes.end());
   if (ours != odd.shapes.end() && theirs != usual.shapes.end())
     verdict.message += formatted(" The first to differ are {} and {}.", *ours, *theirs);
-  point_at(odd.place, scene.spec.working_dir, verdict);
+  point_at(odd.place, snapshot.spec.working_dir, verdict);
   return verdict;
 }
 

@@ -15,9 +15,9 @@ bool has_never_worked(const Channel& channel) {
 
 }  // namespace
 
-std::optional<Proof> shared_gpu(const Scene& scene, const Waits& /*waits*/) {
-  std::map<Words, std::vector<int>> users;
-  for (const RankView& view : scene.ranks) {
+std::optional<Proof> shared_gpu(const AttemptSnapshot& snapshot, const Waits& /*waits*/) {
+  std::map<Strings, std::vector<int>> users;
+  for (const RankView& view : snapshot.ranks) {
     if (!view.is_heard() || view.probe != view.member) continue;
     const auto& model = view.probe->model;
     for (const Channel& channel : view.probe->channels) {
@@ -35,11 +35,11 @@ std::optional<Proof> shared_gpu(const Scene& scene, const Waits& /*waits*/) {
         .reason = Reason::BadDevice,
         .culprits = ranks,
         .message = formatted("{} are in one NCCL group and share GPU {}, which NCCL cannot do.",
-                             name_ranks(scene, ranks), key[2]),
+                             name_ranks(snapshot, ranks), key[2]),
         .hint =
             "Put each rank's model on its own GPU, as torch.device(os.environ[\"MUSTER_DEVICE\"]) "
             "does. To share one, set `gpusPerRank: 0.5` and use gloo."};
-    point_at(scene.ranks[ranks.back()].place(), scene.spec.working_dir, verdict);
+    point_at(snapshot.ranks[ranks.back()].place(), snapshot.spec.working_dir, verdict);
     return Proof{verdict, ranks, ranks};
   }
   return std::nullopt;

@@ -12,24 +12,24 @@ constexpr double kStepsInAPause = 5;
 // Before its first step a script has much to do, so time at work counts for less, and for nothing
 // unless it has joined a world.
 Duration pause_of(const RankView& view) {
-  const Sighting* probe = view.probe;
-  if (view.steps == 0) return std::max(view.spell.idle, probe->join ? view.spell.still / 6 : 0s);
+  const ProcessSnapshot* probe = view.probe;
+  if (view.steps == 0) return std::max(view.timers.idle, probe->join ? view.timers.still / 6 : 0s);
   const double usual = probe != nullptr && probe->pace ? probe->pace->step_seconds : 0;
   const bool is_usual =
-      std::chrono::duration<double>(view.spell.still).count() < kStepsInAPause * usual;
-  return is_usual ? 0s : view.spell.still;
+      std::chrono::duration<double>(view.timers.still).count() < kStepsInAPause * usual;
+  return is_usual ? 0s : view.timers.still;
 }
 
 // Everybody has come, or they wait for each other in a way that proves nothing.
-Stall stall_of_all(const Scene& scene, const Waits& waits, const Wait& wait) {
+Stall stall_of_all(const AttemptSnapshot& snapshot, const Waits& waits, const Wait& wait) {
   const auto waiters =
-      ranks_that(scene, [&](const RankView& it) { return waits.of(it.rank) != nullptr; });
-  Words parts;
+      ranks_that(snapshot, [&](const RankView& it) { return waits.of(it.rank) != nullptr; });
+  Strings parts;
   for (const Wait& it : waits.all()) {
-    if (!it.waiters.empty() && parts.size() < 3) parts.push_back(describe(scene, it));
+    if (!it.waiters.empty() && parts.size() < 3) parts.push_back(describe(snapshot, it));
   }
-  const bool is_unobserved = std::ranges::any_of(scene.ranks, &RankView::is_unobserved);
-  const auto silent = ranks_that(scene, [](const RankView& it) { return it.is_silent(); });
+  const bool is_unobserved = std::ranges::any_of(snapshot.ranks, &RankView::is_unobserved);
+  const auto silent = ranks_that(snapshot, [](const RankView& it) { return it.is_silent(); });
   if (!silent.empty())
     parts.push_back(formatted("{} {} the GIL, and cannot be asked", naming(silent),
                               verb(silent, "holds", "hold")));
@@ -44,34 +44,35 @@ Stall stall_of_all(const Scene& scene, const Waits& waits, const Wait& wait) {
                     "and set NCCL_DEBUG=INFO."
                   : "They wait for each other. Every rank must use its groups in the same order."};
   const bool has_place = wait.call != nullptr && wait.call->place;
-  point_at(has_place ? wait.call->place : scene.ranks[wait.waiters.front()].place(),
-           scene.spec.working_dir, verdict);
-  const Duration lasted = shortest(scene, waiters, &Spell::still);
+  point_at(has_place ? wait.call->place : snapshot.ranks[wait.waiters.front()].place(),
+           snapshot.spec.working_dir, verdict);
+  const Duration lasted = shortest(snapshot, waiters, &StallTimers::still);
   return {verdict, lasted, lasted};
 }
 
 // Every other member has seen its GPU come to the call. With several such, some may be victims.
-std::vector<int> only_unconfirmed(const Scene& scene, const Wait& wait) {
+std::vector<int> only_unconfirmed(const AttemptSnapshot& snapshot, const Wait& wait) {
   if (wait.channel == nullptr || wait.channel->backend != "nccl") return {};
-  std::vector<int> ranks = scene.members_of(*wait.channel);
-  std::erase_if(ranks, [&](int rank) { return !scene.ranks[rank].is_silent(); });
+  std::vector<int> ranks = snapshot.members_of(*wait.channel);
+  std::erase_if(ranks, [&](int rank) { return !snapshot.ranks[rank].is_silent(); });
   return ranks.size() == 1 ? ranks : std::vector<int>{};
 }
 
 // Those that it lacks and that wait for nobody themselves. One that is frozen has made the call,
 // but does not do its part.
-std::vector<int> causes_of(const Scene& scene, const Waits& waits, const Wait& wait) {
+std::vector<int> causes_of(const AttemptSnapshot& snapshot, const Waits& waits, const Wait& wait) {
   std::vector<int> causes = wait.missing;
   if (causes.empty()) {
-    causes = wait.channel != nullptr ? scene.members_of(*wait.channel) : all_ranks(scene);
-    std::erase_if(causes, [&](int rank) { return !is_held(scene.ranks[rank]); });
-    if (causes.empty()) causes = only_unconfirmed(scene, wait);
+    causes = wait.channel != nullptr ? snapshot.members_of(*wait.channel) : all_ranks(snapshot);
+    std::erase_if(causes, [&](int rank) { return !is_held(snapshot.ranks[rank]); });
+    if (causes.empty()) causes = only_unconfirmed(snapshot, wait);
   }
-  std::erase_if(causes,
-                [&](int rank) { return waits.of(rank) != nullptr && !is_held(scene.ranks[rank]); });
+  std::erase_if(causes, [&](int rank) {
+    return waits.of(rank) != nullptr && !is_held(snapshot.ranks[rank]);
+  });
   // A rank that cannot be seen may be waiting too.
   const auto is_unseen = [&](int rank) {
-    return scene.ranks[rank].probe == nullptr || scene.ranks[rank].is_unobserved();
+    return snapshot.ranks[rank].probe == nullptr || snapshot.ranks[rank].is_unobserved();
   };
   if (!std::all_of(causes.begin(), causes.end(), is_unseen)) std::erase_if(causes, is_unseen);
   return causes;
@@ -79,14 +80,14 @@ std::vector<int> causes_of(const Scene& scene, const Waits& waits, const Wait& w
 
 }  // namespace
 
-std::optional<Stall> awaited_rank(const Scene& scene, const Waits& waits) {
+std::optional<Stall> awaited_rank(const AttemptSnapshot& snapshot, const Waits& waits) {
   const Wait* chosen = nullptr;
   std::vector<int> culprits;
   Duration waited = 0s;
   for (const Wait& wait : waits.all()) {
     if (wait.waiters.empty()) continue;
-    const auto causes = causes_of(scene, waits, wait);
-    const Duration lasted = longest(scene, wait.waiters, &Spell::still);
+    const auto causes = causes_of(snapshot, waits, wait);
+    const Duration lasted = longest(snapshot, wait.waiters, &StallTimers::still);
     if (chosen != nullptr &&
         std::pair(!causes.empty(), lasted) <= std::pair(!culprits.empty(), waited))
       continue;
@@ -95,42 +96,42 @@ std::optional<Stall> awaited_rank(const Scene& scene, const Waits& waits) {
     waited = lasted;
   }
   if (chosen == nullptr) return std::nullopt;
-  if (culprits.empty()) return stall_of_all(scene, waits, *chosen);
+  if (culprits.empty()) return stall_of_all(snapshot, waits, *chosen);
   const std::string rest =
-      ", while " + describe(scene, *chosen) + verb(culprits, " for it", " for them");
-  Verdict verdict = stalled(scene, culprits, rest);
-  if (const RankView& first = scene.ranks[culprits.front()];
+      ", while " + describe(snapshot, *chosen) + verb(culprits, " for it", " for them");
+  Verdict verdict = stalled(snapshot, culprits, rest);
+  if (const RankView& first = snapshot.ranks[culprits.front()];
       chosen->missing.empty() && !is_held(first)) {
     verdict.message += formatted(
         " Its host has made the call. Only {} is not known to have come to it.", first.gpu());
     verdict.hint = kHungKernelHint;
   }
   // One that still makes steps or calls is on its way.
-  return Stall{verdict, waited, std::min(waited, longest(scene, culprits, &Spell::still))};
+  return Stall{verdict, waited, std::min(waited, longest(snapshot, culprits, &StallTimers::still))};
 }
 
-std::optional<Stall> held_process(const Scene& scene, const Waits& /*waits*/) {
+std::optional<Stall> held_process(const AttemptSnapshot& snapshot, const Waits& /*waits*/) {
   const auto ranks =
-      ranks_that(scene, [](const RankView& view) { return !view.has_ended() && is_held(view); });
+      ranks_that(snapshot, [](const RankView& view) { return !view.has_ended() && is_held(view); });
   if (ranks.empty()) return std::nullopt;
-  return Stall{stalled(scene, ranks, ""), longest(scene, ranks, &Spell::held)};
+  return Stall{stalled(snapshot, ranks, ""), longest(snapshot, ranks, &StallTimers::held)};
 }
 
-std::optional<Stall> stopped_steps(const Scene& scene, const Waits& /*waits*/) {
-  const auto ranks = ranks_that(scene, [&](const RankView& view) {
-    const Sighting* probe = view.probe;
+std::optional<Stall> stopped_steps(const AttemptSnapshot& snapshot, const Waits& /*waits*/) {
+  const auto ranks = ranks_that(snapshot, [&](const RankView& view) {
+    const ProcessSnapshot* probe = view.probe;
     if (view.has_ended() || probe == nullptr) return !view.has_ended() && view.steps > 0;
     return probe->gone == 0 && probe->stage == ScriptStage::Running &&
-           !is_launcher(scene.spec, *probe) &&
+           !is_launcher(snapshot.spec, *probe) &&
            (!probe->join || probe->join->state != JoinState::Left);
   });
   if (ranks.empty()) return std::nullopt;
   Duration pause = Duration::max();
-  for (const int rank : ranks) pause = std::min(pause, pause_of(scene.ranks[rank]));
-  const std::int64_t steps = scene.ranks[ranks.front()].steps;
+  for (const int rank : ranks) pause = std::min(pause, pause_of(snapshot.ranks[rank]));
+  const std::int64_t steps = snapshot.ranks[ranks.front()].steps;
   const std::string since = steps > 0 ? formatted("since step {}", steps) : "yet";
   // Most of them may be waiting for one, and naming them all would blame the victims.
-  const auto is_unobserved = [&](int rank) { return scene.ranks[rank].is_unobserved(); };
+  const auto is_unobserved = [&](int rank) { return snapshot.ranks[rank].is_unobserved(); };
   if (ranks.size() > 1 && std::ranges::any_of(ranks, is_unobserved)) {
     return Stall{{.reason = Reason::RankStalled,
                   .message = formatted("No rank has made a step {}.", since),
@@ -138,7 +139,7 @@ std::optional<Stall> stopped_steps(const Scene& scene, const Waits& /*waits*/) {
                  pause};
   }
   const std::string rest = formatted(", and {} made no step {}", verb(ranks, "has", "have"), since);
-  return Stall{stalled(scene, ranks, rest), pause};
+  return Stall{stalled(snapshot, ranks, rest), pause};
 }
 
 }  // namespace muster

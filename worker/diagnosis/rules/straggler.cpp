@@ -16,7 +16,7 @@ constexpr double kStandardErrors = 5;
 
 // Ranks are comparable if they hold one DDP model, or if all do everything together.
 std::string team_of(const RankView& view) {
-  const Sighting* member = view.member;
+  const ProcessSnapshot* member = view.member;
   if (member == nullptr || !member->pace || !member->complete || view.is_unobserved()) return {};
   const auto any = [&](const auto& test) {
     return std::any_of(member->channels.begin(), member->channels.end(), test);
@@ -33,8 +33,9 @@ bool is_clearly_less(const PaceWindow& own, const PaceWindow& usual) {
   return gap >= kSmallestGap && gap >= kStandardErrors * error;
 }
 
-std::optional<Verdict> judge(const Scene& scene, std::vector<int> team, std::size_t window) {
-  const auto pace_of = [&](int rank) -> const Pace& { return *scene.ranks[rank].member->pace; };
+std::optional<Verdict> judge(const AttemptSnapshot& snapshot, std::vector<int> team,
+                             std::size_t window) {
+  const auto pace_of = [&](int rank) -> const Pace& { return *snapshot.ranks[rank].member->pace; };
   std::erase_if(team, [&](int rank) { return pace_of(rank).windows.size() <= window; });
   if (team.size() < 2) return std::nullopt;
   const auto window_of = [&](int rank) { return pace_of(rank).windows[window]; };
@@ -50,7 +51,7 @@ std::optional<Verdict> judge(const Scene& scene, std::vector<int> team, std::siz
   const double middle = (window_of(team.front()).waited + usual.waited) / 2;
   std::erase_if(team, [&](int rank) { return window_of(rank).waited >= middle; });
   std::sort(team.begin(), team.end());
-  const RankView& first = scene.ranks[slowest_rank];
+  const RankView& first = snapshot.ranks[slowest_rank];
   const std::string where = slowest.on_gpu     ? "on " + first.gpu()
                             : slowest.in_model ? "in compute"
                                                : "in getting data, or other work outside the model";
@@ -58,7 +59,7 @@ std::optional<Verdict> judge(const Scene& scene, std::vector<int> team, std::siz
       .reason = Reason::Straggler,
       .culprits = team,
       .message = formatted("{} {} slow {}: the others wait for {:.0f}% of each step of {:.2g}s.",
-                           name_ranks(scene, team), verb(team, "is", "are"), where,
+                           name_ranks(snapshot, team), verb(team, "is", "are"), where,
                            100 * usual.waited, slowest.step_seconds),
       .hint = slowest.on_gpu
                   ? "Are its batches larger, or is that GPU shared or throttled? `nvidia-smi -q -d "
@@ -68,19 +69,19 @@ std::optional<Verdict> judge(const Scene& scene, std::vector<int> team, std::siz
                   : "Are its samples larger or its storage slower, or does it alone log or "
                     "save at each step?"};
   if (slowest.on_gpu) return verdict;
-  if (!slowest.in_model && !scene.is_native())
+  if (!slowest.in_model && !snapshot.is_native())
     verdict.hint += " More DataLoader workers may hide it.";
-  point_at(slowest.place, scene.spec.working_dir, verdict);
+  point_at(slowest.place, snapshot.spec.working_dir, verdict);
   return verdict;
 }
 
 }  // namespace
 
-std::optional<Verdict> straggler(const Scene& scene) {
+std::optional<Verdict> straggler(const AttemptSnapshot& snapshot) {
   for (const auto& team :
-       group_ranks(all_ranks(scene), [&](int rank) { return team_of(scene.ranks[rank]); })) {
+       group_ranks(all_ranks(snapshot), [&](int rank) { return team_of(snapshot.ranks[rank]); })) {
     for (const std::size_t window : {0, 1}) {
-      if (auto verdict = judge(scene, team, window)) return verdict;
+      if (auto verdict = judge(snapshot, team, window)) return verdict;
     }
   }
   return std::nullopt;

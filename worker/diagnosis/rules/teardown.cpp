@@ -9,26 +9,26 @@ namespace {
 constexpr Duration kUsualExit = 3s;
 
 bool is_leaving(const RankView& view) {
-  const Sighting* probe = view.probe;
+  const ProcessSnapshot* probe = view.probe;
   return probe != nullptr && probe->gone == 0 && probe->join && probe->join->leaving;
 }
 
 }  // namespace
 
-std::optional<Stall> stuck_teardown(const Scene& scene, const Waits& waits) {
-  const auto ranks = ranks_that(scene, [&](const RankView& view) {
-    return is_leaving(view) && waits.of(view.rank) == nullptr && view.spell.still >= kUsualExit;
+std::optional<Stall> stuck_teardown(const AttemptSnapshot& snapshot, const Waits& waits) {
+  const auto ranks = ranks_that(snapshot, [&](const RankView& view) {
+    return is_leaving(view) && waits.of(view.rank) == nullptr && view.timers.still >= kUsualExit;
   });
   if (ranks.empty()) return std::nullopt;
-  const auto late = ranks_that(scene, [](const RankView& view) {
+  const auto late = ranks_that(snapshot, [](const RankView& view) {
     const bool has_left = view.member != nullptr && view.member->join->state == JoinState::Left;
     return !has_left && !view.has_ended();
   });
-  Verdict verdict = stalled(scene, ranks,
+  Verdict verdict = stalled(snapshot, ranks,
                             late.empty() ? ""
                                          : formatted(", which {} {} not called", naming(late),
                                                      verb(late, "has", "have")));
-  const RankView& first = scene.ranks[ranks.front()];
+  const RankView& first = snapshot.ranks[ranks.front()];
   if (!is_held(first) && !first.probe->awaits_gpu && first.first_queued() == nullptr) {
     verdict.hint =
         "It waits for calls that have not ended, and NCCL may wait for the other ranks. Wait for "
@@ -36,22 +36,22 @@ std::optional<Stall> stuck_teardown(const Scene& scene, const Waits& waits) {
         "ranks together.";
   }
   if (verdict.location.empty())
-    point_at(first.probe->join->left_at, scene.spec.working_dir, verdict);
-  const Duration lasted = longest(scene, ranks, &Spell::still);
+    point_at(first.probe->join->left_at, snapshot.spec.working_dir, verdict);
+  const Duration lasted = longest(snapshot, ranks, &StallTimers::still);
   // Those that are still at work will come.
   return Stall{verdict, lasted, late.empty() ? lasted : 0s};
 }
 
-std::optional<Stall> stuck_exit(const Scene& scene, const Waits& waits) {
-  const auto ranks = ranks_that(scene, [&](const RankView& view) {
+std::optional<Stall> stuck_exit(const AttemptSnapshot& snapshot, const Waits& waits) {
+  const auto ranks = ranks_that(snapshot, [&](const RankView& view) {
     return view.probe != nullptr && view.probe->gone == 0 && waits.of(view.rank) == nullptr &&
-           view.probe->stage != ScriptStage::Running && !is_launcher(scene.spec, *view.probe) &&
-           view.spell.still >= kUsualExit;
+           view.probe->stage != ScriptStage::Running && !is_launcher(snapshot.spec, *view.probe) &&
+           view.timers.still >= kUsualExit;
   });
   if (ranks.empty()) return std::nullopt;
-  const std::string& thread = scene.ranks[ranks.front()].probe->stack.thread;
+  const std::string& thread = snapshot.ranks[ranks.front()].probe->stack.thread;
   Verdict verdict = stalled(
-      scene, ranks,
+      snapshot, ranks,
       thread.empty() ? ": its script has ended, and the process has not"
                      : formatted(": its script has ended, and the thread {} has not", thread));
   verdict.hint = thread.empty()
@@ -60,7 +60,8 @@ std::optional<Stall> stuck_exit(const Scene& scene, const Waits& waits) {
                      : "Python waits for every thread that is no daemon. Tell this one to "
                        "stop, or start it with daemon=True.";
   // One that is at work may be saving the results.
-  return Stall{verdict, longest(scene, ranks, &Spell::still), longest(scene, ranks, &Spell::idle)};
+  return Stall{verdict, longest(snapshot, ranks, &StallTimers::still),
+               longest(snapshot, ranks, &StallTimers::idle)};
 }
 
 }  // namespace muster

@@ -7,21 +7,22 @@
 
 namespace muster {
 
-std::optional<Verdict> unobserved_ranks(const Scene& scene) {
-  if (const auto ranks = ranks_that(scene, std::mem_fn(&RankView::is_unobserved)); !ranks.empty()) {
+std::optional<Verdict> unobserved_ranks(const AttemptSnapshot& snapshot) {
+  if (const auto ranks = ranks_that(snapshot, std::mem_fn(&RankView::is_unobserved));
+      !ranks.empty()) {
     return Verdict{
         .reason = Reason::Unobserved,
         .message =
             sentence(formatted("muster cannot see all the collectives of {}: {}", naming(ranks),
-                               printable(scene.ranks[ranks.front()].probe->unobserved))),
+                               printable(snapshot.ranks[ranks.front()].probe->unobserved))),
         .hint =
             "The job runs on, but a hang may get no culprit and may not be ended. Leave the "
             "flight recorder on, and use gloo or NCCL on a PyTorch that this muster knows."};
   }
-  const auto unprobed = ranks_that(scene, [](const RankView& view) {
+  const auto unprobed = ranks_that(snapshot, [](const RankView& view) {
     return view.command != nullptr && view.command->unprobed_pytorch;
   });
-  if (unprobed.empty() || scene.spec.probe == false) return std::nullopt;
+  if (unprobed.empty() || snapshot.spec.probe == false) return std::nullopt;
   return Verdict{
       .reason = Reason::Unobserved,
       .message =

@@ -55,11 +55,11 @@ class Link:
         except OSError:
             return False
 
-    def send(self, sighting: Json) -> None:
+    def send(self, snapshot: Json) -> None:
         if not self._is_ours():
             self._socket.detach()
             return
-        text = json.dumps({"v": 1, "probe": sighting}, separators=(",", ":"))
+        text = json.dumps({"v": 1, "probe": snapshot}, separators=(",", ":"))
         try:
             # The first line end closes whatever an earlier time-out tore.
             self._socket.sendall(f"\n{text}\n".encode(), socket.MSG_NOSIGNAL)

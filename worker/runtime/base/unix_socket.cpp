@@ -23,7 +23,7 @@ Descriptor open_socket(const std::string& name, int (*attach)(int, const sockadd
   return socket;
 }
 
-struct Parcel {
+struct FlatBuffer {
   char byte = '\n';
   iovec data{&byte, 1};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
@@ -51,20 +51,20 @@ bool is_of_this_user(const Descriptor& socket) {
 }
 
 bool send_descriptor(const Descriptor& socket, const Descriptor& file) {
-  Parcel parcel;
-  cmsghdr* rights = CMSG_FIRSTHDR(&parcel.message);
+  FlatBuffer flat;
+  cmsghdr* rights = CMSG_FIRSTHDR(&flat.message);
   rights->cmsg_len = CMSG_LEN(sizeof(int));
   rights->cmsg_level = SOL_SOCKET;
   rights->cmsg_type = SCM_RIGHTS;
   const int number = file.get();
   std::memcpy(CMSG_DATA(rights), &number, sizeof number);
-  return sendmsg(socket.get(), &parcel.message, MSG_NOSIGNAL) == 1;
+  return sendmsg(socket.get(), &flat.message, MSG_NOSIGNAL) == 1;
 }
 
 Descriptor receive_descriptor(const Descriptor& socket) {
-  Parcel parcel;
-  if (recvmsg(socket.get(), &parcel.message, MSG_CMSG_CLOEXEC) != 1) return {};
-  const cmsghdr* rights = CMSG_FIRSTHDR(&parcel.message);
+  FlatBuffer flat;
+  if (recvmsg(socket.get(), &flat.message, MSG_CMSG_CLOEXEC) != 1) return {};
+  const cmsghdr* rights = CMSG_FIRSTHDR(&flat.message);
   if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) return {};
   int number = -1;
   std::memcpy(&number, CMSG_DATA(rights), sizeof number);

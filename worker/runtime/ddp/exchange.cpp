@@ -8,16 +8,16 @@
 #include <set>
 #include <utility>
 
+#include "ddp/flat_buffer.h"
 #include "ddp/gpu.h"
-#include "ddp/parcel.h"
 #include "reporting/endings.h"
 
 namespace muster::runtime {
 
-Exchange::Exchange(Meeting meeting, Witness& witness)
-    : witness_(witness),
-      store_(std::move(meeting.store)),
-      communicator_(std::move(meeting.communicator)) {}
+Exchange::Exchange(Rendezvous joined, ProbeReporter& reporter)
+    : reporter_(reporter),
+      store_(std::move(joined.store)),
+      communicator_(std::move(joined.communicator)) {}
 
 Exchange::~Exchange() {
   communicator_.abandon();
@@ -77,24 +77,23 @@ Work Exchange::start(Call call, const std::vector<at::Tensor>& tensors, CallQueu
   call.on_gpu = nccl_ && call.bytes > 0 && tensors[0].is_cuda() && nccl_can_do_it;
   // One rank has nothing to send, but runs NCCL all the same, so that one GPU can check it.
   const bool is_sent = call.on_gpu || communicator().size() > 1;
-  const auto parcel =
-      std::make_shared<Parcel>(is_sent ? tensors : std::vector<at::Tensor>(),
-                               call.on_gpu ? Parcel::Form::OneGpuTensor : Parcel::Form::HostMemory);
+  const auto flat = std::make_shared<FlatBuffer>(
+      is_sent ? tensors : std::vector<at::Tensor>(),
+      call.on_gpu ? FlatBuffer::Form::OneGpuTensor : FlatBuffer::Form::HostMemory);
 
   call.number = ++calls_;
-  witness_.enter(call, line);
-  queue_.add(
-      [this, call, parcel](bool in_background) { run(call, parcel->buffer(), in_background); },
-      when);
+  reporter_.enter(call, line);
+  queue_.add([this, call, flat](bool in_background) { run(call, flat->buffer(), in_background); },
+             when);
   // NCCL may block while it connects, so it is started ahead of the comparison only to gain
   // overlap. After an error it has been aborted, and wait() throws that error again.
   if (call.on_gpu && when == CallQueue::Start::WhenAwaited) wait(call.number, line);
   const auto wait_for_gpu =
-      call.on_gpu && !has_failed_ ? nccl_->start(call, parcel->flat()) : nullptr;
-  return Work([this, number = call.number, parcel, wait_for_gpu](Line where) {
+      call.on_gpu && !has_failed_ ? nccl_->start(call, flat->flat()) : nullptr;
+  return Work([this, number = call.number, flat, wait_for_gpu](Line where) {
     wait(number, where);
     if (wait_for_gpu) wait_for_gpu();
-    parcel->deliver();
+    flat->deliver();
   });
 }
 
@@ -103,21 +102,21 @@ void Exchange::run(const Call& call, const Buffer& buffer, bool in_background) {
     communicator_.run(call, buffer, in_background);
   } catch (const CollectiveError&) {
     has_failed_ = true;
-    if (!communicator_.is_abandoned()) witness_.raise(describe(std::current_exception()));
+    if (!communicator_.is_abandoned()) reporter_.raise(describe(std::current_exception()));
     throw;
   }
-  witness_.finish(call.number);
+  reporter_.finish(call.number);
 }
 
 void Exchange::wait(std::uint64_t number, Line line) {
-  witness_.begin_wait(number, line);
+  reporter_.begin_wait(number, line);
   try {
     queue_.wait(number);
   } catch (const CollectiveError&) {
     if (nccl_) nccl_->abort();
     throw;
   }
-  witness_.end_wait();
+  reporter_.end_wait();
   awaited_ = std::max(awaited_, number);
 }
 

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "collectives/call_queue.h"
-#include "ddp/meeting.h"
+#include "ddp/rendezvous.h"
 #include "muster/job.h"
 #include "nccl/plugin.h"
-#include "reporting/witness.h"
+#include "reporting/probe_reporter.h"
 
 namespace muster::runtime {
 
@@ -19,7 +19,7 @@ namespace muster::runtime {
 // whose data NCCL moves, so a mismatch or a dead peer is the same error on a GPU.
 class Exchange {
  public:
-  Exchange(Meeting meeting, Witness& witness);
+  Exchange(Rendezvous joined, ProbeReporter& reporter);
   Exchange(const Exchange&) = delete;
   Exchange& operator=(const Exchange&) = delete;
   ~Exchange();
@@ -39,7 +39,7 @@ class Exchange {
   void run(const Call& call, const Buffer& buffer, bool in_background);
   void wait(std::uint64_t number, Line line);
 
-  Witness& witness_;
+  ProbeReporter& reporter_;
   c10::intrusive_ptr<c10d::Store> store_;
   std::unique_ptr<GpuCollectives> nccl_;
   Communicator communicator_;  // It hangs up before NCCL shuts down, which may wait for the others.

@@ -15,7 +15,8 @@ namespace {
 
 std::atomic<int> jobs_begun;
 
-Diary first_page(const Placement& placement, int ordinal, const JobOptions& options, Line line) {
+RankState first_page(const Placement& placement, int ordinal, const JobOptions& options,
+                     Line line) {
   return {.slot = placement.probe_slot.value_or(0),
           .rank = placement.rank,
           .size = placement.world_size,
@@ -31,18 +32,18 @@ Diary first_page(const Placement& placement, int ordinal, const JobOptions& opti
 JobState::JobState(const JobOptions& options, Line line)
     : placement(read_placement(std::getenv)),
       ordinal(++jobs_begun),
-      witness({placement.agent_socket, placement.probe_slot.has_value(), options.names_lines},
-              first_page(placement, ordinal, options, line)) {
+      reporter({placement.agent_socket, placement.probe_slot.has_value(), options.names_lines},
+               first_page(placement, ordinal, options, line)) {
   try {
     device = choose_device(options.device, placement);
-    exchange.emplace(meet_ranks(placement, ordinal, options.timeout), witness);
+    exchange.emplace(rendezvous(placement, ordinal, options.timeout), reporter);
     exchange->choose_gpu_transport(placement, device, options.timeout, line);
   } catch (...) {
-    witness.raise(describe(std::current_exception()));
-    witness.set_membership(Membership::Failed);
+    reporter.raise(describe(std::current_exception()));
+    reporter.set_membership(Membership::Failed);
     throw;
   }
-  witness.set_membership(Membership::Joined);
+  reporter.set_membership(Membership::Joined);
 }
 
 }  // namespace runtime
@@ -56,9 +57,9 @@ Job::Job(const JobOptions& options, Line line)
 // The agent hears first, since the other ranks fail as soon as this one has hung up.
 Job::~Job() {
   if (std::uncaught_exceptions() > state_->exceptions_at_start) {
-    state_->witness.raise("a C++ exception, which the program caught outside its muster::Job");
+    state_->reporter.raise("a C++ exception, which the program caught outside its muster::Job");
   }
-  state_->witness.end(std::nullopt);
+  state_->reporter.end(std::nullopt);
 }
 
 int Job::rank() const { return state_->placement.rank; }
@@ -123,11 +124,11 @@ bool Job::should_stop(Line line) {
 bool Job::was_told_to_stop() { return runtime::has_had_sigterm(); }
 
 void Job::report(std::int64_t step, const std::map<std::string, double>& metrics) {
-  state_->witness.report(step, metrics);
+  state_->reporter.report(step, metrics);
 }
 
-void Job::mark(const std::string& activity, Line line) { state_->witness.mark(activity, line); }
+void Job::mark(const std::string& activity, Line line) { state_->reporter.mark(activity, line); }
 
-void Job::report_failure(const std::string& what) { state_->witness.raise(what); }
+void Job::report_failure(const std::string& what) { state_->reporter.raise(what); }
 
 }  // namespace muster

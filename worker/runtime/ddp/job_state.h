@@ -5,7 +5,7 @@
 #include "ddp/exchange.h"
 #include "ddp/placement.h"
 #include "reporting/endings.h"
-#include "reporting/witness.h"
+#include "reporting/probe_reporter.h"
 
 namespace muster::runtime {
 
@@ -14,8 +14,8 @@ struct JobState {
 
   Placement placement;
   int ordinal;
-  Witness witness;
-  EndingWatch ending_watch{witness};
+  ProbeReporter reporter;
+  ExitWatch exit_watch{reporter};
   at::Device device = at::kCPU;
   std::optional<Exchange> exchange;
   int exceptions_at_start = std::uncaught_exceptions();

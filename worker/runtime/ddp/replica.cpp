@@ -108,7 +108,7 @@ Replica::Replica(JobState& job, const std::vector<at::Tensor>& parameters,
   }
   check_same_model(tensors, line);
   broadcast(tensors, line);
-  job_.witness.model_is_built();
+  job_.reporter.model_is_built();
 
   fill_buckets(options.bucket_bytes);
   is_ready_.resize(parameters_.size());
@@ -130,7 +130,7 @@ void Replica::check_same_model(const std::vector<at::Tensor>& tensors, Line line
     std::int64_t digest, tensors, elements;
   };
   const ModelEntry model = describe_model(tensors, line);
-  job_.witness.wrap_model(model);
+  job_.reporter.wrap_model(model);
   std::vector<Summary> all(job_.placement.world_size);
   all[job_.placement.rank] = {std::stoll(model.digest), model.tensors, model.elements};
   const at::Tensor table = at::from_blob(all.data(), {std::ssize(all), 3}, at::kLong);
@@ -148,7 +148,7 @@ void Replica::check_same_model(const std::vector<at::Tensor>& tensors, Line line
                               std::to_string(odd - all.begin()) + " (" + size_of(*odd) +
                               ") is not rank 0's (" + size_of(all[0]) +
                               "); give them the same shapes, types and frozen parts";
-  job_.witness.raise("std::invalid_argument: " + message);
+  job_.reporter.raise("std::invalid_argument: " + message);
   throw std::invalid_argument(message);
 }
 
@@ -179,25 +179,25 @@ void Replica::broadcast(const std::vector<at::Tensor>& tensors, Line line) {
 }
 
 void Replica::backward(const at::Tensor& loss, Line line) {
-  job_.witness.begin_backward(line);
+  job_.reporter.begin_backward(line);
   is_explicit_ = true;
   try {
     if (loss.defined() && loss.requires_grad()) loss.backward();
   } catch (...) {
     forget_pass();
-    job_.witness.end_backward(false);
+    job_.reporter.end_backward(false);
     throw;
   }
   if (pauses_ == 0) return finish_pass();
   is_explicit_ = false;
-  job_.witness.end_backward(false);
+  job_.reporter.end_backward(false);
 }
 
 void Replica::on_gradient(std::size_t parameter) {
   if (pauses_ > 0) return;
   const std::lock_guard lock(mutex_);
   if (!std::exchange(has_begun_, true) && !is_explicit_) {
-    job_.witness.begin_backward({});
+    job_.reporter.begin_backward({});
     autograd::Engine::get_default_engine().queue_callback(
         [self = shared_from_this()] { self->finish_pass(); });
   }
@@ -237,7 +237,7 @@ void Replica::finish_pass() {
   struct Cleanup {
     ~Cleanup() {
       replica.forget_pass();
-      replica.job_.witness.end_backward(true);
+      replica.job_.reporter.end_backward(true);
     }
     Replica& replica;
   } const cleanup{*this};

@@ -1,2 +1,2 @@
 target_sources(muster-ddp-core PRIVATE
-               agent_link.cpp black_box.cpp diary.cpp endings.cpp witness.cpp)
+               agent_link.cpp black_box.cpp endings.cpp probe_reporter.cpp rank_state.cpp)

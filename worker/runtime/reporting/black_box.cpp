@@ -38,13 +38,13 @@ char* BlackBox::slot(std::size_t index) const {
   return reinterpret_cast<char*>(slots_.get()) + index * kSlotBytes;
 }
 
-void BlackBox::note_call(const Diary& diary, const CallEntry& entry) {
+void BlackBox::note_call(const RankState& state, const CallEntry& entry) {
   Call unnumbered = entry.call;
   unnumbered.number = 0;
   const std::string& rest = recall(calls_, unnumbered, entry.place, "", [&] {
-    const std::string text = note_template(diary, entry);
+    const std::string text = note_template(state, entry);
     return text.size() + kLongestOpening < kSlotBytes ? text
-                                                      : note_template(diary, {entry.call, {}});
+                                                      : note_template(state, {entry.call, {}});
   });
   char* out = slot(entry.call.number % kSlots);
   char* const end = out + kSlotBytes;
@@ -55,9 +55,9 @@ void BlackBox::note_call(const Diary& diary, const CallEntry& entry) {
   *std::ranges::copy(rest, out).out = '\0';
 }
 
-void BlackBox::note_place(const Diary& diary) {
+void BlackBox::note_place(const RankState& state) {
   const std::string& text =
-      recall(places_, {}, diary.place, diary.doing, [&] { return stack_text(diary); });
+      recall(places_, {}, state.place, state.doing, [&] { return stack_text(state); });
   slot(kSlots)[text.copy(slot(kSlots), kSlotBytes - 1)] = '\0';
 }
 

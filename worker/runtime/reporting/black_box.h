@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/descriptor.h"
-#include "reporting/diary.h"
+#include "reporting/rank_state.h"
 
 namespace muster::runtime {
 
@@ -17,8 +17,8 @@ class BlackBox {
   BlackBox();  // Throws std::system_error.
 
   [[nodiscard]] const Descriptor& file() const { return file_; }
-  void note_call(const Diary& diary, const CallEntry& entry);
-  void note_place(const Diary& diary);
+  void note_call(const RankState& state, const CallEntry& entry);
+  void note_place(const RankState& state);
 
  private:
   // Making JSON takes longer than a small all-reduce, so texts are kept.

@@ -12,24 +12,24 @@
 namespace muster::runtime {
 namespace {
 
-std::atomic<Witness*> watched;
+std::atomic<ProbeReporter*> watched;
 std::atomic<pid_t> watched_process;
 std::terminate_handler earlier_handler;
 std::atomic<bool> sigterm_came;
 
 // A forked child has a copy, and must not speak for its parent.
-Witness* own_witness() { return getpid() == watched_process ? watched.load() : nullptr; }
+ProbeReporter* own_reporter() { return getpid() == watched_process ? watched.load() : nullptr; }
 
 void on_terminate() {
   const std::exception_ptr error = std::current_exception();
-  if (Witness* witness = own_witness(); witness != nullptr && error)
-    witness->raise(describe(error));
+  if (ProbeReporter* reporter = own_reporter(); reporter != nullptr && error)
+    reporter->raise(describe(error));
   if (earlier_handler != nullptr) earlier_handler();
   std::abort();
 }
 
 void on_exit_call(int code, void* /*unused*/) {
-  if (Witness* witness = own_witness()) witness->end(code);
+  if (ProbeReporter* reporter = own_reporter()) reporter->end(code);
 }
 
 std::string name_of(const std::type_info& type) {
@@ -50,16 +50,16 @@ std::string describe(const std::exception_ptr& error) {
   }
 }
 
-EndingWatch::EndingWatch(Witness& witness) : witness_(&witness) {
+ExitWatch::ExitWatch(ProbeReporter& reporter) : reporter_(&reporter) {
   [[maybe_unused]] static const bool is_installed = [] {
     earlier_handler = std::set_terminate(on_terminate);
     return on_exit(on_exit_call, nullptr) == 0;
   }();
   watched_process = getpid();
-  watched = witness_;
+  watched = reporter_;
 }
 
-EndingWatch::~EndingWatch() { watched.compare_exchange_strong(witness_, nullptr); }
+ExitWatch::~ExitWatch() { watched.compare_exchange_strong(reporter_, nullptr); }
 
 bool has_had_sigterm() {
   [[maybe_unused]] static const bool is_installed = [] {

@@ -3,7 +3,7 @@
 #include <exception>
 #include <string>
 
-#include "reporting/witness.h"
+#include "reporting/probe_reporter.h"
 
 namespace muster::runtime {
 
@@ -12,15 +12,15 @@ std::string describe(const std::exception_ptr& error);
 
 // While it lives, tells the witness of the two endings that run no destructor: exit(), and an
 // exception that nothing catches.
-class EndingWatch {
+class ExitWatch {
  public:
-  explicit EndingWatch(Witness& witness);
-  EndingWatch(const EndingWatch&) = delete;
-  EndingWatch& operator=(const EndingWatch&) = delete;
-  ~EndingWatch();
+  explicit ExitWatch(ProbeReporter& reporter);
+  ExitWatch(const ExitWatch&) = delete;
+  ExitWatch& operator=(const ExitWatch&) = delete;
+  ~ExitWatch();
 
  private:
-  Witness* witness_;
+  ProbeReporter* reporter_;
 };
 
 // From the first call on, SIGTERM only makes this true.

@@ -1,0 +1,58 @@
+#include "cli/commands/commands.h"
+#include "controller/sweeps/sweep_runner.h"
+#include "store/detached_start.h"
+#include "store/sealing.h"
+
+namespace muster {
+namespace {
+
+class DriveCommand : public Command {
+ public:
+  std::vector<Option> options() override {
+    return {
+        {"DIR", &folder_, "The sweep's directory"},
+        {"--alive", &alive_, "A lock to hold until the end", "FD"},
+        {"--lifeline", &lifeline_, "A pipe whose closing suspends the sweep", "FD"},
+        {"--detach", &detach_, "Return once the driver has started"},
+        {"--", &for_a_leader_, "What a batch script gives a job's leader; ignored", "WORDS..."}};
+  }
+
+  int run() override {
+    const JobDirectory directory(fs::absolute(folder_));
+    const auto record = read_record<JobRecord>(directory.record());
+    if (!record || record->sweep.is(Value::Kind::Null)) {
+      throw Error(ErrorKind::NotFound, folder_ + " is not the directory of a sweep",
+                  "start a sweep with `muster submit`");
+    }
+    if (detach_ && detach_from_parent()) return 0;
+    make_directories(directory.launch(1).path());
+    // In a batch job nobody hands it the lock, and `muster render`'s script may be a copy.
+    const Fd only_driver = alive_ ? Fd() : try_lock(directory.launch(1).alive());
+    if (!alive_ && !only_driver)
+      throw Error(ErrorKind::Conflict, record->id + " has a driver already");
+    raise_open_file_limit();
+    unseal_secrets(directory);
+    Controller controller(directory.path().parent_path().parent_path(), site_profile());
+    SweepRunner driver(controller, directory, *record);
+    try {
+      driver.drive(Fd(lifeline_.value_or(-1)));
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Usage || !driver.status().trials.empty()) throw;
+      driver.fail(refused_trial(error).job->verdict.value());
+    }
+    print_error(formatted("muster: {}: {}\n", record->id, printable(driver.status().message)));
+    return exit_code_of(driver.status().phase);
+  }
+
+ private:
+  std::string folder_;
+  std::optional<int> alive_, lifeline_;
+  bool detach_ = false;
+  Strings for_a_leader_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> drive_command() { return std::make_unique<DriveCommand>(); }
+
+}  // namespace muster

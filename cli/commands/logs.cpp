@@ -1,0 +1,36 @@
+#include "cli/commands/commands.h"
+#include "cli/job_arguments.h"
+#include "cli/watch_target.h"
+
+namespace muster {
+namespace {
+
+class LogsCommand : public Command {
+ public:
+  std::vector<Option> options() override {
+    return service_.options(
+        {job_reference_option(job_),
+         {"-f,--follow", &query_.follow, "Go on until the job has ended"},
+         {"--rank", &query_.rank, "This rank's lines alone, with no prefix", "R"},
+         {"--tail", &query_.tail, "Start this many lines from the end of each rank's log", "N"}});
+  }
+
+  int run() override {
+    const auto service = service_.connect();
+    const auto sweep = sweep_meant(*service, job_);
+    sweep ? service->sweep_logs(sweep->status->id, query_, {print})
+          : service->logs(job_, query_, {print});
+    return 0;
+  }
+
+ private:
+  std::string job_;
+  LogQuery query_;
+  ServiceChoice service_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> logs_command() { return std::make_unique<LogsCommand>(); }
+
+}  // namespace muster

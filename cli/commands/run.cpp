@@ -1,0 +1,166 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <future>
+
+#include "cli/commands/commands.h"
+#include "cli/job_arguments.h"
+#include "cli/output/console.h"
+#include "cli/watch_target.h"
+#include "common/os/process.h"
+#include "common/os/signals.h"
+
+namespace muster {
+namespace {
+
+// Shows a job or a sweep until it ends, and cancels it on a signal, or when `lifeline` closes.
+class Attendant {
+ public:
+  Attendant(WatchTarget& target, Signals& signals, Fd lifeline)
+      : target_(target), signals_(signals), lifeline_(std::move(lifeline)) {}
+
+  void attend() {
+    console_.say(formatted("muster: {} {}\n", target_.noun(), target_.id()));
+    std::future<void> logs =
+        std::async(std::launch::async, [this, follow = target_.log_follower()] {
+          LogSink sink{[this](std::string_view lines) { console_.output(lines); }};
+          if (console_.is_live())
+            sink.live = [this](const std::string& line) { console_.show_unfinished(line); };
+          follow(sink);
+        });
+    try {
+      for (target_.show_news(console_); !is_final(target_.phase()); target_.show_news(console_)) {
+        Poller poller;
+        poller.watch(signals_.fd(), [this] { take_signals(); });
+        poller.watch(lifeline_.get(), [this] { check_lifeline(); });
+        poller.wait_until(now() + target_.pause());
+        if (console_.has_lost_its_reader()) stop_because("nothing reads its output any more");
+        target_.refresh();
+      }
+      // The rest of the output may be waiting for a reader that never comes.
+      while (logs.wait_for(100ms) != std::future_status::ready) {
+        if (was_interrupted()) _exit(exit_code_of(target_.phase()));
+      }
+      logs.get();
+    } catch (const std::exception& error) {
+      console_.say("muster: " + explain(error) + "\n");
+      if (!is_final(target_.phase())) _exit(kExitFailure);  // The log thread would wait on.
+    }
+    console_.show_progress("");
+    console_.show_unfinished("");
+    console_.say("muster: " + target_.explanation());
+  }
+
+ private:
+  bool was_interrupted() {
+    const std::vector<int> signals = signals_.take();
+    return std::any_of(signals.begin(), signals.end(),
+                       [](int signal) { return signal != SIGCHLD; });
+  }
+
+  void take_signals() {
+    if (!was_interrupted()) return;
+    const bool force = std::exchange(cancelling_, true);
+    // As when its host cannot be reached.
+    if (force && std::exchange(is_killing_, true)) {
+      console_.say(
+          formatted("muster: leaving before {} has ended; it has been asked to\n", target_.id()));
+      _exit(exit_code_of(Phase::Cancelled));
+    }
+    target_.cancel(force);
+    console_.say(force ? formatted("muster: killing the {}\n", target_.noun())
+                       : formatted("muster: stopping the {}; Ctrl-C again kills it at once\n",
+                                   target_.noun()));
+  }
+
+  void check_lifeline() {
+    std::string ignored;
+    if (read_some(lifeline_.get(), ignored) != ReadResult::Closed) return;
+    lifeline_.close();
+    stop_because("the program that started it has gone");
+  }
+
+  // It does not count as a Ctrl-C, because one Ctrl-C also ends the `tee` that we write to.
+  void stop_because(const char* cause) {
+    if (cancelling_ || std::exchange(has_had_cause_, true)) return;
+    target_.cancel(false);
+    console_.say(formatted("muster: stopping the {}, because {}\n", target_.noun(), cause));
+  }
+
+  WatchTarget& target_;
+  Signals& signals_;
+  Fd lifeline_;
+  Console console_;
+  bool cancelling_ = false, is_killing_ = false, has_had_cause_ = false;
+};
+
+// Under nohup, a closed terminal is no reason to stop.
+int hang_up_signal() {
+  struct sigaction current {};
+  sigaction(SIGHUP, nullptr, &current);
+  return current.sa_handler == SIG_IGN ? SIGTERM : SIGHUP;
+}
+
+void write_status_file(const std::string& path, std::string_view text) {
+  // Not replaced by a rename, because it may be a device or a pipe.
+  const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!file || !write_all(file.get(), text)) throw system_error("write " + path);
+}
+
+class RunCommand : public Command {
+ public:
+  std::vector<Option> options() override {
+    return job_.options(service_.submit_options(
+        {{"--status-file", &status_file_, "Write the final document here", "PATH"},
+         {"--lifeline", &lifeline_, "Stop the job when this descriptor, a pipe, is closed", "FD"},
+         report_.option()}));
+  }
+
+  int run() override {
+    Loaded loaded = job_.load_to_run();
+    check_status_file();
+    if (lifeline_ && fcntl(*lifeline_, F_GETFD) < 0)
+      throw Error(ErrorKind::Usage, formatted("--lifeline: descriptor {} is not open", *lifeline_),
+                  "pass the read end of a pipe");
+    Signals signals({SIGINT, SIGQUIT, SIGTERM, hang_up_signal(), SIGCHLD});
+    std::signal(SIGPIPE, SIG_IGN);  // Dying of it would cost the ranks their grace period.
+    const auto service = service_.connect_for(job_spec_of(loaded));
+    const Pipe lifeline = make_pipe();
+    // Ranks are outside the shell's job control, so nothing else keeps them from its input.
+    const Foreground foreground{lifeline.read.get(), !is_in_background(STDIN_FILENO)};
+    const auto target = start(*service, loaded, foreground, report_.url());
+    target->keep_going(foreground);
+    Attendant(*target, signals, Fd(lifeline_.value_or(-1))).attend();
+    if (status_file_)
+      write_status_file(*status_file_, write_json(target->document(), Layout::Indented));
+    // The leader has let go of the job, and is at most a moment from being reapable.
+    for (int tries = 0; tries < 20 && reap_children(); ++tries) sleep_for(1ms);
+    return exit_code_of(target->phase());
+  }
+
+ private:
+  // Found out now, and not after hours of training.
+  void check_status_file() const {
+    if (!status_file_) return;
+    const fs::path path = fs::absolute(*status_file_);
+    if (is_folder(path) ||
+        access((path_exists(path) ? path : path.parent_path()).c_str(), W_OK) != 0) {
+      throw Error(ErrorKind::Usage, formatted("--status-file: {} cannot be written", *status_file_),
+                  "name a file in a folder that exists");
+    }
+  }
+
+  JobArguments job_;
+  ReportChoice report_;
+  ServiceChoice service_;
+  std::optional<std::string> status_file_;
+  std::optional<int> lifeline_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> run_command() { return std::make_unique<RunCommand>(); }
+
+}  // namespace muster

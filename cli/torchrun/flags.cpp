@@ -1,0 +1,349 @@
+#include "cli/torchrun/flags.h"
+
+#include <algorithm>
+#include <array>
+
+#include "backends/slurm/allocation.h"
+#include "common/os/cpus.h"
+#include "common/os/interfaces.h"
+#include "common/os/network.h"
+#include "common/os/process.h"
+#include "jobspec/load/launchers.h"
+#include "jobspec/plan/substitution.h"
+#include "worker/devices/gpus.h"
+
+namespace muster {
+namespace {
+
+enum class Treatment { Honoured, Needless, Refused };
+using enum Treatment;
+
+struct Flag {
+  const char* name;
+  const char* value_name;  // null for a switch
+  Treatment treatment;
+  const char* text;  // its help, why it is not needed, or its equivalent
+  const char* other_name = nullptr;
+};
+
+const Strings kCountable{"gpu", "cpu", "auto"};
+
+constexpr const char* kMeeting = "muster reserves a port, and sets MASTER_ADDR and MASTER_PORT";
+constexpr const char* kLogs =
+    "each rank's output is always kept; `muster logs JOB --rank R` prints it";
+
+constexpr std::array kFlags{
+    Flag{"--nproc-per-node", "N", Honoured, "As torchrun's: a number, gpu, cpu or auto", "--nproc"},
+    Flag{"--nnodes", "N", Honoured, "As torchrun's: the same as --nodes"},
+    Flag{"--max-restarts", "N", Honoured, "As torchrun's: failurePolicy.maxRestarts"},
+    Flag{"--standalone", nullptr, Honoured, "As torchrun's; muster always finds a free port"},
+    Flag{"--module", nullptr, Honoured, "As torchrun's: the script is a Python module", "-m"},
+    Flag{"--no-python", nullptr, Honoured, "As torchrun's: the script is a program"},
+    Flag{"--node-rank", "N", Needless, "one muster command starts all nodes"},
+    Flag{"--master-addr", "HOST", Needless, kMeeting},
+    Flag{"--master-port", "PORT", Needless, kMeeting},
+    Flag{"--local-addr", "HOST", Needless, kMeeting},
+    Flag{"--rdzv-backend", "NAME", Needless, kMeeting},
+    Flag{"--rdzv-endpoint", "HOST:PORT", Needless, kMeeting},
+    Flag{"--rdzv-id", "ID", Needless, "TORCHELASTIC_RUN_ID is the job's id"},
+    Flag{"--rdzv-conf", "TEXT", Needless, "nodes are awaited for failurePolicy.startTimeout"},
+    Flag{"--monitor-interval", "SECONDS", Needless, "muster sees a rank's end at once"},
+    Flag{"--exit-barrier-timeout", "SECONDS", Needless,
+         "each node waits until all ranks have ended"},
+    Flag{"--start-method", "NAME", Needless, "each rank is a new process"},
+    Flag{"--run-path", nullptr, Needless, "each rank is a new process"},
+    Flag{"--tee", "STREAMS", Needless, "each rank's output is both shown and kept", "-t"},
+    Flag{"--redirects", "STREAMS", Refused, kLogs, "-r"},
+    Flag{"--log-dir", "DIR", Refused, kLogs},
+    Flag{"--logs-specs", "NAME", Refused, kLogs},
+    Flag{"--local-ranks-filter", "RANKS", Refused, kLogs},
+    Flag{"--duplicate-stdout-filters", "TEXT", Refused, "use `muster logs JOB | grep TEXT`"},
+    Flag{"--duplicate-stderr-filters", "TEXT", Refused, "use `muster logs JOB | grep TEXT`"},
+    Flag{"--log-line-prefix-template", "TEXT", Refused, "each line starts with [rank N]"},
+    Flag{"--event-log-handler", "NAME", Refused, "events are in the job's events.jsonl"},
+    Flag{"--role", "NAME", Refused, "ROLE_NAME is always `default`; --name names the job"},
+    Flag{"--numa-binding", "MODE", Refused,
+         "on Slurm use --set slurm.cpuBind=ranks, and elsewhere start the script with numactl"},
+    Flag{"--signals-to-handle", "SIGNALS", Refused,
+         "on any stop the ranks get SIGTERM, and failurePolicy.gracePeriod to act on it"},
+    Flag{"--shutdown-timeout", "SECONDS", Refused, "use --set failurePolicy.gracePeriod=60s"},
+    Flag{"--virtual-local-rank", nullptr, Refused,
+         "use --gpus-per-rank 1 --set gpuVisibility=rank"},
+    Flag{"--print-completion", "SHELL", Refused, "use `muster completion SHELL`"}};
+
+// The first is the one that help shows.
+Strings spellings_of(const Flag& flag) {
+  Strings names{flag.name};
+  const std::string underscored = "--" + replace_all(flag.name + 2, "-", "_");
+  if (underscored != flag.name) names.push_back(underscored);
+  if (flag.other_name != nullptr) names.emplace_back(flag.other_name);
+  return names;
+}
+
+bool is_torchruns(const std::string& name) {
+  return std::ranges::any_of(kFlags,
+                             [&](const Flag& flag) { return contains(spellings_of(flag), name); });
+}
+
+bool takes_value(const std::string& name, const std::vector<Option>& options) {
+  return std::ranges::any_of(options, [&](const Option& option) {
+    return contains(split(option.names, ','), name) && !std::holds_alternative<bool*>(option.into);
+  });
+}
+
+// torchrun takes a script of any name. Such a file is told from a job's by its first line.
+bool is_python_script(const std::string& path) {
+  if (path.ends_with(".py")) return true;
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored) || path.starts_with("/dev/")) return false;
+  try {
+    const std::string start = read_file(path, 200).value_or("");
+    return start.starts_with("#!") && contains(start.substr(0, start.find('\n')), "python");
+  } catch (const Error&) {
+    return false;  // Reading it as a job file says what is wrong.
+  }
+}
+
+// On Slurm, this machine is like the job's nodes only inside an allocation.
+bool runs_here(const JobSpec& spec) {
+  return spec.backend == BackendKind::Local ||
+         (spec.backend == BackendKind::Slurm && Allocation::from(current_environment()));
+}
+
+// Whether the ranks will find the files that we see now.
+bool shares_our_files(const JobSpec& spec) {
+  const bool is_on_slurm =
+      spec.backend == BackendKind::Slurm && !(spec.slurm && spec.slurm->container);
+  return spec.setup.empty() && (spec.backend == BackendKind::Local || is_on_slurm);
+}
+
+std::string python_for(const JobSpec& spec) {
+  if (const auto chosen = setting("PYTHON_EXEC")) return *chosen;
+  // torchrun uses the Python that it is installed in, whether or not that is activated.
+  const fs::path folder = fs::path(own_program_path()).parent_path();
+  if (shares_our_files(spec) && path_exists(folder / "torchrun") && path_exists(folder / "python3"))
+    return folder / "python3";
+  return "python3";
+}
+
+int count_ranks(const std::string& kind, const JobSpec& spec) {
+  const auto refusal = [&](const std::string& what, const std::string& fix) {
+    return Error(ErrorKind::Usage, formatted("--nproc-per-node {}: {}", printable(kind), what),
+                 fix);
+  };
+  if (!contains(kCountable, kind))
+    throw refusal("muster cannot count those", "use a number, gpu, cpu or auto");
+  if (!runs_here(spec)) {
+    throw refusal(
+        formatted("what a node has is not known before `{}` has granted it", name_of(spec.backend)),
+        "give the number, as in --nproc-per-node 4 --gpus-per-rank 1");
+  }
+  const GpuPool pool = kind == "cpu" ? GpuPool{} : find_gpus(current_environment());
+  if (kind == "gpu" && pool.gpus.empty()) {
+    throw refusal(formatted("this machine has no GPU ({})", pool.origin),
+                  "give a number, or use `auto`");
+  }
+  const double each = spec.gpus_per_rank.value_or(1);
+  const bool counts_gpus = !pool.gpus.empty() && each > 0;
+  const double ranks = counts_gpus ? static_cast<double>(pool.gpus.size()) / std::max(each, 1.0)
+                                   : static_cast<double>(allowed_cpus().size());
+  // Nodes that are rehearsed here share the machine.
+  const int nodes_here = spec.backend == BackendKind::Local ? spec.nodes : 1;
+  return std::max(1, static_cast<int>(ranks) / nodes_here);
+}
+
+// muster follows as many of a launcher's processes as the job has ranks.
+std::optional<Override> agree_with_launcher(const JobSpec& spec, std::string& notes) {
+  const auto call = spec.launch == LaunchMode::Node ? find_launcher(spec) : std::nullopt;
+  if (!call) return std::nullopt;
+  const auto disagree = [&](const char* field, int ours, const std::string& theirs) {
+    notes += formatted("muster: `{}` is {}, and the launcher is told {}; they must agree\n", field,
+                       ours, theirs);
+  };
+  const std::string nodes = call->flag("--standalone") ? "1" : call->flag("--nnodes").value_or("");
+  if (parse_integer(nodes).value_or(spec.nodes) != spec.nodes) disagree("nodes", spec.nodes, nodes);
+
+  const std::string kind = call->processes().value_or("");
+  std::optional<int> started = call->ranks_per_node(spec.nodes);
+  if (contains(kCountable, kind) && !asks_for_each_rank(spec)) {
+    // `setup` and `env` may change what it finds.
+    const bool sees_the_same = spec.setup.empty() && !spec.env.contains("CUDA_VISIBLE_DEVICES");
+    if (runs_here(spec) && spec.nodes == 1 && sees_the_same &&
+        (kind != "gpu" || !find_gpus(current_environment()).gpus.empty()))
+      started = count_ranks(kind, spec);
+    if (started && spec.ranks_per_node == 1)
+      return Override::of_flag("--nproc-per-node", "spec.ranksPerNode", *started);
+    if (spec.ranks_per_node == 1) disagree("ranksPerNode", 1, kind);
+  }
+  if (started && *started != spec.ranks_per_node)
+    disagree("ranksPerNode", spec.ranks_per_node, std::to_string(*started));
+  return std::nullopt;
+}
+
+std::string note_on_references(const JobSpec& spec, const Strings& command) {
+  const Substitutions values = sample_substitutions(spec);
+  for (const auto& name : references_in(join(command, " "))) {
+    if (!values.contains(name)) continue;
+    return formatted(
+        "muster: the script gets ${{{}}} as it is typed; for its value, write `-- python SCRIPT`\n",
+        name);
+  }
+  return {};
+}
+
+bool names_another_machine(const std::string& address) {
+  const std::string host = Endpoint::parse(address, 0).host;
+  return !is_loopback(host) && host != "localhost";
+}
+
+}  // namespace
+
+std::vector<Option> TorchrunFlags::options() {
+  std::vector<Option> options;
+  for (const Flag& flag : kFlags) {
+    Option option{join(spellings_of(flag), ","), &switches_[flag.name],
+                  flag.treatment == Honoured ? flag.text : ""};
+    if (flag.value_name != nullptr) {
+      option.into = &values_[flag.name];
+      option.value_name = flag.value_name;
+    }
+    options.push_back(std::move(option));
+  }
+  return options;
+}
+
+void TorchrunFlags::mark_script(Strings& arguments, const std::vector<Option>& all_options) {
+  bool has_flags = false, takes_any_name = false;
+  for (auto word = arguments.begin(); word != arguments.end(); ++word) {
+    if (*word == "--") {
+      const bool follows = word + 1 != arguments.end();
+      has_script_ = follows && (takes_any_name || (has_flags && word[1].ends_with(".py")));
+      return;
+    }
+    if (!word->starts_with('-') || *word == "-") {
+      has_script_ = takes_any_name || is_python_script(*word);
+      if (has_script_) arguments.insert(word, "--");
+      return;
+    }
+    has_flags |= is_torchruns(word->substr(0, word->find('=')));
+    takes_any_name |= contains(Strings{"-m", "--module", "--no-python", "--no_python"}, *word);
+    if (takes_value(*word, all_options) && ++word == arguments.end()) return;
+  }
+}
+
+Strings TorchrunFlags::as_typed(Strings command) const {
+  for (auto& word : command) word = has_script_ ? escape_references(word) : word;
+  return command;
+}
+
+std::optional<std::string> TorchrunFlags::given(const std::string& flag) const {
+  if (const auto value = values_.find(flag); value != values_.end()) return value->second;
+  const auto found = switches_.find(flag);
+  return found != switches_.end() && found->second ? std::optional<std::string>("") : std::nullopt;
+}
+
+std::optional<std::string> TorchrunFlags::fixed_nodes() const {
+  auto nodes = given("--nnodes");
+  const Strings range = split(nodes.value_or(""), ':');
+  if (range.size() != 2) return nodes;
+  if (range[0] == range[1]) return range[0];
+  throw Error(ErrorKind::Usage, formatted("--nnodes {}: a job's size is fixed", *nodes),
+              formatted("use --nnodes {}; on Slurm and Kubernetes a lost node is replaced, up to "
+                        "failurePolicy.maxDisruptions times",
+                        range[1]));
+}
+
+std::vector<Override> TorchrunFlags::overrides() const {
+  std::vector<Override> overrides;
+  const auto add = [&](const char* flag, const char* field,
+                       const std::optional<std::string>& text) {
+    if (text) overrides.push_back(Override::of_flag(flag, field, Value::plain(*text)));
+  };
+  add("--nnodes", "spec.nodes", fixed_nodes());
+  add("--max-restarts", "spec.failurePolicy.maxRestarts", given("--max-restarts"));
+  if (const auto ranks = given("--nproc-per-node"); parse_number(ranks.value_or("")))
+    add("--nproc-per-node", "spec.ranksPerNode", ranks);
+  return overrides;
+}
+
+// torchrun is started on each node. Started so, muster would run the whole job on each.
+void TorchrunFlags::refuse_one_call_per_node(const JobSpec& spec) const {
+  const bool has_peers = given("--nnodes") && spec.nodes > 1;
+  const bool is_local = spec.backend == BackendKind::Local;
+  std::string sign;
+  if (const auto rank = given("--node-rank"); rank && (*rank != "0" || (has_peers && is_local)))
+    sign = "--node-rank";
+  for (const char* flag : {"--master-addr", "--rdzv-endpoint"}) {
+    const std::string address = given(flag).value_or("");
+    if (has_peers && is_local && !address.empty() && names_another_machine(address)) sign = flag;
+  }
+  const bool is_one_of_many =
+      parse_integer(setting("SLURM_STEP_NUM_TASKS").value_or("")).value_or(1) > 1;
+  if (has_peers && is_one_of_many) {
+    throw Error(ErrorKind::Usage, "--nnodes: srun has started muster once for each task",
+                "leave out srun; one `muster run` in the batch script starts all nodes");
+  }
+  if (sign.empty()) return;
+  throw Error(ErrorKind::Usage,
+              sign + ": muster is not started on each node; one command starts all",
+              formatted("leave it out, and run once with --nnodes {} and --backend slurm or "
+                        "--backend kubernetes",
+                        std::max(spec.nodes, 2)));
+}
+
+Strings TorchrunFlags::command_for(const JobSpec& spec, Strings script) const {
+  if (given("--no-python")) {
+    if (!given("--module")) return script;
+    throw Error(ErrorKind::Usage, "--module and --no-python cannot be used together",
+                "keep one of them");
+  }
+  if (given("--module")) {
+    script.insert(script.begin(), "-m");
+  } else if (shares_our_files(spec) && !path_exists(fs::path(spec.working_dir) / script[0])) {
+    throw Error(
+        ErrorKind::Usage, formatted("{} does not exist in {}", script[0], spec.working_dir),
+        formatted("correct the path; for a script that only the nodes have, write `-- python {}`",
+                  shell_quote(script[0])));
+  }
+  script.insert(script.begin(), python_for(spec));
+  return script;
+}
+
+std::vector<Override> TorchrunFlags::settle(const JobSpec& spec, const Strings& command) const {
+  std::string notes;
+  for (const Flag& flag : kFlags) {
+    if (!given(flag.name)) continue;
+    if (flag.treatment == Refused) {
+      throw Error(ErrorKind::Usage,
+                  formatted("{}: muster does not have torchrun's flag", flag.name),
+                  formatted("leave it out; {}", flag.text));
+    }
+    if (flag.treatment == Needless)
+      notes += formatted("muster: {} is not needed: {}\n", flag.name, flag.text);
+  }
+  refuse_one_call_per_node(spec);
+  if (given("--nnodes") && spec.nodes > 1 && spec.backend == BackendKind::Local) {
+    notes += formatted("muster: all {} nodes are on this machine; --backend chooses a cluster\n",
+                       spec.nodes);
+  }
+  if (!has_script_ && (given("--module") || given("--no-python"))) {
+    throw Error(ErrorKind::Usage, "--module and --no-python are about a script, and there is none",
+                "name it after the flags, as in `-m package.train`");
+  }
+  std::vector<Override> overrides;
+  if (const auto ranks = given("--nproc-per-node"); ranks && !parse_number(*ranks)) {
+    overrides.push_back(
+        Override::of_flag("--nproc-per-node", "spec.ranksPerNode", count_ranks(*ranks, spec)));
+  } else if (auto counted_here = agree_with_launcher(spec, notes)) {
+    overrides.push_back(std::move(*counted_here));
+  }
+  if (has_script_) {
+    overrides.push_back(Override::of_flag("command line", "spec.command",
+                                          Value::list_of(as_typed(command_for(spec, command)))));
+    notes += note_on_references(spec, command);
+  }
+  print_error(notes);
+  return overrides;
+}
+
+}  // namespace muster

@@ -1,0 +1,359 @@
+#include "controller/home/controller.h"
+
+#include <algorithm>
+
+#include <array>
+#include <mutex>
+
+#include "backends/kubernetes/kubernetes_backend.h"
+#include "backends/local/local_backend.h"
+#include "backends/slurm/allocation.h"
+#include "backends/slurm/slurm_backend.h"
+#include "backends/ssh/ssh_backend.h"
+#include "backends/staging/copies.h"
+#include "common/http/message.h"
+#include "common/os/folder_sync.h"
+#include "common/os/interfaces.h"
+#include "common/os/network.h"
+#include "common/sequences.h"
+#include "controller/home/masking.h"
+#include "controller/home/reconciler.h"
+#include "jobspec/api/code_copy.h"
+#include "jobspec/load/paths.h"
+#include "store/cancel_request.h"
+
+namespace muster {
+namespace {
+
+// From a leader's last word to its exit, during which it may wait for a controller to answer.
+constexpr Duration kLongestFarewell = 3s;
+
+std::optional<LaunchReport> newest_report(const JobDirectory& directory) {
+  auto written = directory.newest_report();
+  std::optional<LaunchReport> received;
+  try {
+    received = read_record<LaunchReport>(directory.received_report());
+  } catch (const Error&) {
+    // It is only a copy of what the leader writes.
+  }
+  return received && (!written || written->is_older_than(*received)) ? received : written;
+}
+
+void record_outcome(const JobDirectory& directory, const std::string& id, JobStatus status) {
+  status.id = id;
+  // The event comes before the ending shows, but not until there has been room for the ending.
+  const fs::path draft = directory.path() / ".ending";
+  write_record(draft, LaunchReport{.status = status}, Sync::Yes);
+  try {
+    append_event(directory.events(), Event::of_phase(status, wall_clock()));
+  } catch (const Error&) {
+    // The ending matters more than the note of it.
+  }
+  if (rename(draft.c_str(), directory.outcome().c_str()) != 0)
+    throw system_error("write " + directory.outcome().string());
+  sync_folder(directory.path());
+}
+
+bool is_for_lack_of_room(const Error& error) {
+  const auto says = [&](int code) {
+    return contains(error.what(), std::generic_category().message(code));
+  };
+  return error.kind() == ErrorKind::System && (says(ENOSPC) || says(EDQUOT));
+}
+
+// For a job whose record is damaged, its handle still tells a Slurm job from a local one.
+JobRecord record_or_stand_in(const JobStore& store, const std::string& id) {
+  try {
+    return store.record(id);
+  } catch (const Error&) {
+    JobRecord job;
+    job.id = id;
+    job.host = host_name();
+    const auto handle = read_record<JobHandle>(store.directory(id).handle());
+    if (handle && !handle->handle.empty() && !handle->pid)
+      job.job.spec.backend = BackendKind::Slurm;
+    return job;
+  }
+}
+
+void await_last_exit(const JobDirectory& directory, const LaunchReport& report) {
+  const Timestamp deadline = report.status.completion_time.value_or(Timestamp()) + kLongestFarewell;
+  const Pacer pacer(50ms);
+  for (const Instant limit = now() + kLongestFarewell;
+       wall_clock() < deadline && now() < limit &&
+       is_locked(directory.launch(report.launch).alive());) {
+    sleep_for(pacer.pause());
+  }
+}
+
+}  // namespace
+
+Problems missing_variables(const JobSpec& spec, const Environment& environment) {
+  Problems problems;
+  for (std::size_t i = 0; i < spec.pass_env.size(); ++i) {
+    if (environment.contains(spec.pass_env[i])) continue;
+    problems.push_back({formatted("spec.passEnv[{}]", i), spec.pass_env[i] + " is not set",
+                        "export it before you submit the job, or remove it from `passEnv`"});
+  }
+  return problems;
+}
+
+Controller::Controller(fs::path home, const Profile& profile)
+    : store_(std::move(home)),
+      allocation_backend_(make_allocation_backend(store_.home(), profile.slurm)) {
+  backends_[BackendKind::Local] = make_local_backend();
+  backends_[BackendKind::Kubernetes] = make_kubernetes_backend();
+  backends_[BackendKind::Ssh] = make_ssh_backend();
+  backends_[BackendKind::Slurm] = make_slurm_backend(store_.home(), profile.slurm);
+}
+
+Backend& Controller::backend(const JobSpec& spec, const std::string& allocation) const {
+  return allocation.empty() ? *backends_.at(spec.backend) : *allocation_backend_;
+}
+
+LaunchPlan Controller::plan(const TrainingJob& job, const std::string& id,
+                            const std::string& controller_url) const {
+  // On another machine, loopback is not this one.
+  const bool reachable = controller_url.empty() || job.spec.backend == BackendKind::Local ||
+                         !is_loopback(Url::parse(controller_url).endpoint.host);
+  LaunchPlan plan{.id = id,
+                  .dir = store_.jobs() / id,
+                  .controller = reachable ? controller_url : "",
+                  .job = job};
+  if (job.spec.backend == BackendKind::Ssh) {
+    plan.controller.clear();  // Its reports are fetched, and its paths are the host's to give.
+  } else {
+    plan.job.spec = relocated(job.spec, plan.dir);
+    // A pod resolves its own, since the operator plans its jobs elsewhere.
+    if (job.spec.backend != BackendKind::Kubernetes)
+      plan.job.spec.checkpoint_dir = checkpoint_dir_for(job.spec, id);
+  }
+  return plan;
+}
+
+Problems Controller::check(const JobSpec& spec, const Environment& environment,
+                           const std::string& allocation) const {
+  Problems problems = backend(spec, allocation).check(spec, environment);
+  append(problems, missing_variables(spec, environment));
+  append(problems, masks_in(spec));
+  append(problems, check_copies(spec));
+  return problems;
+}
+
+TrainingJob Controller::submit(const LoadedJob& loaded, const SubmitOptions& options) {
+  const JobSpec& spec = loaded.job.spec;
+  const auto around = Allocation::from(options.environment);
+  const bool as_step = around && options.foreground && spec.backend == BackendKind::Slurm;
+  const std::string allocation = as_step ? around->number : "";
+  loaded.refuse_if(check(spec, options.environment, allocation));
+  backend(spec, allocation).reach(spec);
+
+  JobRecord job{.id = {},
+                .submit_time = wall_clock(),
+                .host = host_name(),
+                .idempotency_key = options.idempotency_key,
+                .request_digest = options.request_digest,
+                .job = loaded.job,
+                .allocation = allocation};
+  try {
+    store_.clear_drafts();
+    Fd submitting;
+    while (!submitting) {
+      job.id = options.id.empty() ? new_job_id(job.job.metadata.name) : options.id;
+      submitting = JobDirectory(store_.jobs() / job.id).create(job);
+      if (!submitting && !options.id.empty())
+        throw Error(ErrorKind::Unavailable, job.id + " has just been submitted", "try again");
+    }
+    hand_over(job, options, std::move(submitting));
+  } catch (const Error& error) {
+    if (!is_for_lack_of_room(error)) throw;
+    throw Error(ErrorKind::Unavailable,
+                formatted("the job was not submitted, because the disk under {} is full ({})",
+                          store_.home().string(), error.what()),
+                "delete old jobs from its `jobs` folder, or set MUSTER_HOME to a folder with room");
+  }
+  return get(job.id);
+}
+
+void Controller::hand_over(const JobRecord& job, const SubmitOptions& options, Fd submitting) {
+  const JobDirectory directory = store_.directory(job.id);
+  const JobSpec& spec = job.job.spec;
+  Backend& chosen = backend(spec, job.allocation);
+  JobHandle handle;
+  try {
+    prepare_cancel_requests(directory);
+    const LaunchPlan launch_plan = plan(job.job, job.id, options.controller_url);
+    if (spec.backend != BackendKind::Ssh) make_copies(spec, launch_plan);
+    replace_file(directory.submitted(), chosen.render(launch_plan));
+    handle = chosen.submit({directory, spec, options.environment, options.foreground,
+                            submitting.get(), options.slot, options.is_unwanted});
+  } catch (const std::exception& error) {
+    if (kind_of(error) == ErrorKind::Unavailable) {
+      // Should it start after all, its leader finds it ended, and the user's next try runs alone.
+      JobStatus status;
+      status.end(Outcome::failure({.reason = Reason::LaunchFailed,
+                                   .message = sentence(error.what()),
+                                   .hint = "Submit it again."}),
+                 wall_clock());
+      record_outcome(directory, job.id, status);
+      // A leader that has shown itself may have looked for an ending already.
+      if (!directory.launches().empty()) request_cancel(directory, true);
+    } else {
+      submitting.close();
+      store_.remove(job.id);
+    }
+    throw;
+  }
+  try {
+    write_record(directory.handle(), handle, Sync::Yes);
+    // A request that came before the backend had the job has not reached it.
+    if (path_exists(directory.cancel_request())) chosen.cancel(directory, job);
+  } catch (const Error&) {
+    // The job has started, and whoever is told otherwise would start it again. Backends find a job
+    // that has no handle, and leaders a request to stop.
+  }
+}
+
+JobStatus Controller::current_status(const JobDirectory& directory, const JobRecord& job) {
+  if (auto outcome = read_record<LaunchReport>(directory.outcome()))
+    return std::move(outcome->status);
+  if (auto report = newest_report(directory); report && is_final(report->status.phase)) {
+    await_last_exit(directory, *report);
+    return std::move(report->status);
+  }
+  JobFacts facts;
+  const bool busy = is_locked(directory.submitting());
+  facts.handed_over = path_exists(directory.handle());
+  facts.observation = busy && !facts.handed_over
+                          ? Observation{Observation::State::Active}
+                          : backend(job.job.spec, job.allocation).observe(directory, job);
+  facts.report = newest_report(directory);
+  facts.cancel_requested = path_exists(directory.cancel_request());
+  Reconciled result = reconcile(facts, wall_clock());
+  if (facts.report && is_final(facts.report->status.phase))
+    await_last_exit(directory, *facts.report);
+  if (!result.record_outcome) return std::move(result.status);
+
+  try {
+    // Of several controllers that see the same ending, one records it.
+    const Fd turn = try_lock(directory.submitting());
+    if (auto outcome = read_record<LaunchReport>(directory.outcome()))
+      return std::move(outcome->status);
+    if (turn) record_outcome(directory, job.id, result.status);
+  } catch (const Error&) {
+    // A full disk does not keep a job from being looked at. A later look will record it.
+  }
+  return std::move(result.status);
+}
+
+TrainingJob Controller::get(const std::string& id) {
+  try {
+    TrainingJob job = masked(read(id));
+    (void)store_.directory(id);  // A job that is deleted meanwhile has only seemed to be lost,
+    return job;
+  } catch (const Error&) {
+    (void)store_.directory(id);  // or damaged.
+    throw;
+  }
+}
+
+TrainingJob Controller::read(const std::string& id) {
+  JobRecord job = store_.record(id);
+  const JobDirectory directory = store_.directory(id);
+  JobStatus status = current_status(directory, job);
+  status.id = id;
+  if (job.job.spec.backend == BackendKind::Ssh) status.remote_dir = status.dir;
+  status.dir = directory.path();
+  status.submit_time = job.submit_time;
+  status.update_time_spent(wall_clock());
+  status.scheduler_id = read_record<JobHandle>(directory.handle()).value_or(JobHandle{}).handle;
+  job.job.status = std::move(status);
+  return std::move(job.job);
+}
+
+TrainingJob Controller::cancel(const std::string& id, bool force) {
+  const JobDirectory directory = store_.directory(id);
+  try {
+    if (TrainingJob job = get(id); is_final(job.status->phase)) return job;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::System) throw;
+    // Its files are damaged, but its leader may be well, and will see the request.
+  }
+  request_cancel(directory, force);
+  try {
+    const JobRecord job = record_or_stand_in(store_, id);
+    backend(job.job.spec, job.allocation).cancel(directory, job);
+    return get(id);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::System) throw;
+    throw Error(ErrorKind::System, formatted("{} has been asked to stop, but {}", id, error.what()),
+                error.fix());
+  }
+}
+
+bool Controller::shows_signs_of_life(const std::string& id) const {
+  const JobDirectory directory = store_.directory(id);
+  if (is_locked(directory.submitting()) || is_locked(directory.launch(1).alive()) ||
+      is_recent(last_heartbeat(directory)))
+    return true;
+  try {
+    const JobRecord job = record_or_stand_in(store_, id);
+    return backend(job.job.spec, job.allocation).observe(directory, job).state !=
+           Observation::State::Gone;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+void Controller::require_no_checkpoints(const std::string& id) const {
+  const JobDirectory directory = store_.directory(id);
+  const fs::path own = directory.checkpoint_dir({});
+  // Over ssh they are in the job's directory on the host, which goes too.
+  const bool is_remote = path_exists(directory.path() / kMirrorLock);
+  const fs::path copy = copy_in(directory.path());
+  if (!is_remote && is_folder(copy)) {
+    throw Error(ErrorKind::Conflict, formatted("{} may have saved files in {}", id, copy.string()),
+                "copy what you need, and add ?checkpoints=true to delete them too");
+  }
+  if (!is_remote && list_directory(own).empty()) return;
+  throw Error(ErrorKind::Conflict,
+              is_remote ? formatted("{} may have checkpoints on its host", id)
+                        : formatted("{} has checkpoints in {}", id, own.string()),
+              "copy what you need, and add ?checkpoints=true to delete them too");
+}
+
+void Controller::remove(const std::string& id) {
+  std::string state;
+  try {
+    if (const Phase phase = get(id).status->phase; !is_final(phase)) state = name_of(phase);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::System) throw;
+    if (shows_signs_of_life(id)) state = "damaged, and has not ended";
+  }
+  if (!state.empty()) {
+    throw Error(ErrorKind::Conflict, formatted("{} is {}", id, state),
+                "cancel it, and wait for it to end");
+  }
+  if (path_exists(store_.directory(id).path() / kMirrorLock)) {
+    const JobRecord job = record_or_stand_in(store_, id);
+    backend(job.job.spec).delete_remote_files(job, false);
+  }
+  store_.remove(id);
+}
+
+void Controller::receive(const std::string& id, const LaunchReport& report) {
+  const JobDirectory directory = store_.directory(id);
+  if (report.status.id != id) {
+    throw Error(ErrorKind::Usage,
+                formatted("the report is of {}", Value(report.status.id).describe()));
+  }
+  static std::array<std::mutex, 16> one_at_a_time;
+  const std::lock_guard lock(one_at_a_time[std::hash<std::string>()(id) % one_at_a_time.size()]);
+  if (const auto known = newest_report(directory); known && report.is_older_than(*known)) {
+    throw Error(ErrorKind::Conflict,
+                formatted("report {} of launch {} is newer", known->sequence, known->launch));
+  }
+  write_record(directory.received_report(), report, Sync::Yes);
+}
+
+}  // namespace muster

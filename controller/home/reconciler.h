@@ -1,0 +1,27 @@
+// A job's status is its newest launch's report, merged with what its backend observes. No I/O.
+#pragma once
+
+#include <optional>
+
+#include "backends/backend.h"
+
+namespace muster {
+
+struct JobFacts {
+  // Read after the observation, or a job that ended between the two would look lost.
+  std::optional<LaunchReport> report = {};
+  Observation observation = {};
+  bool handed_over = true;  // the backend gave a handle
+  bool cancel_requested = false;
+  bool is_watched = false;  // so that what is observed has only just happened
+};
+
+struct Reconciled {
+  JobStatus status;
+  // It ended and no leader said so. Record this, for the backend will forget.
+  bool record_outcome = false;
+};
+
+Reconciled reconcile(const JobFacts& facts, Timestamp time);
+
+}  // namespace muster

@@ -1,0 +1,236 @@
+#include "controller/operator/job_reconciler.h"
+
+#include <algorithm>
+
+#include "backends/kubernetes/storage.h"
+#include "common/crypto.h"
+#include "controller/operator/holds.h"
+#include "controller/operator/status_events.h"
+#include "jobspec/api/summary.h"
+
+namespace muster {
+namespace {
+
+constexpr Duration kProgressEvery = 5s;
+constexpr Duration kAskSweepEvery = 1s;
+
+bool differs_only_in_progress(JobStatus a, JobStatus b) {
+  for (JobStatus* status : {&a, &b}) {
+    status->step.reset();
+    status->metrics.clear();
+    status->places.clear();
+    status->history.clear();
+    if (auto& score = status->score)
+      score = Score{0, {}, score->at_milestones, score->diverged, score->unreadable};
+    if (auto& account = status->time_spent) account = TimeAccount{.current = account->current};
+    if (status->launch)
+      status->launch->sequence = std::min<std::int64_t>(status->launch->sequence, 1);
+    for (auto& rank : status->ranks) rank.step.reset();
+  }
+  return to_json(a) == to_json(b);
+}
+
+// The pod itself is wrong, as opposed to being refused for now by a quota or a policy.
+bool is_malformed(const ApiError& error) {
+  return error.code() == 422 ||
+         (error.code() == 400 && contains(error.what(), "cannot be handled"));
+}
+
+}  // namespace
+
+std::string JobReconciler::token_of(const JobResource& job) const {
+  return hmac_sha256(key_, job.uid);
+}
+
+void JobReconciler::receive(const std::string& key, const JobResource& job, LaunchReport report) {
+  const LaunchState launch = job.status().launch.value_or(LaunchState{});
+  const std::lock_guard lock(mutex_);
+  Memory& memory = memories_[key];
+  const LaunchReport stored{.launch = launch.number, .sequence = launch.sequence, .status = {}};
+  if (report.launch != launch.number || report.is_older_than(stored) ||
+      (memory.report && report.is_older_than(*memory.report))) {
+    throw Error(ErrorKind::Conflict,
+                formatted("the job is at launch {}, and has a newer report", launch.number));
+  }
+  memory.report = std::move(report);
+  memory.heard_at = wall_clock();
+}
+
+std::optional<LaunchReport> JobReconciler::last_report(const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  const auto found = memories_.find(key);
+  return found == memories_.end() ? std::nullopt : found->second.report;
+}
+
+std::optional<Timestamp> JobReconciler::reconcile(const std::string& key) {
+  const auto job = cache_.job(key);
+  std::unique_lock lock(mutex_);
+  if (!job || is_final(job->status().phase)) memories_.erase(key);
+  const Memory memory = memories_.contains(key) ? memories_[key] : Memory{};
+  lock.unlock();
+  if (!job || (job->being_deleted && !job->held)) {
+    // Its pods go with it.
+    for (const PodState& pod : cache_.pods(key)) {
+      if (pod.held && pod.deleted_at)
+        release(api_, kPods.path(key.substr(0, key.find('/')), pod.name));
+    }
+    return std::nullopt;
+  }
+  const std::string path = kJobs.path(job->name_space(), job->name());
+  if (job->being_deleted && !is_awaited_by_its_sweep(api_, *job)) {
+    release(api_, path);
+    return std::nullopt;
+  }
+
+  // A new operator has heard nobody yet, which says nothing about them.
+  JobSnapshot snapshot{*job, cache_.pods(key), memory.report,
+                       memory.heard_at.value_or(started_at_)};
+  job->being_deleted ? list_pods(snapshot) : confirm_missing_pods(snapshot);
+  Decision decision = decide(snapshot, wall_clock());
+  // A status that is written to an old job is refused, but pods would be created.
+  if (!decision.create.empty()) {
+    if (decision.status.launch->number > 1) list_pods(snapshot);
+    confirm_version(api_, path, job->resource_version);
+    decision = decide(snapshot, wall_clock());
+  }
+  const bool refused = !decision.create.empty() && create_pods(*job, decision);
+  write_status(key, *job, decision);
+  clear_up(*job, decision);
+  if (refused) throw Error(ErrorKind::Unavailable, decision.status.message);
+  return job->being_deleted ? wall_clock() + kAskSweepEvery : decision.look_again;
+}
+
+// The watch may not have shown a new pod yet, and that must not count as its deletion.
+void JobReconciler::confirm_missing_pods(JobSnapshot& snapshot) {
+  const JobStatus& status = snapshot.resource.status();
+  if (!status.launch || !status.launch->pods_created || is_final(status.phase)) return;
+  const auto is_current = [&](const PodState& pod) { return pod.launch == status.launch->number; };
+  if (std::count_if(snapshot.pods.begin(), snapshot.pods.end(), is_current) >=
+      snapshot.resource.job.spec.nodes)
+    return;
+  list_pods(snapshot);
+}
+
+void JobReconciler::list_pods(JobSnapshot& snapshot) {
+  snapshot.pods.clear();
+  api_.list(kPods.path(snapshot.resource.name_space()),
+            {{"labelSelector", formatted("{}={}", kJobLabel, snapshot.resource.status().id)}},
+            [&](const Value& pod) { snapshot.pods.push_back(PodState::from(pod)); });
+}
+
+bool JobReconciler::create_pods(const JobResource& job, Decision& decision) {
+  JobStatus& status = decision.status;
+  LaunchPlan plan{.id = status.id, .dir = {}, .controller = report_to_, .job = job.job};
+  plan.job.status = status.launch->number > 1 ? std::optional(handover(status)) : std::nullopt;
+  const auto create = [&](const Resource& kind, Value object) {
+    job.own(object);
+    api_.create(kind.path(job.name_space()), object);
+  };
+  try {
+    const JobSpec& spec = job.job.spec;
+    const bool is_first = status.launch->number == 1;
+    const StoragePlan storage =
+        plan_storage(spec, plan.id, look_at_storage(api_, job.name_space(), spec, plan.id));
+    // One that has been running is not ended for what has changed since.
+    if (!storage.problems.empty() && is_first) {
+      const Problem& problem = storage.problems.front();
+      status.end(Outcome::failure({.reason = Reason::LaunchFailed,
+                                   .message = sentence(problem.field + ": " + problem.what),
+                                   .hint = sentence(problem.fix)}),
+                 wall_clock());
+      decision.look_again = wall_clock();
+      return false;
+    }
+    plan.job.spec.checkpoint_dir = storage.checkpoint_dir;
+    // They come before any pod, so one that exists vouches for them.
+    if (std::ssize(decision.create) == spec.nodes) {
+      create(kSecrets, render_secret(plan, token_of(job)));
+      create(kServices, render_service(plan));
+      // A quota would refuse a second claim before its name was found to be taken.
+      for (const Value& claim : render_claims(plan, storage)) {
+        if (!api_.get(kClaims.path(job.name_space(), claim.get("metadata").get("name").text)))
+          api_.create(kClaims.path(job.name_space()), claim);
+      }
+    }
+    for (const int node : decision.create) {
+      Value pod = render_pod(plan, pods_, status.launch->number, node);
+      attach_storage(plan, storage, node, pod);
+      if (node == 0) hold(pod);
+      create(kPods, std::move(pod));
+    }
+    if (const auto event = describe_storage(plan, storage, wall_clock()); event && is_first)
+      record_event(job, *event);
+    status.launch->pods_created = true;
+    return false;
+  } catch (const ApiError& error) {
+    if (error.kind() != ErrorKind::Usage || error.code() == 401) throw;
+    const std::string said = sentence(shorten(printable(error.what()), 1000));
+    if (!is_malformed(error)) {
+      status.enter(Phase::Pending, kRefusedForNow + said, wall_clock());
+      return true;
+    }
+    status.end(Outcome::failure({.reason = Reason::LaunchFailed,
+                                 .message = "Kubernetes refused the job's pods: " + said,
+                                 .hint = "Correct `kubernetes.podTemplate`. `muster render "
+                                         "--backend kubernetes` prints the pods."}),
+               wall_clock());
+    decision.look_again = wall_clock();
+    return false;
+  }
+}
+
+void JobReconciler::write_status(const std::string& key, const JobResource& job,
+                                 Decision& decision) {
+  const JobStatus& status = decision.status;
+  if (to_json(status) == to_json(job.status())) return;
+  if (differs_only_in_progress(status, job.status())) {
+    const std::lock_guard lock(mutex_);
+    const Timestamp allowed_at = memories_[key].written_at + kProgressEvery;
+    if (wall_clock() < allowed_at) {
+      decision.look_again = std::min(allowed_at, decision.look_again.value_or(allowed_at));
+      return;
+    }
+    memories_[key].written_at = wall_clock();
+  }
+  // With the version, a decision that was made on an old job is refused.
+  const Value update =
+      status_update(name_of(job.job.kind), job.name(), job.resource_version, encode(status));
+  cache_.note_written(api_.replace(kJobs.path(job.name_space(), job.name()) + "/status", update));
+  record_events(job, status);
+}
+
+void JobReconciler::record_events(const JobResource& job, const JobStatus& status) {
+  for (const Event& event : events_between(job, status, wall_clock())) {
+    if (is_final(status.phase) || event.type == "Warning") {
+      log_line(
+          formatted("{}/{}: {}: {}", job.name_space(), job.name(), event.reason, event.message));
+    }
+    record_event(job, event);
+  }
+}
+
+void JobReconciler::record_event(const JobResource& job, const Event& event) {
+  try {
+    api_.create(kEvents.path(job.name_space()), render_event(job, event));
+  } catch (const Error& error) {
+    log_line(formatted("an event was lost: {}", error.what()));  // A cause is also in the status.
+  }
+}
+
+void JobReconciler::clear_up(const JobResource& job, const Decision& decision) {
+  const auto pod = [&](const std::string& name) { return kPods.path(job.name_space(), name); };
+  // A deadline that has passed makes the kubelet stop a pod, with its grace period, and keep it.
+  for (const auto& name : decision.stop)
+    api_.patch(pod(name), parse_json(R"({"spec": {"activeDeadlineSeconds": 1}})"));
+  for (const auto& name : decision.remove) api_.remove(pod(name));
+  for (const auto& name : decision.remove_at_once)
+    api_.remove(pod(name), Value::map({{"gracePeriodSeconds", 0}}));
+  for (const auto& name : decision.release) release(api_, pod(name));
+  if (decision.delete_job && !job.being_deleted) {
+    api_.remove(kJobs.path(job.name_space(), job.name()),
+                Value::map({{"propagationPolicy", "Background"},
+                            {"preconditions", Value::map({{"uid", job.uid}})}}));
+  }
+}
+
+}  // namespace muster

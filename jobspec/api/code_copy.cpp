@@ -1,0 +1,125 @@
+#include "jobspec/api/code_copy.h"
+
+#include <algorithm>
+
+#include "common/os/links.h"
+#include "jobspec/plan/substitution.h"
+
+namespace muster {
+namespace {
+
+fs::path normal(const fs::path& path) {
+  const fs::path plain = path.lexically_normal();
+  return plain.has_filename() ? plain : plain.parent_path();
+}
+
+void validate_ssh(const JobSpec& spec, Problems& problems) {
+  const std::string host = spec.ssh ? spec.ssh->host : "";
+  if (spec.backend == BackendKind::Ssh && host.empty()) {
+    problems.push_back({"spec.ssh.host", "a job over ssh needs a host",
+                        "set `ssh.host` to what you would write after `ssh`, such as me@box"});
+  } else if (host.starts_with('-') || contains(host, " ") || printable(host) != host) {
+    problems.push_back({"spec.ssh.host", Value(host).describe() + " is not the name of a host",
+                        "write it as me@box; ssh's options go in `ssh.options`"});
+  }
+  if (spec.ssh && printable(spec.ssh->dir) != spec.ssh->dir)
+    problems.push_back({"spec.ssh.dir", "the path has a control character", "remove it"});
+}
+
+void validate_config_file(const JobSpec& spec, Problems& problems) {
+  if (spec.backend == BackendKind::Kubernetes) {
+    problems.push_back({"spec.configFile", "on Kubernetes, muster cannot read a file of the image",
+                        "pass the values as arguments or in `env`, or read `muster.params()`"});
+  }
+  if (spec.config_file->path.empty())
+    problems.push_back({"spec.configFile.path", "the path is empty", "name a YAML or JSON file"});
+  for (const auto& [key, value] : spec.config_file->set) {
+    if (!key.empty() && !contains(split(key, '.'), "")) continue;
+    problems.push_back({"spec.configFile.set." + key, "this names no setting",
+                        "join the keys with dots, as in optim.lr"});
+  }
+}
+
+}  // namespace
+
+Type SshSpec::describe() {
+  using S = SshSpec;
+  return record<S>(
+      "Ssh", "What applies when the job runs on another machine, over ssh.",
+      {field("host", &S::host, "As for `ssh`: `me@box`, or a `Host` of your ssh config."),
+       field("include", &S::include,
+             "Files and folders to ship besides `workingDir`, whatever .gitignore says."),
+       field("options", &S::options, "More arguments for `ssh`, such as `[-p, \"2222\"]`."),
+       field("dir", &S::dir,
+             "Where muster keeps its files there. By default `~/.local/state/muster/remote`.")});
+}
+
+Type ConfigFile::describe() {
+  using S = ConfigFile;
+  return record<S>(
+      "ConfigFile", "A file of settings, of which the job gets its own copy.",
+      {field("path", &S::path, "A YAML or JSON file. `${job.configFile}` is the copy.").required(),
+       field("set", &S::set, "Values to write into the copy, by keys such as `optim.lr`.")});
+}
+
+bool runs_a_copy(const JobSpec& spec) {
+  return spec.backend == BackendKind::Ssh ||
+         (spec.snapshot == true && spec.backend != BackendKind::Kubernetes);
+}
+
+std::optional<fs::path> place_in_copy(const JobSpec& spec, const fs::path& path) {
+  fs::path root = normal(spec.working_dir);
+  bool is_copied = is_within(normal(path), root);
+  for (const auto& included : spec.ssh ? spec.ssh->include : Strings{}) {
+    is_copied |= is_within(normal(path), normal(included));
+    while (!is_within(normal(included), root) && root.has_relative_path())
+      root = root.parent_path();
+  }
+  if (!is_copied) return std::nullopt;
+  return normal(path) == root ? fs::path() : normal(path).lexically_relative(root);
+}
+
+JobSpec relocated(JobSpec spec, const fs::path& job_dir) {
+  const JobSpec original = spec;
+  const auto move_into_copy = [&](std::string& path) {
+    const auto place = runs_a_copy(original) ? place_in_copy(original, path) : std::nullopt;
+    if (place) path = normal(copy_in(job_dir) / *place);
+    return place.has_value();
+  };
+  // For the probe. A trial's copy is of the sweep's, which is of the original.
+  if (move_into_copy(spec.working_dir) && spec.backend != BackendKind::Ssh) {
+    spec.env.emplace("MUSTER_COPY_OF", escape_references(original.working_dir));
+    spec.env["MUSTER_COPY"] = escape_references(spec.working_dir);
+    // uv does not see the packages that the copy's small venv imports, and would install them all.
+    if (is_folder(fs::path(original.working_dir) / ".venv")) spec.env.emplace("UV_NO_SYNC", "1");
+  }
+  if (spec.runtime) {
+    move_into_copy(spec.runtime->data);
+    move_into_copy(spec.runtime->model);
+  }
+  if (spec.config_file && !move_into_copy(spec.config_file->path))
+    spec.config_file->path = job_dir / "config" / fs::path(spec.config_file->path).filename();
+  return spec;
+}
+
+void write_config_copy(const fs::path& file, const fs::path& job_dir, std::string_view text) {
+  const fs::path root = normal(copy_in(job_dir));
+  for (fs::path above = file.parent_path(); is_within(above, root); above = above.parent_path()) {
+    if (!fs::is_symlink(above)) continue;
+    throw Error(ErrorKind::Usage,
+                formatted("`configFile` is in {}, which is a link or is too large to copy",
+                          above.lexically_relative(root).string()),
+                "move the file to a folder of the code");
+  }
+  make_directories(file.parent_path());
+  replace_file(file, text);
+}
+
+Problems validate_copies(const JobSpec& spec) {
+  Problems problems;
+  validate_ssh(spec, problems);
+  if (spec.config_file) validate_config_file(spec, problems);
+  return problems;
+}
+
+}  // namespace muster

@@ -1,0 +1,47 @@
+#pragma once
+
+// A job's own copies of its code and of its settings: the fields, and where the copies lie.
+
+#include "common/doc/problem.h"
+#include "common/doc/reflect.h"
+#include "common/os/files.h"
+
+namespace muster {
+
+struct SshSpec {
+  std::string host;
+  Strings include = {};
+  Strings options = {};
+  std::string dir = {};
+
+  static Type describe();
+};
+
+struct ConfigFile {
+  std::string path;
+  std::map<std::string, Value> set = {};
+
+  static Type describe();
+};
+
+struct JobSpec;
+
+bool runs_a_copy(const JobSpec& spec);
+
+// Where `path` goes within a copy, which keeps `workingDir` and `ssh.include` at their places
+// relative to each other. Nothing if it is in none of them.
+std::optional<fs::path> place_in_copy(const JobSpec& spec, const fs::path& path);
+
+// The copy of the job whose directory that is.
+inline fs::path copy_in(const fs::path& job_dir) { return job_dir / "work"; }
+
+// The spec that the ranks get: with the paths of the copies in `job_dir`.
+JobSpec relocated(JobSpec spec, const fs::path& job_dir);
+
+// Throws ErrorKind::Usage if `file` is below a link in the copy, through which it would be the
+// original.
+void write_config_copy(const fs::path& file, const fs::path& job_dir, std::string_view text);
+
+Problems validate_copies(const JobSpec& spec);
+
+}  // namespace muster

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "jobspec/api/spec.h"
+#include "jobspec/api/status.h"
+
+namespace muster {
+
+enum class ApiVersion { V1 };
+enum class JobKind { TrainingJob };
+const Strings& names_of(ApiVersion);
+const Strings& names_of(JobKind);
+
+using Labels = std::map<std::string, std::string>;
+
+struct Metadata {
+  std::string name;
+  Labels labels;
+  Labels annotations;
+  std::string name_space = {};
+
+  static Type describe();
+};
+
+// The job file, the REST body and `-o json`.
+struct TrainingJob {
+  ApiVersion api_version = ApiVersion::V1;
+  JobKind kind = JobKind::TrainingJob;
+  Metadata metadata;
+  JobSpec spec;
+  std::optional<JobStatus> status;
+
+  static Type describe();
+};
+
+// Names and ids are safe in a path, a URL and a DNS name.
+bool is_job_name(std::string_view name);
+bool is_job_id(std::string_view id);
+// The nearest valid name to any text.
+std::string job_name_from(std::string_view text);
+std::string new_job_id(const std::string& name);
+
+// The JSON Schema of a job file, and the reference page.
+Value file_schema(const Type& document);
+Value job_schema();
+std::string job_reference();
+
+// How a disruption ends the job if it has had more of them than it allows.
+std::optional<Outcome> too_many_disruptions(const JobSpec& spec, int disruptions, Verdict last);
+
+}  // namespace muster

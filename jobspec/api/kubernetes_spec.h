@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/doc/problem.h"
+#include "common/doc/reflect.h"
+
+namespace muster {
+
+// The container of each pod that runs the ranks.
+constexpr const char* kWorkerContainer = "worker";
+// In a pod with a network of its own.
+constexpr int kPodMasterPort = 29500;
+constexpr int kPodLeaderPort = 29400;
+constexpr const char* kPodJobFolder = "/muster/job";
+
+constexpr const char* kStorageFix =
+    "set `kubernetes.storage` to {class: CLASS, size: 100Gi} or {claim: NAME}, or put "
+    "`checkpointDir` on a volume of your own; {ephemeral: true} runs it and keeps nothing";
+
+struct StorageSpec {
+  std::string size;
+  std::string storage_class;
+  std::optional<bool> shared;
+  std::string claim;
+  std::optional<bool> ephemeral;
+
+  static Type describe();
+};
+
+// Whether a script or a spec shows that it uses the job's checkpoint folder.
+bool names_checkpoint_dir(std::string_view text);
+
+struct KubernetesSpec {
+  std::string image;
+  std::string queue;
+  Value pod_template;
+  std::optional<StorageSpec> storage = {};
+
+  [[nodiscard]] bool uses_host_network() const;
+  // The template's own entry for our container, or null.
+  [[nodiscard]] const Value& worker() const;
+  static Type describe();
+};
+
+struct JobSpec;
+Problems validate_kubernetes(const JobSpec& spec);
+
+}  // namespace muster

@@ -1,0 +1,151 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "common/doc/reflect.h"
+#include "common/os/environment.h"
+#include "jobspec/api/code_copy.h"
+#include "jobspec/api/kubernetes_spec.h"
+#include "jobspec/api/slurm_spec.h"
+#include "jobspec/api/status.h"
+
+namespace muster {
+
+constexpr int kMaxRanks = 65536;
+constexpr int kMostRestarts = 1000;
+
+enum class BackendKind { Local, Slurm, Kubernetes, Ssh };
+enum class LaunchMode { Rank, Node };
+enum class GpuVisibility { Node, Rank };
+const Strings& names_of(BackendKind);
+const Strings& names_of(LaunchMode);
+const Strings& names_of(GpuVisibility);
+
+struct Bytes {
+  std::int64_t count = 0;
+};
+MUSTER_DECLARE_LEAF(Bytes);
+
+// A number, or a ${...} that stands for one.
+struct NumberText {
+  std::string text;
+};
+MUSTER_DECLARE_LEAF(NumberText);
+
+struct OptimizerSpec {
+  std::string name = "adamw";
+  NumberText lr{"0.001"};
+  std::optional<NumberText> momentum;
+  std::optional<NumberText> weight_decay;
+  std::string schedule = "constant";
+  NumberText warmup_steps{"0"};
+  std::optional<NumberText> clip_norm;
+
+  static Type describe();
+};
+
+struct CheckpointSpec {
+  NumberText every_steps{"1000"};
+  NumberText keep{"3"};
+
+  static Type describe();
+};
+
+// Whether a `runtime.model`, with its references resolved, is a path and not a built-in's name.
+bool is_model_file(std::string_view model);
+
+struct RuntimeSpec {
+  std::string model = "mlp";
+  std::string data;
+  std::string loss = "cross-entropy";
+  NumberText epochs{"2"};
+  std::optional<NumberText> max_steps;
+  NumberText batch_size{"64"};
+  NumberText accumulate{"1"};
+  std::string precision = "fp32";
+  OptimizerSpec optimizer;
+  CheckpointSpec checkpoint;
+  NumberText seed{"0"};
+
+  static Type describe();
+};
+
+enum class RuleAction { Fail, Restart, RestartAndIgnoreMaxRestarts };
+const Strings& names_of(RuleAction);
+
+struct FailureRule {
+  RuleAction action = RuleAction::Fail;
+  std::vector<Reason> on_reasons = {};
+  std::vector<int> on_exit_codes = {};
+
+  static Type describe();
+};
+
+enum class HangAction { End, Warn };
+const Strings& names_of(HangAction);
+
+struct FailurePolicy {
+  int max_restarts = 0;
+  int max_disruptions = 10;
+  Duration start_timeout = 10min;
+  Duration node_timeout = 60s;
+  Duration grace_period = 30s;
+  Duration stall_warning = 10s;
+  std::optional<Duration> stall_timeout = {};
+  std::optional<HangAction> on_hang = {};
+  std::optional<bool> warm_restart = {};
+  std::optional<Duration> backoff = {};
+  std::vector<FailureRule> rules = {};
+
+  [[nodiscard]] bool allows_restarts() const;
+
+  static Type describe();
+};
+
+struct JobSpec {
+  Strings command;
+  std::string shell;
+  std::optional<RuntimeSpec> runtime;
+  std::map<std::string, Value> params;
+  BackendKind backend = BackendKind::Local;
+  int nodes = 1;
+  int ranks_per_node = 1;
+  LaunchMode launch = LaunchMode::Rank;
+  std::optional<double> gpus_per_rank;
+  GpuVisibility gpu_visibility = GpuVisibility::Node;
+  std::optional<int> cpus_per_rank;
+  std::optional<Bytes> memory_per_rank;
+  Environment env;
+  Strings pass_env;
+  std::string working_dir;
+  std::string setup;
+  std::string checkpoint_dir;
+  std::optional<Duration> time_limit;
+  FailurePolicy failure_policy;
+  std::optional<SlurmSpec> slurm;
+  std::optional<KubernetesSpec> kubernetes;
+  std::optional<bool> suspend;
+  std::optional<int> ttl_seconds_after_finished;
+  std::optional<bool> probe;
+  std::optional<Bytes> log_limit;
+  std::optional<MetricsSpec> metrics;
+  std::optional<bool> snapshot;
+  std::optional<Bytes> copy_limit;
+  std::optional<ConfigFile> config_file;
+  std::optional<SshSpec> ssh;
+
+  [[nodiscard]] int world_size() const { return nodes * ranks_per_node; }
+  [[nodiscard]] bool shares_gpus() const;
+  // Whether each rank is made to look like a node of its own.
+  [[nodiscard]] bool isolates_ranks() const;
+  // How many GPUs each node must be given.
+  [[nodiscard]] int gpus_per_node() const;
+  // Of each of those, the part that the node's ranks use: 1, unless they ask for fractions.
+  [[nodiscard]] double share_of_each_gpu() const;
+
+  static Type describe();
+};
+
+}  // namespace muster

@@ -1,0 +1,1 @@
+muster_folder(muster_store USES muster_jobspec)

@@ -1,0 +1,69 @@
+"""The examples in the README and docs/, and a project for them to act on."""
+
+import re
+import shutil
+from dataclasses import dataclass
+
+import yaml
+
+from harness.muster import ROOT, Document, Muster, Result
+
+PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
+# Shell examples that need more than this machine, by how they start, and the tests that run them.
+RUN_ELSEWHERE = {
+    "make demo": ".ci/run",
+    "make image": "tests/clusters/kubernetes/test_kubernetes_adoption.py",
+    "kubectl port-forward": "tests/clusters/kubernetes/test_kubernetes_dashboard.py",
+    "muster submit job.yaml --backend slurm": "tests/clusters/slurm/test_slurm_manual.py",
+    "#SBATCH": "tests/clusters/slurm/test_slurm_manual.py",
+    "muster submit job.yaml      # then close": "tests/e2e/test_ssh.py",
+    "cmake -S worker/runtime": "tests/e2e/install/test_installs.py",
+}
+TRAIN = """import sys
+print("val_loss=0.31")
+print("Validation loss: 0.31", sys.argv[1:])
+"""
+
+
+@dataclass(frozen=True)
+class Example:
+    page: str
+    line: int
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.page}:{self.line}"
+
+
+def examples(language: str, page: str = "") -> list[Example]:
+    found = []
+    for name in [page] if page else PAGES:
+        text = (ROOT / name).read_text()
+        for block in re.finditer(r"^```(\w*)\n(.*?)^```$", text, re.MULTILINE | re.DOTALL):
+            if block[1] == language:
+                found.append(Example(name, text.count("\n", 0, block.start()) + 1, block[2]))
+    return found
+
+
+def as_document(example: Example) -> Document:
+    """An example that is only some fields is made a whole job."""
+    given = yaml.safe_load(example.text)
+    if "kind" in given:
+        return given
+    return Muster.document(**{"command": ["python", "train.py"]} | given.get("spec", given))
+
+
+def lay_out_project(muster: Muster) -> Muster:
+    """Writes the files that the manual takes for granted. Returns the user, with muster on PATH."""
+    muster.write("train.py", TRAIN)
+    muster.write("job.yaml", examples("yaml", "README.md")[0].text)
+    muster.write("sweep.yaml", examples("yaml", "docs/sweeps.md")[0].text)
+    muster.write("config.yaml", "optim: {lr: 1}\nlayers: [8, 8]\n")
+    shutil.copytree(ROOT / "examples", muster.folder / "examples")
+    return muster.with_env(PATH=f"{muster.program.parent}:{muster.env['PATH']}")
+
+
+def run_script(muster: Muster, text: str, patience: float = 600) -> Result:
+    started = muster.start_program(["bash", "-e", "-o", "pipefail", "-c", text])
+    started.process.wait(patience)
+    return started.finish()

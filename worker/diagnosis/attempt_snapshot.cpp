@@ -1,0 +1,153 @@
+#include "worker/diagnosis/attempt_snapshot.h"
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+namespace muster {
+namespace {
+
+bool trains(const ProcessSnapshot& process) { return process.join || process.steps > 0; }
+
+// A helper, such as a checkpoint writer, may join a second world as the same rank.
+const ProcessSnapshot* choose_member(const AttemptSnapshot& snapshot, const RankView& view) {
+  const auto standing = [&](const ProcessSnapshot& it) {
+    return std::tuple(it.gone == 0, it.join->port == snapshot.master.port, it.primary);
+  };
+  const ProcessSnapshot* member = nullptr;
+  int living = 0;
+  for (const ProcessSnapshot* process : view.processes) {
+    const auto& join = process->join;
+    if (!join || join->rank != view.rank || join->size != snapshot.size()) continue;
+    living += process->gone == 0 ? 1 : 0;
+    if (member == nullptr || standing(*process) >= standing(*member)) member = process;
+  }
+  const bool is_in_doubt =
+      living > 1 && !member->primary && member->join->port != snapshot.master.port;
+  return is_in_doubt ? nullptr : member;
+}
+
+void choose_processes(const AttemptSnapshot& snapshot, RankView& view) {
+  view.member = choose_member(snapshot, view);
+  const auto standing = [&](const ProcessSnapshot& it) {
+    if (&it == view.member) return it.gone > 0 ? 1 : 3;
+    if (trains(it) && it.gone == 0) return 2;
+    if (trains(it)) return it.primary || view.member == nullptr ? 1 : 0;
+    const bool is_past_helper =
+        it.gone > 0 && !it.primary && snapshot.spec.launch == LaunchMode::Rank;
+    return is_launcher(snapshot.spec, it) || is_past_helper ? 0 : 1;
+  };
+  for (const ProcessSnapshot* process : view.processes) {
+    if (view.probe == nullptr || standing(*process) >= standing(*view.probe)) view.probe = process;
+  }
+  if (view.probe != nullptr) view.steps = std::max(view.steps, view.probe->steps);
+}
+
+// Calls can be compared only between processes that met on one store.
+void drop_members_of_several_worlds(AttemptSnapshot& snapshot) {
+  std::map<int, std::string> store_of_ordinal;
+  for (const RankView& view : snapshot.ranks) {
+    if (view.member == nullptr) continue;
+    const Join& join = *view.member->join;
+    const std::string store = join.port != 0 ? std::to_string(join.port) : join.host;
+    if (store_of_ordinal.try_emplace(join.ordinal, store).first->second == store) continue;
+    for (RankView& each : snapshot.ranks) each.member = nullptr;
+  }
+}
+
+}  // namespace
+
+bool RankView::is_heard() const {
+  return probe != nullptr && !has_ended() && probe->gone == 0 && !probe->silent &&
+         probe->stage != ScriptStage::Finished;
+}
+
+Activity RankView::activity() const {
+  if (probe != nullptr && probe->gone == 0) return probe->activity;
+  return command != nullptr ? command->activity : Activity::Unknown;
+}
+
+std::optional<Frame> RankView::place() const {
+  return probe != nullptr ? probe->stack.place() : std::nullopt;
+}
+
+const Channel* RankView::channel(const std::string& id) const {
+  return member != nullptr ? member->channel(id) : nullptr;
+}
+
+const RankCall* RankView::first_queued() const {
+  if (probe == nullptr) return nullptr;
+  for (const Channel& channel : probe->channels) {
+    const auto queued = std::ranges::find_if(channel.calls, &RankCall::queued);
+    if (queued != channel.calls.end()) return &*queued;
+  }
+  return nullptr;
+}
+
+std::string RankView::gpu() const {
+  if (probe == nullptr) return "its GPU";
+  const auto named =
+      std::ranges::find_if(probe->channels, [](const Channel& it) { return !it.gpu.empty(); });
+  return named != probe->channels.end() ? "GPU " + named->gpu : "its GPU";
+}
+
+bool AttemptSnapshot::is_native() const {
+  return std::any_of(ranks.begin(), ranks.end(), [](const RankView& view) {
+    return view.probe != nullptr && view.probe->native;
+  });
+}
+
+std::vector<int> AttemptSnapshot::members_of(const Channel& channel) const {
+  std::vector<int> members = channel.members;
+  if (members.empty()) {
+    members.resize(ranks.size());
+    std::iota(members.begin(), members.end(), 0);
+  }
+  std::erase_if(members, [&](int rank) { return rank < 0 || rank >= size(); });
+  return members;
+}
+
+int rank_of(const JobSpec& spec, const ProcessSnapshot& process) {
+  if (spec.launch == LaunchMode::Rank) return process.slot;
+  const int claimed = process.join && process.join->rank >= 0
+                          ? process.join->rank
+                          : process.told_rank.value_or(process.told_local_rank.value_or(0));
+  return process.slot + std::max(claimed, 0) % spec.ranks_per_node;
+}
+
+bool is_launcher(const JobSpec& spec, const ProcessSnapshot& process) {
+  return spec.launch == LaunchMode::Node && !trains(process) && !process.told_rank &&
+         !process.told_local_rank;
+}
+
+AttemptSnapshot survey(const JobSpec& spec, const Master& master,
+                       const std::vector<const NodeReport*>& reports) {
+  AttemptSnapshot snapshot{spec, master, std::vector<RankView>(spec.world_size())};
+  for (int rank = 0; rank < snapshot.size(); ++rank) snapshot.ranks[rank].rank = rank;
+  for (int node = 0; node < std::ssize(reports); ++node) {
+    if (reports[node] == nullptr) continue;
+    const NodeReport& report = *reports[node];
+    const int first = node * spec.ranks_per_node;
+    const auto is_here = [&](int rank) {
+      return rank >= first && rank < first + spec.ranks_per_node;
+    };
+    for (const ProcessSnapshot& process : report.snapshots) {
+      if (is_here(process.slot) && is_here(rank_of(spec, process)))
+        snapshot.ranks[rank_of(spec, process)].processes.push_back(&process);
+    }
+    for (const Progress& progress : report.progress) {
+      if (is_here(progress.rank)) snapshot.ranks[progress.rank].steps = progress.step.value_or(0);
+    }
+    for (int index = 0; index < spec.ranks_per_node; ++index) {
+      RankView& view = snapshot.ranks[first + index];
+      view.host = report.host;
+      const int command = spec.launch == LaunchMode::Node ? 0 : index;
+      if (command < std::ssize(report.processes)) view.command = &report.processes[command];
+      choose_processes(snapshot, view);
+    }
+  }
+  drop_members_of_several_worlds(snapshot);
+  return snapshot;
+}
+
+}  // namespace muster

@@ -1,0 +1,117 @@
+#include "worker/leader/slurm_control.h"
+
+#include "common/error.h"
+#include "common/os/background.h"
+#include "common/os/process.h"
+#include "jobspec/api/slurm_outcomes.h"
+
+namespace muster {
+namespace {
+
+// Agents keep their own clock for giving a leader up, and are answered from another thread.
+constexpr Duration kPatience = 20s;
+
+// Slurm's SIGTERM goes to all of the job's processes, a question about it included.
+constexpr int kTriesOfAQuestion = 5;
+
+void complain(const Error& error) {
+  print_error_later(formatted("muster-agent: {}\n", error.what()));
+}
+
+std::string run(const Strings& command, int tries = 1) {
+  Environment environment = current_environment();
+  // These would hide things from squeue and sinfo, and make scancel pass it by.
+  erase_matching(environment, {"SQUEUE_*", "SCANCEL_*", "SINFO_*"});
+  Captured result;
+  do {
+    result = capture({.command = command, .environment = environment}, kPatience);
+  } while (result.status.signal != 0 && --tries > 0);
+  if (result.status.ok()) return result.output;
+  throw Error(ErrorKind::Unavailable, formatted("{} {}: {}", command[0], result.status.describe(),
+                                                printable(trim(result.errors))));
+}
+
+}  // namespace
+
+void SlurmCommands::confine_to(const std::string& number, const std::string& task) {
+  for (Strings* command : {&ask, &requeue, &cancel}) {
+    for (std::string& word : *command) {
+      if (word == number || word.ends_with("=" + number))
+        word.replace(word.size() - number.size(), number.size(), task);
+    }
+  }
+}
+
+SlurmJobState read_job_state(std::string_view answer, int restarts,
+                             const std::optional<Verdict>& suspect) {
+  const Strings fields = split(trim(answer), '|');
+  if (fields.size() < 4 || !parse_integer(fields[2])) return {};
+  const std::string &state = fields[0], &reason = fields[1];
+  const bool preempted =
+      !fields[3].empty() && std::isdigit(static_cast<unsigned char>(fields[3][0])) != 0;
+  const auto ended_as = [](const char* final_state) {
+    return *outcome_of_slurm_state(final_state);
+  };
+
+  if (*parse_integer(fields[2]) > restarts) {
+    const Verdict by_hand{.reason = Reason::Preempted,
+                          .message = "Slurm requeued the job.",
+                          .hint = "Someone ran `scontrol requeue`, or a node restarted."};
+    return {
+        true,
+        Outcome::disruption(preempted ? *ended_as("PREEMPTED").verdict : suspect.value_or(by_hand)),
+        true};
+  }
+  if (state != "COMPLETING" && !outcome_of_slurm_state(state)) {
+    // Within a partition's GraceTime the job still runs, and is requeued only if it lasts it out.
+    if (preempted) return {true, Outcome::disruption(*ended_as("PREEMPTED").verdict)};
+    return {true};
+  }
+  // While Slurm ends a job, its state is COMPLETING whatever the cause.
+  if (preempted) return {true, ended_as("PREEMPTED")};
+  if (reason == "TimeLimit" || reason == "DeadLine") return {true, ended_as("TIMEOUT")};
+  if (reason == "OutOfMemory") return {true, ended_as("OUT_OF_MEMORY")};
+  if (reason == "NodeDown" || state == "NODE_FAIL") {
+    return {true, suspect ? Outcome::failure(*suspect) : ended_as("NODE_FAIL")};
+  }
+  return {true, outcome_of_slurm_state(state).value_or(ended_as("CANCELLED"))};
+}
+
+SlurmJobState SlurmControl::ask(const std::optional<Verdict>& suspect) const {
+  try {
+    if (!commands_.ask.empty())
+      return read_job_state(run(commands_.ask, kTriesOfAQuestion), commands_.restarts, suspect);
+  } catch (const Error& error) {
+    complain(error);
+  }
+  return {};
+}
+
+Strings SlurmControl::hosts_down() const {
+  try {
+    if (!commands_.list_down.empty())
+      return split(trim(run(commands_.list_down, kTriesOfAQuestion)), '\n');
+  } catch (const Error& error) {
+    complain(error);
+  }
+  return {};
+}
+
+std::optional<std::string> SlurmControl::requeue() const {
+  try {
+    run(commands_.requeue);
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+void SlurmControl::cancel() const {
+  try {
+    if (!commands_.cancel.empty()) run(commands_.cancel);
+  } catch (const Error& error) {
+    complain(error);
+  }
+}
+
+}  // namespace muster

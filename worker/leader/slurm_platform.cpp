@@ -1,0 +1,204 @@
+#include "worker/leader/slurm_platform.h"
+
+#include <unistd.h>
+
+#include "common/os/network.h"
+#include "common/sequences.h"
+#include "worker/leader/cluster_agents.h"
+#include "worker/leader/master_choice.h"
+#include "worker/leader/requeue_state.h"
+
+namespace muster {
+namespace {
+
+constexpr Duration kLongestSearch = 10s;
+// Of a warning before the time limit, what is kept for sweeping up and for the requeue.
+constexpr Duration kTimeToRequeue = 15s;
+
+bool is_node_loss(const Outcome& outcome) {
+  return outcome.verdict && outcome.verdict->reason == Reason::NodeLost;
+}
+
+}  // namespace
+
+SlurmPlatform::SlurmPlatform(const LaunchPlan& plan, const LeaderOptions& options,
+                             Recorder& recorder)
+    : plan_(plan),
+      launch_(options.launch),
+      cluster_(*options.cluster),
+      pass_input_(options.pass_input),
+      recorder_(recorder),
+      directory_(JobDirectory(plan.dir).launch(launch_)),
+      scheduler_(cluster_.scheduler) {
+  make_directories(directory_.path());
+  touch(directory_.heartbeat());
+  heartbeat_.emplace(kHeartbeat, [file = directory_.heartbeat()] { touch(file); });
+}
+
+std::optional<Outcome> SlurmPlatform::prepare(JobStatus& status, StopRequests& stop_requests) {
+  stop_requests_ = &stop_requests;
+  Inheritance inherited = inherit(plan_, launch_);
+  status = std::move(inherited.status);
+  if (is_final(status.phase))
+    announce("It had already ended, and a job ends once. Submit it again.");
+  if (is_final(status.phase) || inherited.refusal) return inherited.refusal;
+  announce(formatted("Launch {}. `muster logs {}` shows what its ranks print.", launch_, plan_.id));
+  if (inherited.wait > 0s) {
+    status.enter(Phase::Starting,
+                 formatted("Waiting {} for any rank of the last launch to be stopped.",
+                           approximate(inherited.wait)),
+                 wall_clock());
+    recorder_.record(Event::of_phase(status, wall_clock()));
+    recorder_.record(status);
+  }
+  for (const Instant until = now() + inherited.wait;;) {
+    if (const auto& request = stop_requests.check()) return Outcome{Phase::Cancelled, request->why};
+    if (now() >= until) return std::nullopt;
+    sleep_for(100ms);
+  }
+}
+
+std::unique_ptr<Agents> SlurmPlatform::start_agents(const LaunchFacts& facts, int leader_port) {
+  publish(facts, leader_port);
+  // A container cannot mount a folder that is not there yet.
+  std::error_code left_to_the_agents;
+  if (const std::string& folder = plan_.job.spec.checkpoint_dir; !folder.empty())
+    fs::create_directories(folder, left_to_the_agents);
+  return std::make_unique<ClusterAgents>(plan_, launch_, cluster_.launcher, pass_input_);
+}
+
+void SlurmPlatform::complete(LaunchFacts& facts) const {
+  const JobSpec& spec = plan_.job.spec;
+  facts.hosts = cluster_.hosts;
+  facts.asks_before_restart = true;
+  if (spec.nodes > 1) {
+    const std::string name = cluster_.hosts.empty() ? host_name() : cluster_.hosts[0];
+    facts.master_choices = master_choices(name, resolve(name), own_addresses());
+  }
+  if (!is_batch() || !spec.time_limit) return;
+  // Left to Slurm where it can, so that its record says TIMEOUT and an extension is honoured.
+  facts.enforces_time_limit = *spec.time_limit % 1min != 0s;
+  const auto renewal = spec.slurm ? spec.slurm->requeue_at_time_limit : std::nullopt;
+  if (renewal && launch_ < renewal->max_launches) {
+    facts.renewal = {*spec.time_limit - renewal->warning,
+                     renewal->warning - std::min(kTimeToRequeue, renewal->warning / 4),
+                     number_of(renewal->signal)};
+  }
+}
+
+void SlurmPlatform::publish(const LaunchFacts& facts, int port) const {
+  const FailurePolicy& policy = plan_.job.spec.failure_policy;
+  write_record(directory_.leader_address(),
+               LeaderAddress{.host = host_name(),
+                             .addresses = facts.master_choices.empty() ? Strings{"127.0.0.1"}
+                                                                       : facts.master_choices,
+                             .port = port,
+                             .patience = std::min(kLongestSearch, policy.start_timeout / 4),
+                             .pid = getpid()});
+}
+
+void SlurmPlatform::attend(Supervisor& supervisor, const std::optional<StopRequest>& request,
+                           Moment time) {
+  if (request && !request->by_signal) cancellation_ = {Phase::Cancelled, request->why};
+  const bool signalled = (request && request->by_signal) || supervisor.was_signalled();
+  const bool must_ask = (signalled && !std::exchange(asked_about_signal_, true)) ||
+                        supervisor.awaits_leave_to_restart();
+  if (must_ask && !job_state_.outcome) {
+    // `muster cancel` leaves its request before it runs scancel.
+    if (const auto& fresh = stop_requests_->check_afresh(); fresh && !fresh->by_signal)
+      cancellation_ = {Phase::Cancelled, fresh->why};
+    auto suspect = supervisor.suspect(time);
+    if (!suspect && signalled && !cancellation_) suspect = node_given_up();
+    job_state_ = scheduler_.ask(suspect);
+    if (signalled && !job_state_.answered && is_batch()) {
+      // Not final, for Slurm may be about to requeue the job. Its queue will tell a controller.
+      const Verdict unknown{.reason = Reason::Unknown,
+                            .message = "Slurm stopped the job, and could not be asked why.",
+                            .hint = "`sacct`, or the site's administrators, may know."};
+      job_state_ = {false, Outcome{Phase::Pending, unknown.message, unknown}, true};
+    }
+    if (job_state_.outcome) {
+      // SIGKILL follows after Slurm's KillWait, not ours, so this may be the last word.
+      const Outcome outlook = cancellation_.value_or(*job_state_.outcome);
+      recorder_.foresee(outlook);
+      announce(outlook);
+      supervisor.interrupt(outlook, time);
+    }
+    supervisor.allow_restart();
+  }
+  if (request && (cancellation_ || !job_state_.outcome))
+    supervisor.cancel(request->why, request->force, time);
+}
+
+void SlurmPlatform::announce(const std::string& text) const {
+  if (!cluster_.launcher.empty())
+    print_error_later(formatted("muster: {}: {}\n", plan_.id, printable(text)));
+}
+
+void SlurmPlatform::announce(const Outcome& outcome) {
+  const std::string text = outcome.message + (outcome.verdict ? " " + outcome.verdict->hint : "");
+  if (std::exchange(announced_, text) != text) announce(text);
+}
+
+std::optional<Verdict> SlurmPlatform::node_given_up() const {
+  const Strings down = scheduler_.hosts_down();
+  const int ranks = plan_.job.spec.ranks_per_node;
+  for (int node = 0; node < std::ssize(cluster_.hosts); ++node) {
+    if (!contains(down, cluster_.hosts[node])) continue;
+    return Verdict{.reason = Reason::NodeLost,
+                   .culprits = consecutive(node * ranks, ranks),
+                   .message = formatted("Slurm lost {} (node {}).", cluster_.hosts[node], node),
+                   .hint = "`sinfo -R` says what became of it."};
+  }
+  return std::nullopt;
+}
+
+void SlurmPlatform::ask_at_the_end(const Outcome& own) {
+  if (job_state_.outcome || std::exchange(asked_at_the_end_, true)) return;
+  // When Slurm gives a node up, srun kills the others' agents, which then look lost too.
+  job_state_ = scheduler_.ask(
+      is_node_loss(own) ? std::optional(node_given_up().value_or(*own.verdict)) : std::nullopt);
+}
+
+void SlurmPlatform::review(Supervisor& supervisor, Moment /*time*/) {
+  ask_at_the_end(*supervisor.outcome());
+  if (job_state_.outcome) supervisor.excuse_ranks();
+}
+
+Outcome SlurmPlatform::conclude(Outcome own, const JobStatus& status) {
+  ask_at_the_end(own);
+  if (is_node_loss(own)) own = Outcome::disruption(*own.verdict);
+  Outcome outcome = job_state_.outcome.value_or(own);
+  // In an allocation, the request may be only what `muster run` made of Slurm's SIGTERM.
+  const bool stopped =
+      outcome.phase == Phase::Cancelled || (outcome.phase == Phase::Pending && is_batch());
+  if (cancellation_ && stopped) return *cancellation_;
+  return outcome.phase == Phase::Pending ? seek_another_launch(std::move(outcome), status)
+                                         : outcome;
+}
+
+Outcome SlurmPlatform::seek_another_launch(Outcome disruption, const JobStatus& status) {
+  Verdict cause = *disruption.verdict;
+  if (!is_batch()) return Outcome::failure(cause);
+  if (job_state_.requeued) return disruption;
+  if (cause.reason != Reason::TimeLimit) {
+    if (auto refusal = too_many_disruptions(plan_.job.spec, status.disruptions + 1, cause))
+      return *refusal;
+  }
+  recorder_.foresee(disruption);
+  disk_queue().wait_until_done();  // The next launch goes on from it.
+  const auto refusal = scheduler_.requeue();
+  // Slurm may have got there first.
+  if (!refusal || scheduler_.ask(cause).requeued) return disruption;
+  cause.hint = sentence("The job could not be requeued: " + *refusal);
+  return Outcome::failure(cause);
+}
+
+void SlurmPlatform::take_leave(const Outcome& outcome) {
+  announce(outcome);
+  disk_queue().wait_until_done();
+  const bool slurm_knows = job_state_.outcome && !job_state_.requeued;
+  if (outcome.phase == Phase::Cancelled && !slurm_knows) scheduler_.cancel();
+}
+
+}  // namespace muster

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "worker/leader/leader.h"
+#include "worker/leader/platform.h"
+
+namespace muster {
+
+// What a leader does only under a scheduler: show that it lives, offer its addresses, ask why it
+// is being stopped, and ask for another launch.
+class SlurmPlatform : public LeaderPlatform {
+ public:
+  SlurmPlatform(const LaunchPlan& plan, const LeaderOptions& options, Recorder& recorder);
+
+  std::optional<Outcome> prepare(JobStatus& status, StopRequests& stop_requests) override;
+  void complete(LaunchFacts& facts) const override;
+  std::unique_ptr<Agents> start_agents(const LaunchFacts& facts, int leader_port) override;
+  void attend(Supervisor& supervisor, const std::optional<StopRequest>& request,
+              Moment time) override;
+  // The ranks may have gone before any signal reached the leader.
+  void review(Supervisor& supervisor, Moment time) override;
+  // It may have the job requeued.
+  Outcome conclude(Outcome own, const JobStatus& status) override;
+  void take_leave(const Outcome& outcome) override;
+
+ private:
+  // Tells the agents where the leader listens.
+  void publish(const LaunchFacts& facts, int port) const;
+  // For whoever reads the batch job's own output.
+  void announce(const std::string& text) const;
+  void announce(const Outcome& outcome);
+  [[nodiscard]] bool is_batch() const { return scheduler_.can_requeue(); }
+  // Slurm does not say why it requeues a job, but does say which nodes it has given up.
+  [[nodiscard]] std::optional<Verdict> node_given_up() const;
+  void ask_at_the_end(const Outcome& own);
+  Outcome seek_another_launch(Outcome disruption, const JobStatus& status);
+
+  const LaunchPlan& plan_;
+  int launch_;
+  const Cluster& cluster_;
+  bool pass_input_;
+  Recorder& recorder_;
+  LaunchDirectory directory_;
+  SlurmControl scheduler_;
+  SlurmJobState job_state_;
+  bool asked_about_signal_ = false, asked_at_the_end_ = false;
+  std::string announced_;
+  std::optional<Outcome> cancellation_;
+  StopRequests* stop_requests_ = nullptr;
+  std::optional<Periodic> heartbeat_;
+};
+
+}  // namespace muster
