@@ -45,7 +45,7 @@ void AgentPort::handle(const HttpRequest& request, const Respond& respond) {
       return respond_signed(problem_response(503, "the leader is not attending to the job"));
     inbox_.post({static_cast<int>(node), from_json<NodeReport>(request.body)});
     respond_signed({.status = 204});
-  } else if (known && path.size() == 4 && path[3] == "orders") {
+  } else if (known && path.size() == 4 && path[3] == "desired") {
     const auto after = parse_integer(lookup(request.query(), "after").value_or("0")).value_or(0);
     inbox_.post({static_cast<int>(node), Poll{after, now() + kLongestPoll, respond_signed}});
   } else {

@@ -145,7 +145,7 @@ Type AttemptEvidence::describe() {
 Type DesiredState::describe() {
   using S = DesiredState;
   return record<S>(
-      "Orders", "",
+      "DesiredState", "",
       {field("version", &S::version), field("want", &S::want), field("attempt", &S::attempt),
        field("plan", &S::plan), field("interface", &S::interface), field("grace", &S::grace),
        field("signal", &S::signal), field("score", &S::score)});

@@ -1,5 +1,5 @@
-// What a leader and its agents say to each other. Reports and orders each hold a whole state, not a
-// change, so one that is lost or repeated does no harm.
+// What a leader and its agents say to each other. Reports and desired states each hold a whole
+// state, not a change, so one that is lost or repeated does no harm.
 //
 //   GET /v1/ping                          proof of who is listening
 //   GET /v1/briefing                      the job, encrypted with the launch's key
@@ -19,7 +19,7 @@
 
 namespace muster {
 
-// The leader answers a request for orders after this long even if they have not changed.
+// The leader answers a request for the desired state after this long even if they have not changed.
 constexpr Duration kLongestPoll = 20s;
 
 // Tells a watchdog or an agent that its parent is gone: kill everything below, at once.
