@@ -1,4 +1,7 @@
-muster_folder(muster_backends USES muster_leader muster_node)
+muster_folder(muster_backends EXCEPT registry.cpp USES muster_leader muster_node)
+# The registry differs between programs, and the libraries below this one call it.
+target_sources(muster_backends INTERFACE
+  $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:${CMAKE_CURRENT_SOURCE_DIR}/registry.cpp>)
 
 # The default template is built in, so that muster is whole without its source tree.
 set(template ${PROJECT_SOURCE_DIR}/slurm/job.sbatch.in)

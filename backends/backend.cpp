@@ -8,7 +8,8 @@ std::string agent_program() {
   return fs::path(own_program_path()).replace_filename("muster-agent");
 }
 
-std::vector<NodeOffer> stand_in_nodes(const JobSpec& spec) {
+std::vector<NodeOffer> Backend::preview(const JobSpec& spec,
+                                        const Environment& /*environment*/) const {
   std::vector<NodeOffer> offers(spec.nodes);
   for (int node = 0; node < spec.nodes; ++node) {
     offers[node].host = formatted("node{}", node);
@@ -17,6 +18,17 @@ std::vector<NodeOffer> stand_in_nodes(const JobSpec& spec) {
       offers[node].gpus.push_back(std::to_string(gpu));
   }
   return offers;
+}
+
+std::string Backend::render(const LaunchPlan& plan) const {
+  return to_json(plan, Layout::Indented);
+}
+
+Environment with_absolute_lease_folder(Environment environment) {
+  if (auto folder = environment.extract("MUSTER_LEASE_DIR"); folder && !folder.mapped().empty()) {
+    environment[folder.key()] = fs::absolute(folder.mapped());
+  }
+  return environment;
 }
 
 }  // namespace muster

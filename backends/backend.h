@@ -1,11 +1,13 @@
 // A backend gets nodes and starts a leader on them. What happens after that is the leader's, so
-// that failures behave alike everywhere.
+// that failures behave alike everywhere. This is the half that controllers use.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "jobspec/api/sweep.h"
 #include "jobspec/plan/rank_plan.h"
 #include "store/job_directory.h"
 
@@ -49,38 +51,88 @@ struct Pulled {
   Strings set_aside = {};  // the new names of what was in the way
 };
 
+// Of a backend that ships files: what a job has on its host.
+class RemoteFiles {
+ public:
+  virtual ~RemoteFiles() = default;
+  virtual Pulled pull(const JobRecord& job, const fs::path& folder) = 0;
+  virtual void remove(const JobRecord& job, bool only_checkpoints) = 0;
+  // For a job that a server has described, and that may be anyone's. Throws if reaching its host
+  // could do harm here.
+  virtual void refuse_if_unsafe(const TrainingJob& job) const = 0;
+};
+
+// Starts what a job's message says while its host cannot be asked.
+constexpr const char* kOutOfTouch = "Out of touch";
+
+// The allocation that a sweep's driver is in, divided among its trials.
+struct DividedAllocation {
+  std::vector<Slot> slots;  // at least one, in the order in which to fill them
+  int cpus = 1;             // of all nodes
+};
+
+class Backend;
+
+// Of a backend that has allocations. BackendKind::allocation_in tells whether we are in one.
+class Allocations {
+ public:
+  virtual ~Allocations() = default;
+  // Runs each job within the allocation that its submitter is in.
+  virtual Backend& steps() = 0;
+  // Sets `allocation.nodes`, if it is unset and the trials share an allocation.
+  virtual void choose_size(SweepSpec& spec) const = 0;
+  // What to submit for an allocation in which `driver` runs the sweep. No I/O.
+  [[nodiscard]] virtual std::string render_sweep(const SweepSpec& spec, const std::string& id,
+                                                 const Strings& driver) const = 0;
+  // Throws ErrorKind::Usage if `environment` is in none, or in one that fits no trial.
+  [[nodiscard]] virtual DividedAllocation divide(const SweepSpec& spec,
+                                                 const Environment& environment) const = 0;
+};
+
+// Only submit and observe are required.
 class Backend {
  public:
   virtual ~Backend() = default;
 
-  // What would keep the job from running here, found before anything is started.
-  [[nodiscard]] virtual Problems check(const JobSpec& spec,
-                                       const Environment& environment) const = 0;
-  // The nodes that the job could get, for `muster plan`.
-  [[nodiscard]] virtual std::vector<NodeOffer> preview(const JobSpec& spec,
-                                                       const Environment& environment) const = 0;
-  // Exactly what is submitted. No I/O.
-  [[nodiscard]] virtual std::string render(const LaunchPlan& plan) const = 0;
-  // Throws if the place where the job is to run cannot be used, before the job exists.
-  virtual void reach(const JobSpec& /*spec*/) {}
   // If it throws, nothing was started; but after ErrorKind::Unavailable, something may yet start.
   virtual JobHandle submit(const Submission& submission) = 0;
   // A job has no handle if its submitter died, and may have been started even so.
   virtual Observation observe(const JobDirectory& directory, const JobRecord& job) = 0;
+
+  // What would keep the job from running here, found before anything is started.
+  [[nodiscard]] virtual Problems check(const JobSpec& /*spec*/,
+                                       const Environment& /*environment*/) const {
+    return {};
+  }
+  // The nodes that the job could get, for `muster plan`. By default, stand-ins.
+  [[nodiscard]] virtual std::vector<NodeOffer> preview(const JobSpec& spec,
+                                                       const Environment& environment) const;
+  // Exactly what is submitted: by default the plan, for `muster-agent lead --plan`. No I/O.
+  [[nodiscard]] virtual std::string render(const LaunchPlan& plan) const;
+  // Throws if the place where the job is to run cannot be used, before the job exists.
+  virtual void reach(const JobSpec& /*spec*/) {}
   // Called once the request to stop is in the directory, which is all that a leader needs.
   virtual void cancel(const JobDirectory& /*directory*/, const JobRecord& /*job*/) {}
+  // Whether only this backend gives such a handle. It tells whose a damaged job is.
+  [[nodiscard]] virtual bool recognises(const JobHandle& /*handle*/) const { return false; }
 
-  // These two are for a job whose files are not in its directory here.
-  virtual void delete_remote_files(const JobRecord& /*job*/, bool /*only_checkpoints*/) {}
-  virtual std::optional<Pulled> pull(const JobRecord& /*job*/, const fs::path& /*folder*/) {
-    return std::nullopt;
-  }
+  // Null unless its capabilities promise them.
+  virtual RemoteFiles* remote_files() { return nullptr; }
+  virtual Allocations* allocations() { return nullptr; }
 };
+
+struct BackendContext {
+  fs::path home = {};
+  BackendSections profile = {};
+};
+
+// registry.cpp defines it.
+std::unique_ptr<Backend> make_backend(BackendKind kind, const BackendContext& context);
 
 // muster-agent, beside the running program.
 std::string agent_program();
 
-// For a preview of nodes that are not known until a scheduler grants them.
-std::vector<NodeOffer> stand_in_nodes(const JobSpec& spec);
+// For a process that runs in another folder than its submitter.
+Environment with_absolute_lease_folder(Environment environment);
 
 }  // namespace muster

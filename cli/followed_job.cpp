@@ -1,6 +1,6 @@
 #include <set>
 
-#include "backends/ssh/ssh_backend.h"
+#include "backends/backend.h"
 #include "cli/output/views.h"
 #include "cli/watch_target.h"
 

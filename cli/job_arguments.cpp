@@ -1,6 +1,5 @@
 #include "cli/job_arguments.h"
 
-#include "backends/slurm/allocation.h"
 #include "common/doc/json.h"
 #include "common/doc/yaml.h"
 #include "common/http/message.h"
@@ -12,7 +11,6 @@ namespace {
 
 void use_allocation_if_left_open(Loaded& loaded) {
   JobSpec& spec = job_spec_of(loaded);
-  const auto allocation = Allocation::from(current_environment());
   const Value& written =
       std::visit([](const auto& it) -> const Value& { return it.document.get("spec"); }, loaded);
   const Member* chosen =
@@ -20,10 +18,13 @@ void use_allocation_if_left_open(Loaded& loaded) {
   const Member* fallback = site_profile().defaults.member("backend");
   const bool left_open =
       chosen == nullptr || (fallback != nullptr && chosen->at.source == fallback->at.source);
-  if (!allocation || !left_open) return;
-  // Under srun, this node's share is already ours, and jobs side by side lease their GPUs from it.
-  const bool here = allocation->in_step && spec.nodes == 1;
-  spec.backend = here ? BackendKind::Local : BackendKind::Slurm;
+  if (!left_open) return;
+  for (const BackendKind backend : registered_backends()) {
+    const auto allocation = backend.allocation_in(current_environment());
+    if (!allocation) continue;
+    // Jobs side by side then lease their GPUs from this node's share.
+    spec.backend = allocation->holds_this_node && spec.nodes == 1 ? BackendKind() : backend;
+  }
 }
 
 }  // namespace

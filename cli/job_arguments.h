@@ -12,7 +12,7 @@ class JobArguments {
   // These, then `others`.
   std::vector<Option> options(std::vector<Option> others = {});
   [[nodiscard]] Loaded load() const;
-  // The same, but in a Slurm allocation a job that names no backend uses the allocation.
+  // The same, but in an allocation a job that names no backend uses the allocation.
   [[nodiscard]] Loaded load_to_run() const;
   // The same, with `defaults` after the profile's, and with a command that does nothing if no job
   // is named.

@@ -21,9 +21,9 @@ void refer_to_secret(const std::string& secret, JobSpec& spec) {
         Value::map({{"secretKeyRef", Value::map({{"name", secret}, {"key", name}})}});
     variables.items.push_back(Value::map({{"name", name}, {"valueFrom", source}}));
   }
-  if (!spec.kubernetes) spec.kubernetes.emplace();
-  Value& containers = spec.kubernetes->pod_template["spec"]["containers"];
-  if (spec.kubernetes->worker().is(Value::Kind::Null)) {
+  auto& given = spec.sections.edit<KubernetesSpec>();
+  Value& containers = given.pod_template["spec"]["containers"];
+  if (given.worker().is(Value::Kind::Null)) {
     containers.kind = Value::Kind::List;
     containers.items.push_back(Value::map({{"name", kWorkerContainer}}));
   }

@@ -6,8 +6,11 @@
 namespace muster {
 
 Error system_error(const std::string& action) {
-  const std::string cause = std::generic_category().message(errno);
-  return {ErrorKind::System, "cannot " + action + ": " + cause};
+  const int number = errno;
+  return {ErrorKind::System,
+          "cannot " + action + ": " + std::generic_category().message(number),
+          {},
+          number};
 }
 
 ErrorKind kind_of(const std::exception& error) {

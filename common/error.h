@@ -11,15 +11,18 @@ enum class ErrorKind { Usage, NotFound, Conflict, Unavailable, System, Forbidden
 
 class Error : public std::runtime_error {
  public:
-  Error(ErrorKind kind, const std::string& what, std::string fix = {})
-      : std::runtime_error(what), kind_(kind), fix_(std::move(fix)) {}
+  Error(ErrorKind kind, const std::string& what, std::string fix = {}, int error_number = 0)
+      : std::runtime_error(what), kind_(kind), fix_(std::move(fix)), error_number_(error_number) {}
 
   [[nodiscard]] ErrorKind kind() const { return kind_; }
   [[nodiscard]] const std::string& fix() const { return fix_; }
+  // The errno of the system call that failed, or 0.
+  [[nodiscard]] int error_number() const { return error_number_; }
 
  private:
   ErrorKind kind_;
   std::string fix_;
+  int error_number_;
 };
 
 // "cannot <action>: <what errno says>"

@@ -78,7 +78,8 @@ Fd JobDirectory::create(const JobRecord& job, const std::optional<JobHandle>& ha
       }
       if (!path_exists(path_))
         throw Error(ErrorKind::System,
-                    formatted("cannot create {}: {}", path_.string(), error.message()));
+                    formatted("cannot create {}: {}", path_.string(), error.message()), {},
+                    error.value());
     } catch (const Error& failure) {
       const bool was_cleared = failure.kind() == ErrorKind::Conflict || !is_folder(draft.path());
       fs::remove_all(is_in_place ? path_ : draft.path(), error);
@@ -88,6 +89,18 @@ Fd JobDirectory::create(const JobRecord& job, const std::optional<JobHandle>& ha
     fs::remove_all(draft.path(), error);
     return {};
   }
+}
+
+std::optional<Timestamp> last_heartbeat(const JobDirectory& directory) {
+  const std::vector<int> launches = directory.launches();
+  if (launches.empty()) return std::nullopt;
+  const LaunchDirectory newest = directory.launch(launches.back());
+  list_directory(newest.path());  // Or NFS might show a status that has since been replaced.
+  return modified_at(newest.heartbeat());
+}
+
+bool is_recent(const std::optional<Timestamp>& heartbeat) {
+  return heartbeat && wall_clock() - *heartbeat < 3 * kHeartbeat;
 }
 
 std::string read_token(const fs::path& path) {

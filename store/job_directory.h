@@ -66,6 +66,8 @@ class JobDirectory {
   // An ending that no leader recorded.
   [[nodiscard]] fs::path outcome() const { return path_ / "ending.json"; }
   [[nodiscard]] fs::path events() const { return path_ / "events.jsonl"; }
+  // Locked while the job's directory on its host is copied here. It stays once there is one.
+  [[nodiscard]] fs::path mirror_lock() const { return path_ / "mirroring"; }
 
   [[nodiscard]] std::string checkpoint_dir(const JobSpec& spec) const;
   [[nodiscard]] LaunchDirectory launch(int number) const;
@@ -80,6 +82,10 @@ class JobDirectory {
  private:
   fs::path path_;
 };
+
+// When the job's leader last showed that it lives.
+std::optional<Timestamp> last_heartbeat(const JobDirectory& directory);
+bool is_recent(const std::optional<Timestamp>& heartbeat);
 
 std::string read_token(const fs::path& path);
 void append_event(const fs::path& log, const Event& event);

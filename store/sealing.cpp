@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "common/crypto.h"
+#include "jobspec/api/backend_definition.h"
 #include "jobspec/plan/secrets.h"
 
 namespace muster {
@@ -25,8 +26,9 @@ std::string unsealed(const JobDirectory& directory, std::string_view text) {
 Environment with_sealed_secrets(Environment environment, const JobSpec& spec,
                                 const JobDirectory& directory) {
   // An image is pulled before the agent starts.
+  const bool in_container = node_traits(spec).in_container;
   const auto is_for_pulling = [&](const std::string& name) {
-    return spec.slurm && spec.slurm->container && lowercase(name).ends_with("_proxy");
+    return in_container && lowercase(name).ends_with("_proxy");
   };
   std::string secrets;
   std::erase_if(environment, [&](const auto& variable) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "backends/kubernetes/spec.h"
 #include "common/doc/codec.h"
 #include "jobspec/api/job.h"
 

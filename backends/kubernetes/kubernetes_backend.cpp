@@ -1,5 +1,4 @@
-#include "backends/kubernetes/kubernetes_backend.h"
-
+#include "backends/backend.h"
 #include "backends/kubernetes/manifests.h"
 #include "backends/kubernetes/storage.h"
 #include "common/doc/yaml.h"
@@ -7,24 +6,15 @@
 namespace muster {
 namespace {
 
+// Checks, plans and renders. A job on Kubernetes has no directory: it is submitted as a resource,
+// and the operator runs it.
 class KubernetesBackend : public Backend {
  public:
-  [[nodiscard]] Problems check(const JobSpec& /*spec*/,
-                               const Environment& /*environment*/) const override {
-    return {};
-  }
-
-  [[nodiscard]] std::vector<NodeOffer> preview(const JobSpec& spec,
-                                               const Environment& /*environment*/) const override {
-    return stand_in_nodes(spec);
-  }
-
   // As on a cluster that has a default StorageClass.
   [[nodiscard]] std::string render(const LaunchPlan& given) const override {
     StoragePlan storage = plan_storage(given.job.spec, given.id, {.storage_class = "default"});
-    const auto& kubernetes = given.job.spec.kubernetes;
     storage.storage_class =
-        kubernetes && kubernetes->storage ? kubernetes->storage->storage_class : "";
+        kubernetes_of(given.job.spec).storage.value_or(StorageSpec{}).storage_class;
     LaunchPlan plan = given;
     plan.job.spec.checkpoint_dir = storage.checkpoint_dir;
     std::string text = write_yaml(render_service(plan));
@@ -49,6 +39,8 @@ class KubernetesBackend : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_kubernetes_backend() { return std::make_unique<KubernetesBackend>(); }
+std::unique_ptr<Backend> make_kubernetes_backend(const BackendContext& /*context*/) {
+  return std::make_unique<KubernetesBackend>();
+}
 
 }  // namespace muster

@@ -43,8 +43,7 @@ std::string plan_text(LaunchPlan plan) {
   plan.dir = kPodJobFolder;
   plan.job.metadata.labels.clear();
   plan.job.metadata.annotations.clear();
-  plan.job.spec.slurm.reset();
-  plan.job.spec.kubernetes.reset();
+  plan.job.spec.sections = {};
   return replace_all(to_json(plan), "$", "\\u0024");
 }
 
@@ -79,7 +78,7 @@ Value installer(const PodSettings& settings) {
 
 Value worker(const LaunchPlan& plan, const PodSettings& settings, int launch, int node) {
   const JobSpec& spec = plan.job.spec;
-  const KubernetesSpec given = spec.kubernetes.value_or(KubernetesSpec{});
+  const KubernetesSpec& given = kubernetes_of(spec);
   const std::string master = pod_name(plan.id, launch, 0) + "." + service_name(plan.id);
   Strings command{kAgent,     "pod",
                   "--launch", std::to_string(launch),
@@ -166,7 +165,7 @@ std::string quantity_of(Bytes bytes) {
 
 Value render_pod(const LaunchPlan& plan, const PodSettings& settings, int launch, int node) {
   const JobSpec& spec = plan.job.spec;
-  const KubernetesSpec given = spec.kubernetes.value_or(KubernetesSpec{});
+  const KubernetesSpec& given = kubernetes_of(spec);
   const std::string name = pod_name(plan.id, launch, node);
   Value metadata = metadata_of(plan, name);
   metadata["labels"][kLaunchLabel] = std::to_string(launch);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "backends/kubernetes/spec.h"
 #include "jobspec/api/records.h"
 
 namespace muster {

@@ -19,12 +19,12 @@ constexpr const char* kShared = "ReadWriteMany";
 constexpr int kStorageGroup = 65532;
 
 StorageSpec storage_of(const JobSpec& spec) {
-  return spec.kubernetes ? spec.kubernetes->storage.value_or(StorageSpec{}) : StorageSpec{};
+  return kubernetes_of(spec).storage.value_or(StorageSpec{});
 }
 
 // Relative if it starts in the image's own working directory, which only a pod can tell.
 fs::path in_container(const JobSpec& spec, const std::string& path) {
-  const fs::path start = spec.kubernetes ? spec.kubernetes->worker().get("workingDir").text : "";
+  const fs::path start = kubernetes_of(spec).worker().get("workingDir").text;
   return (start / path / "").lexically_normal().parent_path();
 }
 
@@ -35,15 +35,14 @@ fs::path checkpoint_path(const JobSpec& spec, const std::string& id) {
 
 // The template's volume that holds `path`, or null.
 const Value* volume_under(const JobSpec& spec, const fs::path& path) {
-  if (!spec.kubernetes) return nullptr;
   const Value* deepest = nullptr;
-  for (const Value& mount : spec.kubernetes->worker().get("volumeMounts").items) {
+  for (const Value& mount : kubernetes_of(spec).worker().get("volumeMounts").items) {
     const std::string& at = mount.get("mountPath").text;
     if (is_within(path, at) &&
         (deepest == nullptr || is_within(at, deepest->get("mountPath").text)))
       deepest = &mount;
   }
-  for (const Value& volume : spec.kubernetes->pod_template.get("spec").get("volumes").items) {
+  for (const Value& volume : kubernetes_of(spec).pod_template.get("spec").get("volumes").items) {
     if (deepest != nullptr && volume.get("name").text == deepest->get("name").text) return &volume;
   }
   return nullptr;
@@ -66,7 +65,7 @@ bool has_own_volume(const JobSpec& spec, const std::string& id) {
 }
 
 bool would_save(JobSpec spec) {
-  spec.kubernetes.reset();
+  spec.sections.edit<KubernetesSpec>() = {};
   return spec.runtime || !spec.checkpoint_dir.empty() || names_checkpoint_dir(to_json(spec));
 }
 
@@ -83,7 +82,7 @@ bool makes_only_disks(const std::string& provisioner) {
 StoragePlan::Kind choose_kind(const JobSpec& spec, const std::string& id,
                               const StorageFacts& facts) {
   const StorageSpec wanted = storage_of(spec);
-  const bool is_asked_for = spec.kubernetes && spec.kubernetes->storage;
+  const bool is_asked_for = kubernetes_of(spec).storage.has_value();
   if (wanted.ephemeral == true) return Unwanted;
   if (!wanted.claim.empty()) return GivenClaim;
   if (!is_asked_for && has_own_volume(spec, id)) return OwnVolume;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/kubernetes/api.h"
+#include "backends/kubernetes/spec.h"
 #include "jobspec/api/records.h"
 
 namespace muster {

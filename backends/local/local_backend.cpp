@@ -1,7 +1,6 @@
-#include "backends/local/local_backend.h"
-
 #include <unistd.h>
 
+#include "backends/backend.h"
 #include "common/os/network.h"
 #include "store/detached_start.h"
 #include "worker/devices/gpus.h"
@@ -37,6 +36,7 @@ void check_memory(const JobSpec& spec, Problems& problems) {
                       "lower it, or use fewer ranks"});
 }
 
+// Runs jobs as processes of this machine.
 class LocalBackend : public Backend {
  public:
   [[nodiscard]] Problems check(const JobSpec& spec, const Environment& environment) const override {
@@ -64,10 +64,6 @@ class LocalBackend : public Backend {
     auto offers = split_machine(spec, host_name(), pool.ids());
     for (NodeOffer& offer : offers) offer.gpu_fault = pool.fault;
     return offers;
-  }
-
-  [[nodiscard]] std::string render(const LaunchPlan& plan) const override {
-    return to_json(plan, Layout::Indented);
   }
 
   JobHandle submit(const Submission& submission) override {
@@ -99,13 +95,8 @@ class LocalBackend : public Backend {
 
 }  // namespace
 
-Environment with_absolute_lease_folder(Environment environment) {
-  if (auto folder = environment.extract("MUSTER_LEASE_DIR"); folder && !folder.mapped().empty()) {
-    environment[folder.key()] = fs::absolute(folder.mapped());
-  }
-  return environment;
+std::unique_ptr<Backend> make_local_backend(const BackendContext& /*context*/) {
+  return std::make_unique<LocalBackend>();
 }
-
-std::unique_ptr<Backend> make_local_backend() { return std::make_unique<LocalBackend>(); }
 
 }  // namespace muster

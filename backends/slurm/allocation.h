@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "jobspec/api/spec.h"
+#include "jobspec/api/records.h"
 
 namespace muster {
 
@@ -25,5 +25,11 @@ struct Allocation {
 // all of their GPUs.
 Strings step_command(const JobSpec& spec, const Allocation& allocation, const std::string& name,
                      const Strings& hosts = {});
+
+// For the Slurm job `number`, from within it.
+JobHandle handle_of_slurm_job(const std::string& number, const Environment& environment);
+
+// Each is NAME@CONTROLLER, NAME, or empty if it is not known.
+bool may_be_same_cluster(const std::string& one, const std::string& other);
 
 }  // namespace muster

@@ -46,15 +46,6 @@ class AllocationBackend : public Backend {
     return problems;
   }
 
-  [[nodiscard]] std::vector<NodeOffer> preview(const JobSpec& spec,
-                                               const Environment& /*environment*/) const override {
-    return stand_in_nodes(spec);
-  }
-
-  [[nodiscard]] std::string render(const LaunchPlan& plan) const override {
-    return to_json(plan, Layout::Indented);
-  }
-
   JobHandle submit(const Submission& submission) override {
     const JobDirectory& directory = submission.directory;
     const Allocation allocation = Allocation::from(submission.environment).value();
@@ -67,7 +58,7 @@ class AllocationBackend : public Backend {
     attending_[directory.path()] = try_lock(attending(directory));
     const Fd log = open_for_append(launch.own_log());
 
-    JobHandle handle = JobHandle::of_slurm_job(allocation.number, submission.environment);
+    JobHandle handle = handle_of_slurm_job(allocation.number, submission.environment);
     Strings command = step_command(submission.spec, allocation, plan.id,
                                    submission.slot ? submission.slot->hosts : Strings{});
     append(command, container_words(plan, agent_program()));

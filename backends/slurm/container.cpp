@@ -22,8 +22,8 @@ Environment folders_of(const JobSpec& spec) {
 
 Strings container_words(const LaunchPlan& plan, const std::string& agent) {
   const JobSpec& spec = plan.job.spec;
-  if (!spec.slurm || !spec.slurm->container) return {};
-  const SlurmContainer& container = *spec.slurm->container;
+  if (!slurm_of(spec).container) return {};
+  const SlurmContainer& container = *slurm_of(spec).container;
   const bool pyxis = container.runtime == ContainerRuntime::Pyxis;
   Strings mounts;
   const auto mount = [&](const std::string& entry) {
@@ -46,7 +46,7 @@ Strings container_words(const LaunchPlan& plan, const std::string& agent) {
 
 Problems check_container(const JobSpec& spec) {
   Problems problems;
-  if (!spec.slurm || !spec.slurm->container) return problems;
+  if (!slurm_of(spec).container) return problems;
   for (const auto& [field, folder] : folders_of(spec)) {
     if (folder.find_first_of(",:\n") == std::string::npos) continue;
     problems.push_back(

@@ -1,21 +1,10 @@
+#include "backends/slurm/allocation.h"
+#include "backends/slurm/outcomes.h"
 #include "backends/slurm/pending_reasons.h"
 #include "backends/slurm/slurm_backend.h"
 #include "common/os/late_files.h"
-#include "jobspec/api/slurm_outcomes.h"
 
 namespace muster {
-
-std::optional<Timestamp> last_heartbeat(const JobDirectory& directory) {
-  const std::vector<int> launches = directory.launches();
-  if (launches.empty()) return std::nullopt;
-  const LaunchDirectory newest = directory.launch(launches.back());
-  list_directory(newest.path());  // Or NFS might show a status that has since been replaced.
-  return modified_at(newest.heartbeat());
-}
-
-bool is_recent(const std::optional<Timestamp>& heartbeat) {
-  return heartbeat && wall_clock() - *heartbeat < 3 * kHeartbeat;
-}
 
 Observation observe_entry(const std::string& number, const QueuedJob* job) {
   using enum Observation::State;

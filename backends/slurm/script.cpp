@@ -26,7 +26,7 @@ std::string time_request(Duration limit) {
 }
 
 std::string gpu_text(const JobSpec& spec, int gpus) {
-  const std::string type = spec.slurm ? spec.slurm->gpu_type : "";
+  const std::string& type = slurm_of(spec).gpu_type;
   return formatted("{}{}{}", type, type.empty() ? "" : ":", gpus);
 }
 
@@ -36,7 +36,7 @@ std::string memory_text(Bytes bytes) {
 }
 
 std::string directives(const JobSpec& spec, const std::string& id, const NodeRequest& request) {
-  const SlurmSpec slurm = spec.slurm.value_or(SlurmSpec{});
+  const SlurmSpec& slurm = slurm_of(spec);
   Strings lines;
   const auto add = [&](const char* name, const std::string& value) {
     if (!value.empty()) lines.push_back(directive({name, value}));

@@ -3,12 +3,13 @@
 
 #include <string>
 
+#include "backends/slurm/spec.h"
 #include "jobspec/api/records.h"
 #include "jobspec/api/sweep.h"
 
 namespace muster {
 
-// Prints what worker/leader/slurm_control.h reads, once it is given a job.
+// Prints what backends/slurm/slurm_control.h reads, once it is given a job.
 constexpr const char* kAskCommand =
     "squeue --noheader --states=all --Format=State:|,Reason:|,RestartCnt:|,PreemptTime:|";
 

@@ -1,18 +1,13 @@
 #include "backends/slurm/slots.h"
 
 #include "backends/slurm/commands.h"
+#include "backends/slurm/spec.h"
 #include "jobspec/plan/search_space.h"
 
 namespace muster {
 namespace {
 
 int divide_up(int count, int by) { return (count + by - 1) / by; }
-
-int trials_on_one_gpu(const JobSpec& job) {
-  return static_cast<int>(1 / job.share_of_each_gpu() + 1e-9);
-}
-
-int cpus_of(const JobSpec& job) { return job.ranks_per_node * job.cpus_per_rank.value_or(1); }
 
 int trials_at_once(const SweepSpec& spec) {
   return std::min(spec.search.parallel.value_or(1), trial_count(spec));
@@ -32,17 +27,11 @@ int gpus_in(const std::string& gres, const std::string& type) {
 }  // namespace
 
 NodeRequest request_for(const JobSpec& job, int trials) {
-  NodeRequest request{.cpus = trials * cpus_of(job),
+  NodeRequest request{.cpus = trials * cpus_per_node(job),
                       .gpus = divide_up(trials, trials_on_one_gpu(job)) * job.gpus_per_node()};
   if (job.memory_per_rank)
     request.memory = {job.memory_per_rank->count * job.ranks_per_node * trials};
   return request;
-}
-
-int trials_that_fit(const JobSpec& job, int cpus, int gpus) {
-  const int by_cpus = cpus / cpus_of(job);
-  if (job.gpus_per_node() == 0) return by_cpus;
-  return std::min(by_cpus, gpus / job.gpus_per_node() * trials_on_one_gpu(job));
 }
 
 int trials_on_each_node(const SweepSpec& spec) {
@@ -57,7 +46,7 @@ std::optional<int> most_trials_on_a_node(const JobSpec& job, std::string_view li
     if (fields.size() != 2) continue;
     most =
         std::max(most, trials_that_fit(job, static_cast<int>(parse_integer(fields[0]).value_or(0)),
-                                       gpus_in(fields[1], job.slurm ? job.slurm->gpu_type : "")));
+                                       gpus_in(fields[1], slurm_of(job).gpu_type)));
   }
   return most > 0 ? std::optional(most) : std::nullopt;
 }
@@ -67,8 +56,8 @@ void choose_allocation_size(SweepSpec& spec) {
       trials_at_once(spec) == 1)
     return;
   Strings command{"sinfo", "--noheader", "--exact", "--format=%c %G"};
-  if (spec.job.slurm && !spec.job.slurm->partition.empty())
-    command.push_back("--partition=" + spec.job.slurm->partition);
+  if (const std::string& partition = slurm_of(spec.job).partition; !partition.empty())
+    command.push_back("--partition=" + partition);
   try {
     if (const auto most = most_trials_on_a_node(spec.job, run_slurm(command)))
       spec.allocation = {.nodes = divide_up(trials_at_once(spec), *most) * spec.job.nodes};

@@ -18,8 +18,6 @@ struct NodeRequest {
 
 // For `trials` of `job` side by side.
 NodeRequest request_for(const JobSpec& job, int trials);
-// How many fit on a node. 0 if not even one does.
-int trials_that_fit(const JobSpec& job, int cpus, int gpus);
 
 int trials_on_each_node(const SweepSpec& spec);
 

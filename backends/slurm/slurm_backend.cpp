@@ -4,6 +4,7 @@
 
 #include "backends/slurm/commands.h"
 #include "backends/slurm/script.h"
+#include "backends/slurm/slots.h"
 #include "common/os/late_files.h"
 #include "store/sealing.h"
 
@@ -29,7 +30,7 @@ Environment job_environment(const JobSpec& spec, const Environment& submitter) {
   Environment environment = clean_for_slurm(submitter);
   environment.erase("CUDA_VISIBLE_DEVICES");  // This machine's GPUs are not the nodes'.
   // Sites tell users to set these, and they may fill in what the job leaves open.
-  const SlurmSpec slurm = spec.slurm.value_or(SlurmSpec{});
+  const SlurmSpec& slurm = slurm_of(spec);
   const auto keep = [&](const char* variable, const char* option, const std::string& field) {
     const auto given = [&](const std::string& it) {
       return SbatchOption::parse(it).name == option;
@@ -63,20 +64,17 @@ Outcome never_reported(const JobDirectory& directory, const QueuedJob& job) {
        .evidence = log_evidence("the batch script", slurm_log(directory))});
 }
 
-class SlurmBackend : public Backend {
+// Submits each job with sbatch.
+class SlurmBackend : public Backend, public Allocations {
  public:
   SlurmBackend(const fs::path& home, const SlurmSettings& settings)
       : queue_(home, settings.poll_interval),
-        template_(settings.template_text.empty() ? default_template() : settings.template_text) {}
+        template_(settings.template_text.empty() ? default_template() : settings.template_text),
+        steps_(make_allocation_backend(home, settings)) {}
 
   [[nodiscard]] Problems check(const JobSpec& spec,
                                const Environment& /*environment*/) const override {
     return check_container(spec);
-  }
-
-  [[nodiscard]] std::vector<NodeOffer> preview(const JobSpec& spec,
-                                               const Environment& /*environment*/) const override {
-    return stand_in_nodes(spec);
   }
 
   [[nodiscard]] std::string render(const LaunchPlan& plan) const override {
@@ -162,6 +160,35 @@ class SlurmBackend : public Backend {
                 "out of the queue, cancel it again on its own cluster");
   }
 
+  // A step's has the pid of its srun.
+  [[nodiscard]] bool recognises(const JobHandle& handle) const override {
+    return !handle.handle.empty() && !handle.pid;
+  }
+
+  Allocations* allocations() override { return this; }
+
+  Backend& steps() override { return *steps_; }
+
+  void choose_size(SweepSpec& spec) const override { choose_allocation_size(spec); }
+
+  [[nodiscard]] std::string render_sweep(const SweepSpec& spec, const std::string& id,
+                                         const Strings& driver) const override {
+    return render_sweep_script(spec, id, driver, template_);
+  }
+
+  [[nodiscard]] DividedAllocation divide(const SweepSpec& spec,
+                                         const Environment& environment) const override {
+    const auto allocation = Allocation::from(environment);
+    if (!allocation)
+      throw Error(ErrorKind::Usage, "this sweep's driver must run in a Slurm allocation");
+    const std::string hosts = run_slurm(Strings{
+        "scontrol", "show", "hostnames", lookup(environment, "SLURM_JOB_NODELIST").value_or("")});
+    std::vector<Slot> slots = slots_in(*allocation, split(trim(hosts), '\n'), spec);
+    if (slots.empty())
+      throw Error(ErrorKind::Usage, "the allocation has too few nodes for one trial");
+    return {std::move(slots), allocation->cpus_per_node * allocation->nodes};
+  }
+
  private:
   static std::string cluster_of(const JobDirectory& directory,
                                 const std::optional<JobHandle>& handle) {
@@ -215,19 +242,13 @@ class SlurmBackend : public Backend {
 
   SlurmQueue queue_;
   std::string template_;
+  std::unique_ptr<Backend> steps_;
 };
 
 }  // namespace
 
-Type SlurmSettings::describe() {
-  using S = SlurmSettings;
-  return record<S>(
-      "SlurmSettings", "",
-      {field("pollInterval", &S::poll_interval), field("template", &S::template_path)});
-}
-
-std::unique_ptr<Backend> make_slurm_backend(const fs::path& home, const SlurmSettings& settings) {
-  return std::make_unique<SlurmBackend>(home, settings);
+std::unique_ptr<Backend> make_slurm_backend(const BackendContext& context) {
+  return std::make_unique<SlurmBackend>(context.home, context.profile.get<SlurmSettings>());
 }
 
 }  // namespace muster

@@ -8,18 +8,12 @@
 
 namespace muster {
 
-// Submits each job with sbatch.
-std::unique_ptr<Backend> make_slurm_backend(const fs::path& home, const SlurmSettings& settings);
-
 // Runs each job as a step of the allocation that the submitter is in.
 std::unique_ptr<Backend> make_allocation_backend(const fs::path& home,
                                                  const SlurmSettings& settings);
 
-// What the two share.
+// What it shares with the one that submits each job with sbatch.
 
-// When the job's leader last showed that it lives.
-std::optional<Timestamp> last_heartbeat(const JobDirectory& directory);
-bool is_recent(const std::optional<Timestamp>& heartbeat);
 // What squeue's entry for a job means. `job` is null if it has none.
 Observation observe_entry(const std::string& number, const QueuedJob* job);
 bool has_ended(const JobDirectory& directory);

@@ -1,10 +1,10 @@
-#include "backends/ssh/remote_session.h"
-
+// The host's end of `backend: ssh`.
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
 
+#include "backends/backend_worker.h"
 #include "backends/ssh/file_store.h"
 #include "backends/ssh/results.h"
 #include "common/os/process.h"
@@ -136,8 +136,8 @@ class Session {
   FileStore store_;
 };
 
-}  // namespace
-
+// Answers requests on standard input until it closes. The jobs that it starts under `folder` do not
+// need it, or the connection.
 void serve_remote_session(const fs::path& folder) {
   std::signal(SIGPIPE, SIG_IGN);
   Session session(fs::absolute(folder));
@@ -161,6 +161,42 @@ void serve_remote_session(const fs::path& folder) {
     if (request.verb == Verb::Put) continue;
     if (!write_all(STDOUT_FILENO, framed(std::exchange(reply, {}), answer))) return;
   }
+}
+
+class RemoteCommand : public Command {
+ public:
+  std::vector<Option> options() override { return {{"DIR", &folder_, "Where jobs are kept"}}; }
+
+  int run() override {
+    serve_remote_session(folder_);
+    return 0;
+  }
+
+ private:
+  std::string folder_;
+};
+
+class SshWorker : public BackendWorker {
+ public:
+  std::vector<Subcommand> commands() override {
+    return {{"remote", "Be the host's end of an ssh session", remote_}};
+  }
+
+  [[nodiscard]] std::optional<std::string> fix_for_missing_program() const override {
+    return "a command over ssh gets the host's plain PATH, with no conda or venv; activate yours "
+           "in "
+           "`setup`, as in `setup: conda activate ml`, or give the program's full path there";
+  }
+
+ private:
+  RemoteCommand remote_;
+};
+
+}  // namespace
+
+BackendWorker& ssh_worker() {
+  static SshWorker worker;
+  return worker;
 }
 
 }  // namespace muster

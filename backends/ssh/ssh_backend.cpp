@@ -1,10 +1,9 @@
-#include "backends/ssh/ssh_backend.h"
-
 #include <mutex>
 
 #include "backends/ssh/pull.h"
 #include "backends/ssh/transfers.h"
 #include "backends/staging/copies.h"
+#include "jobspec/api/backend_definition.h"
 #include "jobspec/load/paths.h"
 
 namespace muster {
@@ -70,7 +69,7 @@ Environment variables_of_host(const JobSpec& spec, SshLink& link) {
     if (values.contains(name)) continue;
     throw Error(ErrorKind::Usage,
                 formatted("`checkpointDir` needs {}, which a command over ssh does not get on {}",
-                          name, spec.ssh->host),
+                          name, ssh_of(spec).host),
                 "set it in `env`, or write the path out");
   }
   return values;
@@ -89,25 +88,46 @@ LaunchPlan plan_on_host(LaunchPlan plan, SshLink& link) {
   return plan;
 }
 
-class SshBackend : public Backend {
- public:
-  [[nodiscard]] Problems check(const JobSpec& /*spec*/,
-                               const Environment& /*environment*/) const override {
-    return {};
+// ssh runs whatever a ProxyCommand or the like names, and a server's job may be anyone's.
+void refuse_unsafe_options(const TrainingJob& job) {
+  const Strings harmless{"port",
+                         "user",
+                         "hostname",
+                         "identityfile",
+                         "identitiesonly",
+                         "compression",
+                         "connecttimeout",
+                         "serveraliveinterval",
+                         "serveralivecountmax"};
+  const Strings& options = ssh_of(job.spec).options;
+  for (auto word = options.begin(); word != options.end(); ++word) {
+    if (contains(Strings{"-4", "-6", "-C", "-q"}, *word)) continue;
+    const std::string flag = word->substr(0, 2);
+    std::string value = word->substr(flag.size());
+    if (value.empty() && word + 1 != options.end()) value = *++word;
+    const std::string name = lowercase(value.substr(0, value.find_first_of("= \t")));
+    const bool is_plain = value == shell_quote(value) || value.starts_with("~/");
+    if (contains(Strings{"-p", "-l", "-i"}, flag) && is_plain) continue;
+    if (flag == "-o" && contains(harmless, name) && is_plain) continue;
+    throw Error(
+        ErrorKind::Usage,
+        formatted("{} has `{} {}` in `ssh.options`, which muster does not take from a server",
+                  job.status->id, printable(flag), printable(value)),
+        "run `muster pull` on the server's machine");
   }
+}
 
+// Runs each job on one other machine, as a local job of that machine.
+class SshBackend : public Backend, public RemoteFiles {
+ public:
   [[nodiscard]] std::vector<NodeOffer> preview(const JobSpec& spec,
                                                const Environment& /*environment*/) const override {
     Strings gpus;
     for (int gpu = 0; gpu < spec.nodes * spec.gpus_per_node(); ++gpu)
       gpus.push_back(std::to_string(gpu));
-    auto offers = split_machine(spec, spec.ssh->host, gpus);
+    auto offers = split_machine(spec, ssh_of(spec).host, gpus);
     for (NodeOffer& offer : offers) offer.is_stand_in = true;
     return offers;
-  }
-
-  [[nodiscard]] std::string render(const LaunchPlan& plan) const override {
-    return to_json(plan, Layout::Indented);
   }
 
   void reach(const JobSpec& spec) override {
@@ -166,16 +186,25 @@ class SshBackend : public Backend {
     }
   }
 
-  void delete_remote_files(const JobRecord& job, bool only_checkpoints) override {
+  RemoteFiles* remote_files() override { return this; }
+
+  void remove(const JobRecord& job, bool only_checkpoints) override {
     host_of(job.job.spec).with_link([&](SshLink& link) {
       link.ask({.verb = only_checkpoints ? Verb::Prune : Verb::Remove, .id = job.id});
     });
   }
 
-  std::optional<Pulled> pull(const JobRecord& job, const fs::path& folder) override {
+  Pulled pull(const JobRecord& job, const fs::path& folder) override {
     return host_of(job.job.spec).with_link([&](SshLink& link) {
       return pull_results(link, job.id, folder);
     });
+  }
+
+  void refuse_if_unsafe(const TrainingJob& job) const override {
+    Problems problems;
+    ssh_definition().spec_section->check(job.spec, problems);
+    refuse_if(std::move(problems), {});
+    refuse_unsafe_options(job);
   }
 
  private:
@@ -183,7 +212,7 @@ class SshBackend : public Backend {
   bool look(const JobDirectory& directory, const JobRecord& job) {
     return host_of(job.job.spec).with_link([&](SshLink& link) {
       Fd turn;
-      for (const Instant deadline = now() + 5s; !(turn = try_lock(directory.path() / kMirrorLock));
+      for (const Instant deadline = now() + 5s; !(turn = try_lock(directory.mirror_lock()));
            sleep_for(10ms)) {
         if (now() >= deadline) return true;  // Another muster is fetching a long log.
       }
@@ -194,7 +223,7 @@ class SshBackend : public Backend {
   }
 
   Host& host_of(const JobSpec& spec) {
-    SshSpec place = spec.ssh.value();
+    SshSpec place = ssh_of(spec);
     place.include.clear();
     const std::lock_guard lock(mutex_);
     return hosts_.try_emplace(to_json(place), place).first->second;
@@ -206,6 +235,8 @@ class SshBackend : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_ssh_backend() { return std::make_unique<SshBackend>(); }
+std::unique_ptr<Backend> make_ssh_backend(const BackendContext& /*context*/) {
+  return std::make_unique<SshBackend>();
+}
 
 }  // namespace muster

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/ssh/remote_protocol.h"
+#include "backends/ssh/spec.h"
 
 namespace muster {
 

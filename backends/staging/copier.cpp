@@ -55,7 +55,8 @@ void copy_packed(const std::vector<Packed>& files, const fs::path& root) {
     // Another run may be replacing its own outputs.
     if (!error || (file.is_data && access(source.c_str(), R_OK) != 0)) continue;
     throw Error(ErrorKind::System,
-                formatted("cannot copy {}: {}", source.string(), error.message()));
+                formatted("cannot copy {}: {}", source.string(), error.message()), {},
+                error.value());
   }
   for (const Packed& packed : files) {
     if (packed.file.kind == Kind::Folder) keep_date(packed.source, root / packed.file.path);

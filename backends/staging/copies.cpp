@@ -3,6 +3,7 @@
 #include "backends/staging/config_text.h"
 #include "backends/staging/copier.h"
 #include "common/command_line.h"
+#include "jobspec/api/backend_definition.h"
 #include "jobspec/load/paths.h"
 #include "store/job_directory.h"
 #include "store/snapshot_view.h"
@@ -27,9 +28,9 @@ std::string edited(const JobSpec& spec, const Substitutions& values) {
 }
 
 void copy_code(const JobSpec& original, const LaunchPlan& plan) {
-  const bool is_for_ssh = original.backend == BackendKind::Ssh;
+  const bool is_shipped = original.backend.capabilities().ships_files;
   const Packing packing =
-      pack(original, is_for_ssh ? Destination::Waypoint : Destination::ThisMachine, plan.dir);
+      pack(original, is_shipped ? Destination::Waypoint : Destination::ThisMachine, plan.dir);
   copy_packed(packing.files, copy_in(plan.dir));
   if (plan.id.empty()) replace_file(ignored_list_in(plan.dir), join(packing.ignored, {"\0", 1}));
   for (const auto& note : packing.notes) {
@@ -43,23 +44,21 @@ void copy_code(const JobSpec& original, const LaunchPlan& plan) {
 }  // namespace
 
 Problems check_copies(const JobSpec& original) {
+  const Capabilities& backend = original.backend.capabilities();
   Problems problems;
-  if (runs_a_copy(original) && original.backend != BackendKind::Local &&
-      !is_folder(original.working_dir)) {
+  if (runs_a_copy(original) && !backend.runs_here && !is_folder(original.working_dir)) {
     problems.push_back({"spec.workingDir", original.working_dir + " is not a folder",
                         "create it; a relative path starts at the job file"});
   }
-  // Over ssh, it is for the host to have them.
-  for (const auto& name :
-       original.backend == BackendKind::Ssh ? Strings{} : missing_in_checkpoint_dir(original)) {
+  // Where files are shipped, it is for the host to have them.
+  for (const auto& name : backend.ships_files ? Strings{} : missing_in_checkpoint_dir(original)) {
     problems.push_back({"spec.checkpointDir", name + " is not set",
                         "export it before you submit the job, or write the path out"});
   }
-  const Strings included =
-      runs_a_copy(original) && original.ssh ? original.ssh->include : Strings{};
-  for (std::size_t i = 0; i < included.size(); ++i) {
-    if (path_exists(included[i])) continue;
-    problems.push_back({formatted("spec.ssh.include[{}]", i), included[i] + " does not exist",
+  BackendSections sections = original.sections;
+  for (const auto& [name, path, local_part, is_copied] : paths_in(sections)) {
+    if (!is_copied || !runs_a_copy(original) || path_exists(*path)) continue;
+    problems.push_back({"spec." + name, *path + " does not exist",
                         "correct it; a relative path starts at the job file"});
   }
   if (!original.config_file) return problems;

@@ -8,6 +8,7 @@
 #include "backends/staging/git_ignored.h"
 #include "backends/staging/ignored_data.h"
 #include "common/os/links.h"
+#include "jobspec/api/backend_definition.h"
 #include "store/snapshot_view.h"
 
 namespace muster {
@@ -36,7 +37,7 @@ class Packer {
         top_place_(place_in_copy(spec, spec.working_dir).value()),
         sweep_(sweep_copied_from(spec, dir)),
         limit_(spec.copy_limit.value_or(Bytes{kUsualLimit}).count) {
-    for (const auto& path : spec.ssh ? spec.ssh->include : Strings{})
+    for (const auto& path : included_paths(spec))
       included_[place_in_copy(spec, path).value()] = fs::canonical(path);
   }
 
@@ -190,8 +191,7 @@ class Packer {
     const auto half_the_room = static_cast<std::int64_t>(fs::space(dir_, unknown).available / 2);
     room_for_small_files_ = std::min(limit_, half_the_room / 2);
     // The original need not be there to mount.
-    const bool is_in_a_container =
-        spec_.backend == BackendKind::Slurm && spec_.slurm && spec_.slurm->container;
+    const bool is_in_a_container = node_traits(spec_).in_container;
     IgnoredData treated =
         treat_ignored(data, top_, dir_,
                       spec_.copy_limit ? limit_ : std::min(kUsualLimitForIgnored, half_the_room),
@@ -242,7 +242,7 @@ class Packer {
         formatted("{} holds {} to copy, over the `copyLimit` of {}; the largest: {}",
                   spec_.working_dir, megabytes(bytes_), megabytes(limit_), join(named, ", ")),
         formatted("add them to .gitignore{}, or raise `copyLimit`",
-                  spec_.backend == BackendKind::Ssh ? " or to `ssh.include`" : ""));
+                  is_here() ? "" : formatted(" or to `{}.include`", name_of(spec_.backend))));
   }
 
   void add_included(const fs::path& source, const fs::path& place) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "backends/kubernetes/spec.h"
 #include "cli/commands/commands.h"
 #include "cli/doctor/access.h"
 #include "cli/doctor/checkup.h"
@@ -79,8 +80,8 @@ class DoctorCommand : public Command {
 
   void examine_nodes(LoadedJob& job, Duration patience, Signals& signals) {
     JobSpec& spec = job.job.spec;
-    if (spec.backend == BackendKind::Kubernetes && spec.kubernetes->image == kNoImage &&
-        spec.kubernetes->worker().find("image") == nullptr) {
+    if (spec.backend == BackendKind::Kubernetes && kubernetes_of(spec).image == kNoImage &&
+        kubernetes_of(spec).worker().find("image") == nullptr) {
       return add({"all-reduce", Health::Failed, "there is no image to try it in",
                   "name yours, as in --set kubernetes.image=pytorch/pytorch:latest"});
     }

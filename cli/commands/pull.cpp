@@ -1,4 +1,3 @@
-#include "backends/ssh/ssh_backend.h"
 #include "cli/commands/commands.h"
 #include "cli/job_arguments.h"
 #include "cli/watch_target.h"
@@ -6,35 +5,6 @@
 
 namespace muster {
 namespace {
-
-// ssh runs whatever a ProxyCommand or the like names, and a server's job may be anyone's.
-void refuse_unsafe_options(const TrainingJob& job) {
-  const Strings harmless{"port",
-                         "user",
-                         "hostname",
-                         "identityfile",
-                         "identitiesonly",
-                         "compression",
-                         "connecttimeout",
-                         "serveraliveinterval",
-                         "serveralivecountmax"};
-  const Strings& options = job.spec.ssh.value().options;
-  for (auto word = options.begin(); word != options.end(); ++word) {
-    if (contains(Strings{"-4", "-6", "-C", "-q"}, *word)) continue;
-    const std::string flag = word->substr(0, 2);
-    std::string value = word->substr(flag.size());
-    if (value.empty() && word + 1 != options.end()) value = *++word;
-    const std::string name = lowercase(value.substr(0, value.find_first_of("= \t")));
-    const bool is_plain = value == shell_quote(value) || value.starts_with("~/");
-    if (contains(Strings{"-p", "-l", "-i"}, flag) && is_plain) continue;
-    if (flag == "-o" && contains(harmless, name) && is_plain) continue;
-    throw Error(
-        ErrorKind::Usage,
-        formatted("{} has `{} {}` in `ssh.options`, which muster does not take from a server",
-                  job.status->id, printable(flag), printable(value)),
-        "run `muster pull` on the server's machine");
-  }
-}
 
 void list_each(const char* heading, const Strings& lines) {
   for (const auto& line : lines)
@@ -56,14 +26,16 @@ class PullCommand : public Command {
       throw Error(ErrorKind::Usage, sweep->status->id + " has no best trial", "name a trial");
     const TrainingJob job = service->get(sweep ? sweep->status->best->id : job_);
     const std::string& id = job.status->id;
-    if (job.spec.backend != BackendKind::Ssh) {
+    const auto backend = make_backend(job.spec.backend, {});
+    RemoteFiles* files = backend->remote_files();
+    if (files == nullptr) {
       const std::string own = checkpoint_dir_for(job.spec, id);
       throw Error(
           ErrorKind::Usage, id + " did not run over ssh, so there is nothing to fetch",
           "its checkpoints are in " + (own.empty() ? job.status->dir + "/checkpoints" : own));
     }
     const fs::path folder = folder_.value_or(id);
-    const Pulled pulled = make_ssh_backend()->pull(record_of(job), folder).value();
+    const Pulled pulled = files->pull(record_of(job, *files), folder);
     if (pulled.files > 0 || !pulled.left_out.empty()) {
       print_error(formatted("muster: fetched {} of {} ({:.1f} MB) into {}\n", pulled.fetched,
                             counted(pulled.files, "file"), static_cast<double>(pulled.bytes) / 1e6,
@@ -78,14 +50,13 @@ class PullCommand : public Command {
 
  private:
   // The files come straight from the host, whoever knows of the job.
-  static JobRecord record_of(const TrainingJob& job) {
+  static JobRecord record_of(const TrainingJob& job, const RemoteFiles& files) {
     const std::string& id = job.status->id;
     if (!is_job_id(id))
       throw Error(ErrorKind::System, "that is not the id of a job: " + printable(id));
     const auto own = read_record<JobRecord>(JobDirectory(default_home() / "jobs" / id).record());
     if (own) return *own;
-    LoadedJob{job, {}}.refuse_if(validate_copies(job.spec));
-    refuse_unsafe_options(job);
+    files.refuse_if_unsafe(job);
     return {.id = id, .job = job};
   }
 

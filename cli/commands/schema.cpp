@@ -1,9 +1,9 @@
+#include "backends/kubernetes/crd.h"
 #include "cli/commands/commands.h"
 #include "common/doc/json.h"
 #include "common/doc/yaml.h"
 #include "common/error.h"
 #include "jobspec/api/sweep.h"
-#include "jobspec/schema/crd.h"
 
 namespace muster {
 namespace {

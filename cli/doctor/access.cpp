@@ -4,6 +4,7 @@
 
 #include "backends/kubernetes/api.h"
 #include "backends/slurm/commands.h"
+#include "backends/slurm/spec.h"
 #include "controller/home/job_store.h"
 #include "store/private_home.h"
 
@@ -53,7 +54,7 @@ Finding check_installation() {
 Finding check_slurm(const JobSpec& spec) {
   return attempt("Slurm", "ask the cluster's administrators", [&] {
     const std::string release(trim(run_slurm(Strings{"sinfo", "--version"})));
-    const Strings wanted = split(spec.slurm ? spec.slurm->partition : "", ',');
+    const Strings wanted = split(slurm_of(spec).partition, ',');
     Strings open;
     for (const auto& line : split(trim(run_slurm(Strings{"sinfo", "-h", "-o", "%R %a"})), '\n')) {
       if (line.ends_with(" up")) open.push_back(line.substr(0, line.find(' ')));

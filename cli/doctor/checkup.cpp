@@ -4,6 +4,8 @@
 #include <csignal>
 
 #include "backends/kubernetes/job_resource.h"
+#include "backends/slurm/spec.h"
+#include "backends/ssh/spec.h"
 #include "cli/embedded.h"
 #include "common/doc/codec.h"
 
@@ -150,15 +152,13 @@ void turn_into_checkup(TrainingJob& job) {
               .setup = given.setup,
               .time_limit = std::min(given.time_limit.value_or(kTimeLimit), kTimeLimit),
               .failure_policy = {.max_disruptions = 0, .grace_period = 5s},
-              .slurm = given.slurm,
-              .kubernetes = given.kubernetes,
-              .copy_limit = given.copy_limit,
-              .ssh = given.ssh};
+              .sections = given.sections,
+              .copy_limit = given.copy_limit};
   JobSpec& spec = job.spec;
   std::erase_if(spec.env, [](const auto& it) { return contains(it.second, "${job.configFile}"); });
-  if (spec.slurm) spec.slurm->requeue_at_time_limit.reset();
-  if (spec.ssh) spec.ssh->include.clear();
-  if (spec.kubernetes) spec.kubernetes->storage.emplace().ephemeral = true;
+  if (auto* slurm = spec.sections.find<SlurmSpec>()) slurm->requeue_at_time_limit.reset();
+  if (auto* ssh = spec.sections.find<SshSpec>()) ssh->include.clear();
+  if (auto* given = spec.sections.find<KubernetesSpec>()) given->storage.emplace().ephemeral = true;
   if (spec.backend == BackendKind::Kubernetes)
     spec.ttl_seconds_after_finished = kSecondsKeptOnKubernetes;
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "common/sequences.h"
+#include "jobspec/api/backend_definition.h"
 
 namespace muster {
 namespace {
@@ -165,7 +166,7 @@ std::string job_details(const TrainingJob& job, Timestamp time) {
     add(warning.over == true ? "past warning:" : "warning:", warning.message);
   add("directory:", status.dir);
   if (!status.remote_dir.empty())
-    add("on the host:", job.spec.ssh.value_or(SshSpec{}).host + ":" + status.remote_dir);
+    add("on the host:", node_traits(job.spec).host + ":" + status.remote_dir);
   return table(rows) + (status.ranks.empty() ? "" : "\n" + rank_table(status));
 }
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 
-#include "backends/slurm/allocation.h"
 #include "common/os/cpus.h"
 #include "common/os/interfaces.h"
 #include "common/os/network.h"
 #include "common/os/process.h"
+#include "jobspec/api/backend_definition.h"
 #include "jobspec/load/launchers.h"
 #include "jobspec/plan/substitution.h"
 #include "worker/devices/gpus.h"
@@ -104,17 +104,15 @@ bool is_python_script(const std::string& path) {
   }
 }
 
-// On Slurm, this machine is like the job's nodes only inside an allocation.
-bool runs_here(const JobSpec& spec) {
-  return spec.backend == BackendKind::Local ||
-         (spec.backend == BackendKind::Slurm && Allocation::from(current_environment()));
+// Under a scheduler, this machine is like the job's nodes only inside an allocation.
+bool is_like_this_machine(const JobSpec& spec) {
+  return spec.backend.capabilities().runs_here || spec.backend.allocation_in(current_environment());
 }
 
 // Whether the ranks will find the files that we see now.
 bool shares_our_files(const JobSpec& spec) {
-  const bool is_on_slurm =
-      spec.backend == BackendKind::Slurm && !(spec.slurm && spec.slurm->container);
-  return spec.setup.empty() && (spec.backend == BackendKind::Local || is_on_slurm);
+  return spec.setup.empty() && spec.backend.capabilities().shares_files &&
+         !node_traits(spec).in_container;
 }
 
 std::string python_for(const JobSpec& spec) {
@@ -133,7 +131,7 @@ int count_ranks(const std::string& kind, const JobSpec& spec) {
   };
   if (!contains(kCountable, kind))
     throw refusal("muster cannot count those", "use a number, gpu, cpu or auto");
-  if (!runs_here(spec)) {
+  if (!is_like_this_machine(spec)) {
     throw refusal(
         formatted("what a node has is not known before `{}` has granted it", name_of(spec.backend)),
         "give the number, as in --nproc-per-node 4 --gpus-per-rank 1");
@@ -148,7 +146,7 @@ int count_ranks(const std::string& kind, const JobSpec& spec) {
   const double ranks = counts_gpus ? static_cast<double>(pool.gpus.size()) / std::max(each, 1.0)
                                    : static_cast<double>(allowed_cpus().size());
   // Nodes that are rehearsed here share the machine.
-  const int nodes_here = spec.backend == BackendKind::Local ? spec.nodes : 1;
+  const int nodes_here = spec.backend.capabilities().runs_here ? spec.nodes : 1;
   return std::max(1, static_cast<int>(ranks) / nodes_here);
 }
 
@@ -168,7 +166,7 @@ std::optional<Override> agree_with_launcher(const JobSpec& spec, std::string& no
   if (contains(kCountable, kind) && !asks_for_each_rank(spec)) {
     // `setup` and `env` may change what it finds.
     const bool sees_the_same = spec.setup.empty() && !spec.env.contains("CUDA_VISIBLE_DEVICES");
-    if (runs_here(spec) && spec.nodes == 1 && sees_the_same &&
+    if (is_like_this_machine(spec) && spec.nodes == 1 && sees_the_same &&
         (kind != "gpu" || !find_gpus(current_environment()).gpus.empty()))
       started = count_ranks(kind, spec);
     if (started && spec.ranks_per_node == 1)
@@ -269,7 +267,7 @@ std::vector<Override> TorchrunFlags::overrides() const {
 // torchrun is started on each node. Started so, muster would run the whole job on each.
 void TorchrunFlags::refuse_one_call_per_node(const JobSpec& spec) const {
   const bool has_peers = given("--nnodes") && spec.nodes > 1;
-  const bool is_local = spec.backend == BackendKind::Local;
+  const bool is_local = spec.backend.capabilities().runs_here;
   std::string sign;
   if (const auto rank = given("--node-rank"); rank && (*rank != "0" || (has_peers && is_local)))
     sign = "--node-rank";
@@ -322,7 +320,7 @@ std::vector<Override> TorchrunFlags::settle(const JobSpec& spec, const Strings& 
       notes += formatted("muster: {} is not needed: {}\n", flag.name, flag.text);
   }
   refuse_one_call_per_node(spec);
-  if (given("--nnodes") && spec.nodes > 1 && spec.backend == BackendKind::Local) {
+  if (given("--nnodes") && spec.nodes > 1 && spec.backend.capabilities().runs_here) {
     notes += formatted("muster: all {} nodes are on this machine; --backend chooses a cluster\n",
                        spec.nodes);
   }

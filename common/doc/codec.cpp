@@ -110,7 +110,10 @@ class Decoder {
       if (!field.is_required || contains(accounted_for, field.name)) continue;
       problems_.push_back({dotted(path.text(), field.name),
                            formatted("`{}` is missing", field.name),
-                           formatted("add it. {}", field.doc), at});
+                           formatted("add it. {}", field.doc),
+                           at,
+                           {},
+                           true});
     }
   }
 
@@ -136,9 +139,11 @@ class Decoder {
     const auto meant = elsewhere ? std::nullopt : closest(member.key, names);
     if (elsewhere) {
       problem.fix = formatted("it belongs at `{}`; check the indentation", *elsewhere);
+      problem.meant = *elsewhere;
     } else if (meant) {
       problem.what += formatted("; did you mean `{}`?", *meant);
       problem.fix = formatted("rename it to `{}`", *meant);
+      problem.meant = dotted(path, *meant);
     } else if (contains(member.key, ":")) {
       problem.fix = "put a space after the colon";
     }

@@ -14,6 +14,9 @@ struct Problem {
   std::string what;
   std::string fix;
   SourcePosition at = {};
+  std::string meant = {};   // for a misspelt or misplaced field, the one that was meant
+  bool is_missing = false;  // it is required, and was not written
+  std::vector<std::string> rests_on = {};  // other fields that a rule looked at to find this
 };
 using Problems = std::vector<Problem>;
 

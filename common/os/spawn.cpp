@@ -43,11 +43,11 @@ std::string find_program(const Spawn& request) {
     const fs::path program = fs::path(folder.empty() ? "." : folder) / name;
     if (access((base / program).c_str(), X_OK) == 0 && !is_folder(base / program)) return program;
   }
-  throw Error(ErrorKind::NotFound, formatted("`{}` was not found in PATH", name),
-              path_exists(base / name)
-                  ? formatted("write ./{}, or put its interpreter before it", name)
-                  : formatted("install it, give its full path, or add its folder to PATH ({})",
-                              shorten(path, 300)));
+  throw NotInPath(ErrorKind::NotFound, formatted("`{}` was not found in PATH", name),
+                  path_exists(base / name)
+                      ? formatted("write ./{}, or put its interpreter before it", name)
+                      : formatted("install it, give its full path, or add its folder to PATH ({})",
+                                  shorten(path, 300)));
 }
 
 std::string fix_for(const std::error_code& error) {

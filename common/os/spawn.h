@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/error.h"
 #include "common/os/environment.h"
 
 namespace muster {
@@ -17,6 +18,10 @@ struct Spawn {
   std::vector<int> inherit;                  // other descriptors to pass on, under their numbers
   int signal_when_orphaned = 0;              // sent when the spawning *thread* ends
   std::vector<int> cpus = {};                // to run on; empty: ours
+};
+
+struct NotInPath : Error {
+  using Error::Error;
 };
 
 // Starts a child in a session of its own, with default signal handling. The caller reaps it.

@@ -5,11 +5,6 @@
 #include <array>
 #include <mutex>
 
-#include "backends/kubernetes/kubernetes_backend.h"
-#include "backends/local/local_backend.h"
-#include "backends/slurm/allocation.h"
-#include "backends/slurm/slurm_backend.h"
-#include "backends/ssh/ssh_backend.h"
 #include "backends/staging/copies.h"
 #include "common/http/message.h"
 #include "common/os/folder_sync.h"
@@ -54,28 +49,6 @@ void record_outcome(const JobDirectory& directory, const std::string& id, JobSta
   sync_folder(directory.path());
 }
 
-bool is_for_lack_of_room(const Error& error) {
-  const auto says = [&](int code) {
-    return contains(error.what(), std::generic_category().message(code));
-  };
-  return error.kind() == ErrorKind::System && (says(ENOSPC) || says(EDQUOT));
-}
-
-// For a job whose record is damaged, its handle still tells a Slurm job from a local one.
-JobRecord record_or_stand_in(const JobStore& store, const std::string& id) {
-  try {
-    return store.record(id);
-  } catch (const Error&) {
-    JobRecord job;
-    job.id = id;
-    job.host = host_name();
-    const auto handle = read_record<JobHandle>(store.directory(id).handle());
-    if (handle && !handle->handle.empty() && !handle->pid)
-      job.job.spec.backend = BackendKind::Slurm;
-    return job;
-  }
-}
-
 void await_last_exit(const JobDirectory& directory, const LaunchReport& report) {
   const Timestamp deadline = report.status.completion_time.value_or(Timestamp()) + kLongestFarewell;
   const Pacer pacer(50ms);
@@ -98,35 +71,47 @@ Problems missing_variables(const JobSpec& spec, const Environment& environment) 
   return problems;
 }
 
-Controller::Controller(fs::path home, const Profile& profile)
-    : store_(std::move(home)),
-      allocation_backend_(make_allocation_backend(store_.home(), profile.slurm)) {
-  backends_[BackendKind::Local] = make_local_backend();
-  backends_[BackendKind::Kubernetes] = make_kubernetes_backend();
-  backends_[BackendKind::Ssh] = make_ssh_backend();
-  backends_[BackendKind::Slurm] = make_slurm_backend(store_.home(), profile.slurm);
+Controller::Controller(fs::path home, const Profile& profile) : store_(std::move(home)) {
+  for (const BackendKind kind : registered_backends())
+    backends_[name_of(kind)] = make_backend(kind, {store_.home(), profile.sections});
 }
 
 Backend& Controller::backend(const JobSpec& spec, const std::string& allocation) const {
-  return allocation.empty() ? *backends_.at(spec.backend) : *allocation_backend_;
+  Backend& chosen = *backends_.at(name_of(spec.backend));
+  Allocations* allocations = allocation.empty() ? nullptr : chosen.allocations();
+  return allocations != nullptr ? allocations->steps() : chosen;
+}
+
+// For a job whose record is damaged, its handle may still tell whose it is.
+JobRecord Controller::record_or_stand_in(const std::string& id) const {
+  try {
+    return store_.record(id);
+  } catch (const Error&) {
+    JobRecord job{.id = id, .host = host_name()};
+    const auto handle = read_record<JobHandle>(store_.directory(id).handle());
+    for (const BackendKind kind : registered_backends()) {
+      if (handle && backends_.at(name_of(kind))->recognises(*handle)) job.job.spec.backend = kind;
+    }
+    return job;
+  }
 }
 
 LaunchPlan Controller::plan(const TrainingJob& job, const std::string& id,
                             const std::string& controller_url) const {
+  const Capabilities& backend = job.spec.backend.capabilities();
   // On another machine, loopback is not this one.
-  const bool reachable = controller_url.empty() || job.spec.backend == BackendKind::Local ||
+  const bool reachable = controller_url.empty() || backend.runs_here ||
                          !is_loopback(Url::parse(controller_url).endpoint.host);
   LaunchPlan plan{.id = id,
                   .dir = store_.jobs() / id,
                   .controller = reachable ? controller_url : "",
                   .job = job};
-  if (job.spec.backend == BackendKind::Ssh) {
+  if (backend.ships_files) {
     plan.controller.clear();  // Its reports are fetched, and its paths are the host's to give.
   } else {
     plan.job.spec = relocated(job.spec, plan.dir);
-    // A pod resolves its own, since the operator plans its jobs elsewhere.
-    if (job.spec.backend != BackendKind::Kubernetes)
-      plan.job.spec.checkpoint_dir = checkpoint_dir_for(job.spec, id);
+    // A container resolves its own.
+    if (backend.shares_files) plan.job.spec.checkpoint_dir = checkpoint_dir_for(job.spec, id);
   }
   return plan;
 }
@@ -142,9 +127,8 @@ Problems Controller::check(const JobSpec& spec, const Environment& environment,
 
 TrainingJob Controller::submit(const LoadedJob& loaded, const SubmitOptions& options) {
   const JobSpec& spec = loaded.job.spec;
-  const auto around = Allocation::from(options.environment);
-  const bool as_step = around && options.foreground && spec.backend == BackendKind::Slurm;
-  const std::string allocation = as_step ? around->number : "";
+  const auto around = spec.backend.allocation_in(options.environment);
+  const std::string allocation = around && options.foreground ? around->id : "";
   loaded.refuse_if(check(spec, options.environment, allocation));
   backend(spec, allocation).reach(spec);
 
@@ -166,7 +150,7 @@ TrainingJob Controller::submit(const LoadedJob& loaded, const SubmitOptions& opt
     }
     hand_over(job, options, std::move(submitting));
   } catch (const Error& error) {
-    if (!is_for_lack_of_room(error)) throw;
+    if (error.error_number() != ENOSPC && error.error_number() != EDQUOT) throw;
     throw Error(ErrorKind::Unavailable,
                 formatted("the job was not submitted, because the disk under {} is full ({})",
                           store_.home().string(), error.what()),
@@ -183,7 +167,7 @@ void Controller::hand_over(const JobRecord& job, const SubmitOptions& options, F
   try {
     prepare_cancel_requests(directory);
     const LaunchPlan launch_plan = plan(job.job, job.id, options.controller_url);
-    if (spec.backend != BackendKind::Ssh) make_copies(spec, launch_plan);
+    if (!spec.backend.capabilities().ships_files) make_copies(spec, launch_plan);
     replace_file(directory.submitted(), chosen.render(launch_plan));
     handle = chosen.submit({directory, spec, options.environment, options.foreground,
                             submitting.get(), options.slot, options.is_unwanted});
@@ -262,7 +246,7 @@ TrainingJob Controller::read(const std::string& id) {
   const JobDirectory directory = store_.directory(id);
   JobStatus status = current_status(directory, job);
   status.id = id;
-  if (job.job.spec.backend == BackendKind::Ssh) status.remote_dir = status.dir;
+  if (job.job.spec.backend.capabilities().ships_files) status.remote_dir = status.dir;
   status.dir = directory.path();
   status.submit_time = job.submit_time;
   status.update_time_spent(wall_clock());
@@ -281,7 +265,7 @@ TrainingJob Controller::cancel(const std::string& id, bool force) {
   }
   request_cancel(directory, force);
   try {
-    const JobRecord job = record_or_stand_in(store_, id);
+    const JobRecord job = record_or_stand_in(id);
     backend(job.job.spec, job.allocation).cancel(directory, job);
     return get(id);
   } catch (const Error& error) {
@@ -297,7 +281,7 @@ bool Controller::shows_signs_of_life(const std::string& id) const {
       is_recent(last_heartbeat(directory)))
     return true;
   try {
-    const JobRecord job = record_or_stand_in(store_, id);
+    const JobRecord job = record_or_stand_in(id);
     return backend(job.job.spec, job.allocation).observe(directory, job).state !=
            Observation::State::Gone;
   } catch (const Error&) {
@@ -308,8 +292,8 @@ bool Controller::shows_signs_of_life(const std::string& id) const {
 void Controller::require_no_checkpoints(const std::string& id) const {
   const JobDirectory directory = store_.directory(id);
   const fs::path own = directory.checkpoint_dir({});
-  // Over ssh they are in the job's directory on the host, which goes too.
-  const bool is_remote = path_exists(directory.path() / kMirrorLock);
+  // Where files are shipped, they are in the job's directory on the host, which goes too.
+  const bool is_remote = path_exists(directory.mirror_lock());
   const fs::path copy = copy_in(directory.path());
   if (!is_remote && is_folder(copy)) {
     throw Error(ErrorKind::Conflict, formatted("{} may have saved files in {}", id, copy.string()),
@@ -334,9 +318,9 @@ void Controller::remove(const std::string& id) {
     throw Error(ErrorKind::Conflict, formatted("{} is {}", id, state),
                 "cancel it, and wait for it to end");
   }
-  if (path_exists(store_.directory(id).path() / kMirrorLock)) {
-    const JobRecord job = record_or_stand_in(store_, id);
-    backend(job.job.spec).delete_remote_files(job, false);
+  if (path_exists(store_.directory(id).mirror_lock())) {
+    const JobRecord job = record_or_stand_in(id);
+    if (RemoteFiles* files = backend(job.job.spec).remote_files()) files->remove(job, false);
   }
   store_.remove(id);
 }

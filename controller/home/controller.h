@@ -28,7 +28,7 @@ class Controller {
   explicit Controller(fs::path home, const Profile& profile = {});
 
   [[nodiscard]] const JobStore& store() const { return store_; }
-  // `allocation` is the Slurm job to run within, if any.
+  // `allocation` is the one to run within, if any.
   [[nodiscard]] Backend& backend(const JobSpec& spec, const std::string& allocation = {}) const;
 
   [[nodiscard]] LaunchPlan plan(const TrainingJob& job, const std::string& id,
@@ -52,12 +52,12 @@ class Controller {
  private:
   void hand_over(const JobRecord& job, const SubmitOptions& options, Fd submitting);
   [[nodiscard]] bool shows_signs_of_life(const std::string& id) const;
+  [[nodiscard]] JobRecord record_or_stand_in(const std::string& id) const;
   TrainingJob read(const std::string& id);
   JobStatus current_status(const JobDirectory& directory, const JobRecord& job);
 
   JobStore store_;
-  std::map<BackendKind, std::unique_ptr<Backend>> backends_;
-  std::unique_ptr<Backend> allocation_backend_;
+  std::map<std::string, std::unique_ptr<Backend>> backends_;  // by name
 };
 
 // What `passEnv` names and `environment` lacks.

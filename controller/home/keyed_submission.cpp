@@ -21,8 +21,10 @@ std::string id_of_try(const std::string& name, const std::string& key, int numbe
   return id;
 }
 
+bool runs_here(const JobRecord& job) { return job.job.spec.backend.capabilities().runs_here; }
+
 bool had_a_leader(const JobDirectory& directory, const JobRecord& job) {
-  if (job.job.spec.backend != BackendKind::Local) return !directory.launches().empty();
+  if (!runs_here(job)) return !directory.launches().empty();
   const LaunchDirectory launch = directory.launch(1);
   return is_locked(launch.alive()) || path_exists(launch.report()) ||
          path_exists(launch.events()) || !launch.attempts().empty() ||
@@ -42,8 +44,7 @@ bool was_started(Controller& controller, const std::string& id, const JobRecord&
       if (path_exists(directory.handle()) || path_exists(directory.cancel_request())) return true;
       if (had_a_leader(directory, job)) return true;
       if (has_ended) return false;
-      if (job.job.spec.backend != BackendKind::Local && now() + kLongestHandOver > deadline + 2s)
-        break;
+      if (!runs_here(job) && now() + kLongestHandOver > deadline + 2s) break;
     }
     sleep_for(pacer.pause());
   }
@@ -54,7 +55,7 @@ bool was_started(Controller& controller, const std::string& id, const JobRecord&
 
 // The killed try may not have got as far as making its work last.
 void acknowledge(const JobDirectory& directory, const JobRecord& job) {
-  if (job.job.spec.backend == BackendKind::Local && !path_exists(directory.handle()))
+  if (runs_here(job) && !path_exists(directory.handle()))
     write_record(directory.handle(), JobHandle{}, Sync::Yes);
   sync_folder(directory.path());
   sync_folder(directory.path().parent_path());
@@ -64,8 +65,7 @@ void acknowledge(const JobDirectory& directory, const JobRecord& job) {
 void clear_away(const JobStore& store, const Strings& unstarted) {
   for (const auto& id : unstarted) {
     try {
-      if (store.record(id).job.spec.backend == BackendKind::Local ||
-          !path_exists(store.directory(id).submitted()))
+      if (runs_here(store.record(id)) || !path_exists(store.directory(id).submitted()))
         store.remove(id);
     } catch (const Error&) {
       // It has ended, and does no harm.

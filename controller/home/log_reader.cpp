@@ -173,8 +173,8 @@ void check_log_query(const JobSpec& spec, const std::string& id, const LogQuery&
 LogReader read_logs(Controller& controller, const std::string& id, const LogQuery& query) {
   const JobSpec spec = controller.store().record(id).job.spec;
   check_log_query(spec, id, query);
-  // Over ssh, a look brings the logs here.
-  if (spec.backend == BackendKind::Ssh) controller.get(id);
+  // A look brings the logs here from the host.
+  if (spec.backend.capabilities().ships_files) controller.get(id);
   return {controller.store().directory(id), query,
           [&controller, id] { return is_final(controller.get(id).status->phase); }};
 }

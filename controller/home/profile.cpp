@@ -1,8 +1,9 @@
 #include "controller/home/profile.h"
 
-#include "backends/slurm/script.h"
 #include "common/doc/yaml.h"
 #include "common/http/message.h"
+#include "common/sequences.h"
+#include "jobspec/api/backend_definition.h"
 #include "jobspec/plan/substitution.h"
 
 namespace muster {
@@ -21,23 +22,10 @@ fs::path resolve_path(const Value& document, const char* field, const std::strin
   return (fs::absolute(file).parent_path() / expanded).lexically_normal();
 }
 
-void read_template(const fs::path& path, SlurmSettings& settings, Problems& problems) {
-  const auto text = read_file(path, kMaxDocumentBytes);
-  settings.template_text = text.value_or("");
-  const Strings missing = missing_placeholders(settings.template_text);
-  if (missing.empty()) return;
-  problems.push_back({"slurm.template",
-                      path.string() + (text ? " lacks " + join(missing, ", ") : " does not exist"),
-                      "start from a copy of muster's slurm/job.sbatch.in"});
-}
-
 void check_values(const Profile& profile, Problems& problems) {
   if (profile.format != kFormat) {
     problems.push_back(
         {"format", formatted("this muster reads format {}", kFormat), "use a newer muster"});
-  }
-  if (profile.slurm.poll_interval < 1s) {
-    problems.push_back({"slurm.pollInterval", "this is too short", "use 1s or more"});
   }
   if (!profile.defaults.is(Value::Kind::Null)) {
     JobSpec spec;
@@ -73,10 +61,10 @@ std::vector<fs::path> profile_files() {
 
 Type Profile::describe() {
   using S = Profile;
-  return record<S>(
-      "Profile", "",
-      {field("format", &S::format), field("home", &S::home), field("reportTo", &S::report_to),
-       field("defaults", &S::defaults), field("slurm", &S::slurm)});
+  std::vector<Field> fields{field("format", &S::format), field("home", &S::home),
+                            field("reportTo", &S::report_to), field("defaults", &S::defaults)};
+  append(fields, section_fields<S>(&BackendDefinition::profile_section));
+  return record<S>("Profile", "", std::move(fields));
 }
 
 Profile load_profile(const std::vector<fs::path>& files, const Environment& environment) {
@@ -90,11 +78,13 @@ Profile load_profile(const std::vector<fs::path>& files, const Environment& envi
   if (document.is(Value::Kind::Null)) return profile;
   decode(document, type_of<Profile>(), &profile, Unknown::Refuse, problems);
   check_values(profile, problems);
-  if (!profile.home.empty())
-    profile.home = resolve_path(document, "home", profile.home, environment, problems);
-  if (const std::string& path = profile.slurm.template_path; !path.empty()) {
-    read_template(resolve_path(document, "slurm.template", path, environment, problems),
-                  profile.slurm, problems);
+  const auto resolve = [&](const char* field, const std::string& path) {
+    return resolve_path(document, field, path, environment, problems);
+  };
+  if (!profile.home.empty()) profile.home = resolve("home", profile.home);
+  for (const BackendKind backend : registered_backends()) {
+    if (const ProfileSection* section = backend.definition().profile_section)
+      section->load(profile.sections, resolve, problems);
   }
   refuse_if(std::move(problems), document);
   return profile;

@@ -3,7 +3,6 @@
 #include <string>
 #include <vector>
 
-#include "backends/slurm/settings.h"
 #include "jobspec/api/records.h"
 
 namespace muster {
@@ -14,7 +13,7 @@ struct Profile {
   std::string home;
   std::string report_to;
   Value defaults;  // fields of a spec
-  SlurmSettings slurm;
+  BackendSections sections;
 
   static Type describe();
 };

@@ -4,6 +4,8 @@
 #include <condition_variable>
 #include <thread>
 
+#include "backends/kubernetes/spec.h"
+
 namespace muster {
 namespace {
 

@@ -1,6 +1,7 @@
 #include "controller/sweeps/sweep_directory.h"
 
 #include "backends/staging/copies.h"
+#include "jobspec/api/backend_definition.h"
 
 namespace muster {
 
@@ -39,9 +40,8 @@ void freeze_files(const JobSpec& job, const JobDirectory& directory) {
 JobSpec on_frozen_files(const JobSpec& job, const JobDirectory& directory) {
   JobSpec frozen = relocated(job, directory.path());
   if (!runs_a_copy(job)) return frozen;
-  if (frozen.ssh) {
-    for (auto& path : frozen.ssh->include)
-      path = copy_in(directory.path()) / place_in_copy(job, path).value();
+  for (const auto& [name, path, local_part, is_copied] : paths_in(frozen.sections)) {
+    if (is_copied) *path = copy_in(directory.path()) / place_in_copy(job, *path).value();
   }
   // Only its own settings are a reason for a trial to have a copy of the copy.
   if (!job.config_file || !place_in_copy(job, job.config_file->path)) frozen.snapshot.reset();

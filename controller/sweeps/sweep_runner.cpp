@@ -4,7 +4,6 @@
 
 #include <csignal>
 
-#include "backends/slurm/slurm_backend.h"
 #include "common/command_line.h"
 #include "common/os/network.h"
 #include "common/os/process.h"
@@ -246,8 +245,8 @@ void SweepRunner::prune(Trial& trial) {
     for (int tries = 1; tries <= trial.tries; ++tries) {
       const std::string id = trial_id(status_.id, trial.number, tries);
       if (!is_folder(controller_.store().jobs() / id)) continue;
-      controller_.backend(sweep_.spec.job)
-          .delete_remote_files(controller_.store().record(id), true);
+      if (RemoteFiles* files = controller_.backend(sweep_.spec.job).remote_files())
+        files->remove(controller_.store().record(id), true);
     }
     trial.checkpoints_deleted = has_unstored_ = true;
   } catch (const std::exception& error) {

@@ -2,10 +2,7 @@
 
 #include <algorithm>
 
-#include "backends/local/local_backend.h"
-#include "backends/slurm/script.h"
 #include "backends/slurm/slots.h"
-#include "backends/slurm/slurm_backend.h"
 #include "common/os/network.h"
 #include "common/os/process.h"
 #include "controller/home/masking.h"
@@ -42,15 +39,13 @@ void await_last_exit(const JobDirectory& directory) {
 
 }  // namespace
 
-Sweeps::Sweeps(Controller& controller, const Profile& profile)
-    : controller_(controller),
-      store_(controller.store().home(), "sweep"),
-      slurm_template_(profile.slurm.template_text.empty() ? default_template()
-                                                          : profile.slurm.template_text) {}
+Sweeps::Sweeps(Controller& controller, const Profile& /*profile*/)
+    : controller_(controller), store_(controller.store().home(), "sweep") {}
 
 std::string Sweeps::script_for(const Sweep& sweep, const std::string& id) const {
-  return render_sweep_script(sweep.spec, id, {own_program_path(), "drive", store_.jobs() / id},
-                             slurm_template_);
+  return controller_.backend(sweep.spec.job)
+      .allocations()
+      ->render_sweep(sweep.spec, id, {own_program_path(), "drive", store_.jobs() / id});
 }
 
 std::string Sweeps::render(Sweep sweep, const std::string& id) const {

@@ -37,7 +37,6 @@ class Sweeps {
 
   Controller& controller_;
   JobStore store_;
-  std::string slurm_template_;
 };
 
 }  // namespace muster

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/os/links.h"
+#include "jobspec/api/backend_definition.h"
 #include "jobspec/plan/substitution.h"
 
 namespace muster {
@@ -13,46 +14,7 @@ fs::path normal(const fs::path& path) {
   return plain.has_filename() ? plain : plain.parent_path();
 }
 
-void validate_ssh(const JobSpec& spec, Problems& problems) {
-  const std::string host = spec.ssh ? spec.ssh->host : "";
-  if (spec.backend == BackendKind::Ssh && host.empty()) {
-    problems.push_back({"spec.ssh.host", "a job over ssh needs a host",
-                        "set `ssh.host` to what you would write after `ssh`, such as me@box"});
-  } else if (host.starts_with('-') || contains(host, " ") || printable(host) != host) {
-    problems.push_back({"spec.ssh.host", Value(host).describe() + " is not the name of a host",
-                        "write it as me@box; ssh's options go in `ssh.options`"});
-  }
-  if (spec.ssh && printable(spec.ssh->dir) != spec.ssh->dir)
-    problems.push_back({"spec.ssh.dir", "the path has a control character", "remove it"});
-}
-
-void validate_config_file(const JobSpec& spec, Problems& problems) {
-  if (spec.backend == BackendKind::Kubernetes) {
-    problems.push_back({"spec.configFile", "on Kubernetes, muster cannot read a file of the image",
-                        "pass the values as arguments or in `env`, or read `muster.params()`"});
-  }
-  if (spec.config_file->path.empty())
-    problems.push_back({"spec.configFile.path", "the path is empty", "name a YAML or JSON file"});
-  for (const auto& [key, value] : spec.config_file->set) {
-    if (!key.empty() && !contains(split(key, '.'), "")) continue;
-    problems.push_back({"spec.configFile.set." + key, "this names no setting",
-                        "join the keys with dots, as in optim.lr"});
-  }
-}
-
 }  // namespace
-
-Type SshSpec::describe() {
-  using S = SshSpec;
-  return record<S>(
-      "Ssh", "What applies when the job runs on another machine, over ssh.",
-      {field("host", &S::host, "As for `ssh`: `me@box`, or a `Host` of your ssh config."),
-       field("include", &S::include,
-             "Files and folders to ship besides `workingDir`, whatever .gitignore says."),
-       field("options", &S::options, "More arguments for `ssh`, such as `[-p, \"2222\"]`."),
-       field("dir", &S::dir,
-             "Where muster keeps its files there. By default `~/.local/state/muster/remote`.")});
-}
 
 Type ConfigFile::describe() {
   using S = ConfigFile;
@@ -63,14 +25,23 @@ Type ConfigFile::describe() {
 }
 
 bool runs_a_copy(const JobSpec& spec) {
-  return spec.backend == BackendKind::Ssh ||
-         (spec.snapshot == true && spec.backend != BackendKind::Kubernetes);
+  const Capabilities& backend = spec.backend.capabilities();
+  return backend.ships_files || (spec.snapshot == true && backend.shares_files);
+}
+
+Strings included_paths(const JobSpec& spec) {
+  BackendSections sections = spec.sections;
+  Strings paths;
+  for (const PathField& field : paths_in(sections)) {
+    if (field.is_copied) paths.push_back(*field.path);
+  }
+  return paths;
 }
 
 std::optional<fs::path> place_in_copy(const JobSpec& spec, const fs::path& path) {
   fs::path root = normal(spec.working_dir);
   bool is_copied = is_within(normal(path), root);
-  for (const auto& included : spec.ssh ? spec.ssh->include : Strings{}) {
+  for (const auto& included : included_paths(spec)) {
     is_copied |= is_within(normal(path), normal(included));
     while (!is_within(normal(included), root) && root.has_relative_path())
       root = root.parent_path();
@@ -87,7 +58,7 @@ JobSpec relocated(JobSpec spec, const fs::path& job_dir) {
     return place.has_value();
   };
   // For the probe. A trial's copy is of the sweep's, which is of the original.
-  if (move_into_copy(spec.working_dir) && spec.backend != BackendKind::Ssh) {
+  if (move_into_copy(spec.working_dir) && spec.backend.capabilities().shares_files) {
     spec.env.emplace("MUSTER_COPY_OF", escape_references(original.working_dir));
     spec.env["MUSTER_COPY"] = escape_references(spec.working_dir);
     // uv does not see the packages that the copy's small venv imports, and would install them all.
@@ -113,13 +84,6 @@ void write_config_copy(const fs::path& file, const fs::path& job_dir, std::strin
   }
   make_directories(file.parent_path());
   replace_file(file, text);
-}
-
-Problems validate_copies(const JobSpec& spec) {
-  Problems problems;
-  validate_ssh(spec, problems);
-  if (spec.config_file) validate_config_file(spec, problems);
-  return problems;
 }
 
 }  // namespace muster

@@ -8,15 +8,6 @@
 
 namespace muster {
 
-struct SshSpec {
-  std::string host;
-  Strings include = {};
-  Strings options = {};
-  std::string dir = {};
-
-  static Type describe();
-};
-
 struct ConfigFile {
   std::string path;
   std::map<std::string, Value> set = {};
@@ -28,7 +19,10 @@ struct JobSpec;
 
 bool runs_a_copy(const JobSpec& spec);
 
-// Where `path` goes within a copy, which keeps `workingDir` and `ssh.include` at their places
+// What a copy holds besides `workingDir`, such as `ssh.include`.
+Strings included_paths(const JobSpec& spec);
+
+// Where `path` goes within a copy, which keeps `workingDir` and those at their places
 // relative to each other. Nothing if it is in none of them.
 std::optional<fs::path> place_in_copy(const JobSpec& spec, const fs::path& path);
 
@@ -41,7 +35,5 @@ JobSpec relocated(JobSpec spec, const fs::path& job_dir);
 // Throws ErrorKind::Usage if `file` is below a link in the copy, through which it would be the
 // original.
 void write_config_copy(const fs::path& file, const fs::path& job_dir, std::string_view text);
-
-Problems validate_copies(const JobSpec& spec);
 
 }  // namespace muster

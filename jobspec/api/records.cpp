@@ -50,24 +50,6 @@ Type JobHandle::describe() {
        field("cluster", &S::cluster), field("name", &S::name), field("task", &S::task)});
 }
 
-JobHandle JobHandle::of_slurm_job(const std::string& number, const Environment& environment) {
-  const auto text = [&](const char* name) { return lookup(environment, name).value_or(""); };
-  // Otherwise these two are no matter, and may have been inherited from another job.
-  const bool has_arrays_number = text("SLURM_ARRAY_JOB_ID") == number;
-  return {.handle = number,
-          .cluster = text("SLURM_CLUSTER_NAME"),
-          .name = text("SLURM_JOB_NAME"),
-          .task = has_arrays_number ? number + "_" + text("SLURM_ARRAY_TASK_ID") : ""};
-}
-
-bool may_be_same_cluster(const std::string& one, const std::string& other) {
-  const Strings ones = split(lowercase(one), '@'), others = split(lowercase(other), '@');
-  for (std::size_t i = 0; i < std::min(ones.size(), others.size()); ++i) {
-    if (ones[i] != others[i]) return false;
-  }
-  return true;
-}
-
 Type LaunchReport::describe() {
   using S = LaunchReport;
   return record<S>(

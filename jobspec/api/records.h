@@ -23,7 +23,7 @@ struct JobRecord {
   std::string idempotency_key;
   std::string request_digest;  // tells a repeated request from a reused key
   TrainingJob job;
-  std::string allocation = {};  // the Slurm job that it is a step of, if any
+  std::string allocation = {};  // the one that it is a step of, if any
   Value sweep = {};             // in a sweep's directory: its spec, less the `job` that is above
 
   static Type describe();
@@ -34,20 +34,16 @@ struct JobHandle {
   int format = kFormat;
   std::string handle = {};
   std::optional<int> pid = {};  // of a process on the submitter's host that stands for the job
-  // On Slurm a number is not enough: each cluster has its own, and an array shares one with a task.
+  // A scheduler's number is not enough: each cluster has its own, and an array shares one with a
+  // task.
   std::string cluster = {};
   std::string name = {};  // if it may differ from the job's id
   std::string task = {};  // NUMBER_INDEX, if the number alone would mean the whole array
 
-  // For the Slurm job `number`, from within it.
-  static JobHandle of_slurm_job(const std::string& number, const Environment& environment);
-  // What to call it in Slurm's commands.
+  // What to call it in the scheduler's commands.
   [[nodiscard]] const std::string& target() const { return task.empty() ? handle : task; }
   static Type describe();
 };
-
-// Each is NAME@CONTROLLER, NAME, or empty if it is not known.
-bool may_be_same_cluster(const std::string& one, const std::string& other);
 
 // All that a leader is told.
 struct LaunchPlan {

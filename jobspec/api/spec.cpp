@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "common/error.h"
+#include "jobspec/api/backend_definition.h"
 
 namespace muster {
 namespace {
@@ -23,11 +24,6 @@ constexpr std::array<SizeUnit, 8> kSizeUnits{{{"Ti", 1LL << 40},
                                               {"K", 1'000}}};
 
 }  // namespace
-
-const Strings& names_of(BackendKind /*unused*/) {
-  static const Strings names{"local", "slurm", "kubernetes", "ssh"};
-  return names;
-}
 
 const Strings& names_of(LaunchMode /*unused*/) {
   static const Strings names{"rank", "node"};
@@ -204,7 +200,7 @@ Type FailurePolicy::describe() {
 
 Type JobSpec::describe() {
   using S = JobSpec;
-  return record<S>(
+  Type type = record<S>(
       "JobSpec",
       "What to run, and on what. Exactly one of `command`, `shell` and `runtime` is set.",
       {field(
@@ -264,9 +260,6 @@ Type JobSpec::describe() {
              "How much is kept of each rank's output in each attempt, by default 1Gi. The oldest "
              "goes first."),
        field("metrics", &S::metrics, "How metrics are read from the output."),
-       field("slurm", &S::slurm, "For the `slurm` backend."),
-       field("kubernetes", &S::kubernetes, "For the `kubernetes` backend."),
-       field("ssh", &S::ssh, "For the `ssh` backend."),
        field(
            "suspend", &S::suspend,
            "On Kubernetes: while it is true, the job has no pods. Its next launch spends nothing."),
@@ -274,6 +267,10 @@ Type JobSpec::describe() {
            "ttlSecondsAfterFinished", &S::ttl_seconds_after_finished,
            "On Kubernetes: delete the job, with its pods and their logs, this long after it ends.")
            .between(0, INT32_MAX)});
+  const auto sections = section_fields<S>(&BackendDefinition::spec_section);
+  type.fields.insert(std::ranges::find(type.fields, "suspend", &Field::name), sections.begin(),
+                     sections.end());
+  return type;
 }
 
 }  // namespace muster

@@ -6,9 +6,8 @@
 
 #include "common/doc/reflect.h"
 #include "common/os/environment.h"
+#include "jobspec/api/backend_kind.h"
 #include "jobspec/api/code_copy.h"
-#include "jobspec/api/kubernetes_spec.h"
-#include "jobspec/api/slurm_spec.h"
 #include "jobspec/api/status.h"
 
 namespace muster {
@@ -16,10 +15,8 @@ namespace muster {
 constexpr int kMaxRanks = 65536;
 constexpr int kMostRestarts = 1000;
 
-enum class BackendKind { Local, Slurm, Kubernetes, Ssh };
 enum class LaunchMode { Rank, Node };
 enum class GpuVisibility { Node, Rank };
-const Strings& names_of(BackendKind);
 const Strings& names_of(LaunchMode);
 const Strings& names_of(GpuVisibility);
 
@@ -109,7 +106,7 @@ struct JobSpec {
   std::string shell;
   std::optional<RuntimeSpec> runtime;
   std::map<std::string, Value> params;
-  BackendKind backend = BackendKind::Local;
+  BackendKind backend;
   int nodes = 1;
   int ranks_per_node = 1;
   LaunchMode launch = LaunchMode::Rank;
@@ -124,8 +121,7 @@ struct JobSpec {
   std::string checkpoint_dir;
   std::optional<Duration> time_limit;
   FailurePolicy failure_policy;
-  std::optional<SlurmSpec> slurm;
-  std::optional<KubernetesSpec> kubernetes;
+  BackendSections sections;
   std::optional<bool> suspend;
   std::optional<int> ttl_seconds_after_finished;
   std::optional<bool> probe;
@@ -134,7 +130,6 @@ struct JobSpec {
   std::optional<bool> snapshot;
   std::optional<Bytes> copy_limit;
   std::optional<ConfigFile> config_file;
-  std::optional<SshSpec> ssh;
 
   [[nodiscard]] int world_size() const { return nodes * ranks_per_node; }
   [[nodiscard]] bool shares_gpus() const;

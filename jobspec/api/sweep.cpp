@@ -33,7 +33,7 @@ std::vector<int> Asha::rungs() const {
 }
 
 bool SweepSpec::shares_an_allocation() const {
-  return job.backend == BackendKind::Slurm && !(allocation && allocation->per_trial);
+  return job.backend.capabilities().has_allocations && !(allocation && allocation->per_trial);
 }
 
 void SweepStatus::enter(Phase next, std::string why, Timestamp time) {

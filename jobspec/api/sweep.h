@@ -6,9 +6,7 @@
 
 namespace muster {
 
-constexpr int kMostTrials = 10'000;
-// Its status must fit in one resource.
-constexpr int kMostTrialsOnKubernetes = 1000;
+constexpr int kMostTrials = Capabilities{}.most_trials;
 // On each trial's job: the sweep's id, and the trial's number.
 constexpr const char* kSweepLabel = "muster.dev/sweep";
 constexpr const char* kTrialLabel = "muster.dev/trial";
@@ -77,7 +75,7 @@ struct SweepSpec {
   std::optional<SweepAllocation> allocation;
   JobSpec job;
 
-  // Whether its trials are steps of one Slurm job.
+  // Whether its trials are steps of one allocation.
   [[nodiscard]] bool shares_an_allocation() const;
   static Type describe();
 };

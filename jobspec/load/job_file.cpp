@@ -55,31 +55,11 @@ void read_text_command_as_shell(Value& spec) {
   }
 }
 
-// The field that could not be read: for a misspelt or misplaced one, the field that was meant.
-std::string field_lost_to(const Problem& cause) {
-  const Strings pieces = split(cause.fix, '`');
-  if (cause.fix.starts_with("it belongs at `")) return pieces[1];
-  if (!cause.fix.starts_with("rename it to `")) return cause.field;
-  return cause.field.substr(0, cause.field.rfind('.') + 1) + pieces[1];
-}
-
-// The fields that a rule looked at to find `problem`.
-Strings grounds_of(const Problem& problem) {
-  const std::string& field = problem.field;
-  const std::string in = field.starts_with("spec.job.") ? "spec.job." : "spec.";
-  if (field == in + "command") return {field, in + "shell", in + "runtime"};
-  if (problem.what.starts_with("`params` has no")) return {field, in + "params", "spec.space"};
-  if (field == in + "kubernetes.image") return {field, in + "runtime"};
-  if (problem.fix == "set `gpusPerRank`") return {field, in + "gpusPerRank"};
-  if (field.starts_with("spec.space.")) return {field, "spec.search.method"};
-  if (field == "spec.search.trials") return {field, "spec.search.method"};
-  if (problem.what.starts_with("nothing says which trial")) return {field, "spec.objective"};
-  return {field};
-}
-
 // A rule is silent if it rests on a field that could not be read.
 bool follows_from(const Problem& problem, const Strings& lost) {
-  for (const auto& ground : grounds_of(problem)) {
+  Strings grounds = problem.rests_on;
+  grounds.push_back(problem.field);
+  for (const auto& ground : grounds) {
     for (const auto& field : lost) {
       if (ground == field || ground.starts_with(field + ".") || ground.starts_with(field + "[")) {
         return true;
@@ -94,11 +74,11 @@ bool follows_from(const Problem& problem, const Strings& lost) {
 void complete(Problems& problems, Problems of_rules) {
   Strings lost, misplaced;
   for (const auto& cause : problems) {
-    lost.push_back(field_lost_to(cause));
-    if (lost.back() != cause.field) misplaced.push_back(lost.back());
+    lost.push_back(cause.meant.empty() ? cause.field : cause.meant);
+    if (!cause.meant.empty()) misplaced.push_back(cause.meant);
   }
   std::erase_if(problems, [&](const Problem& problem) {
-    return problem.what.ends_with("is missing") && contains(misplaced, problem.field);
+    return problem.is_missing && contains(misplaced, problem.field);
   });
   for (auto& problem : of_rules) {
     const bool is_in_a_lost_dimension =

@@ -1,4 +1,4 @@
-// Reading a job as a person or a client wrote it. In the target muster_jobfile.
+// Reading a job as a person or a client wrote it.
 #pragma once
 
 #include <string>

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "jobspec/api/backend_definition.h"
+
 namespace muster {
 namespace {
 
@@ -179,7 +181,9 @@ bool reads_variable(std::string_view script, std::string_view name) {
 
 bool needs_a_command_for_each_rank(const JobSpec& spec) {
   if (spec.isolates_ranks()) return true;
-  if (spec.slurm && (spec.slurm->rank_env || spec.slurm->cpu_bind == CpuBind::Ranks)) return true;
+  for (const SpecSection* section : spec_sections()) {
+    if (section->needs_each_rank(spec)) return true;
+  }
   std::string text = spec.shell + " " + join(spec.command, " ");
   for (const auto& [name, value] : spec.env) text += " " + value;
   return contains(replace_all(text, "$${", ""), "${rank.") ||

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/sequences.h"
+#include "jobspec/api/backend_definition.h"
 #include "jobspec/plan/rank_environment.h"
 #include "jobspec/validate/spec_checks.h"
 
@@ -57,25 +59,17 @@ std::string absolute_path(const std::string& path, const fs::path& base, const s
   return result;
 }
 
-// Those that are needed before the job has an id, by their fields.
-template <class Spec>
-auto settled_paths(Spec& spec) {
-  std::vector<std::pair<std::string, decltype(&spec.working_dir)>> paths{
-      {"workingDir", &spec.working_dir}};
-  if (spec.config_file) paths.emplace_back("configFile.path", &spec.config_file->path);
-  for (std::size_t i = 0; spec.ssh && i < spec.ssh->include.size(); ++i)
-    paths.emplace_back(formatted("ssh.include[{}]", i), &spec.ssh->include[i]);
-  if (!spec.slurm || !spec.slurm->container) return paths;
-  auto& container = *spec.slurm->container;
-  paths.emplace_back("slurm.container.image", &container.image);
-  for (std::size_t i = 0; i < container.mounts.size(); ++i)
-    paths.emplace_back(formatted("slurm.container.mounts[{}]", i), &container.mounts[i]);
+// Those that are needed before the job has an id.
+std::vector<PathField> settled_paths(JobSpec& spec) {
+  std::vector<PathField> paths{{"workingDir", &spec.working_dir}};
+  if (spec.config_file) paths.push_back({"configFile.path", &spec.config_file->path});
+  append(paths, paths_in(spec.sections));
   return paths;
 }
 
 // A path is stored, and so may hold nothing from `passEnv`.
 Environment submitters_variables(const JobSpec& spec) {
-  if (spec.backend == BackendKind::Kubernetes) return {};
+  if (spec.backend.capabilities().uses_images) return {};
   Environment variables = current_environment();
   std::erase_if(variables, [&](const auto& it) {
     return !is_variable_name(it.first) || is_set_by_muster(it.first) ||
@@ -94,16 +88,15 @@ class PathValidator : SpecChecks {
   using SpecChecks::SpecChecks;
 
   Problems run() {
-    for (const auto& [field, path] : settled_paths(spec_)) check_settled(field, *path);
-    if (spec_.ssh && !names_in(spec_.ssh->dir).empty()) {
-      refuse("ssh.dir", "this path takes no references or variables",
-             "write it out; it may start with ~/");
-    }
+    JobSpec spec = spec_;
+    for (const PathField& field : settled_paths(spec)) check_settled(field.name, *field.path);
     check_checkpoint_dir(with_jobs_variables(spec_));
     return std::move(problems_);
   }
 
  private:
+  [[nodiscard]] bool uses_images() const { return spec_.backend.capabilities().uses_images; }
+
   void check_settled(const std::string& field, const std::string& path) {
     if (!check_references(field, path)) return;
     for (const auto& name : references_in(path)) {
@@ -116,21 +109,20 @@ class PathValidator : SpecChecks {
 
   void check_checkpoint_dir(const std::string& pattern) {
     if (!check_references("checkpointDir", pattern)) return;
-    const bool is_in_a_pod = spec_.backend == BackendKind::Kubernetes;
-    if (pattern.starts_with('~') && (is_in_a_pod || *fs::path(pattern).begin() != "~")) {
+    if (pattern.starts_with('~') && (uses_images() || *fs::path(pattern).begin() != "~")) {
       refuse("checkpointDir", "muster does not know whose home this `~` is", "write the path out");
     } else if (contains(replace_all(pattern, "$$", ""), "$(")) {
       refuse("checkpointDir", "no shell runs the `$(...)` in this path",
              "use `${job.id}` for a folder of the job's own");
     }
     for (const auto& name : names_in(pattern)) {
-      if (const auto problem = problem_with(name, is_in_a_pod))
+      if (const auto problem = problem_with(name))
         refuse("checkpointDir", problem->first, problem->second);
     }
   }
 
   [[nodiscard]] std::optional<std::pair<std::string, std::string>> problem_with(
-      const std::string& name, bool is_in_a_pod) const {
+      const std::string& name) const {
     const std::string shown = "`${" + printable(name) + "}`";
     if (name.starts_with("rank.")) {
       return {{"all ranks share one folder, so " + shown + " cannot name it",
@@ -151,8 +143,9 @@ class PathValidator : SpecChecks {
       return {{name + " is in `passEnv`, whose values are never stored, and this path is",
                "take it out of `passEnv`"}};
     }
-    if (!is_in_a_pod) return std::nullopt;
-    return {{"on Kubernetes, " + shown + " is not known before the pods start",
+    if (!uses_images()) return std::nullopt;
+    return {{formatted("on {}, {} is not known before the pods start",
+                       spec_.backend.definition().title, shown),
              "set it in `env`, or write the path out"}};
   }
 };
@@ -163,7 +156,7 @@ void expand_paths(JobSpec& spec, const Strings& searched, const fs::path& base) 
   const Environment variables = submitters_variables(spec);
   Environment values = variables;
   values.insert(spec.env.begin(), spec.env.end());
-  if (spec.backend == BackendKind::Kubernetes) values.clear();
+  if (spec.backend.capabilities().uses_images) values.clear();
   // A folder may have a dollar in its name.
   const auto expand = [&](std::string& path) {
     if (contains(path, "$") && !path_exists(base / path)) path = fill_in(path, values);
@@ -176,38 +169,25 @@ void expand_paths(JobSpec& spec, const Strings& searched, const fs::path& base) 
     if (name.starts_with("params.") && !contains(searched, name.substr(name.find('.') + 1)))
       values[name] = value;
   }
-  for (const auto& [field, path] : settled_paths(spec)) expand(*path);
-  // Over ssh, the variables are the host's.
-  if (spec.backend != BackendKind::Ssh)
+  for (const PathField& field : settled_paths(spec)) expand(*field.path);
+  // Where files are shipped, the variables are the host's.
+  if (!spec.backend.capabilities().ships_files)
     spec.checkpoint_dir = with_variables(spec.checkpoint_dir, variables);
 }
 
 void make_paths_absolute(JobSpec& spec, const JobSpec& sampled, const fs::path& base) {
-  if (spec.backend == BackendKind::Kubernetes) return;  // There, paths are the container's.
+  if (spec.backend.capabilities().uses_images) return;
   const std::string home = setting("HOME").value_or("");
   const auto absolute = [&](const std::string& path) { return absolute_path(path, base, home); };
-  spec.working_dir = absolute(spec.working_dir);
-  // Over ssh, it is the host's. A variable that is still missing may be a server's.
-  if (!spec.checkpoint_dir.empty() && spec.backend != BackendKind::Ssh) {
+  for (const auto& [name, path, local_part, is_copied] : settled_paths(spec)) {
+    if (local_part) path->replace(0, *local_part, absolute(path->substr(0, *local_part)));
+  }
+  // Where files are shipped, it is the host's. A variable that is still missing may be a server's.
+  if (!spec.checkpoint_dir.empty() && spec.backend.capabilities().shares_files) {
     const std::string sample = fill_in(with_jobs_variables(spec), sample_substitutions(sampled));
     if (!sample.starts_with('/') && !pieces_of(sample + "/")[0].name)
       spec.checkpoint_dir =
           absolute_path(spec.checkpoint_dir, as_pattern(base.string()), as_pattern(home));
-  }
-  if (spec.config_file) spec.config_file->path = absolute(spec.config_file->path);
-  if (spec.ssh) {
-    for (auto& path : spec.ssh->include) path = absolute(path);
-  }
-  if (spec.slurm && spec.slurm->container) {
-    // Anything else is a reference to a registry.
-    std::string& image = spec.slurm->container->image;
-    const bool is_file = image.starts_with('.') || image.starts_with('~') ||
-                         image.ends_with(".sif") || image.ends_with(".sqsh");
-    if (is_file && !contains(image, "://")) image = absolute(image);
-    for (auto& mount : spec.slurm->container->mounts) {
-      const auto colon = std::min(mount.find(':'), mount.size());
-      mount.replace(0, colon, absolute(mount.substr(0, colon)));
-    }
   }
   if (!spec.runtime) return;
   const Substitutions samples = sample_substitutions(sampled);
@@ -219,6 +199,8 @@ void make_paths_absolute(JobSpec& spec, const JobSpec& sampled, const fs::path& 
 }
 
 Problems validate_paths(const JobSpec& spec) { return PathValidator(spec).run(); }
+
+bool has_references(std::string_view path) { return !names_in(path).empty(); }
 
 Strings missing_in_checkpoint_dir(const JobSpec& spec) {
   Strings names = names_in(with_jobs_variables(spec));
@@ -239,7 +221,7 @@ std::string checkpoint_pattern_for(const JobSpec& spec, const std::string& id) {
   const std::string pattern =
       with_variables(with_jobs_variables(spec), job_substitutions(spec, id, ""));
   // It starts with a param, which is an absolute path only in some trials.
-  const bool is_here = spec.backend == BackendKind::Local || spec.backend == BackendKind::Slurm;
+  const bool is_here = spec.backend.capabilities().shares_files;
   return is_here ? (fs::path(as_pattern(spec.working_dir)) / pattern).string() : pattern;
 }
 

@@ -15,6 +15,8 @@ void expand_paths(JobSpec& spec, const Strings& searched, const fs::path& base);
 void make_paths_absolute(JobSpec& spec, const JobSpec& sampled, const fs::path& base);
 
 Problems validate_paths(const JobSpec& spec);
+// Whether it holds a ${REFERENCE} or a $VARIABLE.
+bool has_references(std::string_view path);
 
 // The variables that `checkpointDir` still needs, and the pattern with those of `values` filled in.
 Strings missing_in_checkpoint_dir(const JobSpec& spec);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/doc/codec.h"
+#include "jobspec/api/backend_definition.h"
 #include "jobspec/load/launchers.h"
 #include "jobspec/plan/shell_script.h"
 
@@ -70,18 +71,6 @@ void add_interface(const NodeFacts& facts, Environment& environment) {
                    environment);
 }
 
-// Slurm's own describe the agents, one to a node, and would mislead a script that looks for them.
-void add_slurm_task(const JobSpec& spec, const NodePlan& node, const RankPlace& place,
-                    Environment& environment) {
-  erase_matching(environment, kSignsOfStartedRanks);
-  if (!spec.slurm || !spec.slurm->rank_env) return;
-  set(environment, "SLURM_PROCID", place.rank);
-  set(environment, "SLURM_LOCALID", place.local_rank);
-  set(environment, "SLURM_NTASKS", spec.world_size());
-  set(environment, "SLURM_NPROCS", spec.world_size());
-  set(environment, "SLURM_NTASKS_PER_NODE", node.isolates_ranks ? 1 : spec.ranks_per_node);
-}
-
 void add_job(const JobSpec& spec, const AttemptFacts& attempt, const NodePlan& node,
              const NodeFacts& facts, Environment& environment) {
   environment["MASTER_ADDR"] = attempt.master.addr;
@@ -129,7 +118,7 @@ void add_rank(const JobSpec& spec, const AttemptFacts& attempt, const NodePlan& 
 
 void add_launcher(const JobSpec& spec, const AttemptFacts& attempt, const NodePlan& node,
                   Environment& environment) {
-  erase_matching(environment, kSignsOfStartedRanks);
+  hide_started_ranks(environment);
   set(environment, "NODE_RANK", node.index);
   set(environment, "PET_NODE_RANK", node.index);
   set(environment, "PET_NNODES", spec.nodes);
@@ -217,7 +206,8 @@ std::vector<RankProcess> rank_processes(const JobSpec& spec, const AttemptFacts&
       break;
     }
     add_rank(spec, attempt, node, place, environment);
-    if (spec.backend == BackendKind::Slurm) add_slurm_task(spec, node, place, environment);
+    if (const SpecSection* section = spec.backend.definition().spec_section)
+      section->set_rank_variables(spec, environment);
   }
   return processes;
 }
@@ -229,6 +219,10 @@ Environment setup_variables(const JobSpec& spec, const std::string& job_id,
   Environment variables;
   for (const auto& [name, value] : spec.env) variables[name] = substitute(value, values);
   return variables;
+}
+
+void hide_started_ranks(Environment& environment) {
+  erase_matching(environment, kSignsOfStartedRanks);
 }
 
 bool is_set_by_muster(const std::string& variable) { return matches_any(variable, kOurs); }

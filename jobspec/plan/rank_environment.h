@@ -50,6 +50,9 @@ std::vector<RankProcess> rank_processes(const JobSpec& spec, const AttemptFacts&
 Environment setup_variables(const JobSpec& spec, const std::string& job_id,
                             const std::string& checkpoint_dir, int node);
 
+// Removes the variables by which srun and mpirun tell a process that it is one of many.
+void hide_started_ranks(Environment& environment);
+
 bool is_set_by_muster(const std::string& variable);
 std::string params_json(const JobSpec& spec);
 

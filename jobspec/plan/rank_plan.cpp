@@ -121,4 +121,16 @@ std::vector<NodeOffer> split_machine(const JobSpec& spec, const std::string& hos
   return offers;
 }
 
+int trials_on_one_gpu(const JobSpec& job) {
+  return static_cast<int>(1 / job.share_of_each_gpu() + 1e-9);
+}
+
+int cpus_per_node(const JobSpec& job) { return job.ranks_per_node * job.cpus_per_rank.value_or(1); }
+
+int trials_that_fit(const JobSpec& job, int cpus, int gpus) {
+  const int by_cpus = cpus / cpus_per_node(job);
+  if (job.gpus_per_node() == 0) return by_cpus;
+  return std::min(by_cpus, gpus / job.gpus_per_node() * trials_on_one_gpu(job));
+}
+
 }  // namespace muster

@@ -50,4 +50,10 @@ RankPlan plan_ranks(const JobSpec& spec, const std::vector<NodeOffer>& offers);
 std::vector<NodeOffer> split_machine(const JobSpec& spec, const std::string& host,
                                      const Strings& gpus);
 
+// For a sweep's trials side by side.
+int cpus_per_node(const JobSpec& job);
+int trials_on_one_gpu(const JobSpec& job);
+// How many fit on a node. 0 if not even one does.
+int trials_that_fit(const JobSpec& job, int cpus, int gpus);
+
 }  // namespace muster

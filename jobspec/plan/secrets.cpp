@@ -5,6 +5,7 @@
 #include "common/os/files.h"
 #include "common/sequences.h"
 #include "common/text/pattern.h"
+#include "jobspec/api/backend_definition.h"
 
 namespace muster {
 namespace {
@@ -55,7 +56,7 @@ bool may_be_a_lookup(std::string_view name, std::string_view value) {
          RE2::FullMatch(value, identifier);
 }
 
-class Masker {
+class Masker : public SecretMasker {
  public:
   void mask_spec(JobSpec& spec) {
     for (auto& [name, value] : spec.env) mask_setting(name, value);
@@ -63,14 +64,7 @@ class Masker {
     mask_within(spec.shell);
     mask_within(spec.setup);
     if (spec.runtime) mask_within(spec.runtime->data);
-    if (spec.slurm) {
-      mask_command(spec.slurm->options);
-      if (spec.slurm->container) {
-        mask_within(spec.slurm->container->image);
-        mask_command(spec.slurm->container->options);
-      }
-    }
-    if (spec.kubernetes) mask_template(spec.kubernetes->pod_template);
+    for (const SpecSection* section : spec_sections()) section->mask_secrets(spec.sections, *this);
     if (spec.config_file) {
       for (auto& [key, value] : spec.config_file->set) mask_tree(value, key);
     }
@@ -87,7 +81,7 @@ class Masker {
   }
 
   // `name` is the outermost that names a secret, if any does.
-  void mask_tree(Value& value, const std::string& name) {
+  void mask_tree(Value& value, const std::string& name) override {
     const bool is_secret = names_a_secret(name);
     if (is_secret && (value.is(Value::Kind::Text) || value.is(Value::Kind::Number))) {
       value.kind = Value::Kind::Text;
@@ -97,6 +91,22 @@ class Masker {
     }
     for (auto& item : value.items) mask_tree(item, name);
     for (auto& member : value.members) mask_tree(member.value, is_secret ? name : member.key);
+  }
+
+  void mask_within(std::string& text) override {
+    mask_logins(text);
+    mask_assignments(text);
+    auto issued = Redactor().find(text);
+    std::ranges::reverse(issued);
+    for (const auto& [start, end] : issued) hide(text, "", start, end);
+  }
+
+  void mask_command(Strings& words) override {
+    std::string option;
+    for (auto& word : words) {
+      names_a_secret(option) && !word.starts_with('-') ? hide(word, option) : mask_within(word);
+      option = word.starts_with("--") && !contains(word, "=") ? word : "";
+    }
   }
 
   Strings take_found() { return std::move(found_); }
@@ -109,14 +119,6 @@ class Masker {
     if (contains(secret, "${params.")) references_.push_back(secret);
     if (!may_be_a_lookup(name, secret)) found_.push_back(std::move(secret));
     text.replace(start, end - start, kMask);
-  }
-
-  void mask_within(std::string& text) {
-    mask_logins(text);
-    mask_assignments(text);
-    auto issued = Redactor().find(text);
-    std::ranges::reverse(issued);
-    for (const auto& [start, end] : issued) hide(text, "", start, end);
   }
 
   // scheme://user:password@host, or scheme://token@host.
@@ -157,23 +159,6 @@ class Masker {
         hide(text, std::string(name), from, to);
       }
     }
-  }
-
-  void mask_command(Strings& words) {
-    std::string option;
-    for (auto& word : words) {
-      names_a_secret(option) && !word.starts_with('-') ? hide(word, option) : mask_within(word);
-      option = word.starts_with("--") && !contains(word, "=") ? word : "";
-    }
-  }
-
-  // Its own field names say nothing: `key` and `secretName` are references.
-  void mask_template(Value& value) {
-    if (value.is(Value::Kind::Text)) mask_within(value.text);
-    if (value.get("value").is_scalar() && names_a_secret(value.get("name").text))
-      mask_tree(value["value"], "secret");
-    for (auto& item : value.items) mask_template(item);
-    for (auto& member : value.members) mask_template(member.value);
   }
 
   Strings found_;

@@ -76,11 +76,6 @@ class RuntimeValidator : SpecChecks {
     if (spec_.launch == LaunchMode::Node) {
       refuse("launch", "the built-in runtime does not start its own ranks", "remove `launch`");
     }
-    if (spec_.slurm && spec_.slurm->requeue_at_time_limit &&
-        spec_.slurm->requeue_at_time_limit->signal != WarningSignal::Term) {
-      refuse("slurm.requeueAtTimeLimit.signal",
-             "the built-in runtime saves a checkpoint on SIGTERM only", "remove it");
-    }
     check_model(runtime.model);
     check_text("runtime.data", runtime.data);
     if (runtime.data.empty()) {

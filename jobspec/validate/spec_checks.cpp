@@ -8,8 +8,11 @@ constexpr std::size_t kLongestWord = 120 << 10;
 
 }  // namespace
 
-void SpecChecks::refuse(const std::string& field, std::string what, std::string fix) {
-  problems_.push_back({field.empty() ? "spec" : "spec." + field, std::move(what), std::move(fix)});
+void Checks::refuse(const std::string& field, std::string what, std::string fix, Strings rests_on) {
+  problems_.push_back({.field = "spec." + field,
+                       .what = std::move(what),
+                       .fix = std::move(fix),
+                       .rests_on = std::move(rests_on)});
 }
 
 bool SpecChecks::check_size_of(const std::string& field, std::size_t bytes) {
@@ -55,7 +58,8 @@ void SpecChecks::refuse_param(const std::string& field, const std::string& name)
          meant
              ? formatted("did you mean `${{params.{}}}`?", *meant)
              : formatted("add it to `params`, or write `$${{params.{}}}` if it is the script's own",
-                         name));
+                         name),
+         {"spec.params", "spec.space"});
 }
 
 }  // namespace muster

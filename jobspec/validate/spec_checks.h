@@ -5,15 +5,21 @@
 
 namespace muster {
 
-// The base of the validators of text that is substituted and passed to a program. Fields are named
-// from `spec` down.
-class SpecChecks {
+// The base of every validator. Fields are named from `spec` down.
+class Checks {
+ protected:
+  // `rests_on` is as in Problem.
+  void refuse(const std::string& field, std::string what, std::string fix, Strings rests_on = {});
+
+  Problems problems_;
+};
+
+// The base of the validators of text that is substituted and passed to a program.
+class SpecChecks : protected Checks {
  public:
   explicit SpecChecks(const JobSpec& spec) : spec_(spec), samples_(sample_substitutions(spec)) {}
 
  protected:
-  void refuse(const std::string& field, std::string what, std::string fix);
-
   // Returns whether `text` can be substituted and passed on.
   bool check_text(const std::string& field, const std::string& text);
   // Returns whether every reference can be resolved.
@@ -22,7 +28,6 @@ class SpecChecks {
 
   const JobSpec& spec_;
   Substitutions samples_;
-  Problems problems_;
 
  private:
   void refuse_param(const std::string& field, const std::string& name);

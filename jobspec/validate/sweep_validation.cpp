@@ -1,7 +1,9 @@
 #include <algorithm>
 
 #include "common/sequences.h"
+#include "jobspec/api/backend_definition.h"
 #include "jobspec/plan/search_space.h"
+#include "jobspec/validate/spec_checks.h"
 #include "jobspec/validate/validation.h"
 
 namespace muster {
@@ -9,8 +11,9 @@ namespace {
 
 // Each choice is tried in the job, up to this many in all.
 constexpr int kMostChoicesChecked = 200;
+constexpr const char* kMethod = "spec.search.method";
 
-class SweepValidator {
+class SweepValidator : Checks {
  public:
   explicit SweepValidator(const Sweep& sweep) : sweep_(sweep), spec_(sweep.spec) {}
 
@@ -29,10 +32,6 @@ class SweepValidator {
   }
 
  private:
-  void refuse(const std::string& field, std::string what, std::string fix) {
-    problems_.push_back({"spec." + field, std::move(what), std::move(fix)});
-  }
-
   template <class Number>
   void check_range(const std::string& field, const std::vector<Number>& range, bool log) {
     if (range.empty()) return;
@@ -58,21 +57,20 @@ class SweepValidator {
       refuse(field + ".log", "`choice` has no scale", "remove `log`");
     if (spec_.search.method == SearchMethod::Grid && (given[1] || given[2] || log)) {
       refuse(field, "a grid needs values that can be listed",
-             "use `choice` or a plain `int`, or `method: random`");
+             "use `choice` or a plain `int`, or `method: random`", {kMethod});
     }
   }
 
   void check_count() {
-    const bool on_kubernetes = spec_.job.backend == BackendKind::Kubernetes;
-    const int most = on_kubernetes ? kMostTrialsOnKubernetes : kMostTrials;
+    const int most = spec_.job.backend.capabilities().most_trials;
     if (spec_.search.method == SearchMethod::Random && !spec_.search.trials) {
       refuse("search.trials", "a random search needs a number of trials",
-             "set `search: {trials: 20}`, or `search: {method: grid}`");
+             "set `search: {trials: 20}`, or `search: {method: grid}`", {kMethod});
     } else if (trial_count(spec_) > most) {
-      refuse(
-          "search.trials",
-          formatted("a sweep {}has {} trials at most", on_kubernetes ? "on Kubernetes " : "", most),
-          "set fewer `trials`, or search a smaller grid");
+      const std::string where =
+          most < kMostTrials ? formatted("on {} ", spec_.job.backend.definition().title) : "";
+      refuse("search.trials", formatted("a sweep {}has {} trials at most", where, most),
+             "set fewer `trials`, or search a smaller grid", {kMethod});
     }
   }
 
@@ -81,7 +79,7 @@ class SweepValidator {
       append(problems_, validate_objective("spec.objective", *spec_.objective));
     } else if (spec_.early_stopping || spec_.keep_best) {
       refuse(spec_.keep_best ? "keepBest" : "earlyStopping", "nothing says which trial is better",
-             "add `objective: {metric: val_loss, goal: min}`");
+             "add `objective: {metric: val_loss, goal: min}`", {"spec.objective"});
     }
     if (const auto& early = spec_.early_stopping;
         early && early->asha.max_reports <= early->asha.min_reports) {
@@ -104,10 +102,7 @@ class SweepValidator {
       refuse("job.ttlSecondsAfterFinished", "a trial is kept as long as its sweep",
              "remove it, and delete the sweep");
     }
-    if (spec_.shares_an_allocation() && job.slurm && job.slurm->requeue_at_time_limit) {
-      refuse("job.slurm.requeueAtTimeLimit", "a trial cannot requeue the sweep's allocation",
-             "set `allocation: {perTrial: true}`");
-    }
+    for (const SpecSection* section : spec_sections()) section->check_sweep(spec_, problems_);
     if (!spec_.allocation || !spec_.allocation->nodes) return;
     if (spec_.allocation->per_trial) {
       refuse("allocation.nodes", "with `perTrial`, each trial has the nodes of `job`", "remove it");
@@ -137,7 +132,6 @@ class SweepValidator {
 
   const Sweep& sweep_;
   const SweepSpec& spec_;
-  Problems problems_;
 };
 
 }  // namespace
@@ -145,8 +139,12 @@ class SweepValidator {
 Problems validate(const Sweep& sweep) { return SweepValidator(sweep).run(); }
 
 Problems within_job(Problems problems) {
+  const auto move_into_job = [](std::string& field) {
+    if (field.starts_with("spec") && field != "spec.space") field.insert(4, ".job");
+  };
   for (Problem& problem : problems) {
-    if (problem.field.starts_with("spec")) problem.field.insert(4, ".job");
+    move_into_job(problem.field);
+    std::ranges::for_each(problem.rests_on, move_into_job);
     problem.fix =
         replace_all(problem.fix, "add it to `params`", "add it to `space` or to `job.params`");
   }

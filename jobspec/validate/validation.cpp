@@ -6,6 +6,7 @@
 
 #include "common/doc/json.h"
 #include "common/sequences.h"
+#include "jobspec/api/backend_definition.h"
 #include "jobspec/api/log_parts.h"
 #include "jobspec/load/paths.h"
 #include "jobspec/plan/metric_text.h"
@@ -48,7 +49,8 @@ class Validator : SpecChecks {
     if (spec_.runtime) given.emplace_back("runtime");
     if (given.empty()) {
       refuse("command", "there is nothing to run",
-             "add `command: [python, train.py]`, or `shell`, or `runtime`");
+             "add `command: [python, train.py]`, or `shell`, or `runtime`",
+             {"spec.shell", "spec.runtime"});
     } else if (given.size() > 1) {
       refuse(given.back(), formatted("`{}` cannot be used together", join(given, "` and `")),
              "keep one of them");
@@ -80,8 +82,18 @@ class Validator : SpecChecks {
   }
 
   void check_settings(const ConfigFile& config) {
+    if (spec_.backend.capabilities().uses_images) {
+      refuse("configFile",
+             formatted("on {}, muster cannot read a file of the image",
+                       spec_.backend.definition().title),
+             "pass the values as arguments or in `env`, or read `muster.params()`");
+    }
+    if (config.path.empty())
+      refuse("configFile.path", "the path is empty", "name a YAML or JSON file");
     for (const auto& [key, value] : config.set) {
       const std::string field = "configFile.set." + key, text = write_json(value);
+      if (key.empty() || contains(split(key, '.'), ""))
+        refuse(field, "this names no setting", "join the keys with dots, as in optim.lr");
       const auto is_a_ranks = [](const std::string& name) { return name.starts_with("rank."); };
       if (check_text(field, text) && std::ranges::any_of(references_in(text), is_a_ranks))
         refuse(field, "all ranks read one copy of the file", "read RANK in the script");
@@ -128,7 +140,7 @@ class Validator : SpecChecks {
     }
     if (spec_.gpu_visibility == GpuVisibility::Rank && !spec_.gpus_per_rank) {
       refuse("gpuVisibility", "`rank` needs to know which GPUs are a rank's own",
-             "set `gpusPerRank`");
+             "set `gpusPerRank`", {"spec.gpusPerRank"});
     } else if (spec_.launch == LaunchMode::Node && spec_.isolates_ranks()) {
       refuse(spec_.shares_gpus() ? "gpusPerRank" : "gpuVisibility",
              "under `launch: node` the command starts the ranks, so muster cannot give each its "
@@ -224,9 +236,7 @@ class Validator : SpecChecks {
 Problems validate(const TrainingJob& job) {
   Problems problems = Validator(job.spec).run();
   if (job.spec.runtime) append(problems, validate_runtime(job.spec));
-  append(problems, validate_kubernetes(job.spec));
-  if (job.spec.slurm) append(problems, validate_slurm(job.spec));
-  append(problems, validate_copies(job.spec));
+  for (const SpecSection* section : spec_sections()) section->check(job.spec, problems);
   append(problems, validate_paths(job.spec));
   append(problems, validate_name(job.metadata.name));
   return problems;

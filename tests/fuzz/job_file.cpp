@@ -23,9 +23,9 @@ void plan(const JobSpec& spec) {
 
 void render(const TrainingJob& job) {
   const LaunchPlan launch{.id = "job-abcde", .dir = "/jobs/job-abcde", .job = job};
-  if (job.spec.backend == BackendKind::Slurm && check_container(job.spec).empty())
+  if (name_of(job.spec.backend) == "slurm" && check_container(job.spec).empty())
     render_script(launch, "/bin/muster-agent", default_template());
-  if (job.spec.backend == BackendKind::Kubernetes) {
+  if (job.spec.backend == kubernetes_backend()) {
     write_yaml(render_service(launch));
     write_yaml(render_pod(launch, {}, 1, job.spec.nodes - 1));
   }

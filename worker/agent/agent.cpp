@@ -13,6 +13,7 @@
 #include "worker/agent/leader_link.h"
 #include "worker/agent/leader_search.h"
 #include "worker/agent/output_copy.h"
+#include "worker/agent/platform.h"
 #include "worker/agent/probe_files.h"
 #include "worker/agent/setup.h"
 #include "worker/agent/watchdog.h"
@@ -40,6 +41,7 @@ class Agent {
         lease_(lease),
         link_({leader.routes.at(0).address, leader.port}, key, node_, lease),
         job_(link_.briefing()),
+        platform_(agent_platform_of(job_.spec.backend)),
         place_{JobDirectory(options.job_dir).launch(options.launch),
                options.rank_zero_reads_input} {
     report_.host = host_name();
@@ -48,8 +50,8 @@ class Agent {
     facts_.inherited = current_environment();
     facts_.train_program = fs::path(own_program_path()).replace_filename("muster-train");
     // It is in the image or on the host's PATH, and we have been copied there alone.
-    if (is_in_pod() || job_.spec.backend == BackendKind::Ssh) facts_.train_program = "muster-train";
-    if (const fs::path logs = options.job_dir / kStoredLogs; is_in_pod() && is_folder(logs)) {
+    if (!job_.spec.backend.capabilities().shares_files) facts_.train_program = "muster-train";
+    if (const fs::path logs = options.job_dir / kStoredLogs; !keeps_logs() && is_folder(logs)) {
       output_copy_.emplace(logs / formatted("launch-{}-node-{}.log", options.launch, node_),
                            job_.spec.log_limit.value_or(Bytes{kDefaultLogLimit}).count);
     }
@@ -80,23 +82,12 @@ class Agent {
   }
 
  private:
-  [[nodiscard]] bool is_in_pod() const { return job_.spec.backend == BackendKind::Kubernetes; }
-
-  // What Kubernetes was asked to put in the pod.
-  void take_stock_of_pod() {
-    for (const auto& name : job_.spec.pass_env) {
-      if (facts_.inherited.contains(name)) continue;
-      throw Error(ErrorKind::Usage, formatted("{} is in `passEnv`, and is not set", name),
-                  "give it to the `worker` container in `kubernetes.podTemplate`, from a Secret");
-    }
-    // The device plugin's GPUs are numbered from 0, whether or not the image can list them.
-    if (!report_.gpus.empty() || facts_.inherited.contains("CUDA_VISIBLE_DEVICES")) return;
-    for (int gpu = 0; gpu < job_.spec.gpus_per_node(); ++gpu)
-      report_.gpus.push_back(std::to_string(gpu));
+  [[nodiscard]] bool keeps_logs() const {
+    return job_.spec.backend.capabilities().has_job_directory;
   }
 
-  // A pod that is told to stop must go, even if its leader has gone first.
-  Instant leave_pod() {
+  // An agent that is evicted must go, even if its leader has gone first.
+  Instant leave() {
     if (group_ && !report_.swept) return Instant::max();
     if (!swept_at_) swept_at_ = now();
     if (now() < *swept_at_ + kTimeToReport) return *swept_at_ + kTimeToReport;
@@ -106,7 +97,7 @@ class Agent {
   void prepare() {
     link_.report(report_, true);
     try {
-      if (job_.spec.backend == BackendKind::Slurm) await_job_files({job_.spec.working_dir});
+      platform_.await_files({job_.spec.working_dir});
       make_directories(job_.checkpoint_dir);
       if (const fs::path probe =
               setting("MUSTER_PROBE_FOLDER").value_or(place_.launch.probe(node_));
@@ -122,12 +113,12 @@ class Agent {
         // CUDA numbers GPUs as nvidia-smi does only when it is told to.
         if (!pool.from_variable) facts_.inherited["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
       }
-      if (is_in_pod()) take_stock_of_pod();
+      platform_.check_node(job_.spec, facts_.inherited, report_.gpus);
       if (job_.spec.setup.empty()) {
         become_ready();
       } else {
         setup_.emplace(job_.spec, facts_.inherited, own_variables(),
-                       OutputPlace{is_in_pod() ? fs::path() : place_.launch.setup_log(node_),
+                       OutputPlace{keeps_logs() ? place_.launch.setup_log(node_) : fs::path(),
                                    formatted("[setup {}] ", node_), job_.spec.log_limit});
       }
     } catch (const Error& error) {
@@ -135,11 +126,9 @@ class Agent {
                          .message = sentence(formatted("On {}, {}", report_.host, error.what())),
                          .hint = error.fix().empty() ? "Check the job's paths on that node."
                                                      : sentence(error.fix())};
-      if (is_in_pod() && !is_folder(job_.checkpoint_dir)) {
-        report_.trouble->hint =
-            "Unless it runs as root, a pod needs `securityContext.fsGroup` in "
-            "`kubernetes.podTemplate` to write to a new volume.";
-      }
+      if (const auto hint = platform_.hint_for_checkpoint_dir();
+          hint && !is_folder(job_.checkpoint_dir))
+        report_.trouble->hint = *hint;
     }
     link_.report(report_, true);
   }
@@ -162,10 +151,8 @@ class Agent {
     }
     facts_.set_by_nccl_conf = variables_in_nccl_conf(seen, job_.spec.working_dir);
     facts_.shell = choose_shell(seen);
-    if (job_.spec.backend == BackendKind::Slurm) {
-      await_job_files(files_run_by(job_.spec));
-      if (job_.spec.config_file) await_job_files({job_.spec.config_file->path});
-    }
+    platform_.await_files(files_run_by(job_.spec));
+    if (job_.spec.config_file) platform_.await_files({job_.spec.config_file->path});
     // One node is enough to look, and rank 0's is where checkpoints are written.
     if (node_ == 0 && job_.spec.failure_policy.allows_restarts())
       checkpoints_.emplace(job_.checkpoint_dir);
@@ -185,7 +172,8 @@ class Agent {
     if (signal == SIGCONT) lease_.resume(now());
     if (signal == SIGCHLD || signal == SIGCONT) return;
     report_.signal = signal;
-    if (is_in_pod() && group_) group_->stop(job_.spec.failure_policy.grace_period, SIGTERM);
+    if (platform_.is_evicted_by_signals() && group_)
+      group_->stop(job_.spec.failure_policy.grace_period, SIGTERM);
     link_.report(report_, true);
   }
 
@@ -245,8 +233,8 @@ class Agent {
       obey(desired);
       has_children = reap();
     }
-    const bool evicted = is_in_pod() && report_.signal != 0 && !dismissed_;
-    if (!group_) return evicted ? leave_pod() : Instant::max();
+    const bool evicted = platform_.is_evicted_by_signals() && report_.signal != 0 && !dismissed_;
+    if (!group_) return evicted ? leave() : Instant::max();
     const Instant next = group_->advance(has_children);
     // Ranks that a watchdog or a leader has just killed have not failed.
     if (is_pending(kOrphaned)) give_up_as_orphan();
@@ -254,7 +242,7 @@ class Agent {
     const bool has_caught_up = report_.unwritten && disk_queue().wait_until_done(0s);
     if (news != WorkerGroup::News::None || has_caught_up)
       report_group(news == WorkerGroup::News::Urgent || has_caught_up);
-    return evicted ? std::min(next, leave_pod()) : next;
+    return evicted ? std::min(next, leave()) : next;
   }
 
   int node_;
@@ -262,6 +250,7 @@ class Agent {
   Signals signals_{SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGCONT, kOrphaned};
   LeaderLink link_;
   const Briefing& job_;
+  const AgentPlatform& platform_;
   WorkerGroup::Place place_;
   std::optional<OutputCopy> output_copy_;
   NodeFacts facts_;
@@ -293,11 +282,17 @@ void take_leave(const AgentOptions& options, ExitStatus exit) {
 
 }  // namespace
 
+int node_index_from(const std::string& variable) {
+  const auto index = parse_integer(setting(variable.c_str()).value_or(""));
+  if (!index) throw Error(ErrorKind::Usage, variable + " does not hold this node's number");
+  return static_cast<int>(*index);
+}
+
 int run_agent(const AgentOptions& options) {
   const JobDirectory job(options.job_dir);
   const fs::path note = job.launch(options.launch).node_note(options.node);
   const Lease lease;
-  const ExitStatus exit = keep(
+  const ExitStatus exit = run_under_watchdog(
       [&] {
         raise_open_file_limit();
         if (!options.leader) await_submitted_file(job.token());

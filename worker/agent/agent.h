@@ -16,6 +16,9 @@ struct AgentOptions {
   bool rank_zero_reads_input = false;
 };
 
+// The number of this node, from the variable in which its launcher has put it.
+int node_index_from(const std::string& variable);
+
 // Runs one node's part of a launch, under a watchdog, until the leader dismisses it or is lost.
 // Returns the exit code.
 int run_agent(const AgentOptions& options);

@@ -26,12 +26,6 @@ std::vector<fs::path> files_run_by(const JobSpec& spec) {
   return files;
 }
 
-void await_job_files(const std::vector<fs::path>& paths) {
-  for (const fs::path& path : paths) {
-    if (!path_exists(path) && may_show_files_late(path) && !await_file(path)) return;
-  }
-}
-
 void await_submitted_file(const fs::path& path) {
   // Without its folder, on a disk of this node's own, the home is not shared.
   if (!path_exists(path) && (is_folder(path.parent_path()) || may_show_files_late(path)))

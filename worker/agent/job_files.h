@@ -9,9 +9,6 @@ namespace muster {
 // The program, if `command` gives its path, and the script that a Python or a shell is to run.
 std::vector<fs::path> files_run_by(const JobSpec& spec);
 
-// On a network file system, it waits a while for those that are missing.
-void await_job_files(const std::vector<fs::path>& paths);
-
 // For a file that was written before the job was submitted.
 void await_submitted_file(const fs::path& path);
 

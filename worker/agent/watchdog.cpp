@@ -6,6 +6,7 @@
 #include "common/command_line.h"
 #include "common/error.h"
 #include "common/os/background.h"
+#include "common/os/files.h"
 #include "common/os/process.h"
 #include "common/os/signals.h"
 #include "worker/protocol/agent_exit.h"
@@ -17,7 +18,7 @@ namespace {
 constexpr Duration kPatience = 10s;
 constexpr Duration kTimeToWrite = 2s;
 
-[[noreturn]] void run_kept(const std::function<int()>& agent, pid_t watchdog) {
+[[noreturn]] void run_as_child(const std::function<int()>& agent, pid_t watchdog) {
   int code = kExitFailure;
   std::string complaint;
   try {
@@ -37,13 +38,13 @@ bool is_stopped(pid_t pid) { return contains(read_proc(pid, "status"), "\nState:
 
 }  // namespace
 
-ExitStatus keep(const std::function<int()>& agent, Lease lease) {
+ExitStatus run_under_watchdog(const std::function<int()>& agent, Lease lease) {
   adopt_orphans();
   Signals signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGCONT, kOrphaned});
   const pid_t watchdog = getpid();
   const pid_t child = fork();
   if (child < 0) throw system_error("start the agent");
-  if (child == 0) run_kept(agent, watchdog);
+  if (child == 0) run_as_child(agent, watchdog);
   // Under another name, it survives `pkill -9 muster-agent` and cleans up after it.
   prctl(PR_SET_NAME, kWatchdogName);
 
@@ -80,7 +81,8 @@ ExitStatus keep(const std::function<int()>& agent, Lease lease) {
 
 void wake_leader(pid_t pid) {
   const Strings command = split(read_proc(pid, "cmdline"), '\0');
-  if (command.size() > 1 && (command[1] == "lead" || command[1] == "pod") && is_stopped(pid))
+  const fs::path own = own_program_path();
+  if (!command.empty() && fs::path(command[0]).filename() == own.filename() && is_stopped(pid))
     kill(pid, SIGCONT);
 }
 

@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <csignal>
 
-#include "common/os/cpus.h"
 #include "jobspec/plan/secrets.h"
 #include "jobspec/plan/shell_script.h"
+#include "worker/agent/platform.h"
 #include "worker/agent/probe_files.h"
 #include "worker/agent/redaction.h"
 #include "worker/agent/setup.h"
@@ -25,15 +25,10 @@ constexpr Duration kTimeToDie = 10s;
 // Ranks that show no sign of being under way are taken to be so after this.
 constexpr Duration kLongestStart = 30s;
 constexpr std::size_t kMostNamed = 10;
-constexpr const char* kPathOverSsh =
-    "a command over ssh gets the host's plain PATH, with no conda or venv; activate yours in "
-    "`setup`, as in `setup: conda activate ml`, or give the program's full path there";
 
-std::vector<int> cpus_of(const JobSpec& spec, int rank) {
-  const bool binds =
-      spec.backend == BackendKind::Slurm && spec.slurm && spec.slurm->cpu_bind == CpuBind::Ranks;
-  return binds ? share_of(allowed_cpus(), rank % spec.ranks_per_node, spec.ranks_per_node)
-               : std::vector<int>{};
+// Empty for a job that has no directory to keep a log in.
+fs::path if_kept(const JobSpec& spec, const fs::path& log) {
+  return spec.backend.capabilities().has_job_directory ? log : fs::path();
 }
 
 bool may_restart(const FailurePolicy& policy, int restarts) {
@@ -71,8 +66,7 @@ WorkerGroup::WorkerGroup(const JobSpec& spec, const DesiredState& desired, NodeF
       standbys_(standbys),
       monitor_(spec),
       metrics_(spec, redactor_, attempt_.attempt,
-               spec.backend == BackendKind::Kubernetes ? fs::path()
-                                                       : place_.launch.metric_log(attempt_.attempt),
+               if_kept(spec, place_.launch.metric_log(attempt_.attempt)),
                {desired.score, std::move(counted_values)}),
       socket_(
           [this](const Progress& progress) { on_progress(progress); },
@@ -95,8 +89,9 @@ WorkerGroup::WorkerGroup(const JobSpec& spec, const DesiredState& desired, NodeF
       process.report.ended = true;
       process.report.launch_error = error.what();
       process.report.launch_fix = error.fix();
-      if (spec.backend == BackendKind::Ssh && contains(error.what(), "was not found in PATH"))
-        process.report.launch_fix = kPathOverSsh;
+      if (dynamic_cast<const NotInPath*>(&error) != nullptr)
+        process.report.launch_fix =
+            agent_platform_of(spec.backend).fix_for_missing_program().value_or(error.fix());
     }
   }
   if (wants_warmth && !requests.empty()) plan_standbys(requests.begin()->second.command);
@@ -114,15 +109,14 @@ Standbys::Requests WorkerGroup::requests_for(const AttemptFacts& attempt,
                       .directory = spec_.working_dir,
                       .input = rank == 0 && place_.rank_zero_reads_input ? STDIN_FILENO : -1,
                       .signal_when_orphaned = SIGKILL,
-                      .cpus = cpus_of(spec_, rank)};
+                      .cpus = agent_platform_of(spec_.backend).cpus_of(spec_, rank)};
   }
   return requests;
 }
 
 void WorkerGroup::start(Spawn request, Standbys::Handover& handover, Process& process) {
   const int rank = process.report.rank;
-  const bool in_pod = spec_.backend == BackendKind::Kubernetes;
-  OutputPlace log{in_pod ? fs::path() : place_.launch.rank_log(attempt_.attempt, rank),
+  OutputPlace log{if_kept(spec_, place_.launch.rank_log(attempt_.attempt, rank)),
                   formatted("[rank {}] ", rank), spec_.log_limit};
   if (rank == 0) {
     log.also = [this](int stream, std::string_view piece) {

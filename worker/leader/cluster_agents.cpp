@@ -33,14 +33,15 @@ std::function<void()> look_for_notes(const LaunchDirectory& directory, int nodes
 
 }  // namespace
 
-ClusterAgents::ClusterAgents(const LaunchPlan& plan, int launch, Strings launcher, bool pass_input)
+ClusterAgents::ClusterAgents(const LaunchPlan& plan, int launch, NodeLauncher launcher,
+                             bool pass_input)
     : directory_(JobDirectory(plan.dir).launch(launch)),
       nodes_(plan.job.spec.nodes),
-      launcher_name_(launcher.empty() ? "" : fs::path(launcher[0]).filename()),
+      launcher_name_(launcher.command.empty() ? "" : fs::path(launcher.command[0]).filename()),
       notes_(std::make_shared<Notes>()),
       looking_(kLookEvery, look_for_notes(directory_, nodes_, notes_)) {
   const Fd log = open_for_append(directory_.own_log());
-  Spawn request{.command = std::move(launcher),
+  Spawn request{.command = std::move(launcher.command),
                 .environment = current_environment(),
                 .directory = plan.dir,
                 .input = pass_input ? STDIN_FILENO : -1,
@@ -51,8 +52,8 @@ ClusterAgents::ClusterAgents(const LaunchPlan& plan, int launch, Strings launche
                          {own_program_path(), "node", "--job", plan.dir, "--launch",
                           std::to_string(launch), "--index", "0"});
   if (!launcher_name_.empty())
-    request.command.insert(request.command.end(), {"--index-from", kNodeIndexVariable});
-  if (plan.job.spec.backend == BackendKind::Kubernetes)
+    request.command.insert(request.command.end(), {"--index-from", launcher.index_variable});
+  if (!plan.job.spec.backend.capabilities().has_job_directory)
     request.output = request.errors = STDOUT_FILENO;
   if (pass_input) request.command.emplace_back("--pass-input");
   child_ = spawn(request);

@@ -7,12 +7,17 @@
 
 namespace muster {
 
+struct NodeLauncher {
+  Strings command = {};             // runs the words after it once on each node
+  std::string index_variable = {};  // in which it gives each its node's number
+};
+
 // Agents on other machines, which find the leader and leave word through the launch's directory.
 class ClusterAgents : public Agents {
  public:
-  // `launcher` runs the words after it once on each node. Without one, the other nodes' agents are
-  // already started, and only this node's is ours to start.
-  ClusterAgents(const LaunchPlan& plan, int launch, Strings launcher, bool pass_input);
+  // Without a launcher, the other nodes' agents are already started, and only this node's is ours
+  // to start.
+  ClusterAgents(const LaunchPlan& plan, int launch, NodeLauncher launcher, bool pass_input);
 
   bool reap(Supervisor& supervisor, Moment time) override;
   [[nodiscard]] bool include_strangers() const override { return launcher_name_.empty(); }

@@ -2,9 +2,6 @@
 
 #include "worker/leader/agent_port.h"
 #include "worker/leader/leader_clock.h"
-#include "worker/leader/local_platform.h"
-#include "worker/leader/pod_platform.h"
-#include "worker/leader/slurm_platform.h"
 #include "worker/protocol/cleanup.h"
 
 namespace muster {
@@ -18,24 +15,17 @@ constexpr Duration kLongestQuestion = 4min;
 // If the leader dies, its account of time is this far behind at most.
 constexpr Duration kRefreshEvery = 30s;
 
-std::unique_ptr<LeaderPlatform> make_platform(const LaunchPlan& plan, const LeaderOptions& options,
-                                              Recorder& recorder) {
-  if (options.pod) return make_pod_platform(plan, options, recorder);
-  if (options.cluster) return std::make_unique<SlurmPlatform>(plan, options, recorder);
-  return make_local_platform(plan, options, recorder);
-}
-
 class Leader {
  public:
-  Leader(const LaunchPlan& plan, LeaderOptions options)
+  Leader(const LaunchPlan& plan, const LeaderOptions& options, const MakePlatform& make_platform)
       : plan_(plan),
         spec_(plan.job.spec),
         directory_(plan.dir),
-        options_(std::move(options)),
-        stop_requests_(directory_, std::move(options_.lifeline), options_.cluster ? 500ms : 100ms),
+        launch_(options.launch),
+        stop_requests_(directory_, Fd(options.lifeline), options.look_every),
         token_(read_token(directory_.token())),
-        recorder_(plan, options_.launch, token_),
-        platform_(make_platform(plan, options_, recorder_)) {
+        recorder_(plan, launch_, token_),
+        platform_(make_platform(recorder_)) {
     status_.id = plan.id;
     status_.dir = plan.dir;
   }
@@ -71,7 +61,7 @@ class Leader {
   Outcome supervise() {
     const ReservedPort master_port = reserve_port();
     LaunchFacts launch{
-        options_.launch, directory_.checkpoint_dir(spec_), {"localhost", master_port.number}, "lo"};
+        launch_, directory_.checkpoint_dir(spec_), {"localhost", master_port.number}, "lo"};
     platform_->complete(launch);
     Supervisor supervisor(spec_, status_, launch, moment());
     do {
@@ -98,9 +88,7 @@ class Leader {
       const auto& request = stop_requests_.check();
       note_absence(supervisor);
       unrecorded_ |= port.deliver(supervisor, moment());
-      const bool may_ask =
-          options_.cluster && !options_.pod &&
-          (request || supervisor.was_signalled() || supervisor.awaits_leave_to_restart());
+      const bool may_ask = platform_->may_ask_scheduler(supervisor, request);
       if (may_ask) port.vouch_until(now() + kLongestQuestion);
       platform_->attend(supervisor, request, moment());
       if (may_ask) clock_.was_busy();
@@ -141,8 +129,8 @@ class Leader {
       supervisor.warn_of_disk(error, moment());
       unrecorded_ = true;
     }
-    // The operator sees a pod end, and is spared the writes.
-    if (!options_.pod && now() >= next_refresh_) {
+    // An operator sees the leader end, and is spared the writes.
+    if (spec_.backend.capabilities().has_job_directory && now() >= next_refresh_) {
       recorder_.refresh();
       next_refresh_ = now() + kRefreshEvery;
     }
@@ -161,7 +149,7 @@ class Leader {
   const LaunchPlan& plan_;
   const JobSpec& spec_;
   JobDirectory directory_;
-  LeaderOptions options_;
+  int launch_;
   StopRequests stop_requests_;
   std::string token_;
   Recorder recorder_;
@@ -177,8 +165,8 @@ class Leader {
 
 }  // namespace
 
-int lead(const LaunchPlan& plan, LeaderOptions options) {
-  const int code = Leader(plan, std::move(options)).run();
+int lead(const LaunchPlan& plan, const LeaderOptions& options, const MakePlatform& make_platform) {
+  const int code = Leader(plan, options, make_platform).run();
   disk_queue().wait_until_done();
   return code;
 }

@@ -9,7 +9,7 @@
 
 namespace muster {
 
-// What a leader does differently on this machine, under Slurm and in a pod. The calls come in the
+// What a leader does differently on each backend. The calls come in the
 // order in which they stand here.
 class LeaderPlatform {
  public:
@@ -21,6 +21,11 @@ class LeaderPlatform {
   // `facts` come as they are for one machine.
   virtual void complete(LaunchFacts& /*facts*/) const {}
   virtual std::unique_ptr<Agents> start_agents(const LaunchFacts& facts, int leader_port) = 0;
+  // Whether the next call of attend may take as long as a scheduler does to answer.
+  [[nodiscard]] virtual bool may_ask_scheduler(
+      const Supervisor& /*supervisor*/, const std::optional<StopRequest>& /*request*/) const {
+    return false;
+  }
   // On each turn of the leader's loop. It decides what a request to stop means.
   virtual void attend(Supervisor& supervisor, const std::optional<StopRequest>& request,
                       Moment time) = 0;

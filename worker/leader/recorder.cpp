@@ -94,7 +94,7 @@ Recorder::Recorder(const LaunchPlan& plan, int launch, std::string token)
   if (plan.controller.empty()) return;
   uplink_.reset(new Uplink{make_beast_client(Url::parse(plan.controller), kControllerTimeout),
                            formatted("/v1/jobs/{}/status", plan.id), std::move(token),
-                           plan.job.spec.backend == BackendKind::Kubernetes});
+                           !plan.job.spec.backend.capabilities().has_job_directory});
   std::thread([uplink = uplink_] { uplink->run(); }).detach();
 }
 

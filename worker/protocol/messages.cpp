@@ -19,13 +19,6 @@ Duration report_interval(const JobSpec& spec) {
   return std::min<Duration>(spec.failure_policy.node_timeout / 4, 5s);
 }
 
-LeaderAddress pod_leader_address(const JobSpec& spec, const std::string& name, int port) {
-  return {.host = name,
-          .addresses = {spec.nodes > 1 ? name : "127.0.0.1"},
-          .port = port,
-          .patience = spec.failure_policy.start_timeout + 10s};
-}
-
 Verdict unreachable(const std::string& from, const std::string& to, Strings tries) {
   return {.reason = Reason::Unreachable,
           .message = formatted("{} cannot reach {}, the job's first node, at any of its addresses.",

@@ -28,9 +28,6 @@ constexpr int kOrphaned = SIGPWR;
 // Messages are signed with this, so that agents of another launch cannot join.
 std::string launch_key(const std::string& token, int launch);
 
-// Where an agent that srun starts finds its index.
-constexpr const char* kNodeIndexVariable = "SLURM_NODEID";
-
 // How long an agent goes without a report.
 Duration report_interval(const JobSpec& spec);
 
@@ -45,9 +42,6 @@ struct LeaderAddress {
 
   static Type describe();
 };
-
-// In a pod, the leader is sought by its DNS name, until after it would have given the roll call up.
-LeaderAddress pod_leader_address(const JobSpec& spec, const std::string& name, int port);
 
 // From an agent that cannot speak to its leader any more, or never could.
 struct NodeNote {

@@ -1,6 +1,7 @@
 // What goes into a job's copy, and how its settings are written.
 #include <gmock/gmock.h>
 
+#include "backends/ssh/spec.h"
 #include "backends/staging/config_text.h"
 #include "backends/staging/packer.h"
 #include "support/checks.h"
@@ -18,7 +19,7 @@ TEST(Packer, CopiesHereWhatItLeavesOutElsewhere) {
   fs::create_symlink(folder / "p/a.py", folder / "p/inner");
   JobSpec spec;
   spec.working_dir = folder / "p";
-  spec.ssh = {.host = "h", .include = {folder / "p/../sets"}};
+  spec.sections.edit<SshSpec>() = {.host = "h", .include = {folder / "p/../sets"}};
   const auto listing = [&](Destination destination) {
     Strings names;
     for (const auto& [file, source, is_venv] :

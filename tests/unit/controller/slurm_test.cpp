@@ -174,8 +174,8 @@ TEST(Cluster, IsKnownByItsNameAndItsController) {
 
 TEST(JobHandle, NamesATaskOnlyOfItsOwnArray) {
   const Environment task{{"SLURM_ARRAY_JOB_ID", "7"}, {"SLURM_ARRAY_TASK_ID", "3"}};
-  EXPECT_EQ(JobHandle::of_slurm_job("7", task).target(), "7_3");
-  EXPECT_EQ(JobHandle::of_slurm_job("9", task).target(), "9");
+  EXPECT_EQ(handle_of_slurm_job("7", task).target(), "7_3");
+  EXPECT_EQ(handle_of_slurm_job("9", task).target(), "9");
 }
 
 }  // namespace

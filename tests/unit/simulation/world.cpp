@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "backends/slurm/requeue_state.h"
 #include "worker/agent/desired_state.h"
-#include "worker/leader/requeue_state.h"
 
 namespace muster::simulation {
 namespace {

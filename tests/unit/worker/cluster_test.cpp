@@ -1,9 +1,9 @@
 // What a leader decides only on a cluster: why Slurm stops it, and where the ranks meet.
 #include <gmock/gmock.h>
 
+#include "backends/slurm/slurm_control.h"
 #include "common/os/cpus.h"
 #include "worker/leader/master_choice.h"
-#include "worker/leader/slurm_control.h"
 
 namespace muster {
 namespace {

@@ -1,4 +1,5 @@
 // A script whose idea of its ranks, or of where they meet, is not the job's.
+#include "jobspec/api/backend_definition.h"
 #include "worker/diagnosis/rules.h"
 #include "worker/diagnosis/wording.h"
 
@@ -39,8 +40,7 @@ std::optional<Verdict> split_world(const AttemptSnapshot& snapshot) {
     // Nodes may know one host by different names, but loopback stays on its own machine.
     const bool is_astray =
         join->is_on_loopback() && !Join{.host = snapshot.master.addr}.is_on_loopback() &&
-        view.host != snapshot.ranks.front().host &&
-        !(snapshot.spec.kubernetes && snapshot.spec.kubernetes->uses_host_network());
+        view.host != snapshot.ranks.front().host && !node_traits(snapshot.spec).on_host_network;
     return formatted("{}{}", join->port, is_astray ? view.host : "");
   });
   if (groups.size() < 2) return std::nullopt;

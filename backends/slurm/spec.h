@@ -3,8 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "common/doc/problem.h"
-#include "common/doc/reflect.h"
+#include "jobspec/api/spec.h"
 
 namespace muster {
 
@@ -66,8 +65,8 @@ struct SbatchOption {
   static SbatchOption parse(std::string_view text);
 };
 
-struct JobSpec;
-// For a spec that has `slurm`.
+inline const SlurmSpec& slurm_of(const JobSpec& spec) { return spec.sections.get<SlurmSpec>(); }
+
 Problems validate_slurm(const JobSpec& spec);
 
 }  // namespace muster

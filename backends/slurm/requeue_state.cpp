@@ -1,7 +1,8 @@
-#include "worker/leader/requeue_state.h"
+#include "backends/slurm/requeue_state.h"
 
 #include <algorithm>
 
+#include "backends/slurm/allocation.h"
 #include "common/os/late_files.h"
 #include "common/os/network.h"
 

@@ -1,9 +1,56 @@
-#include "worker/leader/local_platform.h"
+#include "backends/local/local_platform.h"
 
-#include "worker/leader/local_agents.h"
+#include <unistd.h>
+
+#include "backends/backend_worker.h"
+#include "worker/devices/gpu_lease.h"
+#include "worker/protocol/agent_exit.h"
 
 namespace muster {
 namespace {
+
+// The job's agents, as children of the leader.
+class LocalAgents : public Agents {
+ public:
+  // Agents hold the `locks` too, so that the job counts as alive, and its GPUs as taken, until the
+  // last rank is dead, even if the leader is killed first.
+  LocalAgents(const LaunchPlan& plan, const GpuPool& gpus, int launch, int leader_port,
+              bool pass_input, const std::vector<int>& locks) {
+    const JobSpec& spec = plan.job.spec;
+    const auto offers = split_machine(spec, "", gpus.ids());
+    for (int node = 0; node < spec.nodes; ++node) {
+      Spawn agent{.command = {own_program_path(), "node", "--job", plan.dir, "--launch",
+                              std::to_string(launch), "--index", std::to_string(node), "--leader",
+                              formatted("127.0.0.1:{}", leader_port)},
+                  .environment = current_environment(),
+                  .output = STDERR_FILENO,
+                  .errors = STDERR_FILENO,
+                  .inherit = locks,
+                  .signal_when_orphaned = kOrphaned};
+      if (node == 0 && pass_input) {
+        agent.command.emplace_back("--pass-input");
+        agent.input = STDIN_FILENO;
+      }
+      if (!gpus.gpus.empty()) {
+        agent.environment["CUDA_VISIBLE_DEVICES"] = join(offers[node].gpus, ",");
+        // CUDA numbers GPUs as nvidia-smi does only when it is told to.
+        if (!gpus.from_variable) agent.environment["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
+      }
+      nodes_[spawn(agent)] = node;
+    }
+  }
+
+  bool reap(Supervisor& supervisor, Moment time) override {
+    reap_children([&](pid_t pid, ExitStatus exit) {
+      const auto agent = nodes_.extract(pid);
+      if (agent) supervisor.lose(agent.mapped(), describe_agent_exit(exit), time);
+    });
+    return !nodes_.empty();
+  }
+
+ private:
+  std::map<pid_t, int> nodes_;
+};
 
 class LocalPlatform : public LeaderPlatform {
  public:
@@ -48,9 +95,8 @@ class LocalPlatform : public LeaderPlatform {
     if (options_.alive >= 0) locks.push_back(options_.alive);
     for (const Fd& lock : lease_.files) locks.push_back(lock.get());
     for (const Fd& lock : lease_.boards) locks.push_back(lock.get());
-    return std::make_unique<LocalAgents>(
-        plan_, lease_.granted,
-        LocalAgents::Options{facts.number, leader_port, options_.pass_input, locks});
+    return std::make_unique<LocalAgents>(plan_, lease_.granted, facts.number, leader_port,
+                                         options_.pass_input, locks);
   }
 
   void attend(Supervisor& supervisor, const std::optional<StopRequest>& request,
@@ -76,10 +122,15 @@ class LocalPlatform : public LeaderPlatform {
 
 }  // namespace
 
-std::unique_ptr<LeaderPlatform> make_local_platform(const LaunchPlan& plan,
-                                                    const LeaderOptions& options,
-                                                    Recorder& recorder) {
-  return std::make_unique<LocalPlatform>(plan, options, recorder);
+int lead_on_this_machine(const LaunchPlan& plan, const LeaderOptions& options) {
+  return lead(plan, options, [&](Recorder& recorder) {
+    return std::make_unique<LocalPlatform>(plan, options, recorder);
+  });
+}
+
+BackendWorker& local_worker() {
+  static BackendWorker worker;
+  return worker;
 }
 
 }  // namespace muster

@@ -1,9 +1,9 @@
-#include "worker/leader/slurm_control.h"
+#include "backends/slurm/slurm_control.h"
 
+#include "backends/slurm/outcomes.h"
 #include "common/error.h"
 #include "common/os/background.h"
 #include "common/os/process.h"
-#include "jobspec/api/slurm_outcomes.h"
 
 namespace muster {
 namespace {

@@ -3,8 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "common/doc/problem.h"
-#include "common/doc/reflect.h"
+#include "jobspec/api/spec.h"
 
 namespace muster {
 
@@ -44,7 +43,11 @@ struct KubernetesSpec {
   static Type describe();
 };
 
-struct JobSpec;
-Problems validate_kubernetes(const JobSpec& spec);
+inline const KubernetesSpec& kubernetes_of(const JobSpec& spec) {
+  return spec.sections.get<KubernetesSpec>();
+}
+
+const BackendDefinition& kubernetes_definition();
+inline BackendKind kubernetes_backend() { return BackendKind(kubernetes_definition()); }
 
 }  // namespace muster

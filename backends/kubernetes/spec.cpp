@@ -1,4 +1,7 @@
-#include "jobspec/api/spec.h"
+#include "backends/kubernetes/spec.h"
+
+#include "jobspec/api/backend_definition.h"
+#include "jobspec/plan/secrets.h"
 
 namespace muster {
 namespace {
@@ -62,6 +65,47 @@ void check_storage(const StorageSpec& storage, Problems& problems) {
   }
 }
 
+// Its own field names say nothing: `key` and `secretName` are references.
+void mask_template(Value& value, SecretMasker& masker) {
+  if (value.is(Value::Kind::Text)) masker.mask_within(value.text);
+  if (value.get("value").is_scalar() && names_a_secret(value.get("name").text))
+    masker.mask_tree(value["value"], "secret");
+  for (auto& item : value.items) mask_template(item, masker);
+  for (auto& member : value.members) mask_template(member.value, masker);
+}
+
+class KubernetesSection : public SpecSection {
+ public:
+  [[nodiscard]] const Type& type() const override { return section_type<KubernetesSpec>(); }
+
+  void check(const JobSpec& spec, Problems& problems) const override {
+    const KubernetesSpec& given = kubernetes_of(spec);
+    check_template(given, problems);
+    if (given.storage) check_storage(*given.storage, problems);
+    if (spec.backend != kubernetes_backend()) {
+      const auto refuse = [&](const char* field) {
+        problems.push_back({field, "only the `kubernetes` backend can do this",
+                            "remove it, or use --backend kubernetes"});
+      };
+      if (spec.suspend == true) refuse("spec.suspend");
+      if (spec.ttl_seconds_after_finished) refuse("spec.ttlSecondsAfterFinished");
+    } else if (!spec.runtime && given.image.empty() && given.worker().get("image").text.empty()) {
+      problems.push_back({.field = "spec.kubernetes.image",
+                          .what = "a job on Kubernetes needs an image",
+                          .fix = "set `kubernetes.image`, such as pytorch/pytorch:latest",
+                          .rests_on = {"spec.runtime"}});
+    }
+  }
+
+  void mask_secrets(BackendSections& sections, SecretMasker& masker) const override {
+    if (auto* given = sections.find<KubernetesSpec>()) mask_template(given->pod_template, masker);
+  }
+
+  [[nodiscard]] NodeTraits node_traits(const JobSpec& spec) const override {
+    return {.in_container = true, .on_host_network = kubernetes_of(spec).uses_host_network()};
+  }
+};
+
 }  // namespace
 
 bool names_checkpoint_dir(std::string_view text) {
@@ -109,26 +153,15 @@ Type KubernetesSpec::describe() {
                           "By default a new claim of the cluster's default StorageClass.")});
 }
 
-Problems validate_kubernetes(const JobSpec& spec) {
-  Problems problems;
-  if (spec.kubernetes) check_template(*spec.kubernetes, problems);
-  if (spec.kubernetes && spec.kubernetes->storage)
-    check_storage(*spec.kubernetes->storage, problems);
-  if (spec.backend != BackendKind::Kubernetes) {
-    const auto refuse = [&](const char* field) {
-      problems.push_back({field, "only the `kubernetes` backend can do this",
-                          "remove it, or use --backend kubernetes"});
-    };
-    if (spec.suspend == true) refuse("spec.suspend");
-    if (spec.ttl_seconds_after_finished) refuse("spec.ttlSecondsAfterFinished");
-  }
-  const KubernetesSpec given = spec.kubernetes.value_or(KubernetesSpec{});
-  if (spec.backend == BackendKind::Kubernetes && !spec.runtime && given.image.empty() &&
-      given.worker().get("image").text.empty()) {
-    problems.push_back({"spec.kubernetes.image", "a job on Kubernetes needs an image",
-                        "set `kubernetes.image`, such as pytorch/pytorch:latest"});
-  }
-  return problems;
+const BackendDefinition& kubernetes_definition() {
+  static const KubernetesSection section;
+  // A sweep's status must fit in one resource.
+  static const BackendDefinition definition{
+      "kubernetes",
+      "Kubernetes",
+      {.uses_images = true, .has_job_directory = false, .most_trials = 1000},
+      &section};
+  return definition;
 }
 
 }  // namespace muster

@@ -1,4 +1,4 @@
-#include "jobspec/api/slurm_outcomes.h"
+#include "backends/slurm/outcomes.h"
 
 namespace muster {
 

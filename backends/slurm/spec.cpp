@@ -1,9 +1,7 @@
-#include "jobspec/api/slurm_spec.h"
+#include "backends/slurm/spec.h"
 
 #include <array>
 #include <csignal>
-
-#include "jobspec/api/spec.h"
 
 namespace muster {
 

@@ -1,4 +1,4 @@
-#include "jobspec/schema/crd.h"
+#include "backends/kubernetes/crd.h"
 
 #include "common/doc/schema.h"
 #include "jobspec/api/sweep.h"

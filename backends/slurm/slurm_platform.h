@@ -1,19 +1,29 @@
 #pragma once
 
+#include "backends/slurm/slurm_control.h"
+#include "worker/leader/cluster_agents.h"
 #include "worker/leader/leader.h"
-#include "worker/leader/platform.h"
 
 namespace muster {
 
-// What a leader does only under a scheduler: show that it lives, offer its addresses, ask why it
+// The nodes that Slurm gave a launch. The leader is on the first.
+struct SlurmNodes {
+  Strings hosts;  // if known
+  NodeLauncher launcher;
+};
+
+// What a leader does only under Slurm: show that it lives, offer its addresses, ask why it
 // is being stopped, and ask for another launch.
 class SlurmPlatform : public LeaderPlatform {
  public:
-  SlurmPlatform(const LaunchPlan& plan, const LeaderOptions& options, Recorder& recorder);
+  SlurmPlatform(const LaunchPlan& plan, const LeaderOptions& options, SlurmNodes nodes,
+                SlurmCommands commands, Recorder& recorder);
 
   std::optional<Outcome> prepare(JobStatus& status, StopRequests& stop_requests) override;
   void complete(LaunchFacts& facts) const override;
   std::unique_ptr<Agents> start_agents(const LaunchFacts& facts, int leader_port) override;
+  [[nodiscard]] bool may_ask_scheduler(const Supervisor& supervisor,
+                                       const std::optional<StopRequest>& request) const override;
   void attend(Supervisor& supervisor, const std::optional<StopRequest>& request,
               Moment time) override;
   // The ranks may have gone before any signal reached the leader.
@@ -36,7 +46,7 @@ class SlurmPlatform : public LeaderPlatform {
 
   const LaunchPlan& plan_;
   int launch_;
-  const Cluster& cluster_;
+  SlurmNodes nodes_;
   bool pass_input_;
   Recorder& recorder_;
   LaunchDirectory directory_;

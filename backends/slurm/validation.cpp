@@ -1,4 +1,5 @@
-#include "jobspec/api/spec.h"
+#include "backends/slurm/spec.h"
+#include "jobspec/validate/spec_checks.h"
 
 namespace muster {
 namespace {
@@ -31,7 +32,7 @@ const std::map<std::string, std::string> kOwnOptions{
 
 // Each of these is also a field, and one of the two would silently win.
 Strings options_from_fields(const JobSpec& spec) {
-  const SlurmSpec& slurm = *spec.slurm;
+  const SlurmSpec& slurm = slurm_of(spec);
   Strings names;
   const auto add = [&](bool given, const Strings& options) {
     if (given) names.insert(names.end(), options.begin(), options.end());
@@ -58,9 +59,9 @@ std::string in_full(const std::string& name, Strings guarded) {
   return name;
 }
 
-class SlurmValidator {
+class SlurmValidator : Checks {
  public:
-  explicit SlurmValidator(const JobSpec& spec) : spec_(spec), slurm_(*spec.slurm) {}
+  explicit SlurmValidator(const JobSpec& spec) : spec_(spec), slurm_(slurm_of(spec)) {}
 
   Problems run() {
     for (const auto& [name, text] : Environment{{"partition", slurm_.partition},
@@ -84,8 +85,8 @@ class SlurmValidator {
   }
 
  private:
-  void refuse(const std::string& field, std::string what, std::string fix) {
-    problems_.push_back({"spec.slurm." + field, std::move(what), std::move(fix)});
+  void refuse(const std::string& field, std::string what, std::string fix, Strings rests_on = {}) {
+    Checks::refuse("slurm." + field, std::move(what), std::move(fix), std::move(rests_on));
   }
 
   void check_one_line(const std::string& field, const std::string& text) {
@@ -109,7 +110,7 @@ class SlurmValidator {
 
   void check_combinations() {
     if (!slurm_.gpu_type.empty() && !spec_.gpus_per_rank) {
-      refuse("gpuType", "the job asks for no GPUs", "set `gpusPerRank`");
+      refuse("gpuType", "the job asks for no GPUs", "set `gpusPerRank`", {"spec.gpusPerRank"});
     }
     if (spec_.launch == LaunchMode::Node &&
         (slurm_.rank_env || slurm_.cpu_bind == CpuBind::Ranks)) {
@@ -122,6 +123,10 @@ class SlurmValidator {
              "name a file, or a reference such as docker://pytorch/pytorch");
     }
     const auto& renewal = slurm_.requeue_at_time_limit;
+    if (renewal && spec_.runtime && renewal->signal != WarningSignal::Term) {
+      refuse("requeueAtTimeLimit.signal", "the built-in runtime saves a checkpoint on SIGTERM only",
+             "remove it");
+    }
     if (renewal && !spec_.time_limit) {
       refuse("requeueAtTimeLimit", "the job has no time limit",
              "set `timeLimit` to what the partition allows");
@@ -135,7 +140,6 @@ class SlurmValidator {
 
   const JobSpec& spec_;
   const SlurmSpec& slurm_;
-  Problems problems_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "worker/leader/pod_platform.h"
+#include "backends/kubernetes/pod_platform.h"
 
 #include <fcntl.h>
 
@@ -11,8 +11,8 @@ namespace {
 
 class PodPlatform : public LeaderPlatform {
  public:
-  PodPlatform(const LaunchPlan& plan, const LeaderOptions& options, Recorder& recorder)
-      : plan_(plan), pod_(*options.pod), recorder_(recorder) {}
+  PodPlatform(const LaunchPlan& plan, const LeaderPod& pod, Recorder& recorder)
+      : plan_(plan), pod_(pod), recorder_(recorder) {}
 
   std::optional<Outcome> prepare(JobStatus& status, StopRequests& /*stop_requests*/) override {
     if (plan_.job.status) status = *plan_.job.status;
@@ -20,7 +20,7 @@ class PodPlatform : public LeaderPlatform {
   }
 
   void complete(LaunchFacts& facts) const override {
-    if (plan_.job.spec.nodes > 1) facts.master_choices = {pod_.master};
+    if (plan_.job.spec.nodes > 1) facts.master_choices = {pod_.name};
     facts.time_limit_awaits_all_nodes = true;
     if (pod_.host_network) return;
     facts.master.port = kPodMasterPort;
@@ -30,8 +30,8 @@ class PodPlatform : public LeaderPlatform {
   std::unique_ptr<Agents> start_agents(const LaunchFacts& facts, int leader_port) override {
     recorder_.amend([&](LaunchReport& report) { report.leader_port = leader_port; });
     write_record(JobDirectory(plan_.dir).launch(facts.number).leader_address(),
-                 pod_leader_address(plan_.job.spec, pod_.master, leader_port));
-    return std::make_unique<ClusterAgents>(plan_, facts.number, Strings{}, false);
+                 pod_leader_address(plan_.job.spec, pod_.name, leader_port));
+    return std::make_unique<ClusterAgents>(plan_, facts.number, NodeLauncher{}, false);
   }
 
   void attend(Supervisor& supervisor, const std::optional<StopRequest>& request,
@@ -74,17 +74,24 @@ class PodPlatform : public LeaderPlatform {
 
  private:
   const LaunchPlan& plan_;
-  const PodFacts& pod_;
+  const LeaderPod& pod_;
   Recorder& recorder_;
   bool interrupted_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<LeaderPlatform> make_pod_platform(const LaunchPlan& plan,
-                                                  const LeaderOptions& options,
-                                                  Recorder& recorder) {
-  return std::make_unique<PodPlatform>(plan, options, recorder);
+int lead_in_pod(const LaunchPlan& plan, int launch, const LeaderPod& pod) {
+  return lead(plan, {.launch = launch}, [&](Recorder& recorder) {
+    return std::make_unique<PodPlatform>(plan, pod, recorder);
+  });
+}
+
+LeaderAddress pod_leader_address(const JobSpec& spec, const std::string& name, int port) {
+  return {.host = name,
+          .addresses = {spec.nodes > 1 ? name : "127.0.0.1"},
+          .port = port,
+          .patience = spec.failure_policy.start_timeout + 10s};
 }
 
 void leave_termination_message(const LaunchReport& report) {

@@ -1,12 +1,12 @@
-#include "worker/leader/slurm_platform.h"
+#include "backends/slurm/slurm_platform.h"
 
 #include <unistd.h>
 
+#include "backends/slurm/requeue_state.h"
+#include "backends/slurm/spec.h"
 #include "common/os/network.h"
 #include "common/sequences.h"
-#include "worker/leader/cluster_agents.h"
 #include "worker/leader/master_choice.h"
-#include "worker/leader/requeue_state.h"
 
 namespace muster {
 namespace {
@@ -21,15 +21,15 @@ bool is_node_loss(const Outcome& outcome) {
 
 }  // namespace
 
-SlurmPlatform::SlurmPlatform(const LaunchPlan& plan, const LeaderOptions& options,
-                             Recorder& recorder)
+SlurmPlatform::SlurmPlatform(const LaunchPlan& plan, const LeaderOptions& options, SlurmNodes nodes,
+                             SlurmCommands commands, Recorder& recorder)
     : plan_(plan),
       launch_(options.launch),
-      cluster_(*options.cluster),
+      nodes_(std::move(nodes)),
       pass_input_(options.pass_input),
       recorder_(recorder),
       directory_(JobDirectory(plan.dir).launch(launch_)),
-      scheduler_(cluster_.scheduler) {
+      scheduler_(std::move(commands)) {
   make_directories(directory_.path());
   touch(directory_.heartbeat());
   heartbeat_.emplace(kHeartbeat, [file = directory_.heartbeat()] { touch(file); });
@@ -64,21 +64,21 @@ std::unique_ptr<Agents> SlurmPlatform::start_agents(const LaunchFacts& facts, in
   std::error_code left_to_the_agents;
   if (const std::string& folder = plan_.job.spec.checkpoint_dir; !folder.empty())
     fs::create_directories(folder, left_to_the_agents);
-  return std::make_unique<ClusterAgents>(plan_, launch_, cluster_.launcher, pass_input_);
+  return std::make_unique<ClusterAgents>(plan_, launch_, nodes_.launcher, pass_input_);
 }
 
 void SlurmPlatform::complete(LaunchFacts& facts) const {
   const JobSpec& spec = plan_.job.spec;
-  facts.hosts = cluster_.hosts;
+  facts.hosts = nodes_.hosts;
   facts.asks_before_restart = true;
   if (spec.nodes > 1) {
-    const std::string name = cluster_.hosts.empty() ? host_name() : cluster_.hosts[0];
+    const std::string name = nodes_.hosts.empty() ? host_name() : nodes_.hosts[0];
     facts.master_choices = master_choices(name, resolve(name), own_addresses());
   }
   if (!is_batch() || !spec.time_limit) return;
   // Left to Slurm where it can, so that its record says TIMEOUT and an extension is honoured.
   facts.enforces_time_limit = *spec.time_limit % 1min != 0s;
-  const auto renewal = spec.slurm ? spec.slurm->requeue_at_time_limit : std::nullopt;
+  const auto& renewal = slurm_of(spec).requeue_at_time_limit;
   if (renewal && launch_ < renewal->max_launches) {
     facts.renewal = {*spec.time_limit - renewal->warning,
                      renewal->warning - std::min(kTimeToRequeue, renewal->warning / 4),
@@ -95,6 +95,11 @@ void SlurmPlatform::publish(const LaunchFacts& facts, int port) const {
                              .port = port,
                              .patience = std::min(kLongestSearch, policy.start_timeout / 4),
                              .pid = getpid()});
+}
+
+bool SlurmPlatform::may_ask_scheduler(const Supervisor& supervisor,
+                                      const std::optional<StopRequest>& request) const {
+  return request || supervisor.was_signalled() || supervisor.awaits_leave_to_restart();
 }
 
 void SlurmPlatform::attend(Supervisor& supervisor, const std::optional<StopRequest>& request,
@@ -131,7 +136,7 @@ void SlurmPlatform::attend(Supervisor& supervisor, const std::optional<StopReque
 }
 
 void SlurmPlatform::announce(const std::string& text) const {
-  if (!cluster_.launcher.empty())
+  if (!nodes_.launcher.command.empty())
     print_error_later(formatted("muster: {}: {}\n", plan_.id, printable(text)));
 }
 
@@ -143,11 +148,11 @@ void SlurmPlatform::announce(const Outcome& outcome) {
 std::optional<Verdict> SlurmPlatform::node_given_up() const {
   const Strings down = scheduler_.hosts_down();
   const int ranks = plan_.job.spec.ranks_per_node;
-  for (int node = 0; node < std::ssize(cluster_.hosts); ++node) {
-    if (!contains(down, cluster_.hosts[node])) continue;
+  for (int node = 0; node < std::ssize(nodes_.hosts); ++node) {
+    if (!contains(down, nodes_.hosts[node])) continue;
     return Verdict{.reason = Reason::NodeLost,
                    .culprits = consecutive(node * ranks, ranks),
-                   .message = formatted("Slurm lost {} (node {}).", cluster_.hosts[node], node),
+                   .message = formatted("Slurm lost {} (node {}).", nodes_.hosts[node], node),
                    .hint = "`sinfo -R` says what became of it."};
   }
   return std::nullopt;

@@ -1,0 +1,86 @@
+#include "backends/backend_worker.h"
+#include "backends/slurm/allocation.h"
+#include "backends/slurm/requeue_state.h"
+#include "backends/slurm/slurm_platform.h"
+#include "backends/slurm/spec.h"
+#include "common/os/cpus.h"
+#include "common/os/late_files.h"
+#include "store/snapshot_view.h"
+#include "worker/agent/agent.h"
+#include "worker/agent/job_files.h"
+
+namespace muster {
+namespace {
+
+// Where a task that srun starts finds its node's number.
+constexpr const char* kNodeIndexVariable = "SLURM_NODEID";
+
+Strings words_of(const std::optional<std::string>& text) {
+  return split(trim(replace_all(text.value_or(""), "\n", " ")), ' ');
+}
+
+class SlurmWorker : public BackendWorker {
+ public:
+  std::vector<Option> lead_options() override {
+    return {{"--handle", &handle_, "The number of the batch job that this is", "N"},
+            {"--restarts", &restarts_, "How often the scheduler has requeued it", "N"},
+            {"--hosts", &hosts_, "Its nodes' names, in order", "NAMES"},
+            {"--ask", &ask_, "A command that says what the scheduler does to it", "WORDS"},
+            {"--requeue", &requeue_, "A command that requeues it", "WORDS"},
+            {"--cancel", &cancel_, "A command that cancels it", "WORDS"},
+            {"--list-down", &list_down_, "A command that lists its nodes that are down", "WORDS"},
+            {"--on-every-node", &on_every_node_, "Lead on node 0, and be the agent on the others"},
+            {"--", &launcher_, "A command that runs what follows it on every node", "LAUNCHER..."}};
+  }
+
+  int lead(LaunchPlan& plan, const LeaderOptions& given) override {
+    if (const int node = on_every_node_ ? node_index_from(kNodeIndexVariable) : 0; node > 0) {
+      enter_view(plan.dir);
+      return run_agent({.job_dir = plan.dir, .node = node, .leader = {}});
+    }
+    LeaderOptions options = given;
+    SlurmCommands commands{words_of(ask_), words_of(requeue_), words_of(cancel_),
+                           words_of(list_down_), restarts_.value_or(0)};
+    if (handle_) {
+      const JobHandle own = handle_of_slurm_job(*handle_, current_environment());
+      commands.confine_to(own.handle, own.target());
+      claim_directory(plan, own);
+      options.launch = commands.restarts + 1;
+    }
+    if (!on_every_node_ && launcher_.empty()) return lead_on_this_machine(plan, options);
+    await_submitted_file(JobDirectory(plan.dir).token());
+    options.look_every = 500ms;  // The directory is on a file system that many share.
+    return muster::lead(plan, options, [&](Recorder& recorder) {
+      return std::make_unique<SlurmPlatform>(
+          plan, options, SlurmNodes{words_of(hosts_), {launcher_, kNodeIndexVariable}}, commands,
+          recorder);
+    });
+  }
+
+  // On a network file system, it waits a while for those that are missing.
+  void await_files(const std::vector<fs::path>& paths) const override {
+    for (const fs::path& path : paths) {
+      if (!path_exists(path) && may_show_files_late(path) && !await_file(path)) return;
+    }
+  }
+
+  [[nodiscard]] std::vector<int> cpus_of(const JobSpec& spec, int rank) const override {
+    if (slurm_of(spec).cpu_bind != CpuBind::Ranks) return {};
+    return share_of(allowed_cpus(), rank % spec.ranks_per_node, spec.ranks_per_node);
+  }
+
+ private:
+  std::optional<std::string> handle_, hosts_, ask_, requeue_, cancel_, list_down_;
+  std::optional<int> restarts_;
+  Strings launcher_;
+  bool on_every_node_ = false;
+};
+
+}  // namespace
+
+BackendWorker& slurm_worker() {
+  static SlurmWorker worker;
+  return worker;
+}
+
+}  // namespace muster
