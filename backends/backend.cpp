@@ -1,8 +1,15 @@
 #include "backends/backend.h"
 
 #include "common/os/process.h"
+#include "jobspec/api/backend_definition.h"
 
 namespace muster {
+
+JobHandle ClusterBackend::submit(const Submission& submission) {
+  const BackendDefinition& backend = submission.spec.backend.definition();
+  throw Error(ErrorKind::Usage, "`muster serve` does not submit to " + backend.title,
+              formatted("use `muster submit --backend {}` with no server", backend.name));
+}
 
 std::string agent_program() {
   return fs::path(own_program_path()).replace_filename("muster-agent");

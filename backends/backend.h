@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "jobspec/api/sweep.h"
+#include "backends/cluster_client.h"
 #include "jobspec/plan/rank_plan.h"
 #include "store/job_directory.h"
 
@@ -41,6 +41,7 @@ struct Observation {
   State state = State::Unknown;
   std::string message = {};             // why it waits, or is Unknown
   std::optional<Outcome> outcome = {};  // if it is Gone, and the backend knows why
+  bool is_out_of_touch = false;         // Unknown, because its host cannot be reached
 };
 
 struct Pulled {
@@ -62,9 +63,6 @@ class RemoteFiles {
   virtual void refuse_if_unsafe(const TrainingJob& job) const = 0;
 };
 
-// Starts what a job's message says while its host cannot be asked.
-constexpr const char* kOutOfTouch = "Out of touch";
-
 // The allocation that a sweep's driver is in, divided among its trials.
 struct DividedAllocation {
   std::vector<Slot> slots;  // at least one, in the order in which to fill them
@@ -72,6 +70,7 @@ struct DividedAllocation {
 };
 
 class Backend;
+class ClusterBackend;
 
 // Of a backend that has allocations. BackendKind::allocation_in tells whether we are in one.
 class Allocations {
@@ -119,6 +118,21 @@ class Backend {
   // Null unless its capabilities promise them.
   virtual RemoteFiles* remote_files() { return nullptr; }
   virtual Allocations* allocations() { return nullptr; }
+  virtual ClusterBackend* cluster() { return nullptr; }
+};
+
+// A backend without `has_job_directory`. Its jobs are submitted to its cluster, and a home has
+// none.
+class ClusterBackend : public Backend {
+ public:
+  [[nodiscard]] virtual std::shared_ptr<ClusterClient> connect(
+      const ClusterOptions& options) const = 0;
+
+  ClusterBackend* cluster() final { return this; }
+  JobHandle submit(const Submission& submission) final;
+  Observation observe(const JobDirectory& /*directory*/, const JobRecord& /*job*/) final {
+    return {Observation::State::Gone};
+  }
 };
 
 struct BackendContext {

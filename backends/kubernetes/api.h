@@ -39,6 +39,14 @@ constexpr Resource kStorageClasses{"/apis/storage.k8s.io/v1", "storageclasses"};
 constexpr Resource kEvents{"/api/v1", "events"};
 constexpr Resource kLeases{"/apis/coordination.k8s.io/v1", "leases"};
 
+struct Permission {
+  std::string verb;
+  std::string name_space;  // empty: in all
+  std::string group = "muster.dev";
+  std::string resource = "trainingjobs";
+  std::string subresource = {};
+};
+
 using Query = std::map<std::string, std::string>;
 
 // For any number of threads. Calls throw ApiError, or ErrorKind::Unavailable if there is no answer.

@@ -3,16 +3,45 @@
 #include <algorithm>
 
 #include "common/crypto.h"
-#include "common/doc/codec.h"
 #include "jobspec/load/launchers.h"
 #include "jobspec/plan/search_space.h"
 #include "jobspec/validate/validation.h"
 
 namespace muster {
+namespace {
+
+// `job` is the job's spec within `document`, and `written` what the resource says of it.
+template <class Kind>
+Problems read_into(Kind& document, JobSpec& job, const Value& resource, const Value& written) {
+  Problems problems, ignored;
+  const Value& metadata = resource.get("metadata");
+  decode(metadata, type_of<Metadata>(), &document.metadata, Unknown::Skip, ignored);
+  document.metadata.annotations.erase(kLastApplied);
+  decode(resource.get("spec"), type_of<decltype(document.spec)>(), &document.spec, Unknown::Refuse,
+         problems, "spec");
+  // Whatever it says: the operator only ever creates pods.
+  job.backend = kubernetes_backend();
+  default_to_launcher(job, written);
+  if (problems.empty()) problems = validate(document);
+
+  auto& status = document.status.emplace();
+  status.message = kWaitingForOperator;
+  if (const Value* stored = resource.find("status"))
+    decode(*stored, type_of<std::decay_t<decltype(status)>>(), &status, Unknown::Skip, ignored);
+  status.id = id_of_resource(resource);
+  status.submit_time = parse_timestamp(metadata.get("creationTimestamp").text);
+  return problems;
+}
+
+}  // namespace
 
 bool is_held(const Value& object) {
   return std::ranges::any_of(object.get("metadata").get("finalizers").items,
                              [](const Value& it) { return it.text == kHoldFinalizer; });
+}
+
+const Resource& collection_of(DocumentKind kind) {
+  return kind == DocumentKind::Sweep ? kSweeps : kJobs;
 }
 
 std::string id_of_resource(const Value& resource) {
@@ -25,110 +54,77 @@ std::string id_of_resource(const Value& resource) {
   return job_name_from(own_name.empty() ? metadata.get("name").text : own_name) + suffix;
 }
 
-JobResource JobResource::from(const Value& resource) {
+CustomResource::CustomResource(DocumentKind of_kind, const Value& resource)
+    : kind(of_kind), held(is_held(resource)) {
   const Value& metadata = resource.get("metadata");
-  JobResource result;
-  TrainingJob& job = result.job;
-  job.metadata = metadata_of(resource);
-  decode(resource.get("spec"), type_of<JobSpec>(), &job.spec, Unknown::Refuse, result.problems,
-         "spec");
-  // Whatever it says: the operator only ever creates pods.
-  job.spec.backend = BackendKind::Kubernetes;
-  default_to_launcher(job.spec, resource.get("spec"));
-  if (result.problems.empty()) result.problems = validate(job);
-  // The API server spells a trial's 1.0e-07 as 1e-7.
-  for (auto& [name, value] : job.spec.params) {
-    if (value.is(Value::Kind::Number) && job.metadata.labels.contains(kSweepLabel))
-      value.text = readable_as_number(value.text);
-  }
-
-  job.status = status_of_resource<JobStatus>(resource);
-  result.uid = metadata.get("uid").text;
-  result.resource_version = metadata.get("resourceVersion").text;
-  result.generation = parse_integer(metadata.get("generation").text).value_or(0);
-  result.being_deleted = !metadata.get("deletionTimestamp").text.empty();
-  result.held = is_held(resource);
+  name = metadata.get("name").text;
+  name_space = metadata.get("namespace").text;
+  uid = metadata.get("uid").text;
+  resource_version = metadata.get("resourceVersion").text;
+  generation = parse_integer(metadata.get("generation").text).value_or(0);
+  being_deleted = !metadata.get("deletionTimestamp").text.empty();
   for (const Value& owner : metadata.get("ownerReferences").items) {
-    if (owner.get("kind").text == "Sweep") result.sweep = owner.get("name").text;
+    if (owner.get("kind").text == name_of(DocumentKind::Sweep))
+      owning_sweep = owner.get("name").text;
   }
-  return result;
+  if (const Value* how = metadata.get("annotations").find(kCancelAnnotation))
+    cancel_request = how->text;
 }
 
-void JobResource::own(Value& object) const { set_owner(object, name_of(job.kind), name(), uid); }
-
-Metadata metadata_of(const Value& resource) {
-  Metadata metadata;
-  Problems ignored;
-  decode(resource.get("metadata"), type_of<Metadata>(), &metadata, Unknown::Skip, ignored);
-  metadata.annotations.erase(kLastApplied);
-  return metadata;
-}
-
-void set_owner(Value& object, const std::string& kind, const std::string& name,
-               const std::string& uid) {
+void CustomResource::own(Value& object) const {
   object["metadata"]["ownerReferences"] =
       Value::list({Value::map({{"apiVersion", name_of(ApiVersion::V1)},
-                               {"kind", kind},
+                               {"kind", name_of(kind)},
                                {"name", name},
                                {"uid", uid},
                                {"controller", true},
                                {"blockOwnerDeletion", true}})});
 }
 
-Value status_update(const std::string& kind, const std::string& name, const std::string& version,
-                    Value status) {
-  return Value::map({{"apiVersion", name_of(ApiVersion::V1)},
-                     {"kind", kind},
-                     {"metadata", Value::map({{"name", name}, {"resourceVersion", version}})},
-                     {"status", std::move(status)}});
+Value CustomResource::write_status(KubernetesApi& api, Value status) const {
+  const Value metadata = Value::map({{"name", name}, {"resourceVersion", resource_version}});
+  return api.replace(path() + "/status", Value::map({{"apiVersion", name_of(ApiVersion::V1)},
+                                                     {"kind", name_of(kind)},
+                                                     {"metadata", metadata},
+                                                     {"status", std::move(status)}}));
 }
 
-Verdict refusal_of(const char* noun, const Problems& problems) {
+void CustomResource::request_cancel(KubernetesApi& api, bool force) const {
+  const char* request = force ? "force" : "true";
+  if (cancel_request == request || cancel_request == "force") return;
+  Value change;
+  change["metadata"]["uid"] = uid;
+  change["metadata"]["annotations"][kCancelAnnotation] = request;
+  api.patch(path(), change);
+}
+
+void CustomResource::remove(KubernetesApi& api) const {
+  api.remove(path(), Value::map({{"propagationPolicy", "Background"},
+                                 {"preconditions", Value::map({{"uid", uid}})}}));
+}
+
+JobResource::JobResource(const Value& resource)
+    : CustomResource(DocumentKind::Job, resource),
+      problems(read_into(job, job.spec, resource, resource.get("spec"))) {
+  // The API server spells a trial's 1.0e-07 as 1e-7.
+  for (auto& [key, value] : job.spec.params) {
+    if (value.is(Value::Kind::Number) && job.metadata.labels.contains(kSweepLabel))
+      value.text = readable_as_number(value.text);
+  }
+}
+
+SweepResource::SweepResource(const Value& resource)
+    : CustomResource(DocumentKind::Sweep, resource),
+      problems(read_into(sweep, sweep.spec.job, resource, resource.get("spec").get("job"))) {}
+
+Verdict refusal_of(DocumentKind kind, const Problems& problems) {
   Strings lines;
   for (const auto& problem : problems) lines.push_back(problem.field + ": " + problem.what);
   return {.reason = Reason::LaunchFailed,
-          .message = sentence(
-              formatted("The {} is not valid: {}", noun, shorten(join(lines, "; "), 1000))),
+          .message = sentence(formatted("The {} is not valid: {}", noun_of(kind),
+                                        shorten(join(lines, "; "), 1000))),
           .hint = sentence(problems.at(0).fix) +
                   " `muster validate` shows every problem, with its line."};
-}
-
-std::size_t choose_among(const std::vector<Candidate>& all, const std::string& reference,
-                         const std::string& kind) {
-  std::optional<std::size_t> latest;
-  std::vector<std::size_t> started;
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    const auto& [id, metadata, submit_time] = all[i];
-    if (id == reference) return i;
-    if (!reference.empty() && id.starts_with(reference)) started.push_back(i);
-    const bool renamed = lookup(metadata.labels, kNameLabel) == reference;
-    if (metadata.name != reference && !renamed) continue;
-    // Times are in whole seconds, and one that had to take another name came later.
-    if (!latest || submit_time > all[*latest].submit_time ||
-        (submit_time == all[*latest].submit_time && renamed))
-      latest = i;
-  }
-  if (latest) return *latest;
-  if (started.size() == 1) return started[0];
-  const bool is_sweep = kind == "Sweep";
-  if (started.empty()) {
-    throw Error(ErrorKind::NotFound,
-                formatted("there is no {} {}", kind, Value(reference).describe()),
-                is_sweep ? "check the namespace; `kubectl get sw` lists the sweeps"
-                         : "check the namespace; `kubectl get tj` lists the jobs");
-  }
-  throw Error(ErrorKind::Conflict,
-              formatted("`{}` starts the ids of {} {}", reference, started.size(),
-                        is_sweep ? "sweeps" : "jobs"),
-              "give more of the id");
-}
-
-JobResource resolve_among(std::vector<JobResource> jobs, const std::string& reference) {
-  std::vector<Candidate> candidates;
-  candidates.reserve(jobs.size());
-  for (const auto& it : jobs)
-    candidates.push_back({it.status().id, it.job.metadata, it.status().submit_time});
-  return std::move(jobs[choose_among(candidates, reference, "TrainingJob")]);
 }
 
 }  // namespace muster

@@ -1,12 +1,10 @@
-// A TrainingJob as the API server holds it.
+// A TrainingJob or a Sweep as the API server holds it.
 #pragma once
 
-#include <optional>
-#include <string>
-
+#include "backends/kubernetes/api.h"
 #include "backends/kubernetes/spec.h"
 #include "common/doc/codec.h"
-#include "jobspec/api/job.h"
+#include "jobspec/api/document.h"
 
 namespace muster {
 
@@ -25,61 +23,51 @@ constexpr const char* kLastApplied = "kubectl.kubernetes.io/last-applied-configu
 constexpr const char* kWaitingForOperator =
     "Waiting for the muster operator. Is it installed, and watching this namespace?";
 
-struct JobResource {
-  TrainingJob job;  // always with a status, and with the backend Kubernetes
-  std::string uid;
-  std::string resource_version;
-  std::int64_t generation = 0;
-  bool being_deleted = false;
-  bool held = false;
-  std::string sweep;  // the name of the Sweep that owns it, if any
-  Problems problems;  // with a spec that the CRD let through
-
-  [[nodiscard]] const JobStatus& status() const { return *job.status; }
-  [[nodiscard]] const std::string& name() const { return job.metadata.name; }
-  [[nodiscard]] const std::string& name_space() const { return job.metadata.name_space; }
-  // Makes `object` go when the job does.
-  void own(Value& object) const;
-
-  static JobResource from(const Value& resource);
-};
-
+const Resource& collection_of(DocumentKind kind);
 // The name, and a hash of the UID.
 std::string id_of_resource(const Value& resource);
 
-Metadata metadata_of(const Value& resource);
+// What the two kinds have in common.
+struct CustomResource {
+  DocumentKind kind;
+  std::string name, name_space, uid, resource_version;
+  std::int64_t generation;
+  bool being_deleted, held;
+  std::string owning_sweep;                   // its name, if there is one
+  std::optional<std::string> cancel_request;  // the annotation's value
 
-// Of a job or a sweep, whether or not the operator has written one yet.
-template <class Status>
-Status status_of_resource(const Value& resource) {
-  Status status;
-  status.message = kWaitingForOperator;
-  Problems ignored;
-  if (const Value* written = resource.find("status"))
-    decode(*written, type_of<Status>(), &status, Unknown::Skip, ignored);
-  status.id = id_of_resource(resource);
-  status.submit_time = parse_timestamp(resource.get("metadata").get("creationTimestamp").text);
-  return status;
-}
+  CustomResource(DocumentKind of_kind, const Value& resource);
 
-void set_owner(Value& object, const std::string& kind, const std::string& name,
-               const std::string& uid);
-// The body that writes a status, unless the resource has changed since `version`.
-Value status_update(const std::string& kind, const std::string& name, const std::string& version,
-                    Value status);
-// On a `noun` that the CRD let through with these problems.
-Verdict refusal_of(const char* noun, const Problems& problems);
+  [[nodiscard]] std::string path() const { return collection_of(kind).path(name_space, name); }
+  // Makes `object` go when this does.
+  void own(Value& object) const;
 
-struct Candidate {
-  const std::string& id;
-  const Metadata& metadata;
-  std::optional<Timestamp> submit_time;
+  // Returns what was written. Throws ErrorKind::Conflict if the resource has changed since it was
+  // read, so a decision that was made on an old one is refused.
+  Value write_status(KubernetesApi& api, Value status) const;
+  // It never undoes an earlier `force`.
+  void request_cancel(KubernetesApi& api, bool force) const;
+  void remove(KubernetesApi& api) const;
 };
-// The index of the one that `reference` stands for, as below.
-std::size_t choose_among(const std::vector<Candidate>& all, const std::string& reference,
-                         const std::string& kind);
 
-// The one that `reference` stands for: an id, a name (its latest job), or the start of one id.
-JobResource resolve_among(std::vector<JobResource> jobs, const std::string& reference);
+// Their documents always have a status, and the backend Kubernetes. `problems` are those of a spec
+// that the CRD let through.
+struct JobResource : CustomResource {
+  TrainingJob job;
+  Problems problems;
+
+  explicit JobResource(const Value& resource);
+  [[nodiscard]] const JobStatus& status() const { return *job.status; }
+};
+
+struct SweepResource : CustomResource {
+  Sweep sweep;
+  Problems problems;
+
+  explicit SweepResource(const Value& resource);
+  [[nodiscard]] const SweepStatus& status() const { return *sweep.status; }
+};
+
+Verdict refusal_of(DocumentKind kind, const Problems& problems);
 
 }  // namespace muster

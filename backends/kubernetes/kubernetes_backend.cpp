@@ -1,4 +1,5 @@
 #include "backends/backend.h"
+#include "backends/kubernetes/kubernetes_client.h"
 #include "backends/kubernetes/manifests.h"
 #include "backends/kubernetes/storage.h"
 #include "common/doc/yaml.h"
@@ -6,9 +7,8 @@
 namespace muster {
 namespace {
 
-// Checks, plans and renders. A job on Kubernetes has no directory: it is submitted as a resource,
-// and the operator runs it.
-class KubernetesBackend : public Backend {
+// A job is submitted as a resource, and the operator runs it.
+class KubernetesBackend : public ClusterBackend {
  public:
   // As on a cluster that has a default StorageClass.
   [[nodiscard]] std::string render(const LaunchPlan& given) const override {
@@ -27,13 +27,11 @@ class KubernetesBackend : public Backend {
     return text;
   }
 
-  JobHandle submit(const Submission& /*submission*/) override {
-    throw Error(ErrorKind::Usage, "`muster serve` does not submit to Kubernetes",
-                "use `kubectl apply`, or `muster submit --backend kubernetes` with no server");
-  }
-
-  Observation observe(const JobDirectory& /*directory*/, const JobRecord& /*job*/) override {
-    return {Observation::State::Gone};
+  [[nodiscard]] std::shared_ptr<ClusterClient> connect(
+      const ClusterOptions& options) const override {
+    return std::make_shared<KubernetesClient>(
+        std::make_shared<KubernetesApi>(find_cluster(options.kubeconfig, options.context)),
+        options.name_space);
   }
 };
 

@@ -28,7 +28,8 @@ std::string said(const Value& state) {
   return reason + (reason.empty() || message.empty() ? "" : ": ") + message;
 }
 
-std::string wait_of(const Value& pod, const PodState& state) {
+// Also notes whether it is stuck.
+std::string wait_of(const Value& pod, PodState& state) {
   const Value& status = pod.get("status");
   if (state.machine.empty()) {
     if (const auto& gates = pod.get("spec").get("schedulingGates").items; !gates.empty()) {
@@ -38,6 +39,7 @@ std::string wait_of(const Value& pod, const PodState& state) {
     }
     const Value& scheduled = entry_with(status.get("conditions"), "type", "PodScheduled");
     if (scheduled.get("message").text.empty()) return "waits for the scheduler";
+    state.is_stuck = true;
     const std::string why = shorten(printable(scheduled.get("message").text), 400);
     const bool lacks_volume = contains(lowercase(why), "persistent");
     return "cannot be scheduled: " + why +
@@ -50,6 +52,7 @@ std::string wait_of(const Value& pod, const PodState& state) {
       const Value& waiting = container.get("state").get("waiting");
       const std::string& reason = waiting.get("reason").text;
       if (reason.empty() || reason == "PodInitializing" || reason == "ContainerCreating") continue;
+      state.is_stuck = true;
       // The kubelet alternates between these, which is not news.
       if (reason == "ImagePullBackOff" || reason == "ErrImagePull") {
         return formatted("cannot pull the image {} (ErrImagePull, ImagePullBackOff)",
@@ -89,7 +92,7 @@ std::optional<Verdict> loss_of(const Value& pod, const PodState& state) {
   return std::nullopt;
 }
 
-std::optional<Verdict> kind_of(const Value& pod, const PodState& state, const Value& ended) {
+std::optional<Verdict> fault_of(const Value& pod, const PodState& state, const Value& ended) {
   const Value& status = pod.get("status");
   const auto fault = [&](Reason reason, const std::string& what, const char* hint) {
     return Verdict{.reason = reason,
@@ -126,7 +129,6 @@ PodState PodState::from(const Value& pod) {
   };
   PodState state;
   state.name = metadata.get("name").text;
-  state.job_id = metadata.get("labels").get(kJobLabel).text;
   state.launch = number_in(metadata.get("labels").get(kLaunchLabel));
   state.node = number_in(metadata.get("labels").get(kNodeLabel));
   state.machine = pod.get("spec").get("nodeName").text;
@@ -161,8 +163,16 @@ PodState PodState::from(const Value& pod) {
   state.last_word = ended.get("message").text;
   if (state.worker == Worker::Waiting) state.wait = wait_of(pod, state);
   state.loss = loss_of(pod, state);
-  state.fault = kind_of(pod, state, ended);
+  state.fault = fault_of(pod, state, ended);
   return state;
+}
+
+std::vector<PodState> list_pods(KubernetesApi& api, const std::string& name_space,
+                                const std::string& id) {
+  std::vector<PodState> pods;
+  api.list(kPods.path(name_space), {{"labelSelector", formatted("{}={}", kJobLabel, id)}},
+           [&](const Value& pod) { pods.push_back(PodState::from(pod)); });
+  return pods;
 }
 
 }  // namespace muster

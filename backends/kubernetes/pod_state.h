@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "backends/kubernetes/api.h"
 #include "jobspec/api/records.h"
 
 namespace muster {
@@ -14,7 +15,6 @@ struct PodState {
   enum class Worker { Waiting, Running, Ended };
 
   std::string name;
-  std::string job_id;
   std::string machine;  // empty until it is scheduled
   int launch = 0;
   int node = 0;
@@ -22,6 +22,7 @@ struct PodState {
   bool finished = false;      // every container has ended, or never will start
   bool has_deadline = false;  // it has been told to stop
   bool held = false;          // by our finalizer
+  bool is_stuck = false;      // something is wrong, and it does not merely wait its turn
   std::string wait;           // why it has not started: "cannot be scheduled: ..."
 
   std::optional<Timestamp> deleted_at, due_at;  // when its deletion was asked for, and is due
@@ -41,5 +42,9 @@ struct PodState {
   }
   static PodState from(const Value& pod);
 };
+
+// Of every launch of the job.
+std::vector<PodState> list_pods(KubernetesApi& api, const std::string& name_space,
+                                const std::string& id);
 
 }  // namespace muster

@@ -171,9 +171,12 @@ class SshBackend : public Backend, public RemoteFiles {
     try {
       return {look(directory, job) ? Active : Gone};
     } catch (const std::exception& error) {
-      return {Unknown, formatted("{}{}, which does not stop the job. {}", kOutOfTouch,
-                                 looked_at ? " since " + format_timestamp(*looked_at) : "",
-                                 sentence(error.what()))};
+      return {Unknown,
+              formatted("Out of touch{}, which does not stop the job. {}",
+                        looked_at ? " since " + format_timestamp(*looked_at) : "",
+                        sentence(error.what())),
+              {},
+              true};
     }
   }
 

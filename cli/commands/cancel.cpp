@@ -1,6 +1,6 @@
 #include "cli/commands/commands.h"
 #include "cli/job_arguments.h"
-#include "cli/watch_target.h"
+#include "cli/service_choice.h"
 
 namespace muster {
 namespace {
@@ -18,31 +18,34 @@ class CancelCommand : public Command {
 
   int run() override {
     const auto service = service_.connect();
-    std::unique_ptr<WatchTarget> target;
-    try {
-      target = find_watch_target(*service, job_);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::System) throw;
-      // A job whose files are damaged can still be stopped.
-      target = follow(*service, service->cancel(job_, force_));
-    }
-    const std::string id = target->id();
-    if (is_final(target->phase())) {
-      print_error(formatted("muster: {} had already ended: {}\n", id, name_of(target->phase())));
+    WatchTarget target(*service, find(*service));
+    const Document& it = target.document();
+    if (is_final(it.phase())) {
+      print_error(formatted("muster: {} had already ended: {}\n", it.id(), name_of(it.phase())));
       return 0;
     }
-    target->cancel(force_);
+    target.cancel(force_);
     if (no_wait_) return 0;
-    if (!target->wait_for_end(now() + target->grace_period() + kPatience)) {
+    if (!target.wait_for_end(now() + it.job_spec().failure_policy.grace_period + kPatience)) {
       throw Error(ErrorKind::Unavailable,
-                  formatted("{} has been asked to stop, and has not. {}", id, target->message()),
-                  formatted("try `muster cancel --force {}`", id));
+                  formatted("{} has been asked to stop, and has not. {}", it.id(), it.message()),
+                  formatted("try `muster cancel --force {}`", it.id()));
     }
-    print_error(formatted("muster: {} has ended: {}\n", id, name_of(target->phase())));
+    print_error(formatted("muster: {} has ended: {}\n", it.id(), name_of(it.phase())));
     return 0;
   }
 
  private:
+  Document find(Service& service) const {
+    try {
+      return find_document(service, job_);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::System) throw;
+      // A job whose files are damaged can still be stopped.
+      return service.cancel(DocumentKind::Job, job_, force_);
+    }
+  }
+
   std::string job_;
   bool force_ = false, no_wait_ = false;
   ServiceChoice service_;

@@ -4,6 +4,7 @@
 #include "cli/embedded.h"
 #include "common/error.h"
 #include "controller/home/job_store.h"
+#include "jobspec/api/document.h"
 
 namespace muster {
 namespace {
@@ -23,7 +24,7 @@ Offers plain(const Strings& words) {
 Offers values_for(const std::string& placeholder) {
   if (placeholder == "BACKEND") return plain(names_of(BackendKind{}));
   if (placeholder == "SHELL") return plain(kShells);
-  if (placeholder == "KIND") return plain({"TrainingJob", "Sweep"});
+  if (placeholder == "KIND") return plain(names_of(DocumentKind{}));
   if (placeholder != "JOB" && placeholder != "SWEEP") return {};
   Strings ids = JobStore(default_home(), "sweep").ids();
   if (placeholder == "JOB") {

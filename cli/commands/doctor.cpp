@@ -90,7 +90,7 @@ class DoctorCommand : public Command {
       // Or the folder that we happen to be in would be shipped.
       if (spec.backend == BackendKind::Ssh && !job_.names_a_job())
         make_directories(spec.working_dir = default_home() / "empty");
-      for (auto& it : run_checkup(*service_.connect_for(spec), job, patience, signals))
+      for (auto& it : run_checkup(*service_.connect_for(spec.backend), job, patience, signals))
         add(std::move(it));
       return "";
     });

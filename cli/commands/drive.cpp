@@ -1,7 +1,6 @@
 #include "cli/commands/commands.h"
-#include "controller/sweeps/sweep_runner.h"
+#include "controller/sweeps/sweep_driver.h"
 #include "store/detached_start.h"
-#include "store/sealing.h"
 
 namespace muster {
 namespace {
@@ -25,23 +24,10 @@ class DriveCommand : public Command {
                   "start a sweep with `muster submit`");
     }
     if (detach_ && detach_from_parent()) return 0;
-    make_directories(directory.launch(1).path());
-    // In a batch job nobody hands it the lock, and `muster render`'s script may be a copy.
-    const Fd only_driver = alive_ ? Fd() : try_lock(directory.launch(1).alive());
-    if (!alive_ && !only_driver)
-      throw Error(ErrorKind::Conflict, record->id + " has a driver already");
-    raise_open_file_limit();
-    unseal_secrets(directory);
-    Controller controller(directory.path().parent_path().parent_path(), site_profile());
-    SweepRunner driver(controller, directory, *record);
-    try {
-      driver.drive(Fd(lifeline_.value_or(-1)));
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::Usage || !driver.status().trials.empty()) throw;
-      driver.fail(refused_trial(error).job->verdict.value());
-    }
-    print_error(formatted("muster: {}: {}\n", record->id, printable(driver.status().message)));
-    return exit_code_of(driver.status().phase);
+    const SweepStatus status =
+        run_driver(directory, *record, alive_.has_value(), Fd(lifeline_.value_or(-1)));
+    print_error(formatted("muster: {}: {}\n", record->id, printable(status.message)));
+    return exit_code_of(status.phase);
   }
 
  private:

@@ -1,6 +1,6 @@
 #include "cli/commands/commands.h"
 #include "cli/job_arguments.h"
-#include "cli/watch_target.h"
+#include "cli/service_choice.h"
 
 namespace muster {
 namespace {
@@ -18,8 +18,9 @@ class LogsCommand : public Command {
   int run() override {
     const auto service = service_.connect();
     const auto sweep = sweep_meant(*service, job_);
-    sweep ? service->sweep_logs(sweep->status->id, query_, {print})
-          : service->logs(job_, query_, {print});
+    read_to_end(sweep ? service->logs(DocumentKind::Sweep, sweep->id(), query_)
+                      : service->logs(DocumentKind::Job, job_, query_),
+                {print});
     return 0;
   }
 

@@ -1,7 +1,7 @@
 #include "cli/commands/commands.h"
 #include "cli/job_arguments.h"
 #include "cli/output/csv.h"
-#include "cli/watch_target.h"
+#include "cli/service_choice.h"
 
 namespace muster {
 namespace {
@@ -37,17 +37,20 @@ class MetricsCommand : public Command {
     const bool csv = output_.wants_csv(), as_document = !csv && output_.wants_document();
     const auto service = service_.connect();
     if (const auto sweep = sweep_meant(*service, job_)) {
-      throw Error(ErrorKind::Usage,
-                  sweep->status->id + " is a sweep, and each trial has its own metrics",
-                  formatted("name a trial; `muster status {}` lists them", sweep->status->id));
+      throw Error(ErrorKind::Usage, sweep->id() + " is a sweep, and each trial has its own metrics",
+                  formatted("name a trial; `muster status {}` lists them", sweep->id()));
     }
-    const std::string id = service->get(job_).status->id;
+    const BodySource history = service->metrics(service->get(DocumentKind::Job, job_).id());
     if (csv) print(csv_record({"time", "attempt", "step", "metric", "value"}));
     Value items = Value::list();
-    service->metrics(id, [&](const MetricReport& report) {
-      as_document ? items.items.push_back(encode(report))
-                  : print(csv ? as_csv(report) : as_line(report));
-    });
+    const auto take = [&](std::string_view lines) {
+      for (const auto& line : split(trim(lines), '\n')) {
+        const auto report = from_json<MetricReport>(line);
+        as_document ? items.items.push_back(encode(report))
+                    : print(csv ? as_csv(report) : as_line(report));
+      }
+    };
+    read_to_end({history}, {take});
     if (as_document) output_.print(Value::map({{"items", std::move(items)}}));
     return 0;
   }

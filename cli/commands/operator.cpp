@@ -1,8 +1,8 @@
 #include "controller/operator/operator.h"
 
 #include "cli/commands/commands.h"
-#include "cli/job_service.h"
-#include "cli/tls_choice.h"
+#include "cli/commands/tls_choice.h"
+#include "cli/service_choice.h"
 
 namespace muster {
 namespace {
@@ -10,7 +10,8 @@ namespace {
 class OperatorCommand : public Command {
  public:
   std::vector<Option> options() override {
-    std::vector<Option> all = cluster_.options("Act on this namespace alone (default: all)");
+    std::vector<Option> all =
+        cluster_options(cluster_, "Act on this namespace alone (default: all)");
     all.insert(all.end(),
                {{"--listen", &listen_,
                  "For the REST API, probes and metrics (default: 127.0.0.1:8470)", "HOST:PORT"},
@@ -32,8 +33,8 @@ class OperatorCommand : public Command {
       throw Error(ErrorKind::Usage, "leaders report over plain HTTP, signed",
                   "give --report-to an http:// URL");
     }
-    run_operator({.access = cluster_.access(),
-                  .watch_namespace = cluster_.name_space().value_or(""),
+    run_operator({.access = find_cluster(cluster_.kubeconfig, cluster_.context),
+                  .watch_namespace = cluster_.name_space.value_or(""),
                   .lease = lease_.value_or("muster"),
                   .listen = Endpoint::parse(listen_.value_or("127.0.0.1:8470")),
                   .report_to = report_to_.value_or(""),
@@ -45,7 +46,7 @@ class OperatorCommand : public Command {
   }
 
  private:
-  ClusterChoice cluster_;
+  ClusterOptions cluster_;
   TlsChoice tls_;
   std::optional<std::string> listen_, report_to_, lease_, agent_image_, train_image_, pull_policy_,
       gpu_resource_;

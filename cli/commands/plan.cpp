@@ -8,7 +8,6 @@
 #include "jobspec/plan/device_warnings.h"
 #include "jobspec/plan/rank_environment.h"
 #include "jobspec/plan/search_space.h"
-#include "jobspec/validate/validation.h"
 
 namespace muster {
 namespace {
@@ -88,8 +87,7 @@ class PlanCommand : public Command {
     const Environment environment = current_environment();
     Problems problems = controller.backend(spec).check(spec, environment);
     append(problems, check_copies(spec));
-    if (search != nullptr) problems = within_job(std::move(problems));
-    std::visit([&](const auto& it) { it.refuse_if(problems); }, loaded);
+    refuse_job_if(loaded, problems);
     const auto offers = controller.backend(spec).preview(spec, environment);
     const RankPlan plan = plan_ranks(spec, offers);
     const auto rows = rows_of(job, plan);

@@ -1,6 +1,7 @@
 #include "cli/commands/commands.h"
 #include "cli/job_arguments.h"
-#include "cli/watch_target.h"
+#include "cli/service_choice.h"
+#include "controller/home/job_store.h"
 #include "jobspec/load/paths.h"
 
 namespace muster {
@@ -22,9 +23,10 @@ class PullCommand : public Command {
   int run() override {
     const auto service = service_.connect();
     const auto sweep = sweep_meant(*service, job_);
-    if (sweep && !sweep->status->best)
-      throw Error(ErrorKind::Usage, sweep->status->id + " has no best trial", "name a trial");
-    const TrainingJob job = service->get(sweep ? sweep->status->best->id : job_);
+    const auto best = sweep ? sweep->sweep().status->best : std::nullopt;
+    if (sweep && !best)
+      throw Error(ErrorKind::Usage, sweep->id() + " has no best trial", "name a trial");
+    const TrainingJob job = service->get(DocumentKind::Job, best ? best->id : job_).job();
     const std::string& id = job.status->id;
     const auto backend = make_backend(job.spec.backend, {});
     RemoteFiles* files = backend->remote_files();

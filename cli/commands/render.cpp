@@ -13,8 +13,7 @@ class RenderCommand : public Command {
     const Loaded loaded = job_.load();
     Controller controller(default_home(), site_profile());
     if (const auto* search = std::get_if<LoadedSweep>(&loaded)) {
-      print(Sweeps(controller, site_profile())
-                .render(search->sweep, new_job_id(search->sweep.metadata.name)));
+      print(Sweeps(controller).render(search->sweep, new_job_id(search->sweep.metadata.name)));
       return 0;
     }
     const TrainingJob& job = std::get<LoadedJob>(loaded).job;

@@ -1,5 +1,5 @@
 #include "cli/commands/commands.h"
-#include "cli/job_service.h"
+#include "cli/service_choice.h"
 
 namespace muster {
 namespace {
@@ -12,12 +12,12 @@ class ResumeCommand : public Command {
 
   int run() override {
     const auto service = service_.connect();
-    const SweepStatus before = service->get_sweep(sweep_).status.value();
+    const SweepStatus before = service->get(DocumentKind::Sweep, sweep_).sweep().status.value();
     if (is_final(before.phase)) {
       throw Error(ErrorKind::Usage, formatted("{} has ended: {}", before.id, name_of(before.phase)),
                   "submit it again; with the same seed it tries the same values");
     }
-    if (before.phase == Phase::Suspended) service->resume_sweep(before.id, std::nullopt);
+    if (before.phase == Phase::Suspended) service->resume(before.id, {current_environment()});
     print_error(formatted("muster: {} {}\n", before.id,
                           before.phase == Phase::Suspended ? "goes on" : "was not suspended"));
     return 0;

@@ -7,8 +7,8 @@
 
 #include "cli/commands/commands.h"
 #include "cli/job_arguments.h"
-#include "cli/output/console.h"
-#include "cli/watch_target.h"
+#include "cli/output/status_printer.h"
+#include "cli/service_choice.h"
 #include "common/os/process.h"
 #include "common/os/signals.h"
 
@@ -16,22 +16,24 @@ namespace muster {
 namespace {
 
 // Shows a job or a sweep until it ends, and cancels it on a signal, or when `lifeline` closes.
-class Attendant {
+class ForegroundRun {
  public:
-  Attendant(WatchTarget& target, Signals& signals, Fd lifeline)
-      : target_(target), signals_(signals), lifeline_(std::move(lifeline)) {}
+  ForegroundRun(Service& service, WatchTarget& target, Signals& signals, Fd lifeline)
+      : service_(service), target_(target), signals_(signals), lifeline_(std::move(lifeline)) {}
 
-  void attend() {
-    console_.say(formatted("muster: {} {}\n", target_.noun(), target_.id()));
+  void show_until_end() {
+    console_.say(formatted("muster: {} {}\n", noun_, id_));
     std::future<void> logs =
-        std::async(std::launch::async, [this, follow = target_.log_follower()] {
-          LogSink sink{[this](std::string_view lines) { console_.output(lines); }};
+        std::async(std::launch::async, [this, kind = target_.document().kind()] {
+          LineSink sink{[this](std::string_view lines) { console_.output(lines); }};
           if (console_.is_live())
             sink.live = [this](const std::string& line) { console_.show_unfinished(line); };
-          follow(sink);
+          read_to_end(service_.logs(kind, id_, {.follow = true}), sink);
         });
+    const Document& document = target_.document();
+    StatusPrinter printer(console_);
     try {
-      for (target_.show_news(console_); !is_final(target_.phase()); target_.show_news(console_)) {
+      for (printer.show(document); !is_final(document.phase()); printer.show(document)) {
         Poller poller;
         poller.watch(signals_.fd(), [this] { take_signals(); });
         poller.watch(lifeline_.get(), [this] { check_lifeline(); });
@@ -41,16 +43,14 @@ class Attendant {
       }
       // The rest of the output may be waiting for a reader that never comes.
       while (logs.wait_for(100ms) != std::future_status::ready) {
-        if (was_interrupted()) _exit(exit_code_of(target_.phase()));
+        if (was_interrupted()) _exit(exit_code_of(document.phase()));
       }
       logs.get();
     } catch (const std::exception& error) {
       console_.say("muster: " + explain(error) + "\n");
-      if (!is_final(target_.phase())) _exit(kExitFailure);  // The log thread would wait on.
+      if (!is_final(document.phase())) _exit(kExitFailure);  // The log thread would wait on.
     }
-    console_.show_progress("");
-    console_.show_unfinished("");
-    console_.say("muster: " + target_.explanation());
+    printer.show_end(document);
   }
 
  private:
@@ -65,14 +65,13 @@ class Attendant {
     const bool force = std::exchange(cancelling_, true);
     // As when its host cannot be reached.
     if (force && std::exchange(is_killing_, true)) {
-      console_.say(
-          formatted("muster: leaving before {} has ended; it has been asked to\n", target_.id()));
+      console_.say(formatted("muster: leaving before {} has ended; it has been asked to\n", id_));
       _exit(exit_code_of(Phase::Cancelled));
     }
     target_.cancel(force);
-    console_.say(force ? formatted("muster: killing the {}\n", target_.noun())
-                       : formatted("muster: stopping the {}; Ctrl-C again kills it at once\n",
-                                   target_.noun()));
+    console_.say(
+        force ? formatted("muster: killing the {}\n", noun_)
+              : formatted("muster: stopping the {}; Ctrl-C again kills it at once\n", noun_));
   }
 
   void check_lifeline() {
@@ -86,10 +85,12 @@ class Attendant {
   void stop_because(const char* cause) {
     if (cancelling_ || std::exchange(has_had_cause_, true)) return;
     target_.cancel(false);
-    console_.say(formatted("muster: stopping the {}, because {}\n", target_.noun(), cause));
+    console_.say(formatted("muster: stopping the {}, because {}\n", noun_, cause));
   }
 
+  Service& service_;
   WatchTarget& target_;
+  const std::string id_ = target_.document().id(), noun_ = noun_of(target_.document().kind());
   Signals& signals_;
   Fd lifeline_;
   Console console_;
@@ -126,18 +127,21 @@ class RunCommand : public Command {
                   "pass the read end of a pipe");
     Signals signals({SIGINT, SIGQUIT, SIGTERM, hang_up_signal(), SIGCHLD});
     std::signal(SIGPIPE, SIG_IGN);  // Dying of it would cost the ranks their grace period.
-    const auto service = service_.connect_for(job_spec_of(loaded));
+    const auto service = service_.connect_for(job_spec_of(loaded).backend);
     const Pipe lifeline = make_pipe();
     // Ranks are outside the shell's job control, so nothing else keeps them from its input.
     const Foreground foreground{lifeline.read.get(), !is_in_background(STDIN_FILENO)};
-    const auto target = start(*service, loaded, foreground, report_.url());
-    target->keep_going(foreground);
-    Attendant(*target, signals, Fd(lifeline_.value_or(-1))).attend();
+    const SubmitOptions options{.environment = current_environment(),
+                                .controller_url = report_.url(),
+                                .foreground = foreground};
+    WatchTarget target(*service, service->submit(loaded, options));
+    target.keep_going(options);
+    ForegroundRun(*service, target, signals, Fd(lifeline_.value_or(-1))).show_until_end();
     if (status_file_)
-      write_status_file(*status_file_, write_json(target->document(), Layout::Indented));
+      write_status_file(*status_file_, write_json(target.document().encoded(), Layout::Indented));
     // The leader has let go of the job, and is at most a moment from being reapable.
     for (int tries = 0; tries < 20 && reap_children(); ++tries) sleep_for(1ms);
-    return exit_code_of(target->phase());
+    return exit_code_of(target.document().phase());
   }
 
  private:

@@ -3,7 +3,7 @@
 #include "common/doc/json.h"
 #include "common/doc/yaml.h"
 #include "common/error.h"
-#include "jobspec/api/sweep.h"
+#include "jobspec/api/document.h"
 
 namespace muster {
 namespace {
@@ -22,8 +22,7 @@ class SchemaCommand : public Command {
       throw Error(ErrorKind::Usage, formatted("-o {}: no such form", form),
                   "use json, markdown or crd");
     }
-    const bool of_sweeps =
-        read_choice(kind_.value_or("TrainingJob"), {"TrainingJob", "Sweep"}) == 1;
+    const bool of_sweeps = kind_ && Leaf<DocumentKind>::read(*kind_) == DocumentKind::Sweep;
     print(form == "json"  ? write_json(of_sweeps ? sweep_schema() : job_schema(), Layout::Indented)
           : form == "crd" ? write_yaml(of_sweeps ? sweep_crd() : job_crd())
                           : job_reference());

@@ -4,7 +4,7 @@
 #include "cli/job_arguments.h"
 #include "cli/output/sweep_views.h"
 #include "cli/output/views.h"
-#include "cli/watch_target.h"
+#include "cli/service_choice.h"
 
 namespace muster {
 namespace {
@@ -21,13 +21,14 @@ class StatusCommand : public Command {
     const bool csv = output_.wants_csv(), as_document = !csv && output_.wants_document();
     const auto service = service_.connect();
     if (const auto sweep = job_ ? sweep_meant(*service, *job_) : std::nullopt) {
-      as_document ? output_.print(encode(*sweep))
-                  : print(csv ? leaderboard_csv(*sweep) : sweep_details(*sweep, wall_clock()));
+      as_document ? output_.print(sweep->encoded())
+                  : print(csv ? leaderboard_csv(sweep->sweep())
+                              : sweep_details(sweep->sweep(), wall_clock()));
     } else if (csv) {
       throw Error(ErrorKind::Usage, "-o csv is for the leaderboard of a sweep",
                   "name a sweep, or use `muster metrics JOB -o csv`");
     } else if (job_) {
-      const TrainingJob job = service->get(*job_);
+      const TrainingJob job = service->get(DocumentKind::Job, *job_).job();
       as_document ? output_.print(encode(job)) : print(job_details(job, wall_clock()));
     } else {
       list(*service, as_document);
@@ -36,9 +37,11 @@ class StatusCommand : public Command {
   }
 
  private:
-  void list(JobService& service, bool as_document) const {
-    std::vector<TrainingJob> jobs = service.list();
-    const std::vector<Sweep> sweeps = service.list_sweeps();
+  void list(Service& service, bool as_document) const {
+    std::vector<TrainingJob> jobs;
+    std::vector<Sweep> sweeps;
+    for (const Document& it : service.list(DocumentKind::Job)) jobs.push_back(it.job());
+    for (const Document& it : visible_sweeps(service)) sweeps.push_back(it.sweep());
     if (as_document) {
       Value document = Value::map({{"items", encode(jobs)}});
       if (!sweeps.empty()) document["sweeps"] = encode(sweeps);

@@ -1,6 +1,6 @@
 #include "cli/commands/commands.h"
 #include "cli/job_arguments.h"
-#include "cli/watch_target.h"
+#include "cli/service_choice.h"
 
 namespace muster {
 namespace {
@@ -14,9 +14,10 @@ class SubmitCommand : public Command {
   int run() override {
     const bool as_document = output_.wants_document();
     Loaded loaded = job_.load();
-    const auto service = service_.connect_for(job_spec_of(loaded));
-    const auto target = start(*service, loaded, std::nullopt, report_.url());
-    as_document ? output_.print(target->document()) : print(target->id() + "\n");
+    const Document started = service_.connect_for(job_spec_of(loaded).backend)
+                                 ->submit(loaded, {.environment = current_environment(),
+                                                   .controller_url = report_.url()});
+    as_document ? output_.print(started.encoded()) : print(started.id() + "\n");
     return 0;
   }
 

@@ -1,6 +1,6 @@
 #include "cli/commands/commands.h"
 #include "cli/job_arguments.h"
-#include "common/doc/codec.h"
+#include "controller/service.h"
 #include "jobspec/plan/search_space.h"
 
 namespace muster {
@@ -12,21 +12,14 @@ class ValidateCommand : public Command {
   std::vector<Option> options() override { return job_.options({output_.option()}); }
 
   int run() override {
-    Loaded loaded = job_.load();
-    const JobSpec& spec = job_spec_of(loaded);
-    const std::string size =
-        formatted("{} on {}", counted(spec.world_size(), "rank"), counted(spec.nodes, "node"));
-    const auto show = [&](const auto& document, const std::string& summary) {
-      output_.wants_document()
-          ? output_.print(encode(document))
-          : print(formatted("{} is valid: {}\n", document.metadata.name, summary));
-    };
-    if (const auto* search = std::get_if<LoadedSweep>(&loaded)) {
-      show(search->sweep,
-           formatted("{} of {}", counted(trial_count(search->sweep.spec), "trial"), size));
-    } else {
-      show(std::get<LoadedJob>(loaded).job, size);
-    }
+    const Document document = document_of(job_.load());
+    const JobSpec& spec = document.job_spec();
+    const std::string trials =
+        document.is_sweep() ? counted(trial_count(document.sweep().spec), "trial") + " of " : "";
+    output_.wants_document()
+        ? output_.print(document.encoded())
+        : print(formatted("{} is valid: {}{} on {}\n", document.metadata().name, trials,
+                          counted(spec.world_size(), "rank"), counted(spec.nodes, "node")));
     return 0;
   }
 

@@ -1,6 +1,7 @@
 #include "cli/commands/commands.h"
 #include "cli/job_arguments.h"
-#include "cli/watch_target.h"
+#include "cli/output/status_printer.h"
+#include "cli/service_choice.h"
 
 namespace muster {
 namespace {
@@ -14,12 +15,12 @@ class WaitCommand : public Command {
   int run() override {
     const bool as_document = output_.wants_document();
     const auto service = service_.connect();
-    const auto target = find_watch_target(*service, job_);
-    target->keep_going(std::nullopt);
-    target->wait_for_end();
-    as_document ? output_.print(target->document())
-                : print_error("muster: " + target->explanation());
-    return exit_code_of(target->phase());
+    WatchTarget target(*service, find_document(*service, job_));
+    target.keep_going({current_environment()});
+    target.wait_for_end();
+    const Document& ended = target.document();
+    as_document ? output_.print(ended.encoded()) : print_error("muster: " + explanation(ended));
+    return exit_code_of(ended.phase());
   }
 
  private:

@@ -1,6 +1,7 @@
 #include "cli/commands/commands.h"
 #include "cli/job_arguments.h"
-#include "cli/watch_target.h"
+#include "cli/output/status_printer.h"
+#include "cli/service_choice.h"
 
 namespace muster {
 namespace {
@@ -10,7 +11,7 @@ class WhyCommand : public Command {
   std::vector<Option> options() override { return service_.options({job_reference_option(job_)}); }
 
   int run() override {
-    print(find_watch_target(*service_.connect(), job_)->explanation());
+    print(explanation(find_document(*service_.connect(), job_)));
     return 0;
   }
 

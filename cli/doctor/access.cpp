@@ -69,11 +69,11 @@ Finding check_slurm(const JobSpec& spec) {
   });
 }
 
-Finding check_kubernetes(const ClusterChoice& cluster, const std::string& name_space) {
+Finding check_kubernetes(const ClusterOptions& cluster, const std::string& name_space) {
   return attempt("Kubernetes", "check that `kubectl version` reaches the cluster", [&] {
-    KubernetesApi api(cluster.access());
+    KubernetesApi api(find_cluster(cluster.kubeconfig, cluster.context));
     const std::string where =
-        cluster.name_space().value_or(name_space.empty() ? api.access().name_space : name_space);
+        cluster.name_space.value_or(name_space.empty() ? api.access().name_space : name_space);
     const std::string release = api.get("/version").value_or(Value()).get("gitVersion").text;
     if (!api.get(kJobs.root)) {
       throw Error(

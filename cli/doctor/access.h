@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "cli/job_service.h"
+#include "cli/service_choice.h"
 #include "jobspec/api/finding.h"
 
 namespace muster {
@@ -14,6 +14,6 @@ Finding attempt(const std::string& name, const std::string& usual_fix,
 
 Finding check_installation();
 Finding check_slurm(const JobSpec& spec);
-Finding check_kubernetes(const ClusterChoice& cluster, const std::string& name_space);
+Finding check_kubernetes(const ClusterOptions& cluster, const std::string& name_space);
 
 }  // namespace muster

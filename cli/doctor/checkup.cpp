@@ -52,16 +52,16 @@ void merge(std::vector<Finding>& all, Finding finding) {
   }
 }
 
-std::vector<Finding> read_findings(JobService& service, const std::string& id) {
+std::vector<Finding> read_findings(Service& service, const std::string& id) {
   std::vector<Finding> findings;
-  service.logs(id, {}, {[&](std::string_view lines) {
-                 for (const auto& line : split(lines, '\n')) {
-                   const auto mark = line.find(std::string(kFindingMark) + "{");
-                   // A rank that is killed may leave half a line.
-                   if (mark == std::string::npos || !trim(line).ends_with("}")) continue;
-                   merge(findings, from_json<Finding>(line.substr(mark + kFindingMark.size())));
-                 }
-               }});
+  read_to_end(service.logs(DocumentKind::Job, id, {}), {[&](std::string_view lines) {
+                for (const auto& line : split(lines, '\n')) {
+                  const auto mark = line.find(std::string(kFindingMark) + "{");
+                  // A rank that is killed may leave half a line.
+                  if (mark == std::string::npos || !trim(line).ends_with("}")) continue;
+                  merge(findings, from_json<Finding>(line.substr(mark + kFindingMark.size())));
+                }
+              }});
   const Strings order{"GPUs", "/dev/shm", "names", "Python", "PyTorch", "all-reduce"};
   std::ranges::stable_sort(findings, {}, [&](const Finding& it) {
     return std::ranges::find(order, it.check) - order.begin();
@@ -77,7 +77,7 @@ bool was_interrupted(Signals& signals, Duration pause) {
 }
 
 // Returns why it was given up, if it was.
-std::optional<Finding> await(JobService& service, JobStatus& status, Duration patience,
+std::optional<Finding> await(Service& service, JobStatus& status, Duration patience,
                              Signals& signals) {
   const auto failure = [](std::string what, std::string fix) {
     return Finding{"all-reduce", Health::Failed, std::move(what), std::move(fix)};
@@ -85,7 +85,7 @@ std::optional<Finding> await(JobService& service, JobStatus& status, Duration pa
   std::string said;
   const Pacer pacer;
   for (const Instant started = now(); !is_final(status.phase);
-       status = *service.get(status.id).status) {
+       status = *service.get(DocumentKind::Job, status.id).job().status) {
     const Duration waited = now() - started;
     if (status.message == kWaitingForOperator &&
         waited >= std::min(patience, kTimeForTheOperator)) {
@@ -163,16 +163,18 @@ void turn_into_checkup(TrainingJob& job) {
     spec.ttl_seconds_after_finished = kSecondsKeptOnKubernetes;
 }
 
-std::vector<Finding> run_checkup(JobService& service, const LoadedJob& job, Duration patience,
+std::vector<Finding> run_checkup(Service& service, const LoadedJob& job, Duration patience,
                                  Signals& signals) {
   const Pipe lifeline = make_pipe();
-  JobStatus status = *service.submit(job, Foreground{lifeline.read.get(), false}, "").status;
+  const SubmitOptions options{.environment = current_environment(),
+                              .foreground = Foreground{lifeline.read.get(), false}};
+  JobStatus status = *service.submit(job, options).job().status;
   const auto given_up = await(service, status, patience, signals);
   std::vector<Finding> findings;
   if (status.start_time) findings = read_findings(service, status.id);
   add_warnings(status, findings);
   if (given_up) {
-    service.cancel(status.id, true);
+    service.cancel(DocumentKind::Job, status.id, true);
     if (status.message != kWaitingForOperator) await(service, status, kTimeToStop, signals);
   }
   const bool has_sum = !findings.empty() && findings.back().check == "all-reduce";

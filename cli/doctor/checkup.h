@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "cli/job_service.h"
+#include "cli/service_choice.h"
 #include "common/os/signals.h"
 #include "jobspec/api/finding.h"
 
@@ -13,7 +13,7 @@ namespace muster {
 void turn_into_checkup(TrainingJob& job);
 
 // Runs it, and cancels it after `patience` or on a signal. The last finding is the all-reduce's.
-std::vector<Finding> run_checkup(JobService& service, const LoadedJob& job, Duration patience,
+std::vector<Finding> run_checkup(Service& service, const LoadedJob& job, Duration patience,
                                  Signals& signals);
 
 }  // namespace muster

@@ -22,7 +22,7 @@ export function addressOf(path, query = {}) {
   return `#/${path}${given.toString() && '?'}${given}`;
 }
 
-/** @param {Subject} subject */
+/** @param {Reference} reference */
 export function pageOf({kind, id, namespace}) {
   return addressOf(`${kind}/${id}`, {namespace});
 }
@@ -31,8 +31,8 @@ export function pageOf({kind, id, namespace}) {
  * @param {Kind} kind
  * @param {string} id
  * @param {Metadata} metadata Of it, or of something in the same namespace.
- * @returns {Subject}
+ * @returns {Reference}
  */
-export function subjectOf(kind, id, {namespace}) {
+export function referenceTo(kind, id, {namespace}) {
   return {kind, id, namespace: server.hasNamespaces ? namespace : undefined};
 }

@@ -98,7 +98,7 @@ export async function* linesOf(call, signal) {
 }
 
 /**
- * @param {Subject} subject
+ * @param {Reference} reference
  * @param {Call['query']} query
  * @returns {Call}
  */

@@ -13,19 +13,19 @@ const CONSEQUENCES = {
 };
 
 /**
- * @param {Subject} subject
+ * @param {Reference} reference
  * @param {AbortSignal} signal
  * @returns {View<Status>}
  */
-export function cancelControl(subject, signal) {
-  const noun = nounOf(subject.kind);
+export function cancelControl(reference, signal) {
+  const noun = nounOf(reference.kind);
   const open = h('button', {type: 'button'}, `Cancel ${noun}…`);
   const keep = h('button', {type: 'button'}, 'Keep it running');
   const confirm = h('button', {type: 'button', class: 'danger'}, `Cancel the ${noun}`);
   const notice = problemNotice();
-  const question = `Cancel ${subject.id}?`;
+  const question = `Cancel ${reference.id}?`;
   const dialog = h('dialog', {'aria-label': question}, h('h2', {}, question),
-                   h('p', {}, CONSEQUENCES[subject.kind]), notice.element,
+                   h('p', {}, CONSEQUENCES[reference.kind]), notice.element,
                    h('div', {class: 'toolbar'}, keep, confirm));
 
   open.addEventListener('click', () => {
@@ -35,7 +35,7 @@ export function cancelControl(subject, signal) {
   keep.addEventListener('click', () => dialog.close());
   confirm.addEventListener('click', async () => {
     try {
-      await askFor({...callAbout(subject, '/cancel'), method: 'POST'}, signal);
+      await askFor({...callAbout(reference, '/cancel'), method: 'POST'}, signal);
       open.textContent = 'Cancelling…';
       dialog.close();
     } catch (error) {

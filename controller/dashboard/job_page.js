@@ -1,5 +1,6 @@
-import {pageOf, subjectOf} from './addresses.js';
+import {pageOf, referenceTo} from './addresses.js';
 import {attemptTable} from './attempts.js';
+import {detailPage} from './detail_page.js';
 import {h, patch} from './dom.js';
 import {findings} from './findings.js';
 import {logView} from './log_view.js';
@@ -7,7 +8,6 @@ import {metricCharts} from './metric_charts.js';
 import {rankGrid} from './rank_grid.js';
 import {server} from './server.js';
 import {worldSize} from './status.js';
-import {subjectPage} from './subject_page.js';
 import {timeAccount} from './time_account.js';
 import {chips, definitions, panel} from './widgets.js';
 import {moment, paramText, runTime, whole} from './words.js';
@@ -35,7 +35,7 @@ function details({metadata, spec, status}) {
   const sweep = metadata.labels?.['muster.dev/sweep'];
   const params = Object.entries(spec.params ?? {});
   return definitions('details', [
-    ['Sweep', sweep && h('a', {href: pageOf(subjectOf('sweeps', sweep, metadata))}, sweep)],
+    ['Sweep', sweep && h('a', {href: pageOf(referenceTo('sweeps', sweep, metadata))}, sweep)],
     ['Command', h('pre', {}, commandOf(spec))],
     ['Params', chips(params.map(([name, value]) => [name, paramText(value)]))],
     ['Labels', chips(Object.entries(metadata.labels ?? {}))],
@@ -50,14 +50,14 @@ function details({metadata, spec, status}) {
 
 /**
  * @param {Job} first
- * @param {Subject} subject
+ * @param {Reference} reference
  * @param {AbortSignal} signal
  * @returns {View<Job>}
  */
-function jobBody(first, subject, signal) {
-  const logs = logView(subject, first.spec, signal);
+function jobBody(first, reference, signal) {
+  const logs = logView(reference, first.spec, signal);
   const ranks = rankGrid(logs.turnTo);
-  const metrics = metricCharts(subject, signal);
+  const metrics = metricCharts(reference, signal);
   const verdicts = h('div', {class: 'stack'});
   const [time, attempts, about] = [h('div'), h('div'), h('div')];
   return {
@@ -81,5 +81,5 @@ function jobBody(first, subject, signal) {
  * @param {AbortSignal} signal
  */
 export function jobPage(address, signal) {
-  return subjectPage(address, signal, jobBody);
+  return detailPage(address, signal, jobBody);
 }

@@ -1,6 +1,6 @@
 // A sweep's trials, the best first.
 
-import {pageOf, subjectOf} from './addresses.js';
+import {pageOf, referenceTo} from './addresses.js';
 import {h, patch} from './dom.js';
 import {badge, note, panel, table} from './widgets.js';
 import {figure, NOTHING, paramText, runTime, whole} from './words.js';
@@ -27,7 +27,7 @@ export function compareScores({spec}, a, b) {
  * @param {Trial} trial
  */
 export function pageOfTrial({metadata}, {id}) {
-  return pageOf(subjectOf('jobs', id, metadata));
+  return pageOf(referenceTo('jobs', id, metadata));
 }
 
 /** @typedef {import('./widgets.js').Column<Trial>} Column */

@@ -1,6 +1,6 @@
 // A list of jobs or of sweeps, with its filters and its pages.
 
-import {addressOf, pageOf, subjectOf} from './addresses.js';
+import {addressOf, pageOf, referenceTo} from './addresses.js';
 import {askFor} from './api.js';
 import {h, patch} from './dom.js';
 import {keepLooking, oneAtATime} from './polling.js';
@@ -10,9 +10,6 @@ import {duration, moment, NOTHING, nounOf, secondsBetween} from './words.js';
 
 const PAGE_SIZE = 50;
 const EVERY_MS = 2000;
-const PHASES =
-  ['Pending', 'Starting', 'Running', 'Restarting', 'Suspended', 'Succeeded', 'Failed', 'Cancelled'];
-const BACKENDS = ['local', 'slurm', 'ssh'];
 
 /** @typedef {Record<string, string | undefined>} Query */
 
@@ -28,9 +25,9 @@ function filterControls(kind) {
   return {
     name: ['Name', text('The whole name')],
     label: ['Labels', text('team=a,run=3')],
-    phase: ['Phase', anyOf(PHASES)],
+    phase: ['Phase', anyOf(server.choices.phase)],
     ...(server.hasNamespaces ? {namespace: ['Namespace', text('Any')]} :
-                               {backend: ['Backend', anyOf(BACKENDS)]}),
+                               {backend: ['Backend', anyOf(server.choices.backend)]}),
     ...(kind === 'jobs' && {trials: ['Trials', choice([['', 'Left out'], ['true', 'Shown']])]}),
   };
 }
@@ -94,7 +91,7 @@ function nameCell(kind, {metadata, status}) {
   // Those of a trial only repeat its id.
   const labels =
     Object.entries(metadata.labels ?? {}).filter(([it]) => !it.startsWith('muster.dev/'));
-  const link = h('a', {href: pageOf(subjectOf(kind, status.id, metadata))}, status.id);
+  const link = h('a', {href: pageOf(referenceTo(kind, status.id, metadata))}, status.id);
   return h('div', {class: 'name'}, link, chips(labels));
 }
 

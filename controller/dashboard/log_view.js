@@ -9,11 +9,11 @@ import {choice, labelled, note, panel, problemNotice, withCode} from './widgets.
 import {whole} from './words.js';
 
 /**
- * @param {Subject} subject
+ * @param {Reference} reference
  * @param {JobSpec} spec
  * @param {AbortSignal} signal
  */
-export function logView(subject, spec, signal) {
+export function logView(reference, spec, signal) {
   const ranksPerLog = spec.launch === 'node' ? spec.ranksPerNode ?? 1 : 1;
   const rank =
     h('input',
@@ -33,7 +33,7 @@ export function logView(subject, spec, signal) {
   async function read(reading, query) {
     let count = 0;
     let isNew = true;
-    const call = callAbout(subject, '/logs', {...query, follow: 'true'});
+    const call = callAbout(reference, '/logs', {...query, follow: 'true'});
     for await (const batch of linesOf(call, reading)) {
       if (reading.aborted) return null;
       if (isNew) {

@@ -69,11 +69,11 @@ function metricChart(name, signal) {
 }
 
 /**
- * @param {Subject} subject
+ * @param {Reference} reference
  * @param {AbortSignal} signal
  * @returns {View<JobStatus>}
  */
-export function metricCharts(subject, signal) {
+export function metricCharts(reference, signal) {
   const logScale = h('input', {type: 'checkbox'});
   const controls =
     h('div', {class: 'toolbar corner', hidden: true}, labelled('Log scale', logScale));
@@ -102,7 +102,7 @@ export function metricCharts(subject, signal) {
   async function look() {
     // Asked first: only a history that is read after the end is complete.
     const isLast = status !== undefined && hasEnded(status);
-    history = await readHistory(subject, signal);
+    history = await readHistory(reference, signal);
     draw();
     return isLast ? null : EVERY_MS;
   }

@@ -60,10 +60,10 @@ export class Series {
 }
 
 /**
- * @param {Subject} subject
+ * @param {Reference} reference
  * @param {AbortSignal} signal
  */
-export async function readHistory(subject, signal) {
+export async function readHistory(reference, signal) {
   /** @type {Map<string, Series>} */
   const history = new Map();
   /** @param {string} name */
@@ -72,7 +72,7 @@ export async function readHistory(subject, signal) {
     history.set(name, series);
     return series;
   }
-  for await (const lines of linesOf(callAbout(subject, '/metrics'), signal)) {
+  for await (const lines of linesOf(callAbout(reference, '/metrics'), signal)) {
     for (const line of lines) {
       /** @type {MetricReport} */
       const report = JSON.parse(line);

@@ -1,9 +1,9 @@
+import {detailPage} from './detail_page.js';
 import {h, patch} from './dom.js';
 import {findings} from './findings.js';
 import {leaderboard, pageOfTrial} from './leaderboard.js';
 import {objectivePlot} from './objective_plot.js';
 import {server} from './server.js';
-import {subjectPage} from './subject_page.js';
 import {chips, definitions, panel} from './widgets.js';
 import {figure, moment, NOTHING, paramText, runTime} from './words.js';
 
@@ -38,7 +38,7 @@ function standing(sweep) {
 
 /**
  * @param {Sweep} first
- * @param {Subject} _
+ * @param {Reference} _
  * @param {AbortSignal} signal
  * @returns {View<Sweep>}
  */
@@ -64,5 +64,5 @@ function sweepBody(first, _, signal) {
  * @param {AbortSignal} signal
  */
 export function sweepPage(address, signal) {
-  return subjectPage(address, signal, sweepBody);
+  return detailPage(address, signal, sweepBody);
 }

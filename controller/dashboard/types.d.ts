@@ -3,7 +3,7 @@
 type Kind = 'jobs'|'sweeps';
 
 /** A job or a sweep, as the API is asked for it. */
-interface Subject {
+interface Reference {
   kind: Kind;
   id: string;
   namespace?: string;

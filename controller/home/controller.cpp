@@ -61,16 +61,6 @@ void await_last_exit(const JobDirectory& directory, const LaunchReport& report) 
 
 }  // namespace
 
-Problems missing_variables(const JobSpec& spec, const Environment& environment) {
-  Problems problems;
-  for (std::size_t i = 0; i < spec.pass_env.size(); ++i) {
-    if (environment.contains(spec.pass_env[i])) continue;
-    problems.push_back({formatted("spec.passEnv[{}]", i), spec.pass_env[i] + " is not set",
-                        "export it before you submit the job, or remove it from `passEnv`"});
-  }
-  return problems;
-}
-
 Controller::Controller(fs::path home, const Profile& profile) : store_(std::move(home)) {
   for (const BackendKind kind : registered_backends())
     backends_[name_of(kind)] = make_backend(kind, {store_.home(), profile.sections});

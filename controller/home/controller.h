@@ -3,23 +3,11 @@
 #include <map>
 #include <memory>
 
-#include "backends/backend.h"
 #include "controller/home/job_store.h"
 #include "controller/home/profile.h"
-#include "jobspec/load/job_file.h"
+#include "controller/service.h"
 
 namespace muster {
-
-struct SubmitOptions {
-  Environment environment;  // the ranks' to inherit; it must hold what `passEnv` names
-  std::string controller_url = {};
-  std::string idempotency_key = {};
-  std::string request_digest = {};
-  std::optional<Foreground> foreground = {};
-  std::string id = {};  // empty: a random one
-  std::optional<Slot> slot = {};
-  std::function<bool()> is_unwanted = {};
-};
 
 // Acts on job directories, and keeps nothing of its own, so any number of controllers can share a
 // home. Its methods may be called from several threads, and take exact ids.
@@ -59,8 +47,5 @@ class Controller {
   JobStore store_;
   std::map<std::string, std::unique_ptr<Backend>> backends_;  // by name
 };
-
-// What `passEnv` names and `environment` lacks.
-Problems missing_variables(const JobSpec& spec, const Environment& environment);
 
 }  // namespace muster

@@ -7,14 +7,9 @@
 
 #include "common/text/line_joiner.h"
 #include "controller/home/controller.h"
+#include "store/log_query.h"
 
 namespace muster {
-
-struct LogQuery {
-  std::optional<int> rank = {};  // its lines alone, with no prefix
-  std::optional<int> tail = {};  // start this many lines from the end of each of the newest logs
-  bool follow = false;
-};
 
 // Merges a job's logs into whole lines, each with its rank, attempt by attempt. Of a progress bar
 // it gives the last state, and one now and then while the bar runs. Its memory is bounded.
@@ -58,8 +53,6 @@ class LogReader {
   bool over_ = false, done_ = false, copies_bars_ = true;
 };
 
-// Throws ErrorKind::Usage for a rank that has no log of its own.
-void check_log_query(const JobSpec& spec, const std::string& id, const LogQuery& query);
 LogReader read_logs(Controller& controller, const std::string& id, const LogQuery& query);
 
 }  // namespace muster

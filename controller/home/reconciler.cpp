@@ -50,7 +50,12 @@ Reconciled reconcile(const JobFacts& facts, Timestamp time) {
         status.message += " Its last launch ended: " + facts.report->cause_of_requeue().message;
       break;
     case Suspended: status.enter(Phase::Suspended, facts.observation.message, time); break;
-    case Unknown: status.message = trim(status.message + " " + facts.observation.message); break;
+    case Unknown:
+      status.message = trim(status.message + " " + facts.observation.message);
+      if (!facts.observation.is_out_of_touch) break;
+      status.conditions.push_back(
+          {kOutOfTouch, "True", name_of(Reason::Unreachable), facts.observation.message, time});
+      break;
     case Active:
       if (facts.report) break;
       status.message = facts.observation.message.empty() ? "Waiting for its leader to start."

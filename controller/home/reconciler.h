@@ -7,6 +7,9 @@
 
 namespace muster {
 
+// The type of a condition that a job has while its host cannot be asked.
+constexpr const char* kOutOfTouch = "OutOfTouch";
+
 struct JobFacts {
   // Read after the observation, or a job that ended between the two would look lost.
   std::optional<LaunchReport> report = {};

@@ -2,7 +2,6 @@
 
 #include "common/crypto.h"
 #include "common/doc/json.h"
-#include "controller/server/routes.h"
 
 namespace muster {
 namespace {
@@ -32,18 +31,17 @@ Value Callers::review(const char* path, const Value& spec) {
   }
 }
 
-Value Callers::identify(const HttpRequest& request) {
-  const std::string token = bearer_token(request);
+Value Callers::identify(const std::string& token) {
   if (token.empty()) return {};
   return review("/apis/authentication.k8s.io/v1/tokenreviews", Value::map({{"token", token}}));
 }
 
-bool Callers::is_known(const HttpRequest& request) {
-  return identify(request).get("authenticated").text == "true";
+bool Callers::is_known(const std::string& token) {
+  return identify(token).get("authenticated").text == "true";
 }
 
-bool Callers::may(const HttpRequest& request, const Permission& permission) {
-  const Value identity = identify(request);
+bool Callers::may(const std::string& token, const Permission& permission) {
+  const Value identity = identify(token);
   if (identity.get("authenticated").text != "true") return false;
   const Value& user = identity.get("user");
   const Value spec =

@@ -7,25 +7,17 @@
 
 namespace muster {
 
-struct Permission {
-  std::string verb;
-  std::string name_space;  // empty: in all
-  std::string group = "muster.dev";
-  std::string resource = "trainingjobs";
-  std::string subresource = {};
-};
-
 // Asks Kubernetes who bears a token and what they may do, and remembers answers for a few seconds.
 class Callers {
  public:
   explicit Callers(KubernetesApi& api) : api_(api) {}
 
-  bool is_known(const HttpRequest& request);
-  bool may(const HttpRequest& request, const Permission& permission);
+  bool is_known(const std::string& token);
+  bool may(const std::string& token, const Permission& permission);
 
  private:
   // The status of a TokenReview.
-  Value identify(const HttpRequest& request);
+  Value identify(const std::string& token);
   Value review(const char* path, const Value& spec);
 
   KubernetesApi& api_;

@@ -5,166 +5,142 @@
 namespace muster {
 namespace {
 
-std::string key_of_job(const Value& resource) {
-  return resource.get("metadata").get("namespace").text + "/" + id_of_resource(resource);
-}
-
 std::string key_of_pod(const Value& pod) {
   const Value& metadata = pod.get("metadata");
-  return metadata.get("namespace").text + "/" + metadata.get("labels").get(kJobLabel).text;
+  return key_of(metadata.get("namespace").text, metadata.get("labels").get(kJobLabel).text);
+}
+
+template <class Map>
+Strings keys_in(const Map& map) {
+  Strings keys;
+  for (const auto& [key, value] : map) keys.push_back(key);
+  return keys;
 }
 
 }  // namespace
 
-class ClusterCache::JobMirror : public Mirror {
- public:
-  explicit JobMirror(ClusterCache& cache) : cache_(cache) {}
+std::string key_of(const std::string& name_space, const std::string& id_or_name) {
+  return name_space + "/" + id_or_name;
+}
 
-  void begin_listing() override {
-    const std::lock_guard lock(cache_.mutex_);
-    ++cache_.job_listing_;
-  }
+std::string namespace_in(const std::string& key) { return key.substr(0, key.find('/')); }
 
-  void put(Value& resource) override { cache_.store(resource, false); }
+std::string ResourceMirror::key_of_resource(const Value& resource) const {
+  const Value& metadata = resource.get("metadata");
+  return key_of(metadata.get("namespace").text,
+                kind_ == DocumentKind::Job ? id_of_resource(resource) : metadata.get("name").text);
+}
 
-  void erase(const Value& resource) override {
-    const std::lock_guard lock(cache_.mutex_);
-    cache_.jobs_.erase(key_of_job(resource));
-    cache_.on_change_(key_of_job(resource));
-  }
-
-  void end_listing() override {
-    const std::lock_guard lock(cache_.mutex_);
-    std::erase_if(cache_.jobs_, [&](const auto& entry) {
-      const bool gone = entry.second.listing != cache_.job_listing_;
-      if (gone) cache_.on_change_(entry.first);
-      return gone;
-    });
-    cache_.jobs_listed_ = true;
-  }
-
- private:
-  ClusterCache& cache_;
-};
-
-class ClusterCache::PodMirror : public Mirror {
- public:
-  explicit PodMirror(ClusterCache& cache) : cache_(cache) {}
-
-  void begin_listing() override {
-    const std::lock_guard lock(cache_.mutex_);
-    ++cache_.pod_listing_;
-  }
-
-  void put(Value& pod) override {
-    const PodState state = PodState::from(pod);
-    const std::lock_guard lock(cache_.mutex_);
-    cache_.pods_[key_of_pod(pod)][state.name] = {state, cache_.pod_listing_};
-    cache_.on_change_(key_of_pod(pod));
-  }
-
-  void erase(const Value& pod) override {
-    const std::string key = key_of_pod(pod);
-    const std::lock_guard lock(cache_.mutex_);
-    cache_.pods_[key].erase(pod.get("metadata").get("name").text);
-    if (cache_.pods_[key].empty()) cache_.pods_.erase(key);
-    cache_.on_change_(key);
-  }
-
-  void end_listing() override {
-    const std::lock_guard lock(cache_.mutex_);
-    for (auto& [key, pods] : cache_.pods_) {
-      const auto gone = [&](const auto& entry) {
-        return entry.second.listing != cache_.pod_listing_;
-      };
-      if (std::erase_if(pods, gone) > 0) cache_.on_change_(key);
-    }
-    std::erase_if(cache_.pods_, [](const auto& entry) { return entry.second.empty(); });
-    cache_.pods_listed_ = true;
-  }
-
- private:
-  ClusterCache& cache_;
-};
-
-ClusterCache::ClusterCache(OnChange on_change, OnChange on_written)
-    : on_change_(std::move(on_change)),
-      on_written_(std::move(on_written)),
-      job_mirror_(std::make_unique<JobMirror>(*this)),
-      pod_mirror_(std::make_unique<PodMirror>(*this)) {}
-
-ClusterCache::~ClusterCache() = default;
-
-Mirror& ClusterCache::job_mirror() { return *job_mirror_; }
-
-Mirror& ClusterCache::pod_mirror() { return *pod_mirror_; }
-
-void ClusterCache::store(Value& resource, bool only_if_known) {
-  Value& metadata = resource["metadata"];
-  metadata.erase("managedFields");
-  metadata["annotations"].erase(kLastApplied);
-  const std::string key = key_of_job(resource);
-  const std::int64_t version = parse_integer(metadata.get("resourceVersion").text).value_or(0);
+void ResourceMirror::store(Value& resource, bool is_own_write) {
+  resource["metadata"].erase("managedFields");
+  resource["metadata"]["annotations"].erase(kLastApplied);
+  const CustomResource head(kind_, resource);
+  const std::string key = key_of_resource(resource);
+  const std::int64_t version = parse_integer(head.resource_version).value_or(0);
   const std::lock_guard lock(mutex_);
-  if (only_if_known && !jobs_.contains(key)) return;
-  Job& job = jobs_[key];
+  if (is_own_write && !entries_.contains(key)) return;
+  Entry& entry = entries_[key];
   // The watch may still be delivering what came before our own write. A listing is believed even
   // so, since versions go backwards when etcd is restored.
-  const bool relisted = !only_if_known && std::exchange(job.listing, job_listing_) != job_listing_;
-  if (version <= job.version && version > 0 && !relisted) return;
-  job.json = write_json(resource);
-  job.json.shrink_to_fit();
-  job.version = version;
-  job.phase = resource.get("status").get("phase").text;
-  if (const OnChange& tell = only_if_known ? on_written_ : on_change_) tell(key);
+  const bool relisted = !is_own_write && std::exchange(entry.listing, listing_) != listing_;
+  if (version <= entry.version && version > 0 && !relisted) return;
+  entry.json = write_json(resource);
+  entry.json.shrink_to_fit();
+  entry.version = version;
+  entry.name = head.name;
+  entry.phase = resource.get("status").get("phase").text;
+  if (!head.owning_sweep.empty()) entry.sweep_key = key_of(head.name_space, head.owning_sweep);
+  on_change_({key, entry.sweep_key, is_own_write});
 }
 
-void ClusterCache::note_written(Value resource) { store(resource, true); }
-
-bool ClusterCache::is_complete() const {
+void ResourceMirror::erase(const Value& resource) {
+  const std::string key = key_of_resource(resource);
   const std::lock_guard lock(mutex_);
-  return jobs_listed_ && pods_listed_;
+  const auto erased = entries_.extract(key);
+  on_change_({key, erased ? erased.mapped().sweep_key : ""});
 }
 
-Strings ClusterCache::keys() const {
+void ResourceMirror::drop_unlisted() {
+  std::erase_if(entries_, [&](const auto& it) {
+    const bool gone = it.second.listing != listing_;
+    if (gone) on_change_({it.first, it.second.sweep_key});
+    return gone;
+  });
+}
+
+std::optional<Value> ResourceMirror::get(const std::string& key) const {
+  std::unique_lock lock(mutex_);
+  const auto found = entries_.find(key);
+  if (found == entries_.end()) return std::nullopt;
+  const std::string json = found->second.json;
+  lock.unlock();
+  return parse_json(json);
+}
+
+Strings ResourceMirror::keys() const {
   const std::lock_guard lock(mutex_);
-  Strings all;
-  for (const auto& [key, job] : jobs_) all.push_back(key);
-  return all;
+  return keys_in(entries_);
 }
 
-Strings ClusterCache::keys_of_orphans() const {
+std::map<std::string, std::int64_t> ResourceMirror::count_by_phase() const {
+  std::map<std::string, std::int64_t> counts;
   const std::lock_guard lock(mutex_);
-  Strings found;
-  for (const auto& [key, pods] : pods_) {
-    if (!jobs_.contains(key)) found.push_back(key);
-  }
-  return found;
+  for (const auto& [key, it] : entries_)
+    ++counts[contains(names_of(Phase{}), it.phase) ? it.phase : name_of(Phase::Pending)];
+  return counts;
 }
 
-Strings ClusterCache::keys_of(const std::string& id) const {
+Strings ResourceMirror::keys_of(const std::string& id) const {
   const std::lock_guard lock(mutex_);
   Strings found;
   // One look-up in each namespace. "0" is the character after "/".
-  for (auto next = jobs_.begin(); next != jobs_.end();) {
-    const std::string name_space = next->first.substr(0, next->first.find('/'));
-    if (std::string key = formatted("{}/{}", name_space, id); jobs_.contains(key))
+  for (auto next = entries_.begin(); next != entries_.end();) {
+    const std::string name_space = namespace_in(next->first);
+    if (std::string key = key_of(name_space, id); entries_.contains(key))
       found.push_back(std::move(key));
-    next = jobs_.lower_bound(name_space + "0");
+    next = entries_.lower_bound(name_space + "0");
   }
   return found;
 }
 
-std::optional<JobResource> ClusterCache::job(const std::string& key) const {
+std::optional<Value> ResourceMirror::named(const std::string& name_space,
+                                           const std::string& name) const {
+  const std::string start = key_of(name_space, job_name_from(name) + "-");  // of its id
   std::unique_lock lock(mutex_);
-  const auto found = jobs_.find(key);
-  if (found == jobs_.end()) return std::nullopt;
-  const std::string json = found->second.json;
-  lock.unlock();
-  return JobResource::from(parse_json(json));
+  for (auto it = entries_.lower_bound(start); it != entries_.end() && it->first.starts_with(start);
+       ++it) {
+    if (it->second.name != name) continue;
+    const std::string key = it->first;
+    lock.unlock();
+    return get(key);
+  }
+  return std::nullopt;
 }
 
-std::vector<PodState> ClusterCache::pods(const std::string& key) const {
+void PodMirror::put(Value& pod) {
+  const PodState state = PodState::from(pod);
+  const std::lock_guard lock(mutex_);
+  pods_[key_of_pod(pod)][state.name] = {state, listing_};
+  on_change_({key_of_pod(pod)});
+}
+
+void PodMirror::erase(const Value& pod) {
+  const std::string key = key_of_pod(pod);
+  const std::lock_guard lock(mutex_);
+  pods_[key].erase(pod.get("metadata").get("name").text);
+  if (pods_[key].empty()) pods_.erase(key);
+  on_change_({key});
+}
+
+void PodMirror::drop_unlisted() {
+  const auto is_gone = [&](const auto& it) { return it.second.listing != listing_; };
+  for (auto& [key, pods] : pods_) {
+    if (std::erase_if(pods, is_gone) > 0) on_change_({key});
+  }
+  std::erase_if(pods_, [](const auto& it) { return it.second.empty(); });
+}
+
+std::vector<PodState> PodMirror::of(const std::string& key) const {
   const std::lock_guard lock(mutex_);
   std::vector<PodState> states;
   if (const auto found = pods_.find(key); found != pods_.end()) {
@@ -173,13 +149,9 @@ std::vector<PodState> ClusterCache::pods(const std::string& key) const {
   return states;
 }
 
-std::map<std::string, std::int64_t> ClusterCache::count_by_phase() const {
-  std::map<std::string, std::int64_t> counts;
-  for (const auto& phase : names_of(Phase{})) counts[phase] = 0;
+Strings PodMirror::keys() const {
   const std::lock_guard lock(mutex_);
-  for (const auto& [key, job] : jobs_)
-    ++counts[counts.contains(job.phase) ? job.phase : name_of(Phase::Pending)];
-  return counts;
+  return keys_in(pods_);
 }
 
 }  // namespace muster

@@ -65,13 +65,11 @@ class Decider {
 
   void advance() {
     if (const Problems& problems = snapshot_.resource.problems; !problems.empty())
-      return status().end(Outcome::failure(refusal_of("job", problems)), time_);
+      return status().end(Outcome::failure(refusal_of(DocumentKind::Job, problems)), time_);
     LaunchView view = look();
     const bool has_ended = view.report && is_final(view.report->status.phase);
-    if (const auto how = lookup(snapshot_.resource.job.metadata.annotations, kCancelAnnotation);
-        how && !has_ended) {
+    if (const auto& how = snapshot_.resource.cancel_request; how && !has_ended)
       return cancel(*how == "force");
-    }
     // Its sweep will try it again.
     if (snapshot_.resource.being_deleted && !has_ended) {
       return status().end(

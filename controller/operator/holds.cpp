@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "backends/kubernetes/sweep_resource.h"
-
 namespace muster {
 
 void hold(Value& object) {
@@ -30,20 +28,20 @@ void release(KubernetesApi& api, const std::string& path) {
   }
 }
 
-void confirm_version(KubernetesApi& api, const std::string& path, const std::string& version) {
-  const auto object = api.get(path);
-  if (!object || object->get("metadata").get("resourceVersion").text != version)
-    throw Error(ErrorKind::Conflict, path + " has changed");
+void confirm_version(KubernetesApi& api, const CustomResource& resource) {
+  const auto object = api.get(resource.path());
+  if (!object || object->get("metadata").get("resourceVersion").text != resource.resource_version)
+    throw Error(ErrorKind::Conflict, resource.path() + " has changed");
 }
 
 bool is_awaited_by_its_sweep(KubernetesApi& api, const JobResource& job) {
-  const auto found =
-      job.sweep.empty() ? std::nullopt : api.get(kSweeps.path(job.name_space(), job.sweep));
+  if (job.owning_sweep.empty()) return false;
+  const auto found = api.get(kSweeps.path(job.name_space, job.owning_sweep));
   if (!found) return false;
-  const SweepResource sweep = SweepResource::from(*found);
+  const SweepResource sweep(*found);
   return !sweep.being_deleted && !is_final(sweep.status().phase) &&
          std::ranges::any_of(sweep.status().trials, [&](const Trial& trial) {
-           return trial.id == job.name() && !trial.has_ended();
+           return trial.id == job.name && !trial.has_ended();
          });
 }
 

@@ -3,7 +3,6 @@
 // sweep's.
 #pragma once
 
-#include "backends/kubernetes/api.h"
 #include "backends/kubernetes/job_resource.h"
 
 namespace muster {
@@ -12,9 +11,9 @@ void hold(Value& object);
 // Does nothing if the object at `path` is gone, or is not held.
 void release(KubernetesApi& api, const std::string& path);
 
-// Throws ErrorKind::Conflict unless the object at `path` is still at `version`. A cache may be so
-// far behind that it shows as new what has long ended.
-void confirm_version(KubernetesApi& api, const std::string& path, const std::string& version);
+// Throws ErrorKind::Conflict if the resource has changed. A cache may be so far behind that it
+// shows as new what has long ended.
+void confirm_version(KubernetesApi& api, const CustomResource& resource);
 
 // Whether the job is a trial whose sweep has yet to record how it ended.
 bool is_awaited_by_its_sweep(KubernetesApi& api, const JobResource& job);

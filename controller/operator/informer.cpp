@@ -46,8 +46,19 @@ void watch(KubernetesApi& api, const std::string& collection, Query query, std::
 
 }  // namespace
 
-void keep_in_step(KubernetesApi& api, const std::string& collection, const Query& filter,
-                  Mirror& mirror) {
+void Mirror::begin_listing() {
+  const std::lock_guard lock(mutex_);
+  ++listing_;
+}
+
+void Mirror::end_listing() {
+  const std::lock_guard lock(mutex_);
+  drop_unlisted();
+  was_listed_ = true;
+}
+
+void list_and_watch(KubernetesApi& api, const std::string& collection, const Query& filter,
+                    Mirror& mirror) {
   std::string version;
   for (Duration pause = 0s;; sleep_for(pause)) {
     const Instant began = now();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include "backends/kubernetes/api.h"
 
 namespace muster {
@@ -9,16 +11,28 @@ namespace muster {
 class Mirror {
  public:
   virtual ~Mirror() = default;
-  virtual void begin_listing() = 0;
   virtual void put(Value& object) = 0;
   virtual void erase(const Value& object) = 0;
-  virtual void end_listing() = 0;
+
+  void begin_listing();
+  void end_listing();
+  [[nodiscard]] bool was_listed() const { return was_listed_; }
+
+ protected:
+  // Drops what was last put in another listing than this one. The mirror is locked.
+  virtual void drop_unlisted() = 0;
+
+  mutable std::mutex mutex_;
+  int listing_ = 0;
+
+ private:
+  std::atomic<bool> was_listed_ = false;
 };
 
 // Lists, then watches, for ever. It lists again when the watch has expired, and backs off when the
 // API server is away.
-[[noreturn]] void keep_in_step(KubernetesApi& api, const std::string& collection,
-                               const Query& filter, Mirror& mirror);
+[[noreturn]] void list_and_watch(KubernetesApi& api, const std::string& collection,
+                                 const Query& filter, Mirror& mirror);
 
 // One line on standard error, with the time.
 void log_line(const std::string& text);

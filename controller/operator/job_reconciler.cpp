@@ -36,6 +36,17 @@ bool is_malformed(const ApiError& error) {
          (error.code() == 400 && contains(error.what(), "cannot be handled"));
 }
 
+void log_event(const JobResource& job, const Event& event) {
+  log_line(formatted("{}/{}: {}: {}", job.name_space, job.name, event.reason, event.message));
+}
+
+bool lacks_pods(const JobSnapshot& snapshot) {
+  const JobStatus& status = snapshot.resource.status();
+  return status.launch && status.launch->pods_created && !is_final(status.phase) &&
+         std::ranges::count(snapshot.pods, status.launch->number, &PodState::launch) <
+             snapshot.resource.job.spec.nodes;
+}
+
 }  // namespace
 
 std::string JobReconciler::token_of(const JobResource& job) const {
@@ -70,52 +81,37 @@ std::optional<Timestamp> JobReconciler::reconcile(const std::string& key) {
   lock.unlock();
   if (!job || (job->being_deleted && !job->held)) {
     // Its pods go with it.
-    for (const PodState& pod : cache_.pods(key)) {
-      if (pod.held && pod.deleted_at)
-        release(api_, kPods.path(key.substr(0, key.find('/')), pod.name));
+    for (const PodState& pod : cache_.pods.of(key)) {
+      if (pod.held && pod.deleted_at) release(api_, kPods.path(namespace_in(key), pod.name));
     }
     return std::nullopt;
   }
-  const std::string path = kJobs.path(job->name_space(), job->name());
   if (job->being_deleted && !is_awaited_by_its_sweep(api_, *job)) {
-    release(api_, path);
+    release(api_, job->path());
     return std::nullopt;
   }
 
   // A new operator has heard nobody yet, which says nothing about them.
-  JobSnapshot snapshot{*job, cache_.pods(key), memory.report,
+  JobSnapshot snapshot{*job, cache_.pods.of(key), memory.report,
                        memory.heard_at.value_or(started_at_)};
-  job->being_deleted ? list_pods(snapshot) : confirm_missing_pods(snapshot);
+  const auto ask_for_pods = [&] {
+    snapshot.pods = list_pods(api_, job->name_space, job->status().id);
+  };
+  // The watch may not have shown a new pod yet, and that must not count as its deletion.
+  if (job->being_deleted || lacks_pods(snapshot)) ask_for_pods();
   Decision decision = decide(snapshot, wall_clock());
   // A status that is written to an old job is refused, but pods would be created.
   if (!decision.create.empty()) {
-    if (decision.status.launch->number > 1) list_pods(snapshot);
-    confirm_version(api_, path, job->resource_version);
+    if (decision.status.launch->number > 1) ask_for_pods();
+    confirm_version(api_, *job);
     decision = decide(snapshot, wall_clock());
   }
   const bool refused = !decision.create.empty() && create_pods(*job, decision);
   write_status(key, *job, decision);
+  note_refusal(key, *job, refused ? std::optional(decision.status.message) : std::nullopt);
   clear_up(*job, decision);
   if (refused) throw Error(ErrorKind::Unavailable, decision.status.message);
   return job->being_deleted ? wall_clock() + kAskSweepEvery : decision.look_again;
-}
-
-// The watch may not have shown a new pod yet, and that must not count as its deletion.
-void JobReconciler::confirm_missing_pods(JobSnapshot& snapshot) {
-  const JobStatus& status = snapshot.resource.status();
-  if (!status.launch || !status.launch->pods_created || is_final(status.phase)) return;
-  const auto is_current = [&](const PodState& pod) { return pod.launch == status.launch->number; };
-  if (std::count_if(snapshot.pods.begin(), snapshot.pods.end(), is_current) >=
-      snapshot.resource.job.spec.nodes)
-    return;
-  list_pods(snapshot);
-}
-
-void JobReconciler::list_pods(JobSnapshot& snapshot) {
-  snapshot.pods.clear();
-  api_.list(kPods.path(snapshot.resource.name_space()),
-            {{"labelSelector", formatted("{}={}", kJobLabel, snapshot.resource.status().id)}},
-            [&](const Value& pod) { snapshot.pods.push_back(PodState::from(pod)); });
 }
 
 bool JobReconciler::create_pods(const JobResource& job, Decision& decision) {
@@ -124,13 +120,13 @@ bool JobReconciler::create_pods(const JobResource& job, Decision& decision) {
   plan.job.status = status.launch->number > 1 ? std::optional(handover(status)) : std::nullopt;
   const auto create = [&](const Resource& kind, Value object) {
     job.own(object);
-    api_.create(kind.path(job.name_space()), object);
+    api_.create(kind.path(job.name_space), object);
   };
   try {
     const JobSpec& spec = job.job.spec;
     const bool is_first = status.launch->number == 1;
     const StoragePlan storage =
-        plan_storage(spec, plan.id, look_at_storage(api_, job.name_space(), spec, plan.id));
+        plan_storage(spec, plan.id, look_at_storage(api_, job.name_space, spec, plan.id));
     // One that has been running is not ended for what has changed since.
     if (!storage.problems.empty() && is_first) {
       const Problem& problem = storage.problems.front();
@@ -148,8 +144,8 @@ bool JobReconciler::create_pods(const JobResource& job, Decision& decision) {
       create(kServices, render_service(plan));
       // A quota would refuse a second claim before its name was found to be taken.
       for (const Value& claim : render_claims(plan, storage)) {
-        if (!api_.get(kClaims.path(job.name_space(), claim.get("metadata").get("name").text)))
-          api_.create(kClaims.path(job.name_space()), claim);
+        if (!api_.get(kClaims.path(job.name_space, claim.get("metadata").get("name").text)))
+          api_.create(kClaims.path(job.name_space), claim);
       }
     }
     for (const int node : decision.create) {
@@ -166,7 +162,8 @@ bool JobReconciler::create_pods(const JobResource& job, Decision& decision) {
     if (error.kind() != ErrorKind::Usage || error.code() == 401) throw;
     const std::string said = sentence(shorten(printable(error.what()), 1000));
     if (!is_malformed(error)) {
-      status.enter(Phase::Pending, kRefusedForNow + said, wall_clock());
+      status.enter(Phase::Pending, "Kubernetes refuses the job's pods for now: " + said,
+                   wall_clock());
       return true;
     }
     status.end(Outcome::failure({.reason = Reason::LaunchFailed,
@@ -192,33 +189,37 @@ void JobReconciler::write_status(const std::string& key, const JobResource& job,
     }
     memories_[key].written_at = wall_clock();
   }
-  // With the version, a decision that was made on an old job is refused.
-  const Value update =
-      status_update(name_of(job.job.kind), job.name(), job.resource_version, encode(status));
-  cache_.note_written(api_.replace(kJobs.path(job.name_space(), job.name()) + "/status", update));
-  record_events(job, status);
-}
-
-void JobReconciler::record_events(const JobResource& job, const JobStatus& status) {
+  cache_.jobs.note_written(job.write_status(api_, encode(status)));
   for (const Event& event : events_between(job, status, wall_clock())) {
-    if (is_final(status.phase) || event.type == "Warning") {
-      log_line(
-          formatted("{}/{}: {}: {}", job.name_space(), job.name(), event.reason, event.message));
-    }
+    if (is_final(status.phase) || event.type == "Warning") log_event(job, event);
     record_event(job, event);
   }
 }
 
+// Refusals in a row make one event.
+void JobReconciler::note_refusal(const std::string& key, const JobResource& job,
+                                 const std::optional<std::string>& message) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (!message && !memories_.contains(key)) return;
+    if (std::exchange(memories_[key].is_refused, message.has_value()) || !message) return;
+  }
+  const Event event{
+      .time = wall_clock(), .type = "Warning", .reason = "FailedCreate", .message = *message};
+  log_event(job, event);
+  record_event(job, event);
+}
+
 void JobReconciler::record_event(const JobResource& job, const Event& event) {
   try {
-    api_.create(kEvents.path(job.name_space()), render_event(job, event));
+    api_.create(kEvents.path(job.name_space), render_event(job, event));
   } catch (const Error& error) {
     log_line(formatted("an event was lost: {}", error.what()));  // A cause is also in the status.
   }
 }
 
 void JobReconciler::clear_up(const JobResource& job, const Decision& decision) {
-  const auto pod = [&](const std::string& name) { return kPods.path(job.name_space(), name); };
+  const auto pod = [&](const std::string& name) { return kPods.path(job.name_space, name); };
   // A deadline that has passed makes the kubelet stop a pod, with its grace period, and keep it.
   for (const auto& name : decision.stop)
     api_.patch(pod(name), parse_json(R"({"spec": {"activeDeadlineSeconds": 1}})"));
@@ -226,11 +227,7 @@ void JobReconciler::clear_up(const JobResource& job, const Decision& decision) {
   for (const auto& name : decision.remove_at_once)
     api_.remove(pod(name), Value::map({{"gracePeriodSeconds", 0}}));
   for (const auto& name : decision.release) release(api_, pod(name));
-  if (decision.delete_job && !job.being_deleted) {
-    api_.remove(kJobs.path(job.name_space(), job.name()),
-                Value::map({{"propagationPolicy", "Background"},
-                            {"preconditions", Value::map({{"uid", job.uid}})}}));
-  }
+  if (decision.delete_job && !job.being_deleted) job.remove(api_);
 }
 
 }  // namespace muster

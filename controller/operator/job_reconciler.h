@@ -34,15 +34,15 @@ class JobReconciler {
     std::optional<LaunchReport> report;
     std::optional<Timestamp> heard_at;
     Timestamp written_at;
+    bool is_refused = false;  // its pods, when they were last tried
   };
 
-  void confirm_missing_pods(JobSnapshot& snapshot);
-  void list_pods(JobSnapshot& snapshot);
   // Returns whether they should be tried again.
   bool create_pods(const JobResource& job, Decision& decision);
   void record_event(const JobResource& job, const Event& event);
   void write_status(const std::string& key, const JobResource& job, Decision& decision);
-  void record_events(const JobResource& job, const JobStatus& status);
+  void note_refusal(const std::string& key, const JobResource& job,
+                    const std::optional<std::string>& message);
   void clear_up(const JobResource& job, const Decision& decision);
 
   KubernetesApi& api_;

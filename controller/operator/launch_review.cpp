@@ -26,8 +26,7 @@ std::string wait_of(const LaunchView& view) {
   for (const PodState* pod : view.pods) {
     if (pod == nullptr || pod->worker != Worker::Waiting) continue;
     ++waiting;
-    const auto is_stuck = [](const PodState* it) { return it->wait.starts_with("cannot"); };
-    if (first == nullptr || (is_stuck(pod) && !is_stuck(first))) first = pod;
+    if (first == nullptr || (pod->is_stuck && !first->is_stuck)) first = pod;
   }
   if (first == nullptr) return {};
   const std::string others =

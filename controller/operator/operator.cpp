@@ -12,6 +12,7 @@
 #include "common/os/signals.h"
 #include "common/os/spawn.h"
 #include "controller/operator/operator_api.h"
+#include "controller/operator/sweep_reconciler.h"
 
 namespace muster {
 namespace {
@@ -72,9 +73,10 @@ void campaign(Election& election, OperatorParts& parts, Signals& signals) {
     const bool acts = election.is_leading() && parts.cache.is_complete();
     if (acts != acting) log_line(acts ? "leading" : "standing by");
     if (acts && (!acting || lapsed)) {
-      for (const auto& key : parts.cache.keys()) parts.queue.add(key);
-      for (const auto& key : parts.cache.keys_of_orphans()) parts.queue.add(key);
-      for (const auto& key : parts.sweeps.keys()) parts.sweep_queue.add(key);
+      for (const auto& key : parts.cache.jobs.keys()) parts.queue.add(key);
+      // A job that is gone may have left pods that are held.
+      for (const auto& key : parts.cache.pods.keys()) parts.queue.add(key);
+      for (const auto& key : parts.cache.sweeps.keys()) parts.sweep_queue.add(key);
     }
     acting = acts;
     Poller poller;
@@ -92,17 +94,19 @@ void run_operator(const OperatorOptions& options) {
   Signals signals({SIGINT, SIGTERM});
   const auto api = std::make_shared<KubernetesApi>(options.access);
   WorkQueue queue, sweep_queue;
-  SweepReconciler sweeps(*api, sweep_queue);
   ClusterCache cache(
-      [&](const std::string& key) {
-        queue.add(key);
-        sweeps.on_job_change(key);
+      [&](const CacheChange& job) {
+        if (!job.is_own_write) queue.add(job.key);
+        if (!job.sweep_key.empty()) sweep_queue.add(job.sweep_key);
       },
-      [&](const std::string& key) { sweeps.on_job_change(key); });
+      [&](const CacheChange& sweep) {
+        if (!sweep.is_own_write) sweep_queue.add(sweep.key);
+      });
+  SweepReconciler sweeps(*api, cache);
   JobReconciler reconciler(*api, cache, options.pods, options.report_to,
                            operator_key(*api, options.lease + "-key", signals));
   Election election(options.access, options.lease);
-  OperatorParts parts{api, cache, queue, reconciler, election, sweep_queue, sweeps};
+  OperatorParts parts{api, cache, queue, sweep_queue, reconciler, election};
   OperatorApi rest(parts);
   const HttpServer server(
       {.listen = options.listen,
@@ -115,23 +119,20 @@ void run_operator(const OperatorOptions& options) {
   print(formatted("listening on {}://{}\n", options.tls ? "https" : "http",
                   Endpoint{options.listen.host, server.port()}.text()));
 
-  std::thread([&] {
-    keep_in_step(*api, kJobs.path(options.watch_namespace), {}, cache.job_mirror());
-  }).detach();
-  std::thread([&] {
-    keep_in_step(*api, kPods.path(options.watch_namespace), {{"labelSelector", kJobLabel}},
-                 cache.pod_mirror());
-  }).detach();
-  std::thread([&] {
-    keep_in_step(*api, kSweeps.path(options.watch_namespace), {}, sweeps);
-  }).detach();
+  const auto watch = [&](const Resource& kind, const Query& filter, Mirror& mirror) {
+    std::thread(list_and_watch, std::ref(*api), kind.path(options.watch_namespace), filter,
+                std::ref(mirror))
+        .detach();
+  };
+  watch(kJobs, {}, cache.jobs);
+  watch(kPods, {{"labelSelector", kJobLabel}}, cache.pods);
+  watch(kSweeps, {}, cache.sweeps);
   std::vector<std::thread> workers(kWorkers);
   for (auto& worker : workers)
     worker = std::thread(
         [&] { work(parts, queue, [&](const auto& key) { return reconciler.reconcile(key); }); });
-  workers.emplace_back([&] {
-    work(parts, sweep_queue, [&](const auto& key) { return sweeps.reconcile(key, cache); });
-  });
+  workers.emplace_back(
+      [&] { work(parts, sweep_queue, [&](const auto& key) { return sweeps.reconcile(key); }); });
 
   campaign(election, parts, signals);
   queue.close();

@@ -33,10 +33,6 @@ std::vector<Event> events_between(const JobResource& before, const JobStatus& af
   for (std::size_t i = known.warnings.size(); i < after.warnings.size(); ++i) {
     events.push_back(event_of_verdict(after.warnings[i], time));
   }
-  if (after.message.starts_with(kRefusedForNow) && !known.message.starts_with(kRefusedForNow)) {
-    events.push_back(
-        {.time = time, .type = "Warning", .reason = "FailedCreate", .message = after.message});
-  }
   if (after.verdict && !known.verdict) {
     events.push_back(event_of_verdict(*after.verdict, time));
   } else if (after.phase != known.phase) {
@@ -53,8 +49,8 @@ Value render_event(const JobResource& job, const Event& event) {
   return Value::map({{"metadata", Value::map({{"name", name}})},
                      {"involvedObject", Value::map({{"apiVersion", name_of(job.job.api_version)},
                                                     {"kind", name_of(job.job.kind)},
-                                                    {"namespace", job.name_space()},
-                                                    {"name", job.name()},
+                                                    {"namespace", job.name_space},
+                                                    {"name", job.name},
                                                     {"uid", job.uid}})},
                      {"type", event.type},
                      {"reason", event.reason},
@@ -63,13 +59,6 @@ Value render_event(const JobResource& job, const Event& event) {
                      {"firstTimestamp", time},
                      {"lastTimestamp", time},
                      {"count", 1}});
-}
-
-Event read_event(const Value& object) {
-  return {.time = parse_timestamp(object.get("firstTimestamp").text).value_or(Timestamp()),
-          .type = object.get("type").text,
-          .reason = object.get("reason").text,
-          .message = object.get("message").text};
 }
 
 }  // namespace muster

@@ -204,7 +204,7 @@ void JobIndex::forget(const std::string& id) {
     database_->run(formatted("DELETE FROM {} WHERE id = ?", table), {id});
 }
 
-JobPage JobIndex::list(const JobQuery& query) {
+Page JobIndex::list(const ListQuery& query) {
   std::string statement = "SELECT document, submitted, id FROM jobs WHERE 1";
   Strings values;
   const auto require = [&](const char* condition, const Strings& operands) {
@@ -230,7 +230,7 @@ JobPage JobIndex::list(const JobQuery& query) {
   values.push_back(std::to_string(query.limit + 1));
 
   return fresh(Look::AtAllChanges, [&](const Entries& entries) {
-    JobPage page;
+    Page page;
     std::string last;
     database_->each_row(statement, values, [&](Database::Row row) {
       if (std::ssize(page.documents) == query.limit) {
@@ -249,7 +249,6 @@ JobPage JobIndex::list(const JobQuery& query) {
 
 std::map<std::string, std::int64_t> JobIndex::count_by_phase() {
   std::map<std::string, std::int64_t> counts;
-  for (const auto& phase : names_of(Phase{})) counts[phase] = 0;
   const auto count = [&](const Entries&) {
     return database_->run("SELECT phase, count(*) FROM jobs GROUP BY phase");
   };

@@ -14,21 +14,6 @@ namespace muster {
 
 class Database;
 
-struct JobQuery {
-  std::optional<std::string> name = {};
-  std::optional<Phase> phase = {};
-  std::optional<BackendKind> backend = {};
-  Labels labels = {};
-  int limit = 100;
-  std::string after = {};  // a page's `next`
-  bool with_trials = true;
-};
-
-struct JobPage {
-  Strings documents;  // in JSON, newest first
-  std::string next;   // empty on the last page
-};
-
 // An SQLite copy of the job directories, for queries. It is never the truth: each query first
 // catches up with the directories, and a file that is damaged or of another format is rebuilt.
 // A query costs as much as there are jobs that have not ended, however many have.
@@ -37,7 +22,7 @@ class JobIndex {
   explicit JobIndex(Controller& controller);
   ~JobIndex();
 
-  JobPage list(const JobQuery& query);
+  Page list(const ListQuery& query);
   std::map<std::string, std::int64_t> count_by_phase();
   // These two are not slowed by running jobs. Newest first.
   Strings find_by_idempotency_key(const std::string& key);

@@ -1,52 +1,71 @@
 #pragma once
 
-#include <array>
-#include <mutex>
+#include <atomic>
 
-#include "controller/home/job_documents.h"
-#include "controller/server/job_routes.h"
-#include "controller/server/submit_request.h"
-#include "controller/sweeps/sweep_api.h"
+#include "controller/server/dashboard_routes.h"
+#include "controller/service.h"
 
 namespace muster {
 
-// The owner's token is made on first use.
-fs::path owner_token_path(const fs::path& home);
+// The values of `passEnv`, as a form (A=1&B=2), so that they are never part of the job.
+constexpr const char* kPassEnvHeader = "muster-pass-env";
 
-// What `muster serve` answers. It may be called from several threads.
+// /v1/jobs or /v1/sweeps
+std::string collection_path(DocumentKind kind);
+
+// The routes over a service. `muster serve` and the operator each add who may call them. It may be
+// called from several threads.
 class RestApi {
  public:
-  // Throws ErrorKind::Conflict if another server has this home.
-  explicit RestApi(Controller& controller);
+  virtual ~RestApi() = default;
 
-  // Where the leaders of the jobs that it starts should report.
-  void set_own_url(std::string url);
   HttpResponse handle(const HttpRequest& request);
-  // Whether a request's headers alone show that its body is worth reading.
-  bool vouches_for(const HttpRequest& head) const;
+
+ protected:
+  struct Options {
+    std::string token_doc;  // what a caller's token is
+    bool is_read_only = false;
+    bool has_sweep_events = true;
+    std::vector<Parameter> scope = {};  // that each query also takes
+  };
+
+  explicit RestApi(Options options);
+  void add(Route route) { routes_.push_back(std::move(route)); }
+
+  // The refusal, if the request may not use a route for that job.
+  virtual std::optional<HttpResponse> guard(const HttpRequest& request, Access access,
+                                            const std::string& id) = 0;
+  // As far as the caller may see it.
+  virtual std::shared_ptr<Service> service_for(const Call& call) = 0;
+  virtual void receive(const Call& call, LaunchReport report) = 0;
+  [[nodiscard]] virtual bool is_ready() const = 0;
+  // In Prometheus' text format.
+  virtual std::string metrics() = 0;
 
  private:
-  void add_commands();
-  std::optional<HttpResponse> guard(const HttpRequest& request, Access access,
-                                    const std::string& id) const;
+  void add_commands(DocumentKind kind);
+  void add_queries(DocumentKind kind);
+  void add_probes();
+  Content json_of(const Type& type);
+  Content json_of(DocumentKind kind);
+  HttpResponse submit(DocumentKind kind, const Call& call);
 
-  std::string resolve(const std::string& reference);
-  HttpResponse submit(const Call& call);
-  HttpResponse logs(const Call& call);
-  HttpResponse events(const Call& call);
-
-  Controller& controller_;
-  Fd only_server_;
-  std::string token_;
-  std::optional<std::string> read_token_;
-  JobIndex index_;
-  JobDocuments documents_{controller_};
-  JobRoutes routes_{
-      "The token in $MUSTER_HOME/token; for GET, also the one in $MUSTER_HOME/read-token."};
-  std::optional<SweepApi> sweeps_;
-  std::array<std::mutex, 16> keyed_submissions_;  // by a hash of the key
-  std::mutex url_mutex_;
-  std::string own_url_;
+  Options options_;
+  std::vector<Route> routes_ = dashboard_routes();
+  Value schemas_;
+  std::atomic<std::int64_t> requests_{0}, refusals_{0};
 };
+
+// What the server's own jobs inherit.
+Environment servers_environment();
+
+HttpResponse unauthorised(const std::string& fix);
+// Whether a job's leader sent the request, by its signature or its token. The second needs no body.
+bool is_from_leader(const HttpRequest& request, const std::string& token);
+bool has_leaders_head(const HttpRequest& head, const std::string& token);
+
+std::string metric(const char* name, const char* type, const char* help, std::int64_t value);
+// Phases that `counts` lacks have none.
+std::string jobs_metric(std::map<std::string, std::int64_t> counts);
 
 }  // namespace muster

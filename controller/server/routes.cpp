@@ -30,7 +30,7 @@ void refuse_unknown_parameters(const Route& route, const Call& call) {
     if (!parameter.in_header) known.push_back(parameter.name);
   }
   for (const auto& [name, value] : call.query) {
-    if (contains(known, name) || route.access == Access::Anyone) continue;
+    if (contains(known, name)) continue;
     throw Error(ErrorKind::Usage, "unknown query parameter " + Value(name).describe(),
                 known.empty() ? "this route takes none" : "this route takes " + join(known, ", "));
   }
@@ -51,8 +51,8 @@ HttpResponse invalid_document(const InvalidDocument& error) {
   return response;
 }
 
-int status_of(ErrorKind fault) {
-  switch (fault) {
+int status_of(ErrorKind kind) {
+  switch (kind) {
     case ErrorKind::Usage: return 400;
     case ErrorKind::Forbidden: return 403;
     case ErrorKind::NotFound: return 404;
@@ -72,9 +72,11 @@ HttpResponse route_request(const std::vector<Route>& routes, const Guard& guard,
     if (!id) continue;
     allowed.push_back(route.method);
     if (route.method != (request.method == "HEAD" ? "GET" : request.method)) continue;
-    if (auto refusal = guard(request, route.access, *id)) return std::move(*refusal);
+    const bool is_open = route.access == Access::Anyone;
+    if (auto refusal = is_open ? std::nullopt : guard(request, route.access, *id))
+      return std::move(*refusal);
     const Call call{request, *id, request.query()};
-    refuse_unknown_parameters(route, call);
+    if (!is_open) refuse_unknown_parameters(route, call);
     return route.handle(call);
   }
   if (allowed.empty()) return problem_response(404, "there is no such route", "see /openapi.json");

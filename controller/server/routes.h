@@ -35,6 +35,7 @@ struct Call {
     T value{};
     return read_parameter(name, type_of<T>(), &value) ? std::optional(value) : std::nullopt;
   }
+  [[nodiscard]] bool flag(const std::string& name) const { return parameter<bool>(name) == true; }
   [[nodiscard]] std::optional<int> count(const std::string& name, int least, int most) const;
 
  private:
@@ -55,7 +56,8 @@ struct Route {
   bool in_openapi = true;
 };
 
-// Whether the request may use the route for that job. If not, the refusal.
+// Whether the request may use the route for that job. If not, the refusal. It is not asked about
+// routes that are open to anyone.
 using Guard =
     std::function<std::optional<HttpResponse>(const HttpRequest&, Access, const std::string& id)>;
 

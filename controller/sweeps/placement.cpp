@@ -4,8 +4,6 @@
 
 #include <unistd.h>
 
-#include "backends/slurm/commands.h"
-#include "backends/slurm/slots.h"
 #include "common/os/cpus.h"
 #include "worker/devices/gpus.h"
 
@@ -29,33 +27,24 @@ int room_on(const Machine& machine, const SweepSpec& spec) {
   return static_cast<int>(std::clamp<std::int64_t>(room, 1, spec.search.parallel.value_or(1024)));
 }
 
-Placement::Placement(const SweepSpec& spec, Environment environment, int lifeline)
+Placement::Placement(Backend& backend, const SweepSpec& spec, Environment environment, int lifeline)
     : options_{.environment = std::move(environment)}, room_(spec.search.parallel.value_or(1)) {
   // Or each trial would start a thread for every core.
   const auto share_cpus = [&](int cpus, int ranks) {
     options_.environment.emplace("OMP_NUM_THREADS", std::to_string(std::max(1, cpus / ranks)));
   };
-  if (spec.job.backend == BackendKind::Local) {
+  if (spec.job.backend.capabilities().runs_here) {
     const Machine machine = Machine::this_one(options_.environment);
     room_ = room_on(machine, spec);
     options_.foreground = {lifeline, false};
     if (room_ > 1) share_cpus(machine.cpus, room_ * spec.job.world_size());
   } else if (spec.shares_an_allocation()) {
-    const auto allocation = Allocation::from(options_.environment);
-    if (!allocation)
-      throw Error(ErrorKind::Usage, "this sweep's driver must run in a Slurm allocation");
-    const std::string listing =
-        run_slurm(Strings{"scontrol", "show", "hostnames",
-                          lookup(options_.environment, "SLURM_JOB_NODELIST").value_or("")});
-    const Strings hosts = split(trim(listing), '\n');
-    slots_ = slots_in(*allocation, hosts, spec);
-    if (slots_.empty())
-      throw Error(ErrorKind::Usage, "the allocation has too few nodes for one trial");
-    sitters_.resize(slots_.size());
+    const DividedAllocation allocation = backend.allocations()->divide(spec, options_.environment);
+    slots_ = allocation.slots;
+    occupants_.resize(slots_.size());
     room_ = static_cast<int>(slots_.size());
     options_.foreground = {-1, false};
-    if (room_ > 1)
-      share_cpus(allocation->cpus_per_node * allocation->nodes, room_ * spec.job.world_size());
+    if (room_ > 1) share_cpus(allocation.cpus, room_ * spec.job.world_size());
   }
 }
 
@@ -63,17 +52,17 @@ SubmitOptions Placement::options_for(const Trial& trial) {
   SubmitOptions options = options_;
   options.id = trial.id;
   if (slots_.empty()) return options;
-  auto slot = std::ranges::find(sitters_, trial.number);
-  if (slot == sitters_.end()) slot = std::ranges::find(sitters_, 0);
-  if (slot == sitters_.end())
+  auto slot = std::ranges::find(occupants_, trial.number);
+  if (slot == occupants_.end()) slot = std::ranges::find(occupants_, 0);
+  if (slot == occupants_.end())
     throw Error(ErrorKind::Unavailable, "no part of the allocation is free");
   *slot = trial.number;
-  options.slot = slots_[slot - sitters_.begin()];
+  options.slot = slots_[slot - occupants_.begin()];
   return options;
 }
 
 void Placement::release(const std::vector<Trial>& trials) {
-  for (int& number : sitters_) {
+  for (int& number : occupants_) {
     if (number > 0 && trials.at(number - 1).has_ended()) number = 0;
   }
 }

@@ -20,7 +20,7 @@ int room_on(const Machine& machine, const SweepSpec& spec);
 class Placement {
  public:
   // `lifeline` is passed on to local trials, and may be -1.
-  Placement(const SweepSpec& spec, Environment environment, int lifeline);
+  Placement(Backend& backend, const SweepSpec& spec, Environment environment, int lifeline);
 
   [[nodiscard]] int room() const { return room_; }
   // Takes a slot for the trial, unless it has one.
@@ -32,7 +32,7 @@ class Placement {
   SubmitOptions options_;
   int room_ = 1;
   std::vector<Slot> slots_;
-  std::vector<int> sitters_;  // trials' numbers; 0 where it is free
+  std::vector<int> occupants_;  // trials' numbers; 0 where it is free
 };
 
 }  // namespace muster

@@ -1,53 +1,37 @@
 #pragma once
 
-#include <set>
-
-#include "controller/sweeps/placement.h"
-#include "controller/sweeps/sweep_directory.h"
 #include "controller/sweeps/trial_scheduler.h"
 
 namespace muster {
 
-// Carries out steer() on job directories. It can be killed at any moment: a trial's job has an id
-// that follows from its number, so the next driver finds what this one had started.
+// Where a sweep's status is kept and its trials run: in a home, or on a cluster.
+class TrialHost {
+ public:
+  virtual ~TrialHost() = default;
+
+  // Nothing if it cannot be asked after just now.
+  virtual std::optional<TrialObservation> observe(const Trial& trial) = 0;
+  // Stores the status. If it throws, no trial is started or stopped.
+  virtual void record(const TrialPlan& plan) = 0;
+  // These two are called again until the trial's job shows that it has been done.
+  virtual void stop(const Trial& trial, bool force) = 0;
+  // Returns the refusal, if its job can never be made.
+  virtual std::optional<Verdict> start(Trial& trial) = 0;
+};
+
+// Carries out schedule_trials() for one sweep. Whoever runs it can be killed at any moment: the
+// status is stored before anything is done, and a trial's job has an id that follows from its
+// number.
 class SweepRunner {
  public:
-  SweepRunner(Controller& controller, JobDirectory directory, const JobRecord& record);
-
-  // Until the sweep ends, or SIGTERM comes or `lifeline` closes. Then its trials are stopped, to be
-  // run again when it is resumed.
-  void drive(Fd lifeline);
-  // For a sweep that has no driver: takes in what has ended, and stops what must. It starts
-  // nothing.
-  void tend(const std::string& suspension);
-  void fail(Verdict verdict);
-
-  [[nodiscard]] const SweepStatus& status() const { return status_; }
+  TrialPlan step(TrialHost& host, SweepSnapshot snapshot, SweepStatus& status, bool force);
 
  private:
-  void adopt_unrecorded_trials();
-  // Returns whether anything was started.
-  bool turn(SweepSnapshot snapshot, Placement* placement);
-  std::optional<TrialNews> news_of(const Trial& trial);
-  void start(Trial& trial, Placement& placement);
-  void stop(const Trial& trial, bool force);
-  void prune(Trial& trial);
-  [[nodiscard]] std::string checkpoint_dir_of(const Trial& trial) const;
-  [[nodiscard]] std::string checkpoint_dir_for_retry(const Trial& trial) const;
-  [[nodiscard]] bool is_told_to_stop() const;
-  void store();
-
-  Controller& controller_;
-  JobDirectory directory_;
-  Sweep sweep_;
-  SweepStatus status_;
-  bool is_driving_ = false, is_in_a_hurry_ = false, has_unstored_ = false;
-  Fd lifeline_;
-  Instant store_at_, start_at_;
-  std::set<std::string> started_here_;
-  std::set<std::pair<std::string, bool>> stopped_;
-  std::map<std::string, TrialNews> refusals_;
-  std::map<std::string, Instant> unreadable_since_;
+  std::map<std::string, Verdict> refusals_;  // by a trial's id, until the status has them
 };
+
+// On a trial whose job could not be made, or read.
+Verdict refusal_of_trial(const std::exception& error);
+TrialObservation failed_trial(Verdict verdict);
 
 }  // namespace muster

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "backends/slurm/slots.h"
 #include "common/os/network.h"
 #include "common/os/process.h"
+#include "controller/home/keyed_submission.h"
 #include "controller/home/masking.h"
 #include "controller/sweeps/submitter_environment.h"
-#include "controller/sweeps/sweep_runner.h"
+#include "controller/sweeps/sweep_driver.h"
 #include "jobspec/plan/search_space.h"
 #include "jobspec/validate/validation.h"
 #include "store/cancel_request.h"
@@ -21,9 +21,15 @@ using State = Observation::State;
 constexpr Duration kLongestFarewell = 3s;
 constexpr Duration kLongestTending = 30s;
 
-bool needs_sbatch(const SweepSpec& spec, const SubmitOptions& options) {
-  return spec.shares_an_allocation() &&
-         !(options.foreground && Allocation::from(options.environment));
+// The allocation that its trials would share and that its submitter waits in; empty if there is
+// none.
+std::string present_allocation(const SweepSpec& spec, const SubmitOptions& options) {
+  const auto around = spec.job.backend.allocation_in(options.environment);
+  return spec.shares_an_allocation() && options.foreground && around ? around->id : "";
+}
+
+bool needs_new_allocation(const SweepSpec& spec, const SubmitOptions& options) {
+  return spec.shares_an_allocation() && present_allocation(spec, options).empty();
 }
 
 SweepReport stored_report(const JobDirectory& directory) {
@@ -39,9 +45,6 @@ void await_last_exit(const JobDirectory& directory) {
 
 }  // namespace
 
-Sweeps::Sweeps(Controller& controller, const Profile& /*profile*/)
-    : controller_(controller), store_(controller.store().home(), "sweep") {}
-
 std::string Sweeps::script_for(const Sweep& sweep, const std::string& id) const {
   return controller_.backend(sweep.spec.job)
       .allocations()
@@ -49,8 +52,10 @@ std::string Sweeps::script_for(const Sweep& sweep, const std::string& id) const 
 }
 
 std::string Sweeps::render(Sweep sweep, const std::string& id) const {
-  choose_allocation_size(sweep.spec);
-  if (sweep.spec.shares_an_allocation()) return script_for(sweep, id);
+  if (sweep.spec.shares_an_allocation()) {
+    controller_.backend(sweep.spec.job).allocations()->choose_size(sweep.spec);
+    return script_for(sweep, id);
+  }
   const TrainingJob job = job_of_trial(sweep, id, {.id = trial_id(id, 1, 1)});
   return controller_.backend(job.spec).render(controller_.plan(job, job.metadata.name, ""));
 }
@@ -58,13 +63,11 @@ std::string Sweeps::render(Sweep sweep, const std::string& id) const {
 Sweep Sweeps::submit(const LoadedSweep& loaded, const SubmitOptions& options) {
   Sweep sweep = loaded.sweep;
   const JobSpec first = first_job_of(sweep).spec;
-  const bool batch = needs_sbatch(sweep.spec, options);
-  const bool in_this_allocation = sweep.spec.shares_an_allocation() && !batch;
   loaded.refuse_if(within_job(
-      controller_.check(first, options.environment,
-                        in_this_allocation ? Allocation::from(options.environment)->number : "")));
-  controller_.backend(first).reach(first);
-  if (batch) choose_allocation_size(sweep.spec);
+      controller_.check(first, options.environment, present_allocation(sweep.spec, options))));
+  Backend& backend = controller_.backend(first);
+  backend.reach(first);
+  if (needs_new_allocation(sweep.spec, options)) backend.allocations()->choose_size(sweep.spec);
 
   JobRecord record{.id = {},
                    .submit_time = wall_clock(),
@@ -98,11 +101,26 @@ Sweep Sweeps::submit(const LoadedSweep& loaded, const SubmitOptions& options) {
   return get(record.id);
 }
 
+Sweep Sweeps::submit_once(const LoadedSweep& loaded, const SubmitOptions& options) {
+  for (const auto& id : store_.ids()) {
+    JobRecord earlier;
+    try {
+      earlier = store_.record(id);
+    } catch (const Error&) {
+      continue;  // A damaged sweep harms no other.
+    }
+    if (earlier.idempotency_key != options.idempotency_key) continue;
+    if (earlier.request_digest != options.request_digest) throw KeyIsTaken(id);
+    return resume(id, options);
+  }
+  return submit(loaded, options);
+}
+
 void Sweeps::start_driver(const JobRecord& record, const SubmitOptions& options,
                           const Fd& starting) {
   const JobDirectory directory = store_.directory(record.id);
   const Sweep sweep = sweep_in(record);
-  if (needs_sbatch(sweep.spec, options)) {
+  if (needs_new_allocation(sweep.spec, options)) {
     replace_file(directory.submitted(), script_for(sweep, record.id));
     fs::remove(directory.handle());
     const JobHandle handle =
@@ -151,7 +169,7 @@ SweepStatus Sweeps::current_status(const JobDirectory& directory, const JobRecor
     seen = observe(directory, record);
     if (seen.state != State::Gone) return stored_report(directory).status;
     const bool is_whole = path_exists(sweep_report_in(directory));
-    SweepRunner driver(controller_, directory, record);
+    SweepDriver driver(controller_, directory, record);
     const auto cause = seen.outcome ? seen.outcome->verdict : std::nullopt;
     if (is_final(driver.status().phase)) return driver.status();
     if (seen.outcome && seen.outcome->phase == Phase::Cancelled) request_cancel(directory, false);
@@ -190,21 +208,6 @@ Sweep Sweeps::get(const std::string& id) {
   status.submit_time = record.submit_time;
   status.scheduler_id = read_record<JobHandle>(directory.handle()).value_or(JobHandle{}).handle;
   return masked(std::move(sweep));
-}
-
-std::vector<Sweep> Sweeps::list(const std::function<void(const std::exception&)>& on_damage) {
-  std::vector<Sweep> sweeps;
-  for (const auto& id : store_.ids()) {
-    try {
-      sweeps.push_back(get(id));
-    } catch (const std::exception& error) {
-      if (on_damage && is_folder(store_.jobs() / id)) on_damage(error);
-    }
-  }
-  std::stable_sort(sweeps.begin(), sweeps.end(), [](const Sweep& a, const Sweep& b) {
-    return a.status->submit_time > b.status->submit_time;
-  });
-  return sweeps;
 }
 
 Sweep Sweeps::cancel(const std::string& id, bool force) {
@@ -252,13 +255,10 @@ Sweep Sweeps::resume(const std::string& id, const SubmitOptions& options) {
 }
 
 void Sweeps::remove(const std::string& id, bool with_checkpoints) {
-  const SweepStatus status = get(id).status.value();
-  if (!is_final(status.phase)) {
-    throw Error(ErrorKind::Conflict, formatted("{} is {}", id, name_of(status.phase)),
-                "cancel it, and wait for it to end");
-  }
+  const Sweep sweep = get(id);
+  require_ended(sweep);
   Strings jobs;
-  for (const Trial& trial : status.trials) {
+  for (const Trial& trial : sweep.status->trials) {
     for (int tries = 1; tries <= trial.tries; ++tries) {
       const std::string job = trial_id(id, trial.number, tries);
       if (is_folder(controller_.store().jobs() / job)) jobs.push_back(job);
@@ -268,16 +268,6 @@ void Sweeps::remove(const std::string& id, bool with_checkpoints) {
     controller_.require_no_checkpoints(job);
   for (const auto& job : jobs) controller_.remove(job);
   store_.remove(id);
-}
-
-SweepLogs Sweeps::logs(const std::string& id, const LogQuery& query) {
-  check_log_query(store_.record(id).job.spec, id, query);
-  return {query.follow, [this, id] { return get(id).status.value(); },
-          [this, query](const std::string& job) -> SweepLogs::Source {
-            return [reader = std::make_shared<LogReader>(read_logs(controller_, job, query))] {
-              return reader->next();
-            };
-          }};
 }
 
 }  // namespace muster

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "controller/home/controller.h"
-#include "controller/sweeps/sweep_logs.h"
 
 namespace muster {
 
@@ -10,24 +9,25 @@ namespace muster {
 // take exact ids.
 class Sweeps {
  public:
-  explicit Sweeps(Controller& controller, const Profile& profile = {});
+  explicit Sweeps(Controller& controller)
+      : controller_(controller), store_(controller.store().home(), "sweep") {}
 
   [[nodiscard]] const JobStore& store() const { return store_; }
 
   // What goes to the backend: the allocation's script, or else the first trial.
   [[nodiscard]] std::string render(Sweep sweep, const std::string& id) const;
   Sweep submit(const LoadedSweep& loaded, const SubmitOptions& options);
+  // The sweep that the idempotency key has started, or else a new one. Throws KeyIsTaken. Two calls
+  // with one key must not overlap.
+  Sweep submit_once(const LoadedSweep& loaded, const SubmitOptions& options);
   // Its secrets are masked. One whose driver has gone is Suspended.
   Sweep get(const std::string& id);
-  // Newest first. `on_damage` is told of each that cannot be read.
-  std::vector<Sweep> list(const std::function<void(const std::exception&)>& on_damage = {});
   // Returns before the sweep has ended.
   Sweep cancel(const std::string& id, bool force);
   // Starts a driver if it is Suspended. Only `environment` and `foreground` are read.
   Sweep resume(const std::string& id, const SubmitOptions& options);
   // With its trials. Throws ErrorKind::Conflict unless it has ended.
   void remove(const std::string& id, bool with_checkpoints);
-  SweepLogs logs(const std::string& id, const LogQuery& query);
 
  private:
   [[nodiscard]] std::string script_for(const Sweep& sweep, const std::string& id) const;

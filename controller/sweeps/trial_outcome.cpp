@@ -103,13 +103,13 @@ std::string signature_of(const Verdict& verdict) {
 
 }  // namespace
 
-void conclude(Trial& trial, const TrialNews& news, const SweepSpec& spec,
+void conclude(Trial& trial, const TrialObservation& seen, const SweepSpec& spec,
               const std::string& sweep_id, Timestamp time) {
   JobStatus gone;
   gone.phase = Phase::Cancelled;
   gone.message = "Its job was deleted.";
-  const JobStatus& job = news.job ? *news.job : gone;
-  const bool is_lost = !news.job || news.was_interrupted ||
+  const JobStatus& job = seen.job ? *seen.job : gone;
+  const bool is_lost = !seen.job || seen.was_interrupted ||
                        (lost_its_nodes(job) && !ran_out_of_own_time(job, spec.job));
   trial.message.clear();
   if (spec.objective && job.score && job.score->diverged) {
@@ -135,7 +135,7 @@ void conclude(Trial& trial, const TrialNews& news, const SweepSpec& spec,
   if (job.score) trial.score_so_far = job.score;
   if (!trial.has_ended()) return;
   trial.score_so_far.reset();
-  trial.saved = news.saved;
+  trial.saved = seen.saved;
   trial.completion_time = job.completion_time.value_or(time);
 }
 

@@ -6,9 +6,9 @@
 
 namespace muster {
 
-// Ends the trial, or makes it Pending with the id of its next try. `news` has no job if that is
+// Ends the trial, or makes it Pending with the id of its next try. `seen` has no job if that is
 // gone, or was never started.
-void conclude(Trial& trial, const TrialNews& news, const SweepSpec& spec,
+void conclude(Trial& trial, const TrialObservation& seen, const SweepSpec& spec,
               const std::string& sweep_id, Timestamp time);
 
 // How many trials from the first have failed in one way, if that is enough to doubt the job itself

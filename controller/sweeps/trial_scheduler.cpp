@@ -5,6 +5,7 @@
 #include "common/doc/codec.h"
 #include "controller/sweeps/pruning.h"
 #include "controller/sweeps/trial_outcome.h"
+#include "jobspec/api/backend_definition.h"
 #include "jobspec/plan/search_space.h"
 
 namespace muster {
@@ -19,7 +20,7 @@ class TrialScheduler {
         time_(time),
         total_(trial_count(spec_)) {}
 
-  Steering run() {
+  TrialPlan run() {
     const std::string before = summary();
     std::map<int, std::string> active;
     for (const Trial& trial : status_.trials) {
@@ -38,14 +39,17 @@ class TrialScheduler {
     if (unlaunched != nullptr) cannot_launch_ = unlaunched->verdict;
     if (!closing_ && !snapshot_.pausing) fill();
     sum_up();
-    for (const auto& [number, text] : active)
-      steering_.has_changed |= text != to_json(trial(number));
-    steering_.has_changed |= summary() != before;
-    return std::move(steering_);
+    for (const auto& [number, text] : active) plan_.has_changed |= text != to_json(trial(number));
+    plan_.has_changed |= summary() != before;
+    return std::move(plan_);
   }
 
  private:
   Trial& trial(int number) { return status_.trials.at(number - 1); }
+
+  [[nodiscard]] bool can_prune() const {
+    return spec_.job.backend.capabilities().has_job_directory;
+  }
 
   [[nodiscard]] std::string summary() const {
     return formatted("{} {} {}", name_of(status_.phase), status_.trials.size(), status_.message);
@@ -61,22 +65,22 @@ class TrialScheduler {
     if (!spec_.time_limit || !status_.start_time) return std::nullopt;
     const Timestamp deadline = *status_.start_time + *spec_.time_limit - snapshot_.time_to_stop;
     if (time_ >= deadline) return StopCause::TimeLimit;
-    steering_.look_again = deadline;
+    plan_.look_again = deadline;
     return std::nullopt;
   }
 
   void follow(Trial& trial) {
-    const auto found = snapshot_.news.find(trial.number);
-    if (found == snapshot_.news.end()) return;
-    const TrialNews& news = found->second;
-    if (!news.job && !trial.start_time && !closing_) return unstarted_.push_back(trial.number);
-    if (news.job) take_in(trial, *news.job);
-    if (news.job && !is_final(news.job->phase)) return;
+    const auto found = snapshot_.observed.find(trial.number);
+    if (found == snapshot_.observed.end()) return;
+    const TrialObservation& seen = found->second;
+    if (!seen.job && !trial.start_time && !closing_) return unstarted_.push_back(trial.number);
+    if (seen.job) take_in(trial, *seen.job);
+    if (seen.job && !is_final(seen.job->phase)) return;
     if (closing_ && (!trial.stop || trial.stop == StopCause::Paused)) trial.stop = closing_;
-    conclude(trial, news, spec_, status_.id, time_);
+    conclude(trial, seen, spec_, status_.id, time_);
     announce(trial);
     has_new_outcome_ |= trial.has_ended();
-    steering_.must_be_kept |= !trial.has_ended();
+    plan_.must_be_kept |= !trial.has_ended();
     if (!trial.has_ended()) unstarted_.push_back(trial.number);
   }
 
@@ -120,19 +124,19 @@ class TrialScheduler {
   void ask_to_stop(Trial& trial, StopCause cause) {
     if (trial.stop) return;
     trial.stop = cause;
-    steering_.must_be_kept = true;
+    plan_.must_be_kept = true;
   }
 
   void stop_if_due(Trial& trial) {
     if (trial.has_ended() || !trial.start_time) return;
     if (closing_ || snapshot_.pausing) ask_to_stop(trial, closing_.value_or(StopCause::Paused));
-    if (trial.stop) steering_.stop.push_back(trial.number);
+    if (trial.stop) plan_.stop.push_back(trial.number);
   }
 
   void fill() {
     int running = count_active() - static_cast<int>(unstarted_.size());
     for (const int number : unstarted_) {
-      if (running++ < snapshot_.room) steering_.start.push_back(number);
+      if (running++ < snapshot_.room) plan_.start.push_back(number);
     }
     // While the job is in doubt, those that run already will settle it.
     for (; running < snapshot_.room && std::ssize(status_.trials) < total_ && doubts_ == 0 &&
@@ -141,7 +145,7 @@ class TrialScheduler {
       const int number = static_cast<int>(status_.trials.size()) + 1;
       status_.trials.push_back(
           {number, trial_id(status_.id, number, 1), values_of_trial(spec_, number)});
-      steering_.start.push_back(number);
+      plan_.start.push_back(number);
     }
     if (!status_.start_time && !status_.trials.empty()) status_.start_time = time_;
   }
@@ -152,7 +156,7 @@ class TrialScheduler {
             ? formatted(" {} is {:.6g}.", spec_.objective->metric, *trial.objective)
             : "";
     const std::string detail = trial.verdict ? trial.verdict->message : trial.message + score;
-    Event& event = steering_.events.emplace_back(Event::normal(
+    Event& event = plan_.events.emplace_back(Event::normal(
         trial.has_ended() ? "Trial" + name_of(trial.phase) : "TrialRetried",
         std::string(
             trim(formatted("Trial {}: {}", trial.number,
@@ -181,7 +185,7 @@ class TrialScheduler {
     const bool is_new = phase != status_.phase;
     status_.enter(phase, message, time_);
     if (!is_new) return;
-    Event& event = steering_.events.emplace_back(Event::normal(name_of(phase), message, time_));
+    Event& event = plan_.events.emplace_back(Event::normal(name_of(phase), message, time_));
     if (phase == Phase::Failed) event.type = "Warning";
   }
 
@@ -191,8 +195,7 @@ class TrialScheduler {
     choose_best();
     const bool is_over =
         active == 0 && (closing_ || doubts_ > 0 || cannot_launch_ || ended >= total_);
-    if ((has_new_outcome_ || is_over) && spec_.job.backend != BackendKind::Kubernetes)
-      steering_.prune = trials_to_prune(spec_, status_);
+    if ((has_new_outcome_ || is_over) && can_prune()) plan_.prune = trials_to_prune(spec_, status_);
     if (is_over) return end(ended);
     const std::string progress =
         formatted("{} of {} ended.{}", ended, counted(total_, "trial"), best_text());
@@ -247,9 +250,9 @@ class TrialScheduler {
     const std::string text =
         (closing_ && ended < total_ ? "The sweep reached its time limit. " : "") + tally();
     if (std::ranges::any_of(status_.trials, has_result)) {
-      const bool keeps_all = spec_.keep_best && spec_.job.backend == BackendKind::Kubernetes;
-      return enter(Phase::Succeeded,
-                   text + (keeps_all ? " On Kubernetes, `keepBest` deletes nothing." : ""));
+      const std::string note =
+          formatted(" On {}, `keepBest` deletes nothing.", spec_.job.backend.definition().title);
+      return enter(Phase::Succeeded, text + (spec_.keep_best && !can_prune() ? note : ""));
     }
     const auto failed = std::ranges::find(status_.trials, TrialPhase::Failed, &Trial::phase);
     if (failed == status_.trials.end()) {
@@ -271,7 +274,7 @@ class TrialScheduler {
   SweepStatus& status_;
   Timestamp time_;
   int total_;
-  Steering steering_;
+  TrialPlan plan_;
   std::optional<StopCause> closing_;
   std::vector<int> unstarted_, at_new_rung_;
   int doubts_ = 0;
@@ -281,22 +284,8 @@ class TrialScheduler {
 
 }  // namespace
 
-Steering steer(const SweepSnapshot& snapshot, SweepStatus& status, Timestamp time) {
-  return is_final(status.phase) ? Steering{} : TrialScheduler(snapshot, status, time).run();
-}
-
-TrialNews refused_trial(const std::exception& error) {
-  Verdict verdict{.reason = Reason::LaunchFailed, .message = sentence(error.what())};
-  if (const auto* invalid = dynamic_cast<const InvalidDocument*>(&error)) {
-    const Problem& first = invalid->problems().at(0);
-    verdict.message = sentence(formatted("Its job is not valid: {}: {}", first.field, first.what));
-    verdict.hint = sentence(first.fix);
-  } else if (const std::string fix = fix_of(error); !fix.empty()) {
-    verdict.hint = sentence(fix);
-  }
-  TrialNews news{JobStatus{}};
-  news.job->end(Outcome::failure(std::move(verdict)), wall_clock());
-  return news;
+TrialPlan schedule_trials(const SweepSnapshot& snapshot, SweepStatus& status, Timestamp time) {
+  return is_final(status.phase) ? TrialPlan{} : TrialScheduler(snapshot, status, time).run();
 }
 
 }  // namespace muster

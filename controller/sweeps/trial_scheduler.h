@@ -6,7 +6,7 @@
 
 namespace muster {
 
-struct TrialNews {
+struct TrialObservation {
   std::optional<JobStatus> job = {};  // nothing: there is no such job
   // It has ended neither by its own doing nor at anybody's wish.
   bool was_interrupted = false;
@@ -17,7 +17,7 @@ struct TrialNews {
 struct SweepSnapshot {
   const SweepSpec& spec;
   // By number. A trial that could not be asked after has no entry.
-  std::map<int, TrialNews> news = {};
+  std::map<int, TrialObservation> observed = {};
   int room = 0;  // for trials at once
   bool cancelled = false;
   // Its driver is going away, and the trials are to run again under the next.
@@ -29,7 +29,7 @@ struct SweepSnapshot {
 };
 
 // Trials by number. Each is named again until its job shows that it has been done.
-struct Steering {
+struct TrialPlan {
   std::vector<int> start, stop;
   std::vector<int> prune;  // their checkpoint folders; named whenever a trial has ended
   std::vector<Event> events;
@@ -40,9 +40,6 @@ struct Steering {
 };
 
 // Brings `status` up to date, and says what is to be done once it has been stored.
-Steering steer(const SweepSnapshot& snapshot, SweepStatus& status, Timestamp time);
-
-// The news of a trial whose job could not be made.
-TrialNews refused_trial(const std::exception& error);
+TrialPlan schedule_trials(const SweepSnapshot& snapshot, SweepStatus& status, Timestamp time);
 
 }  // namespace muster

@@ -1,10 +1,9 @@
 // What the servers decode: a request's target and its body, which are the input's first line and
 // the rest. A job in a body is job_file.cpp's.
-#include <mutex>
-
 #include "backends/kubernetes/job_resource.h"
+#include "controller/home/home_service.h"
 #include "controller/home/reconciler.h"
-#include "controller/server/job_routes.h"
+#include "controller/server/rest_api.h"
 #include "fuzzing.h"
 #include "jobspec/api/summary.h"
 #include "worker/protocol/messages.h"
@@ -24,8 +23,7 @@ Record read_back(const Record& record) {
   }
 }
 
-HttpResponse receive_launch_report(const Call& call) {
-  const auto report = read_back(from_value<LaunchReport>(parse_versioned(call.request.body)));
+void check_launch_report(const LaunchReport& report) {
   using enum Observation::State;
   for (const auto state : {Queued, Active, Gone}) {
     JobStatus status = reconcile({report, {state}}, Timestamp{}).status;
@@ -34,47 +32,50 @@ HttpResponse receive_launch_report(const Call& call) {
   }
   require(termination_message(report).size() <= kLongestTerminationMessage,
           "Kubernetes keeps the whole of a termination message");
-  return {204};
 }
 
-void add_routes(JobRoutes& routes) {
-  const auto reading = [](auto read) {
-    return [read](const Call& call) {
-      read(call);
-      return HttpResponse{};
-    };
-  };
-  routes.add_queries(
-      {.list = reading(job_query_of),
-       .get = reading([](const Call& call) { return is_job_id(call.id); }),
-       .logs = reading(log_query_of),
-       .events = reading([](const Call& call) { return call.parameter<bool>("follow"); }),
-       .receive = receive_launch_report});
-  // A leader's, and what the operator gets from the API server.
-  routes.add({.method = "PUT", .path = "/v1/nodes/{id}", .handle = reading([](const Call& call) {
-                                                           read_back(from_json<NodeReport>(
-                                                               call.request.body));
-                                                         })});
-  routes.add({.method = "PUT", .path = "/resource", .handle = reading([](const Call& call) {
-                                                      JobResource::from(
-                                                          parse_json(call.request.body));
-                                                    })});
-}
+// The routes over a home with no jobs, open to anyone.
+class OpenApi : public RestApi {
+ public:
+  OpenApi() : RestApi({.is_read_only = true}) {
+    // A leader's, and what the operator gets from the API server.
+    add_reader("/v1/nodes/{id}", [](const auto& body) { read_back(from_json<NodeReport>(body)); });
+    add_reader("/resource", [](const auto& body) { return JobResource(parse_json(body)); });
+  }
+
+ private:
+  void add_reader(const char* path, const std::function<void(const std::string&)>& read) {
+    add({.method = "PUT", .path = path, .handle = [read](const Call& call) {
+           read(call.request.body);
+           return HttpResponse{};
+         }});
+  }
+
+  std::optional<HttpResponse> guard(const HttpRequest& /*request*/, Access /*access*/,
+                                    const std::string& /*id*/) override {
+    return std::nullopt;
+  }
+  std::shared_ptr<Service> service_for(const Call& /*call*/) override { return service_; }
+  void receive(const Call& /*call*/, LaunchReport report) override {
+    check_launch_report(read_back(report));
+  }
+  [[nodiscard]] bool is_ready() const override { return true; }
+  std::string metrics() override { return {}; }
+
+  std::shared_ptr<Service> service_ = std::make_shared<HomeService>("/nonexistent/muster");
+};
 
 }  // namespace
 
 void fuzz(std::string_view input) {
-  static JobRoutes routes("");
-  static std::once_flag once;
-  std::call_once(once, add_routes, routes);
+  static OpenApi api;
 
   const auto line_end = std::min(input.find('\n'), input.size());
   const std::string_view body = input.substr(line_end);
   const HttpRequest request{.method = trim(body).empty() ? "GET" : "PUT",
                             .target = std::string(input.substr(0, line_end)),
                             .body = std::string(body)};
-  const HttpResponse response =
-      routes.dispatch([](const auto&...) { return std::optional<HttpResponse>(); }, request);
+  const HttpResponse response = api.handle(request);
   require(response.status < 500, "the server takes no blame for a request");
   if (response.ok()) return;
   require(parse_json(response.body).get("status").text == std::to_string(response.status),

@@ -21,11 +21,12 @@ TEST(JobReconciler, CreatesNothingFromACacheThatIsBehind) {
     respond(json_response(200, write_json(job_at("20"))));
   });
   KubernetesApi api({.server = {"http", {"127.0.0.1", server.port()}, ""}});
-  ClusterCache cache([](const std::string& /*key*/) {});
+  const OnChange ignore = [](const CacheChange& /*change*/) {};
+  ClusterCache cache(ignore, ignore);
   Value stale = job_at("10");
-  cache.job_mirror().put(stale);
+  cache.jobs.put(stale);
   JobReconciler reconciler(api, cache, {}, "", "key");
-  EXPECT_THROW(reconciler.reconcile(cache.keys().at(0)), Error);
+  EXPECT_THROW(reconciler.reconcile(cache.jobs.keys().at(0)), Error);
   EXPECT_EQ(api.writes(), 0);
 }
 

@@ -15,7 +15,7 @@ JobResource job_with(const std::string& fields) {
   Value spec = parse_yaml("{" + fields + "}", "test", ignored);
   if (spec.find("runtime") == nullptr) merge_defaults(spec["command"], Value::list_of({"train"}));
   spec["kubernetes"]["image"] = "train:1";
-  return JobResource::from(Value::map({{"metadata", Value::map({{"name", "a"}})}, {"spec", spec}}));
+  return JobResource(Value::map({{"metadata", Value::map({{"name", "a"}})}, {"spec", spec}}));
 }
 
 std::string mounting(const std::string& path, const std::string& source) {

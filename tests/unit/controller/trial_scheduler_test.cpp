@@ -11,18 +11,18 @@ namespace {
 
 using Numbers = std::vector<int>;
 
-class SweepSteering : public testing::Test {
+class TrialScheduling : public testing::Test {
  protected:
-  SweepSteering() {
+  TrialScheduling() {
     spec.objective = {.metric = "loss"};
     spec.search.trials = 20;
     spec.space["x"].uniform = {0, 1};
     status.id = "s";
   }
 
-  Steering turn() { return steer(snapshot, status, Timestamp(1h)); }
+  TrialPlan turn() { return schedule_trials(snapshot, status, Timestamp(1h)); }
   JobStatus& job(int number) {
-    auto& held = snapshot.news[number].job;
+    auto& held = snapshot.observed[number].job;
     if (!held) held.emplace().phase = Phase::Running;
     return *held;
   }
@@ -43,18 +43,18 @@ class SweepSteering : public testing::Test {
   SweepSnapshot snapshot{.spec = spec, .room = 3};
 };
 
-TEST_F(SweepSteering, NamesATrialUntilItsJobExistsAndThenChangesNothing) {
+TEST_F(TrialScheduling, NamesATrialUntilItsJobExistsAndThenChangesNothing) {
   EXPECT_EQ(turn().start, (Numbers{1, 2, 3}));
   job(1);
   job(3);
-  snapshot.news[2] = {};
+  snapshot.observed[2] = {};
   EXPECT_EQ(turn().start, Numbers{2});
   job(2);
   turn();
   EXPECT_FALSE(turn().has_changed);
 }
 
-TEST_F(SweepSteering, AshaStopsThoseOutsideTheBestShareAndKeepsTies) {
+TEST_F(TrialScheduling, AshaStopsThoseOutsideTheBestShareAndKeepsTies) {
   spec.early_stopping = {{.max_reports = 9}};
   turn();
   report(1, {2});
@@ -71,7 +71,7 @@ TEST_F(SweepSteering, AshaStopsThoseOutsideTheBestShareAndKeepsTies) {
   EXPECT_EQ(turn().stop, Numbers{2});
 }
 
-TEST_F(SweepSteering, ALostTrialIsTriedAgainUntilMaxDisruptions) {
+TEST_F(TrialScheduling, ALostTrialIsTriedAgainUntilMaxDisruptions) {
   spec.job.failure_policy.max_disruptions = 1;
   turn();
   fail(1, Reason::NodeLost);
@@ -81,7 +81,7 @@ TEST_F(SweepSteering, ALostTrialIsTriedAgainUntilMaxDisruptions) {
   EXPECT_EQ(status.trials[0].verdict.value().reason, Reason::NodeLost);
 }
 
-TEST_F(SweepSteering, AlikeFirstFailuresHoldTheSweepUntilAnotherTrialSettlesIt) {
+TEST_F(TrialScheduling, AlikeFirstFailuresHoldTheSweepUntilAnotherTrialSettlesIt) {
   snapshot.room = 4;
   turn();
   for (const int number : {1, 2, 3}) fail(number, Reason::RankFailed);
@@ -96,7 +96,7 @@ TEST_F(SweepSteering, AlikeFirstFailuresHoldTheSweepUntilAnotherTrialSettlesIt) 
   EXPECT_EQ(status.phase, Phase::Failed);
 }
 
-TEST_F(SweepSteering, LaunchesThatKeepFailingDoNotUseUpTheTrials) {
+TEST_F(TrialScheduling, LaunchesThatKeepFailingDoNotUseUpTheTrials) {
   snapshot.room = 4;
   turn();
   succeed(1, 5);
@@ -106,13 +106,13 @@ TEST_F(SweepSteering, LaunchesThatKeepFailingDoNotUseUpTheTrials) {
   EXPECT_EQ(status.best.value().number, 1);
 }
 
-TEST_F(SweepSteering, ACornerThatIsOutOfMemoryDoesNotStopIt) {
+TEST_F(TrialScheduling, ACornerThatIsOutOfMemoryDoesNotStopIt) {
   turn();
   for (const int number : {1, 2, 3}) fail(number, Reason::OutOfMemory);
   EXPECT_EQ(turn().start, (Numbers{4, 5, 6}));
 }
 
-TEST_F(SweepSteering, PrunesOnlyWhatHasEndedAndCanNeverBeAmongTheBest) {
+TEST_F(TrialScheduling, PrunesOnlyWhatHasEndedAndCanNeverBeAmongTheBest) {
   spec.keep_best = 1;
   spec.objective->goal = Goal::Max;
   turn();
@@ -126,31 +126,31 @@ TEST_F(SweepSteering, PrunesOnlyWhatHasEndedAndCanNeverBeAmongTheBest) {
   EXPECT_EQ(turn().prune, Numbers{2});
 }
 
-TEST_F(SweepSteering, KeepsAFinishedModelBesideABetterTrialThatWasCutShortOrSavedNothing) {
+TEST_F(TrialScheduling, KeepsAFinishedModelBesideABetterTrialThatWasCutShortOrSavedNothing) {
   spec.keep_best = 1;
   snapshot.room = 4;
   turn();
   report(1, {1});
   job(1).phase = Phase::Cancelled;
-  snapshot.news[1].saved = Strings{".pt"};
+  snapshot.observed[1].saved = Strings{".pt"};
   succeed(2, 2);
-  snapshot.news[2].saved = Strings{};
+  snapshot.observed[2].saved = Strings{};
   succeed(3, 3);
   succeed(4, 4);
   EXPECT_EQ(turn().prune, (Numbers{2, 4}));
 }
 
-TEST_F(SweepSteering, KeepsTheBestModelIfABetterTrialLeftOnlyItsSettings) {
+TEST_F(TrialScheduling, KeepsTheBestModelIfABetterTrialLeftOnlyItsSettings) {
   spec.keep_best = 1;
   turn();
   for (const int number : {1, 2, 3}) {
     succeed(number, number);
-    snapshot.news[number].saved = number == 1 ? Strings{".json"} : Strings{".json", ".pt"};
+    snapshot.observed[number].saved = number == 1 ? Strings{".json"} : Strings{".json", ".pt"};
   }
   EXPECT_EQ(turn().prune, Numbers{3});
 }
 
-TEST_F(SweepSteering, NeitherRanksNorPrunesATrialWhoseScoreIsInDoubt) {
+TEST_F(TrialScheduling, NeitherRanksNorPrunesATrialWhoseScoreIsInDoubt) {
   spec.keep_best = 1;
   snapshot.room = 4;
   turn();
@@ -165,7 +165,7 @@ TEST_F(SweepSteering, NeitherRanksNorPrunesATrialWhoseScoreIsInDoubt) {
   EXPECT_EQ(status.best.value().number, 4);
 }
 
-TEST_F(SweepSteering, EndsATrialOnlyOnceItIsSurelyBeyondMaxReports) {
+TEST_F(TrialScheduling, EndsATrialOnlyOnceItIsSurelyBeyondMaxReports) {
   spec.early_stopping = {{.max_reports = 9}};
   turn();
   job(1).score = {.reports = 14, .value = 1, .may_repeat = 5};

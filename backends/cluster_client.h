@@ -1,0 +1,36 @@
+#pragma once
+
+#include "common/doc/problem.h"
+#include "common/http/message.h"
+#include "jobspec/api/document.h"
+#include "store/log_query.h"
+
+namespace muster {
+
+// What is unset comes from the user's own configuration.
+struct ClusterOptions {
+  std::optional<std::string> kubeconfig, context, name_space;
+
+  [[nodiscard]] bool is_given() const { return kubeconfig || context || name_space; }
+};
+
+// A backend that keeps its own jobs and sweeps, so that they have no directory in a home. Its verbs
+// mean what a Service's do, but its documents still hold their secrets.
+class ClusterClient {
+ public:
+  virtual ~ClusterClient() = default;
+
+  // What would keep it from running there. Fields are named as in a job.
+  virtual Problems check(const Document& document) = 0;
+  // `environment` holds what `passEnv` names.
+  virtual Document submit(Document document, const Environment& environment) = 0;
+  virtual Document get(DocumentKind kind, const std::string& reference) = 0;
+  virtual void each(DocumentKind kind, const std::function<void(Document)>& take) = 0;
+  virtual Document cancel(DocumentKind kind, const std::string& reference, bool force) = 0;
+  virtual void remove(DocumentKind kind, const std::string& id) = 0;
+  virtual BodySource logs(DocumentKind kind, const std::string& reference,
+                          const LogQuery& query) = 0;
+  virtual BodySource events(DocumentKind kind, const std::string& reference, bool follow) = 0;
+};
+
+}  // namespace muster

@@ -1,0 +1,104 @@
+#include "controller/home/home_service.h"
+
+#include "common/command_line.h"
+#include "controller/home/log_reader.h"
+#include "store/event_reader.h"
+#include "store/metric_reader.h"
+#include "store/private_home.h"
+#include "store/sweep_logs.h"
+
+namespace muster {
+
+HomeService::HomeService(const fs::path& home) : controller_(home, site_profile()) {
+  check_private(home);
+}
+
+const JobStore& HomeService::store_of(DocumentKind kind) const {
+  return kind == DocumentKind::Sweep ? sweeps_.store() : controller_.store();
+}
+
+std::string HomeService::resolve(DocumentKind kind, const std::string& reference) {
+  return store_of(kind).resolve(reference);
+}
+
+void HomeService::report_damage(const std::string& text) { print_error("muster: " + text + "\n"); }
+
+Document HomeService::read(DocumentKind kind, const std::string& id) {
+  return kind == DocumentKind::Sweep ? Document(sweeps_.get(id)) : controller_.get(id);
+}
+
+Document HomeService::submit(const Loaded& loaded, const SubmitOptions& options) {
+  if (const auto* sweep = std::get_if<LoadedSweep>(&loaded)) return sweeps_.submit(*sweep, options);
+  return controller_.submit(std::get<LoadedJob>(loaded), options);
+}
+
+Document HomeService::get(DocumentKind kind, const std::string& reference) {
+  return read(kind, resolve(kind, reference));
+}
+
+void HomeService::each(DocumentKind kind, const std::function<void(Document)>& take) {
+  const JobStore& store = store_of(kind);
+  store.clear_drafts();
+  for (const auto& id : store.ids()) {
+    try {
+      take(read(kind, id));
+    } catch (const Error& error) {
+      if (is_folder(store.jobs() / id)) report_damage(explain(error));
+    } catch (const std::exception& error) {
+      report_damage(formatted("cannot read {}: {}", id, error.what()));
+    }
+  }
+}
+
+Document HomeService::cancel(DocumentKind kind, const std::string& reference, bool force) {
+  const std::string id = resolve(kind, reference);
+  if (kind == DocumentKind::Sweep) return sweeps_.cancel(id, force);
+  return controller_.cancel(id, force);
+}
+
+Document HomeService::resume(const std::string& reference, const SubmitOptions& options) {
+  return sweeps_.resume(resolve(DocumentKind::Sweep, reference), options);
+}
+
+void HomeService::remove(DocumentKind kind, const std::string& id, bool with_checkpoints) {
+  if (kind == DocumentKind::Sweep) return sweeps_.remove(id, with_checkpoints);
+  if (!with_checkpoints) controller_.require_no_checkpoints(id);
+  controller_.remove(id);
+}
+
+LogStream HomeService::job_logs(const std::string& id, const LogQuery& query) {
+  const auto reader = std::make_shared<LogReader>(read_logs(controller_, id, query));
+  return {[reader] { return reader->next(); }, [reader] { return reader->live_line(); }};
+}
+
+LogStream HomeService::logs(DocumentKind kind, const std::string& reference,
+                            const LogQuery& query) {
+  const std::string id = resolve(kind, reference);
+  if (kind == DocumentKind::Job) return job_logs(id, query);
+  check_log_query(sweeps_.store().record(id).job.spec, id, query);
+  return {sweep_logs(
+      query.follow, [this, id] { return sweeps_.get(id).status.value(); },
+      [this, query](const std::string& trial) { return job_logs(trial, query).lines; })};
+}
+
+BodySource HomeService::events(DocumentKind kind, const std::string& reference, bool follow) {
+  const std::string id = resolve(kind, reference);
+  return [this, kind, id, follow, reader = EventReader(store_of(kind).directory(id)),
+          over = false]() mutable -> std::optional<std::string> {
+    if (over) return std::nullopt;
+    // Asked first, and even without `follow`: a look records an ending that no leader did.
+    over = is_final(read(kind, id).phase()) || !follow;
+    std::string lines;
+    for (const Event& event : reader.next()) lines += to_json(event) + "\n";
+    return lines;
+  };
+}
+
+BodySource HomeService::metrics(const std::string& reference) {
+  // A look brings here the history of a job that runs elsewhere.
+  const JobDirectory directory =
+      controller_.store().directory(get(DocumentKind::Job, reference).id());
+  return [reader = MetricReader(directory)]() mutable { return reader.next(); };
+}
+
+}  // namespace muster
