@@ -38,6 +38,7 @@ muster_test_folder(controller muster_controller)
 muster_test_folder(cli muster_cli)
 muster_test_folder(simulation muster_controller)
 target_compile_options(simulation-tests PRIVATE -O1)
+add_subdirectory(conformance)
 add_subdirectory(support/emulated-gpu)
 
 # The system's GoogleTest cannot be linked with the old std::string of some PyTorch builds.

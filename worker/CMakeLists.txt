@@ -10,10 +10,9 @@ set(python ${CMAKE_CURRENT_SOURCE_DIR}/python)
 muster_embed(muster_node probe_files.inc FROM ${python} FILES muster_probe/*.py muster/*.py
   AS sitecustomize.py ${python}/startup/sitecustomize.py)
 
-add_executable(muster-agent main.cpp examination.cpp)
+add_executable(muster-agent main.cpp)
 set_source_files_properties(${PROJECT_SOURCE_DIR}/backends/registry.cpp
   PROPERTIES COMPILE_DEFINITIONS MUSTER_AGENT)
-target_include_directories(muster-agent PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(muster-agent PRIVATE muster_backends)
 target_precompile_headers(muster-agent REUSE_FROM muster_precompiled)
 # So that it runs in any image, and on any cluster's glibc. It gets no YAML, TLS or SQLite, and does

@@ -13,8 +13,8 @@
 #include "store/sealing.h"
 #include "store/snapshot_view.h"
 #include "worker/agent/agent.h"
+#include "worker/agent/examination.h"
 #include "worker/agent/job_files.h"
-#include "worker/examination.h"
 
 namespace muster {
 namespace {

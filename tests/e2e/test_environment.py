@@ -16,46 +16,6 @@ def variables(result: Result, rank: int) -> dict[str, str]:
     return dict(line.split("=", 1) for line in result.lines_of(rank))
 
 
-def test_ranks_of_three_nodes_get_the_contract(muster: Muster):
-    result = muster.with_env(FROM_SHELL="kept").run(
-        command=["env"],
-        nodes=3,
-        ranksPerNode=2,
-        params={"lr": 0.01, "model": "mlp"},
-        failurePolicy={"maxRestarts": 4},
-    )
-    status = muster.status(result.id)
-    for rank in range(6):
-        expected = {
-            "RANK": rank,
-            "LOCAL_RANK": rank % 2,
-            "WORLD_SIZE": 6,
-            "LOCAL_WORLD_SIZE": 2,
-            "GROUP_RANK": rank // 2,
-            "GROUP_WORLD_SIZE": 3,
-            "ROLE_NAME": "default",
-            "ROLE_RANK": rank,
-            "ROLE_WORLD_SIZE": 6,
-            "MASTER_ADDR": status["master"]["addr"],
-            "MASTER_PORT": status["master"]["port"],
-            "TORCHELASTIC_RUN_ID": result.id,
-            "TORCHELASTIC_RESTART_COUNT": 0,
-            "TORCHELASTIC_MAX_RESTARTS": 4,
-            "MUSTER_JOB": result.id,
-            "MUSTER_DEVICE": "cpu",
-            "MUSTER_DIST_BACKEND": "gloo",
-            "FROM_SHELL": "kept",
-        }
-        got = variables(result, rank)
-        assert {name: got.get(name) for name in expected} == {
-            name: str(value) for name, value in expected.items()
-        }
-        assert json.loads(got["MUSTER_PARAMS"]) == {"lr": 0.01, "model": "mlp"}
-        assert Path(got["MUSTER_CHECKPOINT_DIR"]).parent == Path(status["dir"])
-        assert Path(got["MUSTER_CHECKPOINT_DIR"]).is_dir()
-    assert [rank["phase"] for rank in status["ranks"]] == ["Succeeded"] * 6
-
-
 def test_each_node_has_its_own_agent(muster: Muster):
     result = muster.run(shell="echo $PPID", nodes=3, ranksPerNode=2)
     parents = [result.lines_of(rank)[0] for rank in range(6)]

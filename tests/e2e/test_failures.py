@@ -12,7 +12,6 @@ if os.environ["RANK"] == "1":
     load()
 time.sleep(600)
 """
-EXITS_0_ON_TERM = "trap 'echo saved; exit 0' TERM; echo ready; sleep 600 & wait"
 
 
 def verdict_of(muster: Muster, **spec) -> Document:
@@ -22,14 +21,6 @@ def verdict_of(muster: Muster, **spec) -> Document:
     assert status["verdict"]["message"] in result.err
     assert status["verdict"]["hint"]
     return status["verdict"]
-
-
-def test_an_exit_code_names_the_rank_and_its_last_output(muster: Muster):
-    script = on_rank(3, "echo loading; echo no such dataset >&2; exit 3")
-    verdict = verdict_of(muster, shell=script, nodes=2, ranksPerNode=2)
-    assert (verdict["reason"], verdict["culprits"]) == ("RankFailed", [3])
-    assert "exited with code 3" in verdict["message"]
-    assert verdict["evidence"][0]["lines"] == ["loading", "no such dataset"]
 
 
 @pytest.mark.parametrize("signal", ["SIGSEGV", "SIGKILL", "SIGTERM"])
@@ -52,7 +43,7 @@ def test_an_exception_gives_the_users_own_line(muster: Muster):
 
 @pytest.mark.parametrize(
     ("program", "advice"),
-    [("pythn", "not found in PATH"), ("./plain.sh", "chmod +x"), ("./dos.sh", "Windows")],
+    [("./plain.sh", "chmod +x"), ("./dos.sh", "Windows")],
 )
 def test_a_program_that_cannot_start_is_not_retried(muster: Muster, program: str, advice: str):
     muster.write("plain.sh", "#!/bin/sh\n")
@@ -81,24 +72,6 @@ def test_a_rank_that_finishes_early_ends_nothing(muster: Muster):
     muster("wait", job)
 
 
-def test_exit_0_after_a_cancel_is_no_success(muster: Muster):
-    job = muster.submit(shell=EXITS_0_ON_TERM)
-    muster.wait_for_log(job, "ready")
-    muster("cancel", job)
-    status = muster.status(job)
-    assert status["phase"] == "Cancelled"
-    assert "verdict" not in status
-    assert "saved" in muster("logs", job).out
-
-
-def test_the_time_limit_is_a_failure_with_no_restart(muster: Muster):
-    verdict = verdict_of(
-        muster, shell=EXITS_0_ON_TERM, timeLimit="2s", failurePolicy={"maxRestarts": 1}
-    )
-    assert verdict["reason"] == "TimeLimit"
-    assert muster.status("job")["restarts"] == 0
-
-
 def test_a_frozen_agent_is_a_lost_node(muster: Muster):
     job = muster.submit(command=["sleep", "600"], nodes=2, failurePolicy={"nodeTimeout": "3s"})
     ranks = muster.wait_for_phase(job, "Running")["ranks"]
@@ -119,24 +92,3 @@ def test_an_agent_that_loses_its_leader_kills_its_ranks(muster: Muster):
     leader.resume()
     muster("wait", job, code=1)
     assert muster.status(job)["verdict"]["reason"] == "NodeLost"
-
-
-def test_restarts_keep_the_port_and_checkpoints_and_each_attempts_verdict(muster: Muster):
-    log = 'echo "$TORCHELASTIC_RESTART_COUNT $MASTER_PORT" >>"$MUSTER_CHECKPOINT_DIR/seen"'
-    script = on_rank(1, f'{log}; echo tried; [ "$TORCHELASTIC_RESTART_COUNT" = 2 ]', "true")
-    result = muster.run(
-        shell=script, nodes=2, checkpointDir="ckpt", failurePolicy={"maxRestarts": 5}
-    )
-    status = muster.status(result.id)
-    port = status["master"]["port"]
-    assert (muster.folder / "ckpt/seen").read_text() == f"0 {port}\n1 {port}\n2 {port}\n"
-    assert (status["phase"], status["restarts"]) == ("Succeeded", 2)
-    assert "verdict" not in status
-    assert [it.get("verdict", {}).get("culprits") for it in status["attempts"]] == [[1], [1], None]
-    assert result.lines_of(1) == muster("logs", result.id).lines_of(1) == ["tried"] * 3
-
-
-def test_restarts_run_out(muster: Muster):
-    verdict = verdict_of(muster, shell="echo tried; false", failurePolicy={"maxRestarts": 2})
-    assert verdict["reason"] == "RankFailed"
-    assert muster("logs", "job").lines_of(0) == ["tried"] * 3

@@ -3,8 +3,6 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -45,14 +43,6 @@ trainer = lightning.Trainer(
 )
 trainer.fit(Model(), torch.utils.data.DataLoader(torch.randn(32, 4), batch_size=8))
 """
-
-
-@pytest.fixture
-def box(tmp_path: Path) -> Iterator[Box]:
-    if os.geteuid() != 0:
-        pytest.skip("a network namespace needs root")
-    with ExitStack() as cleanup:
-        yield Box(tmp_path, cleanup)
 
 
 @pytest.fixture
@@ -181,12 +171,6 @@ def test_each_way_of_not_getting_in_has_its_message(
 ):
     assert message in user.run(code=code, **remote(host, command=["true"])).err
     assert user.job_ids() == []
-
-
-def test_a_missing_interpreter_is_explained(user: Muster):
-    said = user.run(code=1, **remote(command=["python3.99", "train.py"])).err
-    assert "`python3.99` was not found in PATH" in said
-    assert "activate yours in `setup`" in said
 
 
 def test_a_job_whose_leader_is_killed_there_ends_here(box: Box, user: Muster):

@@ -23,28 +23,6 @@ def with_kubeconfig(muster: Muster, user: dict | None = None, **cluster: str) ->
     return muster.with_env(KUBECONFIG=muster.write("other-kubeconfig", json.dumps(config), 0o600))
 
 
-def test_run_prints_the_ranks_and_passes_secrets(muster: Muster, namespace: Namespace):
-    spec = namespace.shell_spec('echo "key of ${#KEY}"', nodes=2, passEnv=["KEY"])
-    file = muster.job_file(**spec)
-    assert "KEY" in ask(muster, "run", file, code=2).err
-    result = ask(muster.with_env(KEY="open sesame"), "run", file)
-    assert result.lines_of(0) == result.lines_of(1) == ["key of 11"]
-    assert "sesame" not in json.dumps(namespace.get("tj,pods,events"))
-    owners = [each["metadata"]["ownerReferences"] for each in namespace.get("secrets")["items"]]
-    assert [owner["name"] for (owner,) in owners] == ["job", "job"]
-
-
-def test_a_failed_run_and_why(muster: Muster, namespace: Namespace):
-    script = '[ "$RANK" = 0 ] && exec sleep 3600; echo no such shard >&2; exit 3'
-    result = ask(muster, "run", muster.job_file(**namespace.shell_spec(script, nodes=2)), code=None)
-    assert result.code != 0
-    assert "no such shard" in result.err
-    why = ask(muster, "why", "job", code=None).out
-    assert "RankFailed" in why
-    assert "no such shard" in why
-    assert ask(muster, "wait", "job", code=None).code == result.code
-
-
 def test_two_submissions_of_one_name_with_logs_and_cancel(muster: Muster, namespace: Namespace):
     script = f'echo "hello $RANK"; {UNTIL_RELEASED}; echo "bye $RANK"'
     first = ask(muster, "submit", muster.job_file(**namespace.shell_spec(script, nodes=2))).out

@@ -16,18 +16,6 @@ from harness.kubernetes_namespace import (
 from harness.waiting import wait_until
 
 
-def test_a_failed_rank_restarts_in_the_same_pods(namespace: Namespace):
-    fail_once = '[ "$RANK $MUSTER_ATTEMPT" != "1 1" ] || exit 1'
-    script = f'echo "attempt $MUSTER_ATTEMPT"; {fail_once}; {UNTIL_SECOND_ATTEMPT}'
-    job = namespace.apply_shell_job("job", script, nodes=2, failurePolicy={"maxRestarts": 1})
-    status = namespace.wait_for_condition(job, "Complete")
-    assert (status["restarts"], status["disruptions"]) == (1, 0)
-    assert [attempt["launch"] for attempt in status["attempts"]] == [1, 1]
-    namespace.wait_until_pods_stop(job)
-    assert {"[rank 1] attempt 1", "[rank 1] attempt 2"} < set(namespace.logs(job).splitlines())
-    namespace.wait_for_event(job, "RankFailed")
-
-
 @pytest.mark.slow
 def test_waits_for_the_scheduler_and_for_an_image(namespace: Namespace):
     missing = {"image": "localhost/missing:1"}
@@ -167,15 +155,12 @@ def test_suspend_resume_and_time_to_live(namespace: Namespace):
     wait_until(lambda: not namespace.get("tj,pods,services,secrets")["items"], "all of it to go")
 
 
-def test_the_time_limit_and_deletion(namespace: Namespace):
-    namespace.apply_shell_job("limited", "sleep 3600", nodes=2, timeLimit="1s")
+def test_deletion_takes_all_of_a_jobs_objects(namespace: Namespace):
     namespace.apply_shell_job("deleted", "sleep 3600", nodes=2)
     namespace.wait_for_ranks("deleted", 2)
     namespace.kubectl("delete", "tj", "deleted", "--cascade=foreground")
     selector = "--selector=app.kubernetes.io/instance=deleted"
     assert not namespace.get("pods,services,secrets", selector)["items"]
-    assert namespace.wait_for_condition("limited", "Failed")["verdict"]["reason"] == "TimeLimit"
-    namespace.wait_until_pods_stop("limited")
 
 
 def test_edits_are_rejected_or_harmless(namespace: Namespace):

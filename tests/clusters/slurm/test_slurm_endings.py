@@ -4,14 +4,9 @@ from pathlib import Path
 
 import pytest
 from harness import Document, Muster, wait_until
-from harness.scripts import on_rank
+from harness.scripts import ON_TERM, on_rank
 from harness.slurm import Cluster, finish, printed
 
-ON_TERM = {
-    "dies": "echo up; exec sleep 600",
-    "exits-0": "trap 'exit 0' TERM; echo up; sleep 600 & wait",
-    "ignores": "trap '' TERM; echo up; exec sleep 600",
-}
 TO_CANCEL = "PartitionName=spot Nodes=ALL PriorityTier=1 PreemptMode=CANCEL"
 
 
@@ -38,35 +33,12 @@ def test_the_time_limit_is_slurms_to_enforce(cluster: Cluster, user: Muster):
         assert cluster.ending(status) == "TIMEOUT"
 
 
-def test_a_limit_under_a_minute_is_musters(cluster: Cluster, user: Muster):
-    status = finish(user, user.submit(shell="sleep 600", nodes=2, timeLimit="3s"), 1)
-    assert status["message"] == "The job reached its time limit of 3s."
-    assert cluster.ending(status) == "FAILED 1"
-
-
-def test_a_failing_rank_restarts_in_place_and_then_fails_the_job(cluster: Cluster, user: Muster):
-    job = user.submit(shell=on_rank(1, "exit 7"), nodes=2, failurePolicy={"maxRestarts": 1})
-    status = finish(user, job, 1)
-    assert (status["verdict"]["reason"], status["verdict"]["culprits"]) == ("RankFailed", [1])
-    assert [rank["phase"] for rank in status["ranks"]] == ["Stopped", "Failed"]
-    assert [attempt["launch"] for attempt in status["attempts"]] == [1, 1]
-    assert cluster.ending(status) == "FAILED 1"
-
-
 def test_scancel_from_outside_is_cancelled(cluster: Cluster, user: Muster):
     started = [start(user, shell) for shell in ON_TERM.values()]
     user.execute(["scancel", *(status["schedulerId"] for status in started)])
     for before in started:
         status = finish(user, before["id"], 130)
         assert_stopped(status, "Cancelled in Slurm.")
-        assert cluster.ending(status) == "CANCELLED"
-
-
-def test_muster_cancel_ends_a_running_job(cluster: Cluster, user: Muster):
-    for job in [start(user, shell)["id"] for shell in ON_TERM.values()]:
-        user("cancel", job)
-        status = finish(user, job, 130)
-        assert_stopped(status, "Cancelled on request.")
         assert cluster.ending(status) == "CANCELLED"
 
 

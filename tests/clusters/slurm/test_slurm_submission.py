@@ -115,15 +115,6 @@ def test_a_refused_job_is_explained_and_leaves_nothing(user: Muster):
     assert user.job_ids() == []
 
 
-def test_pass_env_reaches_the_ranks_and_no_file(user: Muster):
-    job_file = user.job_file(shell='[ "${#KEY}" = 9 ]', passEnv=["KEY"], nodes=2)
-    assert "KEY is not set" in user("submit", job_file, code=2).err
-    holder = user.with_env(KEY="swordfish")
-    assert "swordfish" not in holder("render", job_file).out
-    holder("run", job_file)
-    user.execute(["grep", "-r", "swordfish", user.home], code=1)
-
-
 def test_inherited_variables_change_nothing_that_the_job_decides(cluster: Cluster, user: Muster):
     cluttered = user.with_env(
         SBATCH_PARTITION="urgent",

@@ -1,4 +1,4 @@
-"""Four emulated GPUs, for the CUDA build of PyTorch. tests/support/emulated-gpu/README.md has the rest."""
+"""Four emulated GPUs, for the CUDA build of PyTorch. See tests/support/emulated-gpu/README.md."""
 
 import os
 import subprocess

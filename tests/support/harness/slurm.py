@@ -25,11 +25,13 @@ class Cluster:
         self.script("up", *usual, *shared, settings=settings)
         self.uid = int(self.script("user", "id", "-u"))
         os.chown(home, self.uid, self.uid)
-        self.user = Muster(home, prefix=[SCRIPT, "user", self.dir]).with_env(
-            SLURM_CONF="/run/slurm.conf", USER="ada"
-        )
+        self.user = self.user_in(home)
         profile = "defaults: {backend: slurm}\nslurm: {pollInterval: 1s}\n"
         self.profile = self.user.write(".config/muster/profile.yaml", profile)
+
+    def user_in(self, folder: Path) -> Muster:
+        user = Muster(folder, prefix=[SCRIPT, "user", self.dir])
+        return user.with_env(SLURM_CONF="/run/slurm.conf", USER="ada")
 
     def script(self, verb: str, *arguments: Word, settings: str = "") -> str:
         done = subprocess.run(

@@ -1,4 +1,4 @@
-#include "worker/examination.h"
+#include "worker/agent/examination.h"
 
 #include <netdb.h>
 #include <sys/statvfs.h>
