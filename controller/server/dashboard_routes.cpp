@@ -1,7 +1,7 @@
-#include "controller/server/dashboard_routes.h"
-
 #include <map>
 #include <string_view>
+
+#include "controller/server/routes.h"
 
 namespace muster {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "controller/server/dashboard_routes.h"
+#include "controller/server/routes.h"
 #include "controller/service.h"
 
 namespace muster {

@@ -68,6 +68,9 @@ HttpResponse dispatch(const std::vector<Route>& routes, const Guard& guard,
 // `schemas` are those that the routes refer to under #/components/schemas/.
 Value openapi_document(const std::vector<Route>& routes, Value schemas);
 
+// The dashboard's page and its assets, which are built in. They hold nothing of any job.
+std::vector<Route> dashboard_routes();
+
 // Of a query parameter that is on or off.
 Value flag_schema();
 

@@ -7,6 +7,7 @@
 #include "common/crypto.h"
 #include "common/doc/json.h"
 #include "common/doc/yaml.h"
+#include "jobspec/api/backend_definition.h"
 #include "jobspec/api/summary.h"
 #include "support/checks.h"
 #include "support/temporary_folder.h"
@@ -110,8 +111,10 @@ TEST(ValidateKubernetes, BlamesTheField) {
       {with_template("{spec: {restartPolicy: Never, containers: [{name: side, args: [a]}]}}"), ""},
       {with_template("{spec: {containers: [{name: worker, args: [a]}]}}"), ".spec.containers"}};
   for (const auto& [spec, want] : cases) {
+    Problems problems;
+    kubernetes_definition().spec_section->check(from_value<JobSpec>(yaml(spec)), problems);
     Strings fields;
-    for (const auto& problem : validate_kubernetes(from_value<JobSpec>(yaml(spec))))
+    for (const auto& problem : problems)
       fields.push_back(replace_all(problem.field, "spec.kubernetes.podTemplate", ""));
     EXPECT_EQ(join(fields, " "), want) << spec;
   }
