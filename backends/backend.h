@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backends/cluster_client.h"
+#include "jobspec/api/finding.h"
 #include "jobspec/plan/rank_plan.h"
 #include "store/job_directory.h"
 
@@ -33,6 +34,7 @@ struct Submission {
   int lock = -1;  // while any process holds it, the job counts as being submitted
   std::optional<Slot> slot = {};
   std::function<bool()> is_unwanted = {};  // asked during a submission that takes long
+  const LaunchPlan* plan = nullptr;        // what was rendered, unless that is a sweep's driver
 };
 
 struct Observation {
@@ -88,6 +90,26 @@ class Allocations {
                                                  const Environment& environment) const = 0;
 };
 
+// A backend's part in `muster doctor`, which turns a job into a short one that examines its nodes.
+class DoctorChecks {
+ public:
+  virtual ~DoctorChecks() = default;
+
+  // These are called whichever backend the job has, since a job may hold a section for each.
+  // Values for the fields of its section that a job must have, so that doctor needs no file.
+  [[nodiscard]] virtual Value section_defaults() const { return {}; }
+  // Takes out what only the user's own command needed.
+  virtual void adapt_checkup(JobSpec& /*spec*/) const {}
+
+  // These are called only for the job's own backend.
+  [[nodiscard]] virtual std::optional<Finding> check_access(
+      const TrainingJob& /*job*/, const ClusterOptions& /*cluster*/) const {
+    return std::nullopt;
+  }
+  // Throws if the job cannot run on what section_defaults gave it.
+  virtual void require_runnable(const JobSpec& /*spec*/) const {}
+};
+
 // Only submit and observe are required.
 class Backend {
  public:
@@ -114,6 +136,8 @@ class Backend {
   virtual void cancel(const JobDirectory& /*directory*/, const JobRecord& /*job*/) {}
   // Whether only this backend gives such a handle. It tells whose a damaged job is.
   [[nodiscard]] virtual bool recognises(const JobHandle& /*handle*/) const { return false; }
+  // Null if it has none of its own.
+  [[nodiscard]] virtual const DoctorChecks* doctor_checks() const { return nullptr; }
 
   // Null unless its capabilities promise them.
   virtual RemoteFiles* remote_files() { return nullptr; }

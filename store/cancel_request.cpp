@@ -20,18 +20,10 @@ void prepare_cancel_requests(const JobDirectory& directory) {
     write_record(prepared(directory, force), CancelRequest{.force = force});
 }
 
-std::optional<CancelRequest> readable_request(const fs::path& path) {
-  try {
-    return read_record<CancelRequest>(path);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
 void request_cancel(const JobDirectory& directory, bool force) {
   const fs::path draft = prepared(directory, force), target = directory.cancel_request();
   const auto is_asked = [&] {
-    const auto request = readable_request(target);
+    const auto request = read_if_valid<CancelRequest>(target);
     return request && (request->force || !force);
   };
   if (!is_asked()) {
@@ -46,7 +38,7 @@ void request_cancel(const JobDirectory& directory, bool force) {
     try {
       write_record(draft, CancelRequest{.force = force}, Sync::Yes);
     } catch (const Error&) {
-      if (!readable_request(draft)) throw;
+      if (!read_if_valid<CancelRequest>(draft)) throw;
       touch(draft);
     }
     // Unlike a rename, a link does not replace what another controller has just asked.

@@ -7,9 +7,6 @@ namespace muster {
 // Writes the requests ahead of need, so that a job that has filled the disk can still be cancelled.
 void prepare_cancel_requests(const JobDirectory& directory);
 
-// Nothing if there is none, or it cannot be read.
-std::optional<CancelRequest> readable_request(const fs::path& path);
-
 // Once it returns, the request outlasts a loss of power. It never undoes an earlier `force`.
 void request_cancel(const JobDirectory& directory, bool force);
 

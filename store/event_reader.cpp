@@ -3,17 +3,6 @@
 #include <algorithm>
 
 namespace muster {
-namespace {
-
-std::optional<Event> parse_event(std::string_view line) {
-  try {
-    return from_value<Event>(parse_versioned(line));
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
-}  // namespace
 
 std::vector<Event> EventReader::next() {
   std::vector<Event> events;
@@ -29,10 +18,10 @@ void EventReader::read(const fs::path& log, std::vector<Event>& events) {
   text.erase(text.rfind('\n') + 1);  // The rest is still being written.
   offsets_[log] += text.size();
   for (const auto& line : split(text, '\n')) {
-    auto event = parse_event(line);
+    auto event = parse_if_valid<Event>(line);
     // A line that a crash or a full disk cut short has no end, so the next event continues it.
     if (const auto start = line.rfind(R"({"format":)"); !event && start != std::string::npos) {
-      event = parse_event(line.substr(start));
+      event = parse_if_valid<Event>(line.substr(start));
     }
     if (event) events.push_back(std::move(*event));
   }

@@ -31,12 +31,9 @@ std::optional<std::string> MetricReader::next() {
     }
     std::string reports;
     for (const auto& line : split(piece, '\n')) {
-      try {
-        if (!line.empty())
-          reports += to_json(from_value<MetricReport>(parse_versioned(line))) + "\n";
-      } catch (const Error&) {
-        // A full disk has cut it short, or it marks the gap.
-      }
+      // A full disk may have cut it short, or it marks the gap.
+      if (const auto report = parse_if_valid<MetricReport>(line))
+        reports += to_json(*report) + "\n";
     }
     if (!reports.empty()) return reports;
   }

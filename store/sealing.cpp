@@ -66,11 +66,6 @@ LaunchPlan SealedPlan::unseal() const {
   return from_value<LaunchPlan>(parse_versioned(unsealed(JobDirectory(dir), sealed)));
 }
 
-Type SealedPlan::describe() {
-  using S = SealedPlan;
-  return record<S>(
-      "SealedPlan", "",
-      {field("format", &S::format), field("dir", &S::dir), field("sealed", &S::sealed)});
-}
+MUSTER_RECORD(SealedPlan, format, dir, sealed);
 
 }  // namespace muster

@@ -19,12 +19,9 @@ struct View {
   std::string source = {};
   std::string target = {};
 
-  static Type describe() {
-    return record<View>("View", "",
-                        {field("format", &View::format), field("source", &View::source),
-                         field("target", &View::target)});
-  }
+  static Type describe();
 };
+MUSTER_RECORD(View, format, source, target);
 
 fs::path record_in(const fs::path& dir) { return dir / "view.json"; }
 

@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "common/crypto.h"
-#include "jobspec/load/launchers.h"
+#include "jobspec/plan/launchers.h"
 #include "jobspec/plan/search_space.h"
 #include "jobspec/validate/validation.h"
 
 namespace muster {
 namespace {
+
+constexpr const char* kWaitingForOperator =
+    "Waiting for the muster operator. Is it installed, and watching this namespace?";
 
 // `job` is the job's spec within `document`, and `written` what the resource says of it.
 template <class Kind>

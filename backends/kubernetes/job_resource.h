@@ -20,9 +20,6 @@ bool is_held(const Value& object);
 // kubectl's copy of the whole document.
 constexpr const char* kLastApplied = "kubectl.kubernetes.io/last-applied-configuration";
 
-constexpr const char* kWaitingForOperator =
-    "Waiting for the muster operator. Is it installed, and watching this namespace?";
-
 const Resource& collection_of(DocumentKind kind);
 // The name, and a hash of the UID.
 std::string id_of_resource(const Value& resource);

@@ -1,4 +1,5 @@
 #include "backends/backend.h"
+#include "backends/kubernetes/doctor_checks.h"
 #include "backends/kubernetes/kubernetes_client.h"
 #include "backends/kubernetes/manifests.h"
 #include "backends/kubernetes/storage.h"
@@ -25,6 +26,10 @@ class KubernetesBackend : public ClusterBackend {
       text += "---\n" + write_yaml(pod);
     }
     return text;
+  }
+
+  [[nodiscard]] const DoctorChecks* doctor_checks() const override {
+    return &kubernetes_doctor_checks();
   }
 
   [[nodiscard]] std::shared_ptr<ClusterClient> connect(

@@ -34,8 +34,8 @@ class PodPlatform : public LeaderPlatform {
     return std::make_unique<ClusterAgents>(plan_, facts.number, NodeLauncher{}, false);
   }
 
-  void attend(Supervisor& supervisor, const std::optional<StopRequest>& request,
-              Moment time) override {
+  void on_tick(Supervisor& supervisor, const std::optional<StopRequest>& request,
+               Moment time) override {
     if (interrupted_ || (!request && !supervisor.was_signalled()) ||
         supervisor.is_ending_by_itself())
       return;
@@ -64,7 +64,7 @@ class PodPlatform : public LeaderPlatform {
     return own;
   }
 
-  void take_leave(const Outcome& outcome) override {
+  void before_exit(const Outcome& outcome) override {
     leave_termination_message(recorder_.report());
     std::string text = printable(outcome.verdict ? outcome.verdict->message : outcome.message);
     if (outcome.verdict && !outcome.verdict->location.empty())

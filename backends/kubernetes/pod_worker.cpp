@@ -6,7 +6,7 @@
 #include "common/http/client.h"
 #include "common/http/signature.h"
 #include "common/os/signals.h"
-#include "jobspec/load/paths.h"
+#include "jobspec/plan/path_pattern.h"
 #include "worker/agent/agent.h"
 #include "worker/agent/job_files.h"
 
@@ -73,11 +73,7 @@ void prepare_storage(const JobDirectory& directory, const fs::path& storage) {
 std::optional<Verdict> refuse_saving_script(const JobSpec& spec) {
   constexpr std::size_t kLargestScript = 1 << 20;
   for (const fs::path& file : files_run_by(spec)) {
-    try {
-      if (!names_checkpoint_dir(read_file(file, kLargestScript).value_or(""))) continue;
-    } catch (const Error&) {
-      continue;
-    }
+    if (!names_checkpoint_dir(read_or_empty(file, kLargestScript))) continue;
     return Verdict{.reason = Reason::LaunchFailed,
                    .message = formatted("{} would save into a folder that is lost with its pod, "
                                         "since the job has no storage.",

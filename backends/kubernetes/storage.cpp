@@ -5,7 +5,7 @@
 #include "backends/kubernetes/manifests.h"
 #include "common/os/links.h"
 #include "jobspec/api/sweep.h"
-#include "jobspec/load/paths.h"
+#include "jobspec/plan/path_pattern.h"
 
 namespace muster {
 namespace {

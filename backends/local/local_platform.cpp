@@ -15,7 +15,8 @@ class LocalAgents : public Agents {
   // Agents hold the `locks` too, so that the job counts as alive, and its GPUs as taken, until the
   // last rank is dead, even if the leader is killed first.
   LocalAgents(const LaunchPlan& plan, const GpuPool& gpus, int launch, int leader_port,
-              bool pass_input, const std::vector<int>& locks) {
+              bool pass_input, const std::vector<int>& locks)
+      : node_timeout_(plan.job.spec.failure_policy.node_timeout) {
     const JobSpec& spec = plan.job.spec;
     const auto offers = split_machine(spec, "", gpus.ids());
     for (int node = 0; node < spec.nodes; ++node) {
@@ -43,12 +44,13 @@ class LocalAgents : public Agents {
   bool reap(Supervisor& supervisor, Moment time) override {
     reap_children([&](pid_t pid, ExitStatus exit) {
       const auto agent = nodes_.extract(pid);
-      if (agent) supervisor.lose(agent.mapped(), describe_agent_exit(exit), time);
+      if (agent) supervisor.lose(agent.mapped(), describe_agent_exit(exit, node_timeout_), time);
     });
     return !nodes_.empty();
   }
 
  private:
+  Duration node_timeout_;
   std::map<pid_t, int> nodes_;
 };
 
@@ -99,8 +101,8 @@ class LocalPlatform : public LeaderPlatform {
                                          options_.pass_input, locks);
   }
 
-  void attend(Supervisor& supervisor, const std::optional<StopRequest>& request,
-              Moment time) override {
+  void on_tick(Supervisor& supervisor, const std::optional<StopRequest>& request,
+               Moment time) override {
     if (request) supervisor.cancel(request->why, request->force, time);
     if (lessor_) lessor_->mend(lease_);
   }

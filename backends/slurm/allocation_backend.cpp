@@ -4,8 +4,8 @@
 
 #include "backends/slurm/allocation.h"
 #include "backends/slurm/commands.h"
+#include "backends/slurm/observation.h"
 #include "backends/slurm/script.h"
-#include "backends/slurm/slurm_backend.h"
 #include "common/os/late_files.h"
 #include "common/os/network.h"
 #include "common/sequences.h"
@@ -49,7 +49,7 @@ class AllocationBackend : public Backend {
   JobHandle submit(const Submission& submission) override {
     const JobDirectory& directory = submission.directory;
     const Allocation allocation = Allocation::from(submission.environment).value();
-    const LaunchPlan plan = read_record<LaunchPlan>(directory.submitted()).value();
+    const LaunchPlan& plan = *submission.plan;
     const LaunchDirectory launch = directory.launch(1);
     make_directories(launch.path());
     if (!plan.job.spec.checkpoint_dir.empty()) make_directories(plan.job.spec.checkpoint_dir);

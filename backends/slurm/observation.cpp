@@ -1,7 +1,7 @@
+#include "backends/slurm/observation.h"
 #include "backends/slurm/allocation.h"
 #include "backends/slurm/outcomes.h"
 #include "backends/slurm/pending_reasons.h"
-#include "backends/slurm/slurm_backend.h"
 #include "common/os/late_files.h"
 
 namespace muster {

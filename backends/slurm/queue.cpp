@@ -14,18 +14,14 @@ namespace {
 constexpr Duration kPauseAfterSilence = 10s;
 
 // Stands for all that decides which cluster Slurm's commands reach.
-std::string vantage_point() {
+std::string client_fingerprint() {
   std::string facts = host_name() + setting("SLURM_CONF_SERVER").value_or("");
   for (const std::string& folder : split(setting("PATH").value_or(""), ':')) {
     if (path_exists(fs::path(folder) / "squeue")) facts += "\n" + folder;
   }
   for (const std::string& path :
        {setting("SLURM_CONF").value_or("/etc/slurm/slurm.conf"), std::string("/etc/machine-id")}) {
-    try {
-      facts += "\n" + path + read_file(path).value_or("");
-    } catch (const Error&) {
-      // The rest will have to do.
-    }
+    facts += "\n" + path + read_or_empty(path);
   }
   return sha256(facts).substr(0, 16);
 }
@@ -46,20 +42,8 @@ std::string ask_for_cluster(const fs::path& note) {
 
 }  // namespace
 
-Type QueuedJob::describe() {
-  using S = QueuedJob;
-  return record<S>(
-      "QueuedJob", "",
-      {field("number", &S::number), field("state", &S::state), field("reason", &S::reason),
-       field("name", &S::name), field("folder", &S::folder)});
-}
-
-Type QueueSnapshot::describe() {
-  using S = QueueSnapshot;
-  return record<S>("QueueSnapshot", "",
-                   {field("format", &S::format), field("askedAt", &S::asked_at),
-                    field("error", &S::error), field("jobs", &S::jobs)});
-}
+MUSTER_RECORD(QueuedJob, number, state, reason, name, folder);
+MUSTER_RECORD(QueueSnapshot, format, asked_at, error, jobs);
 
 const QueuedJob* QueueSnapshot::find(const std::string& number, const std::string& name) const {
   const auto found = std::find_if(jobs.begin(), jobs.end(), [&](const QueuedJob& job) {
@@ -100,7 +84,7 @@ std::string SlurmQueue::cluster() {
   const std::lock_guard lock(mutex_);
   if (cluster_.empty() &&
       (!asked_in_vain_at_ || now() >= *asked_in_vain_at_ + kPauseAfterSilence)) {
-    cluster_ = ask_for_cluster(home_ / "slurm-clusters" / vantage_point());
+    cluster_ = ask_for_cluster(home_ / "slurm-clusters" / client_fingerprint());
     asked_in_vain_at_ = now();
   }
   return cluster_;
@@ -111,11 +95,7 @@ fs::path SlurmQueue::file(const char* extension) {
 }
 
 QueueSnapshot SlurmQueue::stored() {
-  try {
-    return read_record<QueueSnapshot>(file("json")).value_or(QueueSnapshot{});
-  } catch (const Error&) {
-    return {};  // It is only a copy.
-  }
+  return read_if_valid<QueueSnapshot>(file("json")).value_or(QueueSnapshot{});
 }
 
 QueueSnapshot SlurmQueue::look(Timestamp changed_at) {

@@ -48,7 +48,7 @@ Duration time_to_outlast(Timestamp last_heartbeat, Timestamp time, Duration node
   return std::clamp<Duration>(last_heartbeat + kHeartbeat + node_timeout - time, 0s, node_timeout);
 }
 
-Inheritance inherit(const LaunchPlan& plan, int launch) {
+RequeueState read_requeue_state(const LaunchPlan& plan, int launch) {
   const JobDirectory directory(plan.dir);
   if (const auto outcome = read_record<LaunchReport>(directory.outcome())) return {outcome->status};
   // The launch before has reported, unless it was killed in its first moments.
@@ -56,7 +56,7 @@ Inheritance inherit(const LaunchPlan& plan, int launch) {
       launch > 1 && may_show_files_late(last))
     await_file(last);
   const auto before = directory.newest_report();
-  Inheritance result{before ? before->status_after_requeue(wall_clock()) : JobStatus{}};
+  RequeueState result{before ? before->status_after_requeue(wall_clock()) : JobStatus{}};
   result.status.id = plan.id;
   result.status.dir = plan.dir;
   if (!before || is_final(result.status.phase)) return result;

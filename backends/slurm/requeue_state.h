@@ -12,7 +12,7 @@ namespace muster {
 // submitted by hand has none yet, and each further submission of it gets its own.
 void claim_directory(LaunchPlan& plan, const JobHandle& own);
 
-struct Inheritance {
+struct RequeueState {
   JobStatus status;                     // final if the job ended before this launch
   std::optional<Outcome> refusal = {};  // why this launch is one too many
   // A launch that lost a node may have ranks that run on until they give their leader up.
@@ -23,6 +23,6 @@ struct Inheritance {
 Duration time_to_outlast(Timestamp last_heartbeat, Timestamp time, Duration node_timeout);
 
 // The launch's heartbeat must exist, for it tells the time by the file system's clock.
-Inheritance inherit(const LaunchPlan& plan, int launch);
+RequeueState read_requeue_state(const LaunchPlan& plan, int launch);
 
 }  // namespace muster

@@ -1,8 +1,8 @@
-#include "backends/slurm/slurm_backend.h"
-
 #include <algorithm>
 
 #include "backends/slurm/commands.h"
+#include "backends/slurm/doctor_checks.h"
+#include "backends/slurm/observation.h"
 #include "backends/slurm/script.h"
 #include "backends/slurm/slots.h"
 #include "common/os/late_files.h"
@@ -163,6 +163,10 @@ class SlurmBackend : public Backend, public Allocations {
   // A step's has the pid of its srun.
   [[nodiscard]] bool recognises(const JobHandle& handle) const override {
     return !handle.handle.empty() && !handle.pid;
+  }
+
+  [[nodiscard]] const DoctorChecks* doctor_checks() const override {
+    return &slurm_doctor_checks();
   }
 
   Allocations* allocations() override { return this; }

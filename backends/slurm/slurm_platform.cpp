@@ -37,7 +37,7 @@ SlurmPlatform::SlurmPlatform(const LaunchPlan& plan, const LeaderOptions& option
 
 std::optional<Outcome> SlurmPlatform::prepare(JobStatus& status, StopRequests& stop_requests) {
   stop_requests_ = &stop_requests;
-  Inheritance inherited = inherit(plan_, launch_);
+  RequeueState inherited = read_requeue_state(plan_, launch_);
   status = std::move(inherited.status);
   if (is_final(status.phase))
     announce("It had already ended, and a job ends once. Submit it again.");
@@ -99,15 +99,15 @@ void SlurmPlatform::publish(const LaunchFacts& facts, int port) const {
 
 bool SlurmPlatform::may_ask_scheduler(const Supervisor& supervisor,
                                       const std::optional<StopRequest>& request) const {
-  return request || supervisor.was_signalled() || supervisor.awaits_leave_to_restart();
+  return request || supervisor.was_signalled() || supervisor.awaits_restart_approval();
 }
 
-void SlurmPlatform::attend(Supervisor& supervisor, const std::optional<StopRequest>& request,
-                           Moment time) {
+void SlurmPlatform::on_tick(Supervisor& supervisor, const std::optional<StopRequest>& request,
+                            Moment time) {
   if (request && !request->by_signal) cancellation_ = {Phase::Cancelled, request->why};
   const bool signalled = (request && request->by_signal) || supervisor.was_signalled();
   const bool must_ask = (signalled && !std::exchange(asked_about_signal_, true)) ||
-                        supervisor.awaits_leave_to_restart();
+                        supervisor.awaits_restart_approval();
   if (must_ask && !job_state_.outcome) {
     // `muster cancel` leaves its request before it runs scancel.
     if (const auto& fresh = stop_requests_->check_afresh(); fresh && !fresh->by_signal)
@@ -125,7 +125,7 @@ void SlurmPlatform::attend(Supervisor& supervisor, const std::optional<StopReque
     if (job_state_.outcome) {
       // SIGKILL follows after Slurm's KillWait, not ours, so this may be the last word.
       const Outcome outlook = cancellation_.value_or(*job_state_.outcome);
-      recorder_.foresee(outlook);
+      recorder_.record_outlook(outlook);
       announce(outlook);
       supervisor.interrupt(outlook, time);
     }
@@ -190,7 +190,7 @@ Outcome SlurmPlatform::seek_another_launch(Outcome disruption, const JobStatus& 
     if (auto refusal = too_many_disruptions(plan_.job.spec, status.disruptions + 1, cause))
       return *refusal;
   }
-  recorder_.foresee(disruption);
+  recorder_.record_outlook(disruption);
   disk_queue().wait_until_done();  // The next launch goes on from it.
   const auto refusal = scheduler_.requeue();
   // Slurm may have got there first.
@@ -199,7 +199,7 @@ Outcome SlurmPlatform::seek_another_launch(Outcome disruption, const JobStatus& 
   return Outcome::failure(cause);
 }
 
-void SlurmPlatform::take_leave(const Outcome& outcome) {
+void SlurmPlatform::before_exit(const Outcome& outcome) {
   announce(outcome);
   disk_queue().wait_until_done();
   const bool slurm_knows = job_state_.outcome && !job_state_.requeued;

@@ -24,13 +24,13 @@ class SlurmPlatform : public LeaderPlatform {
   std::unique_ptr<Agents> start_agents(const LaunchFacts& facts, int leader_port) override;
   [[nodiscard]] bool may_ask_scheduler(const Supervisor& supervisor,
                                        const std::optional<StopRequest>& request) const override;
-  void attend(Supervisor& supervisor, const std::optional<StopRequest>& request,
-              Moment time) override;
+  void on_tick(Supervisor& supervisor, const std::optional<StopRequest>& request,
+               Moment time) override;
   // The ranks may have gone before any signal reached the leader.
   void review(Supervisor& supervisor, Moment time) override;
   // It may have the job requeued.
   Outcome conclude(Outcome own, const JobStatus& status) override;
-  void take_leave(const Outcome& outcome) override;
+  void before_exit(const Outcome& outcome) override;
 
  private:
   // Tells the agents where the leader listens.

@@ -5,20 +5,9 @@
 
 namespace muster {
 
-const Strings& names_of(CpuBind /*unused*/) {
-  static const Strings names{"none", "ranks"};
-  return names;
-}
-
-const Strings& names_of(WarningSignal /*unused*/) {
-  static const Strings names{"SIGTERM", "SIGUSR1", "SIGUSR2", "SIGINT"};
-  return names;
-}
-
-const Strings& names_of(ContainerRuntime /*unused*/) {
-  static const Strings names{"apptainer", "singularity", "pyxis"};
-  return names;
-}
+MUSTER_ENUM_NAMES(CpuBind, "none", "ranks");
+MUSTER_ENUM_NAMES(WarningSignal, "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGINT");
+MUSTER_ENUM_NAMES(ContainerRuntime, "apptainer", "singularity", "pyxis");
 
 int number_of(WarningSignal signal) {
   return std::array{SIGTERM, SIGUSR1, SIGUSR2, SIGINT}.at(static_cast<std::size_t>(signal));

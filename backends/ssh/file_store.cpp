@@ -9,6 +9,7 @@
 
 #include "common/crypto.h"
 #include "common/os/links.h"
+#include "jobspec/plan/code_copy.h"
 
 namespace muster {
 namespace {

@@ -1,7 +1,5 @@
 #include "backends/ssh/remote_protocol.h"
 
-#include <algorithm>
-
 namespace muster {
 namespace {
 
@@ -9,47 +7,10 @@ constexpr std::size_t kLargestMessage = 128 << 20;
 
 }  // namespace
 
-const Strings& names_of(PackedFile::Kind /*unused*/) {
-  static const Strings names{"File", "Folder", "Link"};
-  return names;
-}
-
-const Strings& names_of(RemoteRequest::Verb /*unused*/) {
-  static const Strings names{"Hello",   "Lacking", "Put",   "Start", "Look",
-                             "Results", "Read",    "Prune", "Remove"};
-  return names;
-}
-
-Type PackedFile::describe() {
-  using S = PackedFile;
-  return record<S>("PackedFile", "",
-                   {field("path", &S::path), field("kind", &S::kind), field("size", &S::size),
-                    field("key", &S::key), field("executable", &S::executable),
-                    field("isData", &S::is_data), field("changed", &S::changed)});
-}
-
-Type RemoteRequest::describe() {
-  using S = RemoteRequest;
-  return record<S>("RemoteRequest", "",
-                   {field("verb", &S::verb), field("id", &S::id), field("files", &S::files),
-                    field("offset", &S::offset), field("accepted", &S::accepted),
-                    field("plan", &S::plan), field("environment", &S::environment),
-                    field("cancel", &S::cancel), field("bytes", &S::bytes)});
-}
-
-Type RemoteReply::describe() {
-  using S = RemoteReply;
-  return record<S>(
-      "RemoteReply", "",
-      {field("error", &S::error), field("fix", &S::fix), field("jobsDir", &S::jobs_dir),
-       field("home", &S::home), field("files", &S::files), field("leftOut", &S::left_out),
-       field("environment", &S::environment), field("alive", &S::alive),
-       field("bytes", &S::bytes)});
-}
-
-bool stays_inside(const fs::path& path) {
-  return path.is_relative() && std::find(path.begin(), path.end(), "..") == path.end();
-}
+MUSTER_ENUM_NAMES(RemoteRequest::Verb, "Hello", "Lacking", "Put", "Start", "Look", "Results",
+                  "Read", "Prune", "Remove");
+MUSTER_RECORD(RemoteRequest, verb, id, files, offset, accepted, plan, environment, cancel, bytes);
+MUSTER_RECORD(RemoteReply, error, fix, jobs_dir, home, files, left_out, environment, alive, bytes);
 
 void MessageReader::fill(Duration patience) {
   if (received_.size() > kLargestMessage)

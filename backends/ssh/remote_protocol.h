@@ -3,6 +3,7 @@
 // What `muster` and `muster-agent remote` say to each other over one ssh session. Each message is
 // a line of JSON and then `bytes` raw bytes. Both are always of one release.
 
+#include "backends/staging/packed_file.h"
 #include "common/os/fd.h"
 #include "jobspec/api/records.h"
 
@@ -13,21 +14,6 @@ constexpr std::size_t kRemotePiece = 1 << 20;
 
 // Ends the key of a file from `ssh.include`.
 constexpr const char* kDataSuffix = "-data";
-
-struct PackedFile {
-  enum class Kind { File, Folder, Link };
-
-  std::string path;  // within the copy
-  Kind kind = Kind::File;
-  std::int64_t size = 0;
-  std::string key = {};  // the same only for the same content; a link's target
-  bool executable = false;
-  bool is_data = false;      // from `ssh.include`: shared between jobs, and read-only
-  std::int64_t changed = 0;  // of a result, in seconds since 1970
-
-  static Type describe();
-};
-const Strings& names_of(PackedFile::Kind);
 
 struct RemoteRequest {
   enum class Verb { Hello, Lacking, Put, Start, Look, Results, Read, Prune, Remove };
@@ -60,9 +46,6 @@ struct RemoteReply {
 
   static Type describe();
 };
-
-// Whether `path` is relative, and stays inside the folder that it starts at.
-bool stays_inside(const fs::path& path);
 
 class MessageReader {
  public:

@@ -8,6 +8,7 @@
 #include "backends/ssh/file_store.h"
 #include "backends/ssh/results.h"
 #include "common/os/process.h"
+#include "jobspec/plan/code_copy.h"
 #include "store/detached_start.h"
 
 namespace muster {

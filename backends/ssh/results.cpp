@@ -8,6 +8,7 @@
 #include "backends/ssh/file_store.h"
 #include "common/doc/json.h"
 #include "common/os/links.h"
+#include "jobspec/plan/code_copy.h"
 
 namespace muster {
 

@@ -1,7 +1,7 @@
 #include "backends/ssh/spec.h"
 
 #include "jobspec/api/backend_definition.h"
-#include "jobspec/load/paths.h"
+#include "jobspec/plan/path_pattern.h"
 
 namespace muster {
 namespace {
@@ -21,7 +21,7 @@ class SshSection : public SpecSection {
     }
     if (printable(dir) != dir)
       problems.push_back({"spec.ssh.dir", "the path has a control character", "remove it"});
-    if (has_references(dir)) {
+    if (!references_of_path(dir).empty()) {
       problems.push_back({"spec.ssh.dir", "this path takes no references or variables",
                           "write it out; it may start with ~/"});
     }

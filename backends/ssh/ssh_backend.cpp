@@ -4,7 +4,8 @@
 #include "backends/ssh/transfers.h"
 #include "backends/staging/copies.h"
 #include "jobspec/api/backend_definition.h"
-#include "jobspec/load/paths.h"
+#include "jobspec/plan/code_copy.h"
+#include "jobspec/plan/path_pattern.h"
 
 namespace muster {
 namespace {
@@ -118,7 +119,7 @@ void refuse_unsafe_options(const TrainingJob& job) {
 }
 
 // Runs each job on one other machine, as a local job of that machine.
-class SshBackend : public Backend, public RemoteFiles {
+class SshBackend : public Backend, public RemoteFiles, public DoctorChecks {
  public:
   [[nodiscard]] std::vector<NodeOffer> preview(const JobSpec& spec,
                                                const Environment& /*environment*/) const override {
@@ -144,12 +145,11 @@ class SshBackend : public Backend, public RemoteFiles {
              (submission.is_unwanted && submission.is_unwanted());
     };
     host_of(spec).with_link([&](SshLink& link) {
-      RemoteRequest start{
-          .verb = Verb::Start,
-          .id = directory.path().filename(),
-          .files = ship(link, files, is_unwanted),
-          .accepted = read_record<JobRecord>(directory.record()),
-          .plan = plan_on_host(read_record<LaunchPlan>(directory.submitted()).value(), link)};
+      RemoteRequest start{.verb = Verb::Start,
+                          .id = directory.path().filename(),
+                          .files = ship(link, files, is_unwanted),
+                          .accepted = read_record<JobRecord>(directory.record()),
+                          .plan = plan_on_host(*submission.plan, link)};
       for (const auto& name : spec.pass_env)
         start.environment[name] = submission.environment.at(name);
       const std::string config = spec.config_file ? config_text_for(spec, *start.plan) : "";
@@ -187,6 +187,12 @@ class SshBackend : public Backend, public RemoteFiles {
       throw Error(ErrorKind::Unavailable, error.what(),
                   "the request is recorded, and goes to the host with the next look at the job");
     }
+  }
+
+  [[nodiscard]] const DoctorChecks* doctor_checks() const override { return this; }
+
+  void adapt_checkup(JobSpec& spec) const override {
+    if (auto* ssh = spec.sections.find<SshSpec>()) ssh->include.clear();
   }
 
   RemoteFiles* remote_files() override { return this; }

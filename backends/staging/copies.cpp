@@ -4,7 +4,8 @@
 #include "backends/staging/copier.h"
 #include "common/command_line.h"
 #include "jobspec/api/backend_definition.h"
-#include "jobspec/load/paths.h"
+#include "jobspec/plan/code_copy.h"
+#include "jobspec/plan/path_pattern.h"
 #include "store/job_directory.h"
 #include "store/snapshot_view.h"
 
@@ -30,7 +31,7 @@ std::string edited(const JobSpec& spec, const Substitutions& values) {
 void copy_code(const JobSpec& original, const LaunchPlan& plan) {
   const bool is_shipped = original.backend.capabilities().ships_files;
   const Packing packing =
-      pack(original, is_shipped ? Destination::Waypoint : Destination::ThisMachine, plan.dir);
+      pack(original, is_shipped ? Destination::Staging : Destination::ThisMachine, plan.dir);
   copy_packed(packing.files, copy_in(plan.dir));
   if (plan.id.empty()) replace_file(ignored_list_in(plan.dir), join(packing.ignored, {"\0", 1}));
   for (const auto& note : packing.notes) {

@@ -9,6 +9,7 @@
 #include "backends/staging/ignored_data.h"
 #include "common/os/links.h"
 #include "jobspec/api/backend_definition.h"
+#include "jobspec/plan/code_copy.h"
 #include "store/snapshot_view.h"
 
 namespace muster {

@@ -2,7 +2,8 @@
 
 // Chooses the files of a job's copy, for a snapshot and for ssh alike.
 
-#include "backends/ssh/remote_protocol.h"
+#include "backends/staging/packed_file.h"
+#include "jobspec/api/records.h"
 
 namespace muster {
 
@@ -24,7 +25,7 @@ enum class Destination {
   // What git ignores is absent, and `ssh.include` is copied.
   AnotherMachine,
   // A copy here that will be shipped from: what git ignores is absent, and `ssh.include` is linked.
-  Waypoint,
+  Staging,
 };
 
 // `dir` is the job's or the sweep's directory, in a home that is never copied. Throws

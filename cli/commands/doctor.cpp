@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <csignal>
 
-#include "backends/kubernetes/spec.h"
+#include "backends/backend.h"
 #include "cli/commands/commands.h"
-#include "cli/doctor/access.h"
 #include "cli/doctor/checkup.h"
+#include "cli/doctor/installation.h"
 #include "cli/job_arguments.h"
 #include "common/doc/codec.h"
 #include "controller/home/job_store.h"
@@ -14,8 +14,6 @@ namespace muster {
 namespace {
 
 constexpr const char* kUsualPatience = "5m";
-// Lets a job with no image be read, so that access to the cluster is checked even so.
-constexpr const char* kNoImage = "none";
 constexpr std::size_t kMostNodesNamed = 4;
 
 std::string as_text(const Finding& finding, bool names_nodes) {
@@ -51,27 +49,41 @@ class DoctorCommand : public Command {
       throw Error(ErrorKind::Usage, formatted("--timeout {}: not a duration", *timeout_),
                   "write 30s or 10m");
     Signals signals({SIGINT, SIGTERM, SIGHUP});
+    for (const BackendKind kind : registered_backends()) {
+      if (auto backend = make_backend(kind, {}); backend->doctor_checks() != nullptr)
+        backends_[name_of(kind)] = std::move(backend);
+    }
     LoadedJob job = load();
     const JobSpec& spec = job.job.spec;
-    names_nodes_ = spec.backend != BackendKind::Local;
+    names_nodes_ = !spec.backend.capabilities().runs_here;
     add(check_installation());
-    if (spec.backend == BackendKind::Slurm) add(check_slurm(spec));
-    if (spec.backend == BackendKind::Kubernetes)
-      add(check_kubernetes(service_.cluster(), job.job.metadata.name_space));
+    if (auto access = checks_of(spec.backend).check_access(job.job, service_.cluster()))
+      add(std::move(*access));
     if (!has_failed()) examine_nodes(job, *patience, signals);
     if (!shows_text_) output_.print(Value::map({{"items", encode(findings_)}}));
     return has_failed() ? kExitFailure : 0;
   }
 
  private:
+  [[nodiscard]] const DoctorChecks& checks_of(BackendKind kind) const {
+    static const DoctorChecks none;
+    const auto found = backends_.find(name_of(kind));
+    return found == backends_.end() ? none : *found->second->doctor_checks();
+  }
+
   [[nodiscard]] LoadedJob load() const {
-    const Value defaults = Value::map({{"kubernetes", Value::map({{"image", kNoImage}})}});
+    Value defaults = Value::map({});
+    for (const BackendKind kind : registered_backends()) {
+      if (Value section = checks_of(kind).section_defaults(); !section.is(Value::Kind::Null))
+        defaults[name_of(kind)] = std::move(section);
+    }
     const Loaded loaded = job_.load_placement(defaults);
     const auto* sweep = std::get_if<LoadedSweep>(&loaded);
     LoadedJob job = sweep != nullptr ? LoadedJob{first_job_of(sweep->sweep), sweep->document}
                                      : std::get<LoadedJob>(loaded);
     turn_into_checkup(job.job);
     JobSpec& spec = job.job.spec;
+    for (const BackendKind kind : registered_backends()) checks_of(kind).adapt_checkup(spec);
     // One rank alone would add up nothing.
     const bool is_open = job.document.get("spec").find("ranksPerNode") == nullptr;
     if (is_open && spec.nodes == 1 && spec.gpus_per_node() == 0) spec.ranks_per_node = 2;
@@ -80,15 +92,13 @@ class DoctorCommand : public Command {
 
   void examine_nodes(LoadedJob& job, Duration patience, Signals& signals) {
     JobSpec& spec = job.job.spec;
-    if (spec.backend == BackendKind::Kubernetes && kubernetes_of(spec).image == kNoImage &&
-        kubernetes_of(spec).worker().find("image") == nullptr) {
-      return add({"all-reduce", Health::Failed, "there is no image to try it in",
-                  "name yours, as in --set kubernetes.image=pytorch/pytorch:latest"});
-    }
-    const char* check = spec.backend == BackendKind::Ssh ? "ssh" : "all-reduce";
+    const Capabilities& backend = spec.backend.capabilities();
+    // Shipping is a check of its own.
+    const std::string check = backend.ships_files ? name_of(spec.backend) : "all-reduce";
     Finding submitted = attempt(check, "`muster plan` shows what was asked for", [&] {
+      checks_of(spec.backend).require_runnable(spec);
       // Or the folder that we happen to be in would be shipped.
-      if (spec.backend == BackendKind::Ssh && !job_.names_a_job())
+      if (backend.ships_files && !job_.names_a_job())
         make_directories(spec.working_dir = default_home() / "empty");
       for (auto& it : run_checkup(*service_.connect_for(spec.backend), job, patience, signals))
         add(std::move(it));
@@ -96,7 +106,7 @@ class DoctorCommand : public Command {
     });
     if (submitted.health == Health::Ok) return;
     // If it was refused for want of GPUs, a look without them may show why.
-    if (spec.backend == BackendKind::Local && spec.gpus_per_node() > 0) {
+    if (backend.runs_here && spec.gpus_per_node() > 0) {
       submitted.check = "GPUs";
       add(std::move(submitted));
       spec.gpus_per_rank.reset();
@@ -119,6 +129,7 @@ class DoctorCommand : public Command {
   ServiceChoice service_;
   OutputChoice output_;
   std::optional<std::string> timeout_;
+  std::map<std::string, std::unique_ptr<Backend>> backends_;  // those with checks, by name
   std::vector<Finding> findings_;
   bool shows_text_ = true, names_nodes_ = false;
 };

@@ -3,7 +3,7 @@
 #include "common/doc/yaml.h"
 #include "common/sequences.h"
 #include "jobspec/load/job_file.h"
-#include "jobspec/load/launchers.h"
+#include "jobspec/plan/launchers.h"
 #include "jobspec/plan/substitution.h"
 
 namespace muster {

@@ -5,8 +5,9 @@
 #include "common/doc/json.h"
 #include "common/doc/yaml.h"
 #include "jobspec/load/job_file.h"
-#include "jobspec/load/launchers.h"
+#include "jobspec/plan/launchers.h"
 #include "jobspec/plan/substitution.h"
+#include "jobspec/schema/file_schema.h"
 
 namespace muster {
 namespace {

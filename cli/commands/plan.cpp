@@ -4,8 +4,8 @@
 #include "cli/output/sweep_views.h"
 #include "common/sequences.h"
 #include "controller/home/controller.h"
-#include "jobspec/load/paths.h"
 #include "jobspec/plan/device_warnings.h"
+#include "jobspec/plan/path_pattern.h"
 #include "jobspec/plan/rank_environment.h"
 #include "jobspec/plan/search_space.h"
 

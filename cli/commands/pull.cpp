@@ -2,7 +2,7 @@
 #include "cli/job_arguments.h"
 #include "cli/service_choice.h"
 #include "controller/home/job_store.h"
-#include "jobspec/load/paths.h"
+#include "jobspec/plan/path_pattern.h"
 
 namespace muster {
 namespace {

@@ -4,6 +4,7 @@
 #include "common/doc/yaml.h"
 #include "common/error.h"
 #include "jobspec/api/document.h"
+#include "jobspec/schema/file_schema.h"
 
 namespace muster {
 namespace {

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include "backends/kubernetes/job_resource.h"
-#include "backends/slurm/spec.h"
-#include "backends/ssh/spec.h"
 #include "cli/embedded.h"
 #include "common/doc/codec.h"
 
@@ -16,7 +13,6 @@ constexpr Duration kTimeLimit = 10min;
 constexpr Duration kBeforeSayingWhy = 5s;
 constexpr Duration kTimeForTheOperator = 30s;
 constexpr Duration kTimeToStop = 30s;
-constexpr int kSecondsKeptOnKubernetes = 600;
 
 std::string python_of(const JobSpec& spec) {
   fs::path program = spec.command.empty() ? "" : spec.command[0];
@@ -76,9 +72,13 @@ bool was_interrupted(Signals& signals, Duration pause) {
   return !signals.take().empty();
 }
 
+bool awaits_operator(const JobSpec& spec, const JobStatus& status) {
+  return !spec.backend.capabilities().has_job_directory && !status.observed_generation;
+}
+
 // Returns why it was given up, if it was.
-std::optional<Finding> await(Service& service, JobStatus& status, Duration patience,
-                             Signals& signals) {
+std::optional<Finding> await(Service& service, const JobSpec& spec, JobStatus& status,
+                             Duration patience, Signals& signals) {
   const auto failure = [](std::string what, std::string fix) {
     return Finding{"all-reduce", Health::Failed, std::move(what), std::move(fix)};
   };
@@ -87,8 +87,7 @@ std::optional<Finding> await(Service& service, JobStatus& status, Duration patie
   for (const Instant started = now(); !is_final(status.phase);
        status = *service.get(DocumentKind::Job, status.id).job().status) {
     const Duration waited = now() - started;
-    if (status.message == kWaitingForOperator &&
-        waited >= std::min(patience, kTimeForTheOperator)) {
+    if (awaits_operator(spec, status) && waited >= std::min(patience, kTimeForTheOperator)) {
       return failure("no operator took the job up",
                      "check that its pod runs, and that it watches this namespace");
     }
@@ -154,33 +153,28 @@ void turn_into_checkup(TrainingJob& job) {
               .failure_policy = {.max_disruptions = 0, .grace_period = 5s},
               .sections = given.sections,
               .copy_limit = given.copy_limit};
-  JobSpec& spec = job.spec;
-  std::erase_if(spec.env, [](const auto& it) { return contains(it.second, "${job.configFile}"); });
-  if (auto* slurm = spec.sections.find<SlurmSpec>()) slurm->requeue_at_time_limit.reset();
-  if (auto* ssh = spec.sections.find<SshSpec>()) ssh->include.clear();
-  if (auto* given = spec.sections.find<KubernetesSpec>()) given->storage.emplace().ephemeral = true;
-  if (spec.backend == BackendKind::Kubernetes)
-    spec.ttl_seconds_after_finished = kSecondsKeptOnKubernetes;
+  std::erase_if(job.spec.env,
+                [](const auto& it) { return contains(it.second, "${job.configFile}"); });
 }
 
 std::vector<Finding> run_checkup(Service& service, const LoadedJob& job, Duration patience,
                                  Signals& signals) {
+  const JobSpec& spec = job.job.spec;
   const Pipe lifeline = make_pipe();
   const SubmitOptions options{.environment = current_environment(),
                               .foreground = Foreground{lifeline.read.get(), false}};
   JobStatus status = *service.submit(job, options).job().status;
-  const auto given_up = await(service, status, patience, signals);
+  const auto given_up = await(service, spec, status, patience, signals);
   std::vector<Finding> findings;
   if (status.start_time) findings = read_findings(service, status.id);
   add_warnings(status, findings);
   if (given_up) {
     service.cancel(DocumentKind::Job, status.id, true);
-    if (status.message != kWaitingForOperator) await(service, status, kTimeToStop, signals);
+    if (!awaits_operator(spec, status)) await(service, spec, status, kTimeToStop, signals);
   }
   const bool has_sum = !findings.empty() && findings.back().check == "all-reduce";
   if (has_sum && findings.back().health == Health::Failed) return findings;
   if (has_sum && status.phase == Phase::Succeeded) {
-    const JobSpec& spec = job.job.spec;
     findings.back().nodes.clear();
     findings.back().what = formatted("{} on {}, {}", counted(spec.world_size(), "rank"),
                                      counted(spec.nodes, "node"), findings.back().what);

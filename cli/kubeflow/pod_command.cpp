@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "jobspec/load/launchers.h"
+#include "jobspec/plan/launchers.h"
 
 namespace muster {
 namespace {

@@ -8,7 +8,7 @@
 #include "common/os/network.h"
 #include "common/os/process.h"
 #include "jobspec/api/backend_definition.h"
-#include "jobspec/load/launchers.h"
+#include "jobspec/plan/launchers.h"
 #include "jobspec/plan/substitution.h"
 #include "worker/devices/gpus.h"
 
@@ -96,12 +96,9 @@ bool is_python_script(const std::string& path) {
   if (path.ends_with(".py")) return true;
   std::error_code ignored;
   if (!fs::is_regular_file(path, ignored) || path.starts_with("/dev/")) return false;
-  try {
-    const std::string start = read_file(path, 200).value_or("");
-    return start.starts_with("#!") && contains(start.substr(0, start.find('\n')), "python");
-  } catch (const Error&) {
-    return false;  // Reading it as a job file says what is wrong.
-  }
+  // If it cannot be read, reading it as a job file says why.
+  const std::string start = read_or_empty(path, 200);
+  return start.starts_with("#!") && contains(start.substr(0, start.find('\n')), "python");
 }
 
 // Under a scheduler, this machine is like the job's nodes only inside an allocation.

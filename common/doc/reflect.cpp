@@ -99,6 +99,20 @@ Value Leaf<Value>::read(const Value& value) { return value; }
 Value Leaf<Value>::write(const Value& from) { return from; }
 Value Leaf<Value>::schema() { return Value::map(); }
 
+Strings names_in(std::string_view list) { return split(replace_all(list, " ", ""), ','); }
+
+std::vector<Field> named_after(std::string_view list, std::vector<Field> fields) {
+  auto field = fields.begin();
+  for (const std::string& member : names_in(list)) {
+    for (std::string word : split(member, '_')) {
+      if (!field->name.empty()) word[0] = static_cast<char>(std::toupper(word[0]));
+      field->name += word;
+    }
+    ++field;
+  }
+  return fields;
+}
+
 std::size_t read_choice(const Value& value, const Strings& names) {
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (names[i] == trim(value.text)) return i;

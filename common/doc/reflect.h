@@ -84,6 +84,17 @@ const std::string& name_of(Enum value) {
   return names_of(value).at(static_cast<std::size_t>(value));
 }
 
+// Declares an enum whose values are written as they are named.
+#define MUSTER_ENUM(Enum, ...)                           \
+  enum class Enum { __VA_ARGS__ };                       \
+  inline const Strings& names_of(Enum /*unused*/) {      \
+    static const Strings names = names_in(#__VA_ARGS__); \
+    return names;                                        \
+  }                                                      \
+  static_assert(true)
+
+// The items of "a, b, c".
+Strings names_in(std::string_view list);
 std::size_t read_choice(const Value& value, const Strings& names);
 Value choice_schema(const Strings& names);
 
@@ -96,6 +107,14 @@ struct Leaf<Enum> {
   static Value write(const Enum& from) { return name_of(from); }
   static Value schema() { return choice_schema(names_of(Enum{})); }
 };
+
+// Defines names_of for an enum whose values are written otherwise than they are named.
+#define MUSTER_ENUM_NAMES(Enum, ...)       \
+  const Strings& names_of(Enum) {          \
+    static const Strings all{__VA_ARGS__}; \
+    return all;                            \
+  }                                        \
+  static_assert(true)
 
 template <class T>
 const Type& type_of();
@@ -183,5 +202,32 @@ Type record(const char* name, const char* doc, std::vector<Field> fields) {
   type.defaults = std::make_shared<Struct>();
   return type;
 }
+
+// Names `fields` after the members in `list`: exit_code is written as exitCode.
+std::vector<Field> named_after(std::string_view list, std::vector<Field> fields);
+
+template <class Struct, class... Members>
+Type record_of(const char* name, const char* list, const Struct& sample,
+               const Members&... members) {
+  const auto field_of = [&]<class T>(const T& member) {
+    const auto offset =
+        reinterpret_cast<const char*>(&member) - reinterpret_cast<const char*>(&sample);
+    return Field{.type = &type_of<T>(),
+                 .in = [offset](void* in) { return static_cast<char*>(in) + offset; }};
+  };
+  return record<Struct>(name, "", named_after(list, {field_of(members)...}));
+}
+
+// Defines describe() for a struct whose fields have no documentation and no rules.
+#define MUSTER_RECORD(Struct, ...)                                           \
+  Type Struct::describe() {                                                  \
+    struct Sample : Struct {                                                 \
+      [[nodiscard]] Type type() const {                                      \
+        return record_of<Struct>(#Struct, #__VA_ARGS__, *this, __VA_ARGS__); \
+      }                                                                      \
+    };                                                                       \
+    return Sample{}.type();                                                  \
+  }                                                                          \
+  static_assert(true)
 
 }  // namespace muster

@@ -54,6 +54,14 @@ std::optional<std::string> read_file(const fs::path& path, std::size_t limit) {
   }
 }
 
+std::string read_or_empty(const fs::path& path, std::size_t limit) {
+  try {
+    return read_file(path, limit).value_or("");
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 std::string read_file_at(const fs::path& path, std::uint64_t offset, std::size_t limit) {
   return read_from(path, offset, limit).value_or("");
 }

@@ -17,6 +17,8 @@ namespace fs = std::filesystem;
 
 // Nothing if the file does not exist. Reads `limit` bytes at most.
 std::optional<std::string> read_file(const fs::path& path, std::size_t limit = SIZE_MAX);
+// Empty too if it cannot be read.
+std::string read_or_empty(const fs::path& path, std::size_t limit = SIZE_MAX);
 // Up to `limit` bytes from `offset`. It opens the file anew, which is what refreshes NFS's cache.
 std::string read_file_at(const fs::path& path, std::uint64_t offset, std::size_t limit);
 

@@ -13,24 +13,20 @@
 #include "common/sequences.h"
 #include "controller/home/masking.h"
 #include "controller/home/reconciler.h"
-#include "jobspec/api/code_copy.h"
-#include "jobspec/load/paths.h"
+#include "jobspec/plan/code_copy.h"
+#include "jobspec/plan/path_pattern.h"
 #include "store/cancel_request.h"
 
 namespace muster {
 namespace {
 
 // From a leader's last word to its exit, during which it may wait for a controller to answer.
-constexpr Duration kLongestFarewell = 3s;
+constexpr Duration kLongestShutdown = 3s;
 
 std::optional<LaunchReport> newest_report(const JobDirectory& directory) {
   auto written = directory.newest_report();
-  std::optional<LaunchReport> received;
-  try {
-    received = read_record<LaunchReport>(directory.received_report());
-  } catch (const Error&) {
-    // It is only a copy of what the leader writes.
-  }
+  // It is only a copy of what the leader writes.
+  auto received = read_if_valid<LaunchReport>(directory.received_report());
   return received && (!written || written->is_older_than(*received)) ? received : written;
 }
 
@@ -50,9 +46,9 @@ void record_outcome(const JobDirectory& directory, const std::string& id, JobSta
 }
 
 void await_last_exit(const JobDirectory& directory, const LaunchReport& report) {
-  const Timestamp deadline = report.status.completion_time.value_or(Timestamp()) + kLongestFarewell;
+  const Timestamp deadline = report.status.completion_time.value_or(Timestamp()) + kLongestShutdown;
   const Pacer pacer(50ms);
-  for (const Instant limit = now() + kLongestFarewell;
+  for (const Instant limit = now() + kLongestShutdown;
        wall_clock() < deadline && now() < limit &&
        is_locked(directory.launch(report.launch).alive());) {
     sleep_for(pacer.pause());
@@ -160,7 +156,7 @@ void Controller::hand_over(const JobRecord& job, const SubmitOptions& options, F
     if (!spec.backend.capabilities().ships_files) make_copies(spec, launch_plan);
     replace_file(directory.submitted(), chosen.render(launch_plan));
     handle = chosen.submit({directory, spec, options.environment, options.foreground,
-                            submitting.get(), options.slot, options.is_unwanted});
+                            submitting.get(), options.slot, options.is_unwanted, &launch_plan});
   } catch (const std::exception& error) {
     if (kind_of(error) == ErrorKind::Unavailable) {
       // Should it start after all, its leader finds it ended, and the user's next try runs alone.

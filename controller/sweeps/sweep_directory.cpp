@@ -2,6 +2,7 @@
 
 #include "backends/staging/copies.h"
 #include "jobspec/api/backend_definition.h"
+#include "jobspec/plan/code_copy.h"
 
 namespace muster {
 

@@ -8,7 +8,8 @@
 #include "common/os/network.h"
 #include "common/os/process.h"
 #include "common/os/signals.h"
-#include "jobspec/load/paths.h"
+#include "jobspec/plan/code_copy.h"
+#include "jobspec/plan/path_pattern.h"
 #include "jobspec/plan/search_space.h"
 #include "jobspec/validate/validation.h"
 #include "store/cancel_request.h"
@@ -26,7 +27,7 @@ void complain(const std::exception& error) { print_error("muster: " + explain(er
 
 std::optional<CancelRequest> cancel_request_in(const JobDirectory& directory) {
   list_directory(directory.path());  // Or NFS would remember for a minute that it is not there.
-  return readable_request(directory.cancel_request());
+  return read_if_valid<CancelRequest>(directory.cancel_request());
 }
 
 }  // namespace

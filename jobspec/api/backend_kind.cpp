@@ -3,11 +3,6 @@
 
 namespace muster {
 
-const BackendKind BackendKind::Local = registered_backends()[0];
-const BackendKind BackendKind::Slurm = registered_backends()[1];
-const BackendKind BackendKind::Kubernetes = registered_backends()[2];
-const BackendKind BackendKind::Ssh = registered_backends()[3];
-
 BackendKind::BackendKind() : BackendKind(registered_backends().front()) {}
 
 const Capabilities& BackendKind::capabilities() const { return definition_->capabilities; }

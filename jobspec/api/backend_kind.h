@@ -32,8 +32,6 @@ class BackendKind {
       const Environment& environment) const;
   bool operator==(const BackendKind&) const = default;
 
-  static const BackendKind Local, Slurm, Kubernetes, Ssh;
-
  private:
   const BackendDefinition* definition_;
 };

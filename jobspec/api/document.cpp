@@ -4,10 +4,7 @@
 
 namespace muster {
 
-const Strings& names_of(DocumentKind /*unused*/) {
-  static const Strings names{name_of(JobKind::TrainingJob), name_of(SweepKind::Sweep)};
-  return names;
-}
+MUSTER_ENUM_NAMES(DocumentKind, name_of(JobKind::TrainingJob), name_of(SweepKind::Sweep));
 
 const char* noun_of(DocumentKind kind) { return kind == DocumentKind::Sweep ? "sweep" : "job"; }
 

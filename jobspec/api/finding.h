@@ -20,6 +20,10 @@ struct Finding {
   static Type describe();
 };
 
+// Runs `check`, and turns an exception into a failure with its fix.
+Finding attempt(const std::string& name, const std::string& usual_fix,
+                const std::function<std::string()>& check);
+
 // Starts a line of a rank's output that holds one, in JSON.
 constexpr std::string_view kFindingMark = "muster-finding ";
 

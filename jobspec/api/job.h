@@ -6,9 +6,8 @@
 namespace muster {
 
 enum class ApiVersion { V1 };
-enum class JobKind { TrainingJob };
+MUSTER_ENUM(JobKind, TrainingJob);
 const Strings& names_of(ApiVersion);
-const Strings& names_of(JobKind);
 
 using Labels = std::map<std::string, std::string>;
 
@@ -38,11 +37,6 @@ bool is_job_id(std::string_view id);
 // The nearest valid name to any text.
 std::string job_name_from(std::string_view text);
 std::string new_job_id(const std::string& name);
-
-// The JSON Schema of a job file, and the reference page.
-Value file_schema(const Type& document);
-Value job_schema();
-std::string job_reference();
 
 // How a disruption ends the job if it has had more of them than it allows.
 std::optional<Outcome> too_many_disruptions(const JobSpec& spec, int disruptions, Verdict last);

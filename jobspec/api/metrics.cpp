@@ -2,15 +2,8 @@
 
 namespace muster {
 
-const Strings& names_of(Goal /*unused*/) {
-  static const Strings names{"min", "max"};
-  return names;
-}
-
-const Strings& names_of(Take /*unused*/) {
-  static const Strings names{"best", "last"};
-  return names;
-}
+MUSTER_ENUM_NAMES(Goal, "min", "max");
+MUSTER_ENUM_NAMES(Take, "best", "last");
 
 void Score::count_report(const std::vector<int>& milestones) {
   ++reports;

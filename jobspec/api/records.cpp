@@ -65,10 +65,7 @@ Type LaunchReport::describe() {
        field("settled", &S::settled, "In a pod: whether none of its ranks can still run.")});
 }
 
-Type CancelRequest::describe() {
-  using S = CancelRequest;
-  return record<S>("CancelRequest", "", {field("format", &S::format), field("force", &S::force)});
-}
+MUSTER_RECORD(CancelRequest, format, force);
 
 Value parse_versioned(std::string_view text) {
   Value document = parse_json(text);

@@ -104,4 +104,20 @@ void write_record(const fs::path& path, const Record& record, Sync sync = Sync::
   replace_file(path, to_json(record) + "\n", sync);
 }
 
+// These give nothing for what is damaged or cannot be read.
+template <class Record>
+std::optional<Record> parse_if_valid(std::string_view text) {
+  try {
+    return from_value<Record>(parse_versioned(text));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+template <class Record>
+std::optional<Record> read_if_valid(const fs::path& path) {
+  const std::string text = read_or_empty(path);
+  return text.empty() ? std::nullopt : parse_if_valid<Record>(text);
+}
+
 }  // namespace muster

@@ -25,25 +25,9 @@ constexpr std::array<SizeUnit, 8> kSizeUnits{{{"Ti", 1LL << 40},
 
 }  // namespace
 
-const Strings& names_of(LaunchMode /*unused*/) {
-  static const Strings names{"rank", "node"};
-  return names;
-}
-
-const Strings& names_of(GpuVisibility /*unused*/) {
-  static const Strings names{"node", "rank"};
-  return names;
-}
-
-const Strings& names_of(HangAction /*unused*/) {
-  static const Strings names{"end", "warn"};
-  return names;
-}
-
-const Strings& names_of(RuleAction /*unused*/) {
-  static const Strings names{"Fail", "Restart", "RestartAndIgnoreMaxRestarts"};
-  return names;
-}
+MUSTER_ENUM_NAMES(LaunchMode, "rank", "node");
+MUSTER_ENUM_NAMES(GpuVisibility, "node", "rank");
+MUSTER_ENUM_NAMES(HangAction, "end", "warn");
 
 Bytes Leaf<Bytes>::read(const Value& value) {
   std::string_view text = trim(value.text);
@@ -157,10 +141,19 @@ Type FailureRule::describe() {
                           "Exit codes of the culprit. A signal counts as 128 and its number.")});
 }
 
-bool FailurePolicy::allows_restarts() const {
-  return max_restarts > 0 || std::any_of(rules.begin(), rules.end(), [](const FailureRule& rule) {
+bool FailurePolicy::allows_restarts(int so_far) const {
+  return max_restarts > so_far ||
+         std::any_of(rules.begin(), rules.end(), [](const FailureRule& rule) {
            return rule.action == RuleAction::RestartAndIgnoreMaxRestarts;
          });
+}
+
+Type ConfigFile::describe() {
+  using S = ConfigFile;
+  return record<S>(
+      "ConfigFile", "A file of settings, of which the job gets its own copy.",
+      {field("path", &S::path, "A YAML or JSON file. `${job.configFile}` is the copy.").required(),
+       field("set", &S::set, "Values to write into the copy, by keys such as `optim.lr`.")});
 }
 
 Type FailurePolicy::describe() {

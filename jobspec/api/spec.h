@@ -4,10 +4,11 @@
 #include <optional>
 #include <string>
 
+#include "common/doc/problem.h"
 #include "common/doc/reflect.h"
 #include "common/os/environment.h"
+#include "common/os/files.h"
 #include "jobspec/api/backend_kind.h"
-#include "jobspec/api/code_copy.h"
 #include "jobspec/api/status.h"
 
 namespace muster {
@@ -69,8 +70,14 @@ struct RuntimeSpec {
   static Type describe();
 };
 
-enum class RuleAction { Fail, Restart, RestartAndIgnoreMaxRestarts };
-const Strings& names_of(RuleAction);
+MUSTER_ENUM(RuleAction, Fail, Restart, RestartAndIgnoreMaxRestarts);
+
+struct ConfigFile {
+  std::string path;
+  std::map<std::string, Value> set = {};
+
+  static Type describe();
+};
 
 struct FailureRule {
   RuleAction action = RuleAction::Fail;
@@ -96,7 +103,7 @@ struct FailurePolicy {
   std::optional<Duration> backoff = {};
   std::vector<FailureRule> rules = {};
 
-  [[nodiscard]] bool allows_restarts() const;
+  [[nodiscard]] bool allows_restarts(int so_far = 0) const;
 
   static Type describe();
 };

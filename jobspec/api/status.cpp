@@ -32,27 +32,6 @@ std::optional<TimeUse> use_of(Phase phase) {
 
 }  // namespace
 
-const Strings& names_of(Phase /*unused*/) {
-  static const Strings names{"Pending",   "Starting",  "Running", "Restarting",
-                             "Suspended", "Succeeded", "Failed",  "Cancelled"};
-  return names;
-}
-
-const Strings& names_of(RankPhase /*unused*/) {
-  static const Strings names{"Pending", "Running", "Succeeded", "Failed", "Stopped"};
-  return names;
-}
-
-const Strings& names_of(Reason /*unused*/) {
-  static const Strings names{"LaunchFailed",   "RankFailed",  "RankKilled",         "OutOfMemory",
-                             "RankLeft",       "RankStalled", "CollectiveMismatch", "WorldMismatch",
-                             "ReplicasDiffer", "BadDevice",   "Straggler",          "Leftovers",
-                             "NodeLost",       "Unreachable", "Preempted",          "TimeLimit",
-                             "Unknown",        "DiskFull",    "Diverged",           "NoObjective",
-                             "HardwareFault",  "Unobserved",  "UnreadableMetric"};
-  return names;
-}
-
 Verdict unreadable_metric(const std::string& name, const std::string& text) {
   return {.reason = Reason::UnreadableMetric,
           .culprits = {0},

@@ -11,45 +11,12 @@
 
 namespace muster {
 
-enum class Phase {
-  Pending,
-  Starting,
-  Running,
-  Restarting,
-  Suspended,
-  Succeeded,
-  Failed,
-  Cancelled
-};
-enum class RankPhase { Pending, Running, Succeeded, Failed, Stopped };
-enum class Reason {
-  LaunchFailed,
-  RankFailed,
-  RankKilled,
-  OutOfMemory,
-  RankLeft,
-  RankStalled,
-  CollectiveMismatch,
-  WorldMismatch,
-  ReplicasDiffer,
-  BadDevice,
-  Straggler,
-  Leftovers,
-  NodeLost,
-  Unreachable,
-  Preempted,
-  TimeLimit,
-  Unknown,
-  DiskFull,
-  Diverged,
-  NoObjective,
-  HardwareFault,
-  Unobserved,
-  UnreadableMetric,
-};
-const Strings& names_of(Phase);
-const Strings& names_of(RankPhase);
-const Strings& names_of(Reason);
+MUSTER_ENUM(Phase, Pending, Starting, Running, Restarting, Suspended, Succeeded, Failed, Cancelled);
+MUSTER_ENUM(RankPhase, Pending, Running, Succeeded, Failed, Stopped);
+MUSTER_ENUM(Reason, LaunchFailed, RankFailed, RankKilled, OutOfMemory, RankLeft, RankStalled,
+            CollectiveMismatch, WorldMismatch, ReplicasDiffer, BadDevice, Straggler, Leftovers,
+            NodeLost, Unreachable, Preempted, TimeLimit, Unknown, DiskFull, Diverged, NoObjective,
+            HardwareFault, Unobserved, UnreadableMetric);
 
 bool is_final(Phase phase);
 // Of `muster run`, for a job that ended so.

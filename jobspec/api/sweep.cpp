@@ -4,26 +4,7 @@
 
 namespace muster {
 
-const Strings& names_of(SweepKind /*unused*/) {
-  static const Strings names{"Sweep"};
-  return names;
-}
-
-const Strings& names_of(SearchMethod /*unused*/) {
-  static const Strings names{"random", "grid"};
-  return names;
-}
-
-const Strings& names_of(TrialPhase /*unused*/) {
-  static const Strings names{"Pending", "Running", "Succeeded", "Stopped", "Failed", "Cancelled"};
-  return names;
-}
-
-const Strings& names_of(StopCause /*unused*/) {
-  static const Strings names{"Outranked", "MaxReports", "Diverged",
-                             "TimeLimit", "SweepEnded", "Paused"};
-  return names;
-}
+MUSTER_ENUM_NAMES(SearchMethod, "random", "grid");
 
 std::vector<int> Asha::rungs() const {
   std::vector<int> numbers;
@@ -53,8 +34,6 @@ std::vector<const Trial*> leaderboard(const SweepSpec& spec, const SweepStatus& 
   });
   return order;
 }
-
-Value sweep_schema() { return file_schema(type_of<Sweep>()); }
 
 Type Dimension::describe() {
   using S = Dimension;

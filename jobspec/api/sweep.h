@@ -13,15 +13,12 @@ constexpr const char* kTrialLabel = "muster.dev/trial";
 
 using Params = std::map<std::string, Value>;
 
-enum class SweepKind { Sweep };
+MUSTER_ENUM(SweepKind, Sweep);
 enum class SearchMethod { Random, Grid };
-enum class TrialPhase { Pending, Running, Succeeded, Stopped, Failed, Cancelled };
+MUSTER_ENUM(TrialPhase, Pending, Running, Succeeded, Stopped, Failed, Cancelled);
 // Why the sweep has asked a trial to stop.
-enum class StopCause { Outranked, MaxReports, Diverged, TimeLimit, SweepEnded, Paused };
-const Strings& names_of(SweepKind);
+MUSTER_ENUM(StopCause, Outranked, MaxReports, Diverged, TimeLimit, SweepEnded, Paused);
 const Strings& names_of(SearchMethod);
-const Strings& names_of(TrialPhase);
-const Strings& names_of(StopCause);
 
 struct Dimension {
   std::vector<Value> choice = {};
@@ -138,7 +135,5 @@ struct Sweep {
 
 // The ranked trials, best first, and then the others. Equals keep their order.
 std::vector<const Trial*> leaderboard(const SweepSpec& spec, const SweepStatus& status);
-
-Value sweep_schema();
 
 }  // namespace muster

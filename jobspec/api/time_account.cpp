@@ -33,10 +33,7 @@ Field seconds(const char* name, Duration TimeAccount::*member, const char* doc) 
 
 }  // namespace
 
-const Strings& names_of(TimeUse /*unused*/) {
-  static const Strings names{"queued", "starting", "training", "stalled", "restarting"};
-  return names;
-}
+MUSTER_ENUM_NAMES(TimeUse, "queued", "starting", "training", "stalled", "restarting");
 
 void TimeAccount::turn_to(std::optional<TimeUse> next, Timestamp time) {
   // Another machine's clock may be behind the last writer's.

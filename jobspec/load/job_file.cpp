@@ -6,10 +6,10 @@
 
 #include "common/doc/codec.h"
 #include "common/doc/yaml.h"
-#include "jobspec/load/launchers.h"
 #include "jobspec/load/paths.h"
 #include "jobspec/load/printed_document.h"
 #include "jobspec/load/python_scalars.h"
+#include "jobspec/plan/launchers.h"
 #include "jobspec/plan/search_space.h"
 #include "jobspec/plan/substitution.h"
 #include "jobspec/validate/validation.h"

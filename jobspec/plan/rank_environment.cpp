@@ -4,7 +4,7 @@
 
 #include "common/doc/codec.h"
 #include "jobspec/api/backend_definition.h"
-#include "jobspec/load/launchers.h"
+#include "jobspec/plan/launchers.h"
 #include "jobspec/plan/shell_script.h"
 
 namespace muster {

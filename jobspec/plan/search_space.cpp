@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "common/crypto.h"
-#include "jobspec/load/paths.h"
+#include "jobspec/plan/path_pattern.h"
 
 namespace muster {
 namespace {

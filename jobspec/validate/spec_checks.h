@@ -36,4 +36,6 @@ class SpecChecks : protected Checks {
 // For a spec that has `runtime`.
 Problems validate_runtime(const JobSpec& spec);
 
+Problems validate_paths(const JobSpec& spec);
+
 }  // namespace muster

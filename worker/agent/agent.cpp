@@ -177,16 +177,16 @@ class Agent {
     link_.report(report_, true);
   }
 
-  void obey(const DesiredState& desired) {
-    const Move move = move_for(desired, version_obeyed_, report_.attempt);
-    version_obeyed_ = std::max(version_obeyed_, desired.version);
-    if (move == Move::Start || move == Move::Skip)
+  void apply(const DesiredState& desired) {
+    const AgentAction action = action_for(desired, version_applied_, report_.attempt);
+    version_applied_ = std::max(version_applied_, desired.version);
+    if (action == AgentAction::Start || action == AgentAction::Skip)
       report_.wrote_checkpoint = report_.unwritten = false;
-    if (move == Move::Start) {
+    if (action == AgentAction::Start) {
       auto counted_values = group_ ? group_->counted_values() : ReportCounter::Values{};
       group_.emplace(job_.spec, desired, facts_, place_, standbys_, std::move(counted_values));
       group_->describe(report_);
-    } else if (move == Move::Skip) {
+    } else if (action == AgentAction::Skip) {
       group_.reset();
       report_.attempt = desired.attempt.attempt;
       report_.processes.clear();
@@ -196,10 +196,10 @@ class Agent {
       report_.why_cold.clear();
       report_.swept = true;
       link_.report(report_, true);
-    } else if (move == Move::Stop && group_) {
+    } else if (action == AgentAction::Stop && group_) {
       group_->stop(desired.grace, desired.signal);
     }
-    dismissed_ |= move == Move::Leave;
+    dismissed_ |= action == AgentAction::Leave;
   }
 
   bool reap() {
@@ -230,7 +230,7 @@ class Agent {
     // Before any order to stop, so that a process that has already failed is not excused.
     bool has_children = reap();
     for (const auto& desired : link_.desired().take()) {
-      obey(desired);
+      apply(desired);
       has_children = reap();
     }
     const bool evicted = platform_.is_evicted_by_signals() && report_.signal != 0 && !dismissed_;
@@ -259,12 +259,12 @@ class Agent {
   Standbys standbys_;
   std::optional<WorkerGroup> group_;
   std::optional<CheckpointWatch> checkpoints_;
-  std::int64_t version_obeyed_ = 0;
+  std::int64_t version_applied_ = 0;
   std::optional<Instant> swept_at_;
   bool dismissed_ = false;
 };
 
-void take_leave(const AgentOptions& options, ExitStatus exit) {
+void report_exit(const AgentOptions& options, ExitStatus exit, Duration node_timeout) {
   const LaunchDirectory launch = JobDirectory(options.job_dir).launch(options.launch);
   std::optional<int> leader;
   try {
@@ -273,7 +273,7 @@ void take_leave(const AgentOptions& options, ExitStatus exit) {
       leader = address->pid;
     // A leader on another machine would otherwise learn of it only from the silence.
     if (const fs::path note = launch.node_note(options.node); !options.leader && !path_exists(note))
-      write_record(note, NodeNote{.how = describe_agent_exit(exit)});
+      write_record(note, NodeNote{.how = describe_agent_exit(exit, node_timeout)});
   } catch (const Error&) {
     // The silence will have to do.
   }
@@ -309,7 +309,7 @@ int run_agent(const AgentOptions& options) {
         return Agent(options, key, leader, lease).run();
       },
       lease);
-  if (!exit.ok()) take_leave(options, exit);
+  if (!exit.ok()) report_exit(options, exit, lease.length());
   return exit.signal != 0 ? 128 + exit.signal : exit.code;
 }
 

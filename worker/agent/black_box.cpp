@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/doc/codec.h"
+#include "jobspec/api/records.h"
 
 namespace muster {
 namespace {
@@ -18,12 +19,9 @@ struct Note {
   std::string channel;
   RankCall call;
 
-  static Type describe() {
-    return record<Note>("Note", "",
-                        {field("serial", &Note::serial), field("channel", &Note::channel),
-                         field("call", &Note::call)});
-  }
+  static Type describe();
 };
+MUSTER_RECORD(Note, serial, channel, call);
 
 void add(const Note& note, ProcessSnapshot& snapshot) {
   auto& channels = snapshot.channels;
@@ -55,10 +53,9 @@ void BlackBox::add_calls(ProcessSnapshot& snapshot) const {
   for (std::size_t slot = 0; slot < kSlots; ++slot) {
     const std::string text = read(slot * kSlotBytes, kSlotBytes);
     if (text.empty() || text[0] == '\0') continue;
-    try {
-      const Note note = from_json<Note>(text.substr(0, text.find('\0')));
-      notes[note.serial] = note;
-    } catch (const Error&) {
+    if (const auto note = parse_if_valid<Note>(text.substr(0, text.find('\0')))) {
+      notes[note->serial] = *note;
+    } else {
       snapshot.complete = false;  // It died while it wrote this one.
     }
   }
@@ -67,11 +64,7 @@ void BlackBox::add_calls(ProcessSnapshot& snapshot) const {
 
 std::optional<Stack> BlackBox::latest_place() const {
   const std::string text = read(kSlots * kSlotBytes, kSlotBytes);
-  try {
-    return from_json<Stack>(text.substr(0, text.find('\0')));
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  return parse_if_valid<Stack>(text.substr(0, text.find('\0')));
 }
 
 Strings BlackBox::dump() const {

@@ -35,14 +35,11 @@ Duration Lease::skip_pause(Instant time) {
   return pause;
 }
 
-Duration Lease::tick() const {
-  return tick_for(std::max(Duration(shared_->length), kShortestNodeTimeout));
-}
+Duration Lease::tick() const { return tick_for(std::max(length(), kShortestNodeTimeout)); }
 
 Instant Lease::expiry() const {
-  const Duration length(shared_->length);
-  if (length == 0s) return Instant::max();
-  return std::max(Instant(Duration(shared_->asked_at)), resumed_at_) + length;
+  if (length() == 0s) return Instant::max();
+  return std::max(Instant(Duration(shared_->asked_at)), resumed_at_) + length();
 }
 
 }  // namespace muster

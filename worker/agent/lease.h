@@ -21,6 +21,7 @@ class Lease {
   // Call it at least once in each tick. A pause of this process since the last call, which it
   // returns, does not count as the leader's silence.
   Duration skip_pause(Instant time);
+  [[nodiscard]] Duration length() const { return Duration(shared_->length); }
   [[nodiscard]] Duration tick() const;
   // Never, before the first renewal.
   [[nodiscard]] Instant expiry() const;

@@ -10,16 +10,8 @@ namespace {
 // A launcher or a DataLoader takes some seconds to notice that its child has been killed.
 constexpr std::size_t kSamplesKept = 12;
 
-std::string read_quietly(const fs::path& path) {
-  try {
-    return read_file(path, 64 << 10).value_or("");
-  } catch (const Error&) {
-    return {};
-  }
-}
-
 std::int64_t kills_in(const fs::path& file) {
-  for (const auto& line : split(read_quietly(file), '\n')) {
+  for (const auto& line : split(read_or_empty(file), '\n')) {
     if (line.starts_with("oom_kill ")) return parse_integer(line.substr(9)).value_or(0);
   }
   return 0;
@@ -28,7 +20,7 @@ std::int64_t kills_in(const fs::path& file) {
 // In a container, the cgroup is often mounted as the root.
 fs::path own_cgroup() {
   fs::path root = "/sys/fs/cgroup", own;
-  for (const auto& line : split(read_quietly("/proc/self/cgroup"), '\n')) {
+  for (const auto& line : split(read_or_empty("/proc/self/cgroup"), '\n')) {
     const auto v1 = line.find(":memory:/");
     if (v1 != std::string::npos) {
       root /= "memory";
@@ -57,7 +49,7 @@ std::string MemoryWatch::limit() const {
   for (fs::path group = cgroup_; group.string().starts_with("/sys/fs/cgroup");
        group = group.parent_path()) {
     for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
-      const auto bytes = parse_integer(trim(read_quietly(group / file))).value_or(kNoLimit);
+      const auto bytes = parse_integer(trim(read_or_empty(group / file))).value_or(kNoLimit);
       if (bytes < kNoLimit) return mebibytes(bytes);
     }
   }

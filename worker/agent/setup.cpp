@@ -67,12 +67,8 @@ std::string choose_shell(const Environment& environment) {
 }
 
 bool was_started_by_setup(pid_t pid) {
-  try {
-    const std::string text = read_file(formatted("/proc/{}/environ", pid)).value_or("");
-    return lookup(parse_environment(split(text, '\0')), kMark) == std::to_string(getpid());
-  } catch (const Error&) {
-    return false;
-  }
+  const std::string text = read_or_empty(formatted("/proc/{}/environ", pid));
+  return lookup(parse_environment(split(text, '\0')), kMark) == std::to_string(getpid());
 }
 
 Setup::Setup(const JobSpec& spec, Environment inherited, Environment variables,

@@ -75,7 +75,8 @@ ExitStatus run_under_watchdog(const std::function<int()>& agent, Lease lease) {
   }
   clean_up(kPatience);
   if (ended->signal == SIGSTOP || ended->code == kExitGaveUp)
-    print_error(formatted("muster-agent: the agent {}\n", describe_agent_exit(*ended)));
+    print_error(
+        formatted("muster-agent: the agent {}\n", describe_agent_exit(*ended, lease.length())));
   return *ended;
 }
 

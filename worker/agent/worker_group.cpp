@@ -31,13 +31,6 @@ fs::path if_kept(const JobSpec& spec, const fs::path& log) {
   return spec.backend.capabilities().has_job_directory ? log : fs::path();
 }
 
-bool may_restart(const FailurePolicy& policy, int restarts) {
-  return restarts < policy.max_restarts ||
-         std::any_of(policy.rules.begin(), policy.rules.end(), [](const FailureRule& rule) {
-           return rule.action == RuleAction::RestartAndIgnoreMaxRestarts;
-         });
-}
-
 bool has_child_to_reap() {
   siginfo_t child{};
   return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0 && child.si_pid != 0;
@@ -136,7 +129,7 @@ void WorkerGroup::start(Spawn request, Standbys::Handover& handover, Process& pr
 }
 
 void WorkerGroup::plan_standbys(const Strings& command) {
-  if (!may_restart(spec_.failure_policy, attempt_.restarts)) return;
+  if (!spec_.failure_policy.allows_restarts(attempt_.restarts)) return;
   const std::string why_none = why_no_standby(spec_, command);
   if (!why_none.empty()) return standbys_.rule_out(why_none);
   standbys_.expect_restart();

@@ -41,7 +41,7 @@ void AgentPort::handle(const HttpRequest& request, const Respond& respond) {
       path.size() > 2 && path[1] == "nodes" ? parse_integer(path[2]).value_or(-1) : -1;
   const bool known = node >= 0 && node < nodes_;
   if (known && path.size() == 3 && request.method == "PUT") {
-    if (now() > vouched_until_.load())
+    if (now() > accepts_until_.load())
       return respond_signed(problem_response(503, "the leader is not attending to the job"));
     inbox_.post({static_cast<int>(node), from_json<NodeReport>(request.body)});
     respond_signed({.status = 204});

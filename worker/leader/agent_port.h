@@ -23,7 +23,7 @@ class AgentPort {
   // Returns whether any report arrived.
   bool deliver(Supervisor& supervisor, Moment time);
   // Reports are refused after this, so that a leader that hangs does not renew its agents' leases.
-  void vouch_until(Instant time) { vouched_until_ = time; }
+  void accept_reports_until(Instant time) { accepts_until_ = time; }
   void answer_polls(const Supervisor& supervisor, Instant time);
   [[nodiscard]] bool has_dismissed_all() const { return std::ssize(dismissed_) == nodes_; }
 
@@ -43,7 +43,7 @@ class AgentPort {
   std::string key_;
   std::string briefing_;
   int nodes_;
-  std::atomic<Instant> vouched_until_{Instant::max()};
+  std::atomic<Instant> accepts_until_{Instant::max()};
   Mailbox<Arrival> inbox_;
   std::map<int, Poll> polls_;
   std::set<int> dismissed_;

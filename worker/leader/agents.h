@@ -11,7 +11,7 @@ class Agents {
   // Tells the supervisor of any that have ended. Returns whether any child of the leader is left.
   virtual bool reap(Supervisor& supervisor, Moment time) = 0;
   // Whether some were started by others, so that only the leader's word can send them away.
-  [[nodiscard]] virtual bool include_strangers() const { return false; }
+  [[nodiscard]] virtual bool has_external_agents() const { return false; }
   // Whether killing the leader's descendants ends them all.
   [[nodiscard]] virtual bool are_all_here() const { return true; }
 };

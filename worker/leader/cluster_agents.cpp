@@ -19,14 +19,11 @@ std::function<void()> look_for_notes(const LaunchDirectory& directory, int nodes
   return [directory, nodes, notes = std::move(notes), read = std::set<int>()]() mutable {
     for (const int node : directory.nodes_with_notes()) {
       if (node >= nodes || read.contains(node)) continue;
-      try {
-        auto note = read_record<NodeNote>(directory.node_note(node));
-        if (!note) continue;
-        read.insert(node);
-        notes->post({node, std::move(*note)});
-      } catch (const Error&) {
-        // The node's silence will tell the same, later.
-      }
+      // If it cannot be read, the node's silence will tell the same, later.
+      auto note = read_if_valid<NodeNote>(directory.node_note(node));
+      if (!note) continue;
+      read.insert(node);
+      notes->post({node, std::move(*note)});
     }
   };
 }
@@ -37,6 +34,7 @@ ClusterAgents::ClusterAgents(const LaunchPlan& plan, int launch, NodeLauncher la
                              bool pass_input)
     : directory_(JobDirectory(plan.dir).launch(launch)),
       nodes_(plan.job.spec.nodes),
+      node_timeout_(plan.job.spec.failure_policy.node_timeout),
       launcher_name_(launcher.command.empty() ? "" : fs::path(launcher.command[0]).filename()),
       notes_(std::make_shared<Notes>()),
       looking_(kLookEvery, look_for_notes(directory_, nodes_, notes_)) {
@@ -72,7 +70,7 @@ bool ClusterAgents::reap(Supervisor& supervisor, Moment time) {
   if (!ended) return child_ != 0;
   child_ = 0;
   if (launcher_name_.empty()) {
-    supervisor.lose(0, describe_agent_exit(*ended), time);
+    supervisor.lose(0, describe_agent_exit(*ended, node_timeout_), time);
     return false;
   }
   supervisor.fail_roll_call({.reason = Reason::LaunchFailed,

@@ -20,12 +20,13 @@ class ClusterAgents : public Agents {
   ClusterAgents(const LaunchPlan& plan, int launch, NodeLauncher launcher, bool pass_input);
 
   bool reap(Supervisor& supervisor, Moment time) override;
-  [[nodiscard]] bool include_strangers() const override { return launcher_name_.empty(); }
+  [[nodiscard]] bool has_external_agents() const override { return launcher_name_.empty(); }
   [[nodiscard]] bool are_all_here() const override { return false; }
 
  private:
   LaunchDirectory directory_;
   int nodes_;
+  Duration node_timeout_;
   std::string launcher_name_;
   pid_t child_ = 0;
   std::shared_ptr<Mailbox<std::pair<int, NodeNote>>> notes_;

@@ -51,7 +51,7 @@ class Leader {
       recorder_.record(Event::warning(*outcome.verdict, wall_clock()));
     status_.end(outcome, wall_clock());
     recorder_.record_outcome(status_);
-    platform_->take_leave(outcome);
+    platform_->before_exit(outcome);
     return exit_code_of(outcome.phase);
   }
 
@@ -79,7 +79,7 @@ class Leader {
     AgentPort port({launch.master_choices.empty() ? "127.0.0.1" : "*", launch.leader_port},
                    launch_key(token_, launch.number), {plan_.id, launch.checkpoint_dir, spec_});
     const auto agents = platform_->start_agents(launch, port.port());
-    port.vouch_until(now() + kLongestTurn);
+    port.accept_reports_until(now() + kLongestTurn);
     record_progress(supervisor);
 
     moment();
@@ -89,24 +89,24 @@ class Leader {
       note_absence(supervisor);
       unrecorded_ |= port.deliver(supervisor, moment());
       const bool may_ask = platform_->may_ask_scheduler(supervisor, request);
-      if (may_ask) port.vouch_until(now() + kLongestQuestion);
-      platform_->attend(supervisor, request, moment());
+      if (may_ask) port.accept_reports_until(now() + kLongestQuestion);
+      platform_->on_tick(supervisor, request, moment());
       if (may_ask) clock_.was_busy();
-      port.vouch_until(now() + kLongestTurn);
+      port.accept_reports_until(now() + kLongestTurn);
       unrecorded_ |= port.deliver(supervisor, moment());  // Asking a scheduler may have taken long.
       const bool agents_left = agents->reap(supervisor, moment());
       supervisor.advance(moment());
       port.answer_polls(supervisor, now());
       record_progress(supervisor);
       if (supervisor.outcome()) {
-        if (!agents_left && (!agents->include_strangers() || port.has_dismissed_all())) break;
+        if (!agents_left && (!agents->has_external_agents() || port.has_dismissed_all())) break;
         const bool hopeless = supervisor.has_lost_a_node() && agents->are_all_here();
         leave_by = std::min(leave_by, moment().steady + (hopeless ? 0s : kTimeToLeave));
       }
       Poller poller;
       stop_requests_.watch(poller);
       poller.watch(port.fd(), [] {});
-      if (!supervisor.awaits_leave_to_restart() && moment().steady < leave_by)
+      if (!supervisor.awaits_restart_approval() && moment().steady < leave_by)
         poller.wait_until(std::min(now() + clock_.tick(), stop_requests_.next_check()));
     }
   }

@@ -21,14 +21,14 @@ class LeaderPlatform {
   // `facts` come as they are for one machine.
   virtual void complete(LaunchFacts& /*facts*/) const {}
   virtual std::unique_ptr<Agents> start_agents(const LaunchFacts& facts, int leader_port) = 0;
-  // Whether the next call of attend may take as long as a scheduler does to answer.
+  // Whether the next call of on_tick may take as long as a scheduler does to answer.
   [[nodiscard]] virtual bool may_ask_scheduler(
       const Supervisor& /*supervisor*/, const std::optional<StopRequest>& /*request*/) const {
     return false;
   }
   // On each turn of the leader's loop. It decides what a request to stop means.
-  virtual void attend(Supervisor& supervisor, const std::optional<StopRequest>& request,
-                      Moment time) = 0;
+  virtual void on_tick(Supervisor& supervisor, const std::optional<StopRequest>& request,
+                       Moment time) = 0;
   // Whether start_agents may be called again, once the leader has killed all below it.
   [[nodiscard]] virtual bool can_replace_agents() const { return false; }
   // Once the supervisor has ended.
@@ -36,7 +36,7 @@ class LeaderPlatform {
   // How the launch really ended, given the leader's own view. Its processes are gone.
   virtual Outcome conclude(Outcome own, const JobStatus& status) = 0;
   // After the ending is recorded.
-  virtual void take_leave(const Outcome& /*outcome*/) {}
+  virtual void before_exit(const Outcome& /*outcome*/) {}
 };
 
 }  // namespace muster

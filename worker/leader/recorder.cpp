@@ -100,7 +100,7 @@ Recorder::Recorder(const LaunchPlan& plan, int launch, std::string token)
 
 Recorder::~Recorder() = default;
 
-void Recorder::record(const JobStatus& status) { write(status, Occasion::Progress); }
+void Recorder::record(const JobStatus& status) { write(status, WriteKind::Progress); }
 
 void Recorder::refresh() {
   if (report_.sequence == 0) return;
@@ -136,14 +136,14 @@ void Recorder::post(std::function<void()> writing, std::size_t bytes) {
       bytes);
 }
 
-void Recorder::foresee(const Outcome& outcome) {
+void Recorder::record_outlook(const Outcome& outcome) {
   report_.outlook = outcome;
-  write(JobStatus(report_.status), Occasion::Outlook);
+  write(JobStatus(report_.status), WriteKind::Outlook);
 }
 
 void Recorder::record_outcome(const JobStatus& status) {
   record(Event::of_phase(status, wall_clock()));
-  write(status, Occasion::Outcome);
+  write(status, WriteKind::Outcome);
   disk_queue().wait_until_done();
   if (!uplink_) return;
   std::unique_lock lock(uplink_->mutex);
@@ -151,7 +151,7 @@ void Recorder::record_outcome(const JobStatus& status) {
                             [&] { return uplink_->tried == uplink_->offered; });
 }
 
-void Recorder::write(const JobStatus& status, Occasion occasion) {
+void Recorder::write(const JobStatus& status, WriteKind kind) {
   report_.status = status;
   const std::int64_t sequence = std::exchange(report_.sequence, 0);
   const bool is_new = std::exchange(last_offered_, to_json(report_)) != last_offered_;
@@ -166,22 +166,22 @@ void Recorder::write(const JobStatus& status, Occasion occasion) {
     ++uplink_->offered;
     uplink_->changed.notify_all();
   }
-  if (is_new || !error().empty() || occasion == Occasion::Outcome) store(occasion);
+  if (is_new || !error().empty() || kind == WriteKind::Outcome) store(kind);
 }
 
-void Recorder::store(Occasion occasion) {
+void Recorder::store(WriteKind kind) {
   {
     const std::lock_guard lock(waiting_->mutex);
     auto& earlier = waiting_->draft;
-    if (earlier) occasion = std::min(occasion, earlier->occasion);
+    if (earlier) kind = std::min(kind, earlier->kind);
     if (earlier && is_status_last_) {
-      earlier = {report_, newest_, occasion};
+      earlier = {report_, newest_, kind};
       return;
     }
     earlier.reset();  // It would come before the events that lead up to this one.
   }
   waiting_ = std::make_shared<Waiting>();
-  waiting_->draft = {report_, newest_, occasion};
+  waiting_->draft = {report_, newest_, kind};
   is_status_last_ = true;
   disk_queue().post([file = file_, waiting = waiting_] {
     if (const auto draft = waiting->take()) file->store(*draft);

@@ -23,7 +23,7 @@ class Recorder {
   void record(const Event& event);
   void record(const AttemptEvidence& evidence);
   // Notes how the launch is ending, in case the leader is killed before it has.
-  void foresee(const Outcome& outcome);
+  void record_outlook(const Outcome& outcome);
   // Changes what goes with the status from its next writing on.
   void amend(const std::function<void(LaunchReport&)>& change) { change(report_); }
   [[nodiscard]] const LaunchReport& report() const { return report_; }
@@ -34,9 +34,9 @@ class Recorder {
   [[nodiscard]] std::string error() const { return file_->error(); }
 
  private:
-  using Occasion = StatusFile::Occasion;
-  void write(const JobStatus& status, Occasion occasion);
-  void store(Occasion occasion);
+  using WriteKind = StatusFile::WriteKind;
+  void write(const JobStatus& status, WriteKind kind);
+  void store(WriteKind kind);
   void post(std::function<void()> writing, std::size_t bytes);
 
   LaunchDirectory directory_;

@@ -12,11 +12,11 @@ namespace muster {
 class StatusFile {
  public:
   // In the order of their claim on the reserve.
-  enum class Occasion { Outcome, Outlook, Progress };
+  enum class WriteKind { Outcome, Outlook, Progress };
   struct Draft {
     LaunchReport report;
     std::string text;
-    Occasion occasion = Occasion::Progress;
+    WriteKind kind = WriteKind::Progress;
   };
 
   StatusFile(LaunchDirectory directory, std::size_t status_bytes)

@@ -107,12 +107,9 @@ void Supervisor::blame_node(int node, const std::string& how, Moment time) {
 
 Verdict Supervisor::lost_node(int node, const std::string& how) const {
   const bool answered = nodes_[node].heard_at.has_value();
-  // A watchdog may notice a frozen agent first, and does not know the figure.
-  const std::string silence = "silent for " + format_duration(spec_.failure_policy.node_timeout);
-  const std::string what = replace_all(how, "silent for `nodeTimeout`", silence);
   return {.reason = answered ? Reason::NodeLost : Reason::LaunchFailed,
           .culprits = ranks_on(node),
-          .message = sentence(formatted("The agent on {} {}", name_of_node(node), what)),
+          .message = sentence(formatted("The agent on {} {}", name_of_node(node), how)),
           .hint = answered
                       ? "Did the machine go down, run out of memory or lose its network, or did "
                         "someone kill muster-agent?"
@@ -327,7 +324,7 @@ void Supervisor::finish_stopping(Moment time) {
   if (cause_) return end(*cause_);
 
   Verdict verdict = judge_attempt();
-  if (!finding_ && !awaits_leave_) keep_evidence(verdict);
+  if (!finding_ && !awaits_approval_) keep_evidence(verdict);
   book_failure(time);
   status_.places.clear();
   const bool nodes_willing = std::none_of(nodes_.begin(), nodes_.end(), [](const Node& node) {
@@ -345,9 +342,9 @@ void Supervisor::finish_stopping(Moment time) {
     return end(std::move(outcome));
   }
   // A scheduler's SIGTERM looks like a failure, and must not spend a restart.
-  awaits_leave_ = launch_.asks_before_restart && spec_.failure_policy.allows_restarts() &&
-                  !cancellation_ && !std::exchange(restart_allowed_, false);
-  if (awaits_leave_ || !plan_restart(std::move(verdict), time)) return;
+  awaits_approval_ = launch_.asks_before_restart && spec_.failure_policy.allows_restarts() &&
+                     !cancellation_ && !std::exchange(restart_allowed_, false);
+  if (awaits_approval_ || !plan_restart(std::move(verdict), time)) return;
   stage_ = Stage::Pausing;
   await_restart(time);
 }
@@ -400,7 +397,7 @@ void Supervisor::fail(Verdict verdict, Duration grace, Moment time) {
 
 void Supervisor::end(Outcome outcome) {
   outcome_ = std::move(outcome);
-  awaits_leave_ = false;
+  awaits_approval_ = false;
   stage_ = Stage::Ended;
   ++version_;
 }

@@ -62,7 +62,7 @@ class Supervisor {
   void interrupt(const Outcome& cause, Moment time);
   // The ranks that ended around the stop were ended by the scheduler, however it looked.
   void excuse_ranks() { ranks_excused_ = true; }
-  void allow_restart() { restart_allowed_ = std::exchange(awaits_leave_, false); }
+  void allow_restart() { restart_allowed_ = std::exchange(awaits_approval_, false); }
   // The job was suspended, so its nodes' silence proves nothing.
   void resume(Moment time, Duration away = 0s);
   // Only for the account of time.
@@ -93,7 +93,7 @@ class Supervisor {
   [[nodiscard]] bool roll_call_timed_out() const { return roll_call_timed_out_; }
   // Whether every node has swept, or has been silent for so long that it has killed its ranks.
   [[nodiscard]] bool is_settled(Instant time) const;
-  [[nodiscard]] bool awaits_leave_to_restart() const { return awaits_leave_; }
+  [[nodiscard]] bool awaits_restart_approval() const { return awaits_approval_; }
   // The verdict on a node that has missed its reports, though not yet for `nodeTimeout`.
   [[nodiscard]] std::optional<Verdict> suspect(Moment time) const;
   std::optional<AttemptEvidence> take_evidence() { return std::exchange(evidence_, {}); }
@@ -179,7 +179,7 @@ class Supervisor {
   int signal_ = SIGTERM;
   bool roll_call_timed_out_ = false;
   std::optional<Instant> limit_from_;
-  bool awaits_leave_ = false, restart_allowed_ = false;
+  bool awaits_approval_ = false, restart_allowed_ = false;
   bool ranks_excused_ = false;
   Instant stop_began_, stop_deadline_;
   std::optional<Outcome> outcome_;

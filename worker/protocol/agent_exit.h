@@ -4,6 +4,8 @@
 #include <string>
 
 #include "common/os/process.h"
+#include "common/os/time.h"
+#include "common/text/text.h"
 
 namespace muster {
 
@@ -11,11 +13,12 @@ namespace muster {
 constexpr int kExitGaveUp = 75;
 
 // Completes "The agent on HOST ...".
-inline std::string describe_agent_exit(ExitStatus exit) {
+inline std::string describe_agent_exit(ExitStatus exit, Duration node_timeout) {
   // A watchdog passes on its agent's signal as a shell would.
   if (exit.code > 128) exit = {.code = 0, .signal = exit.code - 128};
   if (exit.signal == SIGSTOP)
-    return "was stopped, and silent for `nodeTimeout`, so its watchdog killed its ranks";
+    return formatted("was stopped, and silent for {}, so its watchdog killed its ranks",
+                     format_duration(node_timeout));
   return exit.code == kExitGaveUp
              ? "heard nothing from the job's leader for `nodeTimeout`, and killed its ranks"
              : exit.describe();

@@ -2,9 +2,9 @@
 #include <gmock/gmock.h>
 
 #include "backends/slurm/allocation.h"
+#include "backends/slurm/observation.h"
 #include "backends/slurm/pending_reasons.h"
 #include "backends/slurm/script.h"
-#include "backends/slurm/slurm_backend.h"
 #include "controller/home/reconciler.h"
 #include "jobspec/load/job_file.h"
 #include "support/checks.h"

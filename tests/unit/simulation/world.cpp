@@ -117,14 +117,14 @@ void World::run_ranks(Agent& agent) {
   agent.report_at = time_;
 }
 
-void World::obey(Agent& agent, const DesiredState& desired) {
+void World::apply(Agent& agent, const DesiredState& desired) {
   if (agent.is_dead || time_ < agent.frozen_until || time_ < agent.cut_until) return;
-  const Move move = move_for(desired, agent.obeyed, agent.report.attempt);
-  agent.obeyed = std::max(agent.obeyed, desired.version);
-  if (move == Move::None) return;
-  if (move == Move::Leave) return kill_agent(agent);
+  const AgentAction action = action_for(desired, agent.applied, agent.report.attempt);
+  agent.applied = std::max(agent.applied, desired.version);
+  if (action == AgentAction::None) return;
+  if (action == AgentAction::Leave) return kill_agent(agent);
   agent.report_at = time_;
-  if (move == Move::Stop) {
+  if (action == AgentAction::Stop) {
     if (!std::exchange(agent.is_stopping, true)) agent.ranks_end = time_ + up_to(desired.grace);
     agent.report.swept = !agent.has_ranks || !safeguards_.agents_sweep_before_they_say_so;
     return;
@@ -132,8 +132,8 @@ void World::obey(Agent& agent, const DesiredState& desired) {
   if (agent.has_ranks) violate("a node was sent on to another attempt while its ranks ran");
   agent.report.attempt = desired.attempt.attempt;
   agent.report.processes.clear();
-  agent.report.swept = agent.is_stopping = move == Move::Skip;
-  if (move == Move::Skip) return;
+  agent.report.swept = agent.is_stopping = action == AgentAction::Skip;
+  if (action == AgentAction::Skip) return;
   for (const RankPlace& place : desired.plan.ranks)
     agent.report.processes.push_back({.rank = place.rank, .pid = 7});
   agent.has_ranks = true;
@@ -197,9 +197,9 @@ void World::run_leader() {
   if (cancel_requested_) supervisor.cancel("Cancelled on request.", chance(0.1), moment());
   supervisor.advance(moment());
   for (Agent& agent : agents_) {
-    if (agent.crew != crew_ || agent.is_dead || agent.obeyed == supervisor.desired_version())
+    if (agent.crew != crew_ || agent.is_dead || agent.applied == supervisor.desired_version())
       continue;
-    send([this, &agent, desired = supervisor.desired(agent.node)] { obey(agent, desired); });
+    send([this, &agent, desired = supervisor.desired(agent.node)] { apply(agent, desired); });
   }
   if (!supervisor.take_events().empty() || supervisor.outcome()) record(supervisor.status());
   if (!supervisor.outcome()) return;

@@ -1,5 +1,5 @@
 // One job in a seeded world that loses, repeats and reorders messages, and crashes, freezes and
-// cuts off its parts. The decisions are the product's own: the Supervisor, an agent's move_for,
+// cuts off its parts. The decisions are the product's own: the Supervisor, an agent's action_for,
 // a launch's succession and the reconciler. Processes, the network and the scheduler are played.
 #pragma once
 
@@ -35,7 +35,7 @@ class World {
     int crew = 0;  // the agents of one leader's port
     int launch = 0, node = 0;
     NodeReport report = {};
-    std::int64_t obeyed = 0;
+    std::int64_t applied = 0;
     Instant lease_ends = {}, report_at = {}, frozen_until = {}, cut_until = {};
     bool has_ranks = false;
     Instant ranks_end = {};
@@ -66,7 +66,7 @@ class World {
   void start_agents();
   void run_agent(Agent& agent);
   void run_ranks(Agent& agent);
-  void obey(Agent& agent, const DesiredState& desired);
+  void apply(Agent& agent, const DesiredState& desired);
   void report(Agent& agent);
   void kill_agent(Agent& agent);
 

@@ -177,7 +177,7 @@ TEST_F(Supervision, UnderASchedulerARestartWaitsForLeave) {
   launch.asks_before_restart = true;
   run();
   sweep(kCrashed, kStopped);
-  EXPECT_TRUE(leader->awaits_leave_to_restart());
+  EXPECT_TRUE(leader->awaits_restart_approval());
   EXPECT_EQ(leader->status().restarts, 0);
   leader->allow_restart();
   pass(0s);

@@ -1,21 +1,11 @@
 #pragma once
 
-// A job's own copies of its code and of its settings: the fields, and where the copies lie.
+// A job's own copies of its code and of its settings: where they lie.
 
-#include "common/doc/problem.h"
-#include "common/doc/reflect.h"
 #include "common/os/files.h"
+#include "jobspec/api/spec.h"
 
 namespace muster {
-
-struct ConfigFile {
-  std::string path;
-  std::map<std::string, Value> set = {};
-
-  static Type describe();
-};
-
-struct JobSpec;
 
 bool runs_a_copy(const JobSpec& spec);
 

@@ -1,4 +1,4 @@
-#include "jobspec/api/code_copy.h"
+#include "jobspec/plan/code_copy.h"
 
 #include <algorithm>
 
@@ -15,14 +15,6 @@ fs::path normal(const fs::path& path) {
 }
 
 }  // namespace
-
-Type ConfigFile::describe() {
-  using S = ConfigFile;
-  return record<S>(
-      "ConfigFile", "A file of settings, of which the job gets its own copy.",
-      {field("path", &S::path, "A YAML or JSON file. `${job.configFile}` is the copy.").required(),
-       field("set", &S::set, "Values to write into the copy, by keys such as `optim.lr`.")});
-}
 
 bool runs_a_copy(const JobSpec& spec) {
   const Capabilities& backend = spec.backend.capabilities();

@@ -1,4 +1,4 @@
-#include "jobspec/load/launchers.h"
+#include "jobspec/plan/launchers.h"
 
 #include <algorithm>
 
