@@ -5,6 +5,7 @@
 #include "common/crypto.h"
 #include "jobspec/plan/launchers.h"
 #include "jobspec/plan/search_space.h"
+#include "jobspec/plan/secrets.h"
 #include "jobspec/validate/validation.h"
 
 namespace muster {

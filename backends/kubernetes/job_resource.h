@@ -17,9 +17,6 @@ constexpr const char* kNameLabel = "muster.dev/name";
 constexpr const char* kHoldFinalizer = "muster.dev/ending";
 bool is_held(const Value& object);
 
-// kubectl's copy of the whole document.
-constexpr const char* kLastApplied = "kubectl.kubernetes.io/last-applied-configuration";
-
 const Resource& collection_of(DocumentKind kind);
 // The name, and a hash of the UID.
 std::string id_of_resource(const Value& resource);

@@ -14,10 +14,6 @@ constexpr Duration kPatience = 20s;
 // Slurm's SIGTERM goes to all of the job's processes, a question about it included.
 constexpr int kTriesOfAQuestion = 5;
 
-void complain(const Error& error) {
-  print_error_later(formatted("muster-agent: {}\n", error.what()));
-}
-
 std::string run(const Strings& command, int tries = 1) {
   Environment environment = current_environment();
   // These would hide things from squeue and sinfo, and make scancel pass it by.
@@ -29,6 +25,16 @@ std::string run(const Strings& command, int tries = 1) {
   if (result.status.ok()) return result.output;
   throw Error(ErrorKind::Unavailable, formatted("{} {}: {}", command[0], result.status.describe(),
                                                 printable(trim(result.errors))));
+}
+
+// Nothing if there is no such command, or it fails.
+std::string run_if_given(const Strings& command, int tries = 1) {
+  try {
+    return command.empty() ? "" : run(command, tries);
+  } catch (const Error& error) {
+    print_error_later(formatted("muster-agent: {}\n", error.what()));
+    return {};
+  }
 }
 
 }  // namespace
@@ -78,23 +84,12 @@ SlurmJobState read_job_state(std::string_view answer, int restarts,
 }
 
 SlurmJobState SlurmControl::ask(const std::optional<Verdict>& suspect) const {
-  try {
-    if (!commands_.ask.empty())
-      return read_job_state(run(commands_.ask, kTriesOfAQuestion), commands_.restarts, suspect);
-  } catch (const Error& error) {
-    complain(error);
-  }
-  return {};
+  return read_job_state(run_if_given(commands_.ask, kTriesOfAQuestion), commands_.restarts,
+                        suspect);
 }
 
 Strings SlurmControl::hosts_down() const {
-  try {
-    if (!commands_.list_down.empty())
-      return split(trim(run(commands_.list_down, kTriesOfAQuestion)), '\n');
-  } catch (const Error& error) {
-    complain(error);
-  }
-  return {};
+  return split(trim(run_if_given(commands_.list_down, kTriesOfAQuestion)), '\n');
 }
 
 std::optional<std::string> SlurmControl::requeue() const {
@@ -106,12 +101,6 @@ std::optional<std::string> SlurmControl::requeue() const {
   }
 }
 
-void SlurmControl::cancel() const {
-  try {
-    if (!commands_.cancel.empty()) run(commands_.cancel);
-  } catch (const Error& error) {
-    complain(error);
-  }
-}
+void SlurmControl::cancel() const { run_if_given(commands_.cancel); }
 
 }  // namespace muster

@@ -9,6 +9,7 @@
 #include "common/sequences.h"
 #include "jobspec/api/job.h"
 #include "jobspec/plan/rank_environment.h"
+#include "jobspec/plan/secrets.h"
 
 namespace muster {
 namespace {

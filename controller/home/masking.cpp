@@ -1,6 +1,5 @@
 #include "controller/home/masking.h"
 
-#include "backends/kubernetes/job_resource.h"
 #include "common/sequences.h"
 #include "jobspec/plan/secrets.h"
 

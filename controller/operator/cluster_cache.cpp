@@ -1,6 +1,7 @@
 #include "controller/operator/cluster_cache.h"
 
 #include "backends/kubernetes/manifests.h"
+#include "jobspec/plan/secrets.h"
 
 namespace muster {
 namespace {

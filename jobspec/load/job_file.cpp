@@ -264,12 +264,6 @@ LoadedJob load_job_text(std::string_view bytes, const std::string& source,
   return load(std::move(document), options, std::move(problems));
 }
 
-LoadedJob load_job_file(const std::string& path, LoadOptions options) {
-  Problems problems;
-  Value document = parse_file(path, read_document(path), options, problems);
-  return load(std::move(document), options, std::move(problems));
-}
-
 void LoadedSweep::refuse_if(Problems problems) const {
   muster::refuse_if(std::move(problems), document);
 }

@@ -56,8 +56,6 @@ std::string read_document(const std::string& path);
 // These throw InvalidDocument with all of the job's problems.
 LoadedJob load_job_text(std::string_view bytes, const std::string& source,
                         const LoadOptions& options);
-// "-" is standard input.
-LoadedJob load_job_file(const std::string& path, LoadOptions options);
 // A job that is only a command.
 LoadedJob load_job_command(const Strings& command, LoadOptions options);
 LoadedSweep load_sweep_text(std::string_view bytes, const std::string& source,

@@ -24,4 +24,7 @@ Strings secrets_in_variable(const JobSpec& spec, const std::string& name, const 
 // For all that the job prints and reports on a node.
 Redactor redactor_for(JobSpec spec, const Environment& environment);
 
+// An annotation with kubectl's copy of the whole document, secrets and all.
+constexpr const char* kLastApplied = "kubectl.kubernetes.io/last-applied-configuration";
+
 }  // namespace muster

@@ -278,13 +278,14 @@ TEST(JobFile, PathsAndTheNameComeFromTheFile) {
   const TemporaryFolder folder;
   const fs::path file = folder.write(
       "mes données/My Run.yaml", kHead + "spec: {runtime: {data: ./d/}, checkpointDir: ../ckpt}");
-  const TrainingJob job = load_job_file(file, {.base = "/elsewhere"}).job;
+  const TrainingJob job =
+      std::get<LoadedJob>(load_file(file, read_document(file), {.base = "/elsewhere"})).job;
   const fs::path base = fs::canonical(file.parent_path());
   EXPECT_EQ(job.metadata.name, "my-run");
   EXPECT_EQ(job.spec.working_dir, base);
   EXPECT_EQ(job.spec.runtime->data, base / "d");
   EXPECT_EQ(job.spec.checkpoint_dir, base / "../ckpt");
-  EXPECT_THAT(error_of([&] { load_job_file(folder / "none", {}); }), HasSubstr("does not exist"));
+  EXPECT_THAT(error_of([&] { read_document(folder / "none"); }), HasSubstr("does not exist"));
 
   EXPECT_EQ(load_spec("shell: a, workingDir: /w").working_dir, "/w");
   EXPECT_EQ(load_spec("runtime: {data: '${params.d}'}, params: {d: /d}").runtime->data,
