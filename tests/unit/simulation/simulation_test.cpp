@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "simulation/world.h"
+#include "unit/simulation/world.h"
 
 namespace muster::simulation {
 namespace {

@@ -1,4 +1,4 @@
-#include "simulation/world.h"
+#include "unit/simulation/world.h"
 
 #include <algorithm>
 
