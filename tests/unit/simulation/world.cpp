@@ -32,7 +32,7 @@ World::World(unsigned seed, Safeguards safeguards)
   if (chance(0.1)) spec_.time_limit = 1s + up_to(10s);
 }
 
-Outcome World::run() {
+RunResult World::run() {
   const auto is_alive = [](const Agent& agent) { return !agent.is_dead; };
   for (const Instant deadline = time_ + kLongestLife; violation_.empty(); time_ += kTick) {
     deliver();

@@ -20,7 +20,7 @@ struct Safeguards {
   bool agents_sweep_before_they_say_so = true;
 };
 
-struct Outcome {
+struct RunResult {
   std::string violation;  // empty if there was none
   JobStatus status;
 };
@@ -28,7 +28,7 @@ struct Outcome {
 class World {
  public:
   World(unsigned seed, Safeguards safeguards);
-  Outcome run();
+  RunResult run();
 
  private:
   struct Agent {
