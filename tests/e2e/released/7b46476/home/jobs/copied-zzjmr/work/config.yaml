@@ -1,0 +1,4 @@
+# Settings
+optim:
+  lr: 0.02
+layers: [8, 8]
