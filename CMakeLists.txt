@@ -10,10 +10,10 @@ set(MUSTER_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,u
 
 include(cmake/Settings.cmake)
 include(cmake/Libraries.cmake)
+include(worker/runtime/cmake/unity.cmake)
 include(cmake/Folder.cmake)
 include(cmake/Embed.cmake)
 
-muster_precompile(muster_precompiled)
 add_subdirectory(common)
 add_subdirectory(jobspec)
 add_subdirectory(store)

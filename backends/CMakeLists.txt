@@ -1,4 +1,5 @@
-muster_folder(muster_backends EXCEPT registry.cpp USES muster_leader muster_node)
+# The static agent takes objects whole, and must not get a controller's half with a leader's.
+muster_folder(muster_backends EXCEPT registry.cpp APART . USES muster_leader muster_node)
 # The registry differs between programs, and the libraries below this one call it.
 target_sources(muster_backends INTERFACE
   $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:${CMAKE_CURRENT_SOURCE_DIR}/registry.cpp>)

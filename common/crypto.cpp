@@ -5,21 +5,20 @@
 #define OPENSSL_API_COMPAT 10101
 #include <openssl/aes.h>
 #include <openssl/crypto.h>
+#include <openssl/evp.h>
 #include <openssl/modes.h>
 #include <openssl/sha.h>
 #include <sys/random.h>
 
 #include <array>
-#include <boost/beast/core/detail/base64.hpp>
 #include <initializer_list>
+#include <memory>
 
 #include "common/error.h"
 #include "common/text/text.h"
 
 namespace muster {
 namespace {
-
-namespace base64 = boost::beast::detail::base64;
 
 std::string digest(std::initializer_list<std::string_view> parts) {
   SHA256_CTX context;
@@ -93,17 +92,20 @@ bool same_secret(std::string_view a, std::string_view b) {
   return CRYPTO_memcmp(digest({a}).data(), digest({b}).data(), SHA256_DIGEST_LENGTH) == 0;
 }
 
-std::string encode_base64(std::string_view bytes) {
-  std::string text(base64::encoded_size(bytes.size()), '\0');
-  base64::encode(text.data(), bytes.data(), bytes.size());
+std::string encode_base64(std::string bytes) {
+  std::string text(EVP_ENCODE_LENGTH(bytes.size()), '\0');
+  text.resize(EVP_EncodeBlock(bytes_of(text), bytes_of(bytes), static_cast<int>(bytes.size())));
   return text;
 }
 
-std::string decode_base64(std::string_view text) {
-  std::string digits(text);
-  std::erase_if(digits, [](unsigned char c) { return std::isspace(c) != 0; });
-  std::string bytes(digits.size(), '\0');
-  bytes.resize(base64::decode(bytes.data(), digits.data(), digits.size()).first);
+std::string decode_base64(std::string text) {
+  const std::unique_ptr<EVP_ENCODE_CTX, void (*)(EVP_ENCODE_CTX*)> context(EVP_ENCODE_CTX_new(),
+                                                                           EVP_ENCODE_CTX_free);
+  std::string bytes(text.size(), '\0');
+  int size = 0;
+  EVP_DecodeUpdate(context.get(), bytes_of(bytes), &size, bytes_of(text),
+                   static_cast<int>(text.size()));
+  bytes.resize(size);
   return bytes;
 }
 

@@ -20,8 +20,8 @@ std::string decrypt(std::string_view key, std::string_view bytes);
 // Takes the same time wherever the two differ.
 bool same_secret(std::string_view a, std::string_view b);
 
-std::string encode_base64(std::string_view bytes);
+std::string encode_base64(std::string bytes);
 // Skips line breaks and spaces.
-std::string decode_base64(std::string_view text);
+std::string decode_base64(std::string text);
 
 }  // namespace muster

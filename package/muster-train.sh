@@ -12,7 +12,7 @@ seen=''
 refuse() {
   cat >&2 <<END
 muster-train: $1
-  fix: ${2:+$2, or }rebuild it for your PyTorch, with CMake, a C++20 compiler, nlohmann/json and zlib:
+  fix: ${2:+$2, or }rebuild it for your PyTorch, with CMake, a C++20 compiler, CLI11, nlohmann/json and zlib:
     cmake -S '$prefix/share/muster/runtime' -B muster-runtime -DMUSTER_PYTHON="\$(command -v python3)"
     cmake --build muster-runtime && cmake --install muster-runtime --prefix '$prefix'
 END

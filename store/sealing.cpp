@@ -18,7 +18,7 @@ std::string seal(const JobDirectory& directory, std::string_view text) {
 }
 
 std::string unsealed(const JobDirectory& directory, std::string_view text) {
-  return decrypt(read_token(directory.token()), decode_base64(text));
+  return decrypt(read_token(directory.token()), decode_base64(std::string(text)));
 }
 
 }  // namespace

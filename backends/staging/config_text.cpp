@@ -5,7 +5,6 @@
 
 #include "backends/staging/config_edit.h"
 #include "common/doc/yaml.h"
-#include "common/text/encoding.h"
 
 namespace muster {
 namespace {
@@ -241,7 +240,9 @@ void resolve(Value& value, const JobSpec& spec, const Substitutions& values) {
 std::string with_settings(const std::string& bytes, const std::string& source,
                           const std::map<std::string, Value>& set) {
   if (set.empty()) return bytes;
-  std::string text = normalise_text(bytes, SourcePosition::named(source));
+  require_utf8(bytes, SourcePosition::named(source));
+  std::string text = replace_all(replace_all(bytes, "\r\n", "\n"), "\r", "\n");
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   Strings added;
   for (const auto& [key, value] : set) {
     try {

@@ -12,8 +12,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ["package/muster", "bin/muster-agent"]
-SOURCES = ["backends", "cli", "common", "controller", "jobspec", "worker"]
+SOURCES = ["backends", "cli", "common", "controller", "jobspec", "store", "worker"]
 HEADERS = ["include/nlohmann", "share/cmake/nlohmann_json", "include/zlib.h", "include/zconf.h"]
+HEADERS += ["include/CLI", "share/cmake/CLI11"]
 
 
 def digest_of_sources() -> str:

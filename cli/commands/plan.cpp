@@ -18,7 +18,7 @@ struct Row {
   Strings command;  // empty for a rank that its node's command starts
 };
 
-std::vector<Row> rows_of(const TrainingJob& job, const RankPlan& plan) {
+std::vector<Row> rows_of(const TrainingJob& job, const Topology& topology) {
   const JobSpec& spec = job.spec;
   // The id is drawn at submission, so what depends on it is shown as it is written.
   const AttemptFacts attempt{
@@ -26,7 +26,7 @@ std::vector<Row> rows_of(const TrainingJob& job, const RankPlan& plan) {
       spec.checkpoint_dir.empty() ? "${job.checkpointDir}" : checkpoint_dir_for(spec, "${job.id}"),
       {}};
   std::vector<Row> rows;
-  for (const NodePlan& node : plan) {
+  for (const NodePlan& node : topology.nodes) {
     const auto processes = rank_processes(spec, attempt, node, {});
     for (std::size_t i = 0; i < node.ranks.size(); ++i) {
       rows.push_back(
@@ -89,8 +89,8 @@ class PlanCommand : public Command {
     append(problems, check_copies(spec));
     refuse_job_if(loaded, problems);
     const auto offers = controller.backend(spec).preview(spec, environment);
-    const RankPlan plan = plan_ranks(spec, offers);
-    const auto rows = rows_of(job, plan);
+    const Topology topology = plan_ranks(spec, offers);
+    const auto rows = rows_of(job, topology);
     if (output_.wants_document()) {
       Value document = as_document(rows);
       if (search != nullptr) document["trials"] = values_of_all(search->sweep.spec);

@@ -13,7 +13,7 @@ using Json = nlohmann::json;
 
 constexpr std::size_t kUsualMembers = 6;
 
-class TreeBuilder : public Json::json_sax_t {
+class JsonTreeBuilder : public Json::json_sax_t {
  public:
   Value take() { return std::move(root_); }
 
@@ -139,7 +139,7 @@ void write(const Value& value, int depth, std::string& out) {
 }  // namespace
 
 Value parse_json(std::string_view text) {
-  TreeBuilder builder;
+  JsonTreeBuilder builder;
   Json::sax_parse(text, &builder);
   return builder.take();
 }

@@ -99,11 +99,11 @@ Value Leaf<Value>::read(const Value& value) { return value; }
 Value Leaf<Value>::write(const Value& from) { return from; }
 Value Leaf<Value>::schema() { return Value::map(); }
 
-Strings names_in(std::string_view list) { return split(replace_all(list, " ", ""), ','); }
+Strings split_names(std::string_view list) { return split(replace_all(list, " ", ""), ','); }
 
 std::vector<Field> named_after(std::string_view list, std::vector<Field> fields) {
   auto field = fields.begin();
-  for (const std::string& member : names_in(list)) {
+  for (const std::string& member : split_names(list)) {
     for (std::string word : split(member, '_')) {
       if (!field->name.empty()) word[0] = static_cast<char>(std::toupper(word[0]));
       field->name += word;

@@ -85,16 +85,16 @@ const std::string& name_of(Enum value) {
 }
 
 // Declares an enum whose values are written as they are named.
-#define MUSTER_ENUM(Enum, ...)                           \
-  enum class Enum { __VA_ARGS__ };                       \
-  inline const Strings& names_of(Enum /*unused*/) {      \
-    static const Strings names = names_in(#__VA_ARGS__); \
-    return names;                                        \
-  }                                                      \
+#define MUSTER_ENUM(Enum, ...)                              \
+  enum class Enum { __VA_ARGS__ };                          \
+  inline const Strings& names_of(Enum /*unused*/) {         \
+    static const Strings names = split_names(#__VA_ARGS__); \
+    return names;                                           \
+  }                                                         \
   static_assert(true)
 
 // The items of "a, b, c".
-Strings names_in(std::string_view list);
+Strings split_names(std::string_view list);
 std::size_t read_choice(const Value& value, const Strings& names);
 Value choice_schema(const Strings& names);
 

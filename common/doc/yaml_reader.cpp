@@ -10,7 +10,6 @@
 #include "common/doc/json.h"
 #include "common/doc/yaml.h"
 #include "common/doc/yaml_source.h"
-#include "common/text/encoding.h"
 #include "common/text/text.h"
 
 namespace muster {
@@ -269,7 +268,7 @@ Value build_tree(const std::string& text, const YamlSource& source, Problems& pr
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
-    throw InvalidDocument({syntax_problem(error, text, source)});
+    throw InvalidDocument({source.syntax_problem(error)});
   }
   return builder.take();
 }
@@ -305,11 +304,16 @@ Value parse_yaml(std::string_view bytes, const std::string& source, Problems& pr
     throw InvalidDocument({{"", "the file is larger than 1 MiB",
                             "keep bulk data in a file of its own, and pass its path", start}});
   }
-  const std::string text = adapt_json(normalise_text(bytes, start));
+  // yaml-cpp reads byte-order marks, UTF-16 and CRLF itself, but not a CR alone.
+  const std::string text =
+      adapt_json(contains(bytes, "\n") ? std::string(bytes) : replace_all(bytes, "\r", "\n"));
   const YamlSource lines(text, start);
-  // The parser notices an unclosed quote only when no white space ends the file.
+  // The parser notices an unclosed quote only when no white space ends the file. In UTF-16, the NUL
+  // of the last character must stay.
+  std::size_t end = text.find_last_not_of(std::string_view(" \t\r\n\0", 5)) + 1;
+  if (end % 2 == 1 && end < text.size() && text[end] == '\0') ++end;
   Problems repeated;
-  build_tree(text.substr(0, text.find_last_not_of(" \t\n") + 1), lines, repeated, scalars);
+  build_tree(text.substr(0, end), lines, repeated, scalars);
   Value document = build_tree(text, lines, problems, scalars);
   if (!document.at.source) document.at = start;
   return document;

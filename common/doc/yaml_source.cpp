@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/doc/yaml.h"
+
 namespace muster {
 namespace {
 
@@ -23,10 +25,31 @@ YAML::Mark opening_quote(std::string_view text, YAML::Mark end) {
   return end;
 }
 
+Problem not_text(unsigned char byte, const SourcePosition& at) {
+  return {"", formatted("byte 0x{:02X} is not UTF-8 text", byte), "save the file as UTF-8", at};
+}
+
 }  // namespace
 
-YamlSource::YamlSource(const std::string& text, SourcePosition file)
-    : lines_(split(text, '\n')), file_(std::move(file)) {
+void require_utf8(std::string_view text, const SourcePosition& file) {
+  for (SourcePosition at{file.source, 1, 1}; !text.empty();) {
+    const auto byte = static_cast<unsigned char>(text[0]);
+    const std::size_t length = utf8_length(text);
+    if (length == 0 || (byte < ' ' && !contains("\t\r\n", text.substr(0, 1))))
+      throw InvalidDocument({not_text(byte, at)});
+    at.line += byte == '\n' ? 1 : 0;
+    at.column = byte == '\n' ? 1 : at.column + 1;
+    text.remove_prefix(length);
+  }
+}
+
+YamlSource::YamlSource(const std::string& bytes, SourcePosition file)
+    : text_(bytes), file_(std::move(file)) {
+  // YAML in UTF-16 always has NULs. Without them, its punctuation can be looked at as UTF-8's is.
+  has_nuls_ = std::erase(text_, '\0') > 0;
+  if (!has_nuls_) require_utf8(bytes, file_);
+  text_.erase(0, text_.find_first_not_of("\xEF\xBB\xBF\xFE\xFF"));
+  lines_ = split(text_, '\n');
   for (std::size_t row = 0; row < lines_.size(); ++row) {
     for (std::size_t at = 0; at < lines_[row].size(); ++at) {
       if ((lines_[row][at] & 0xC0) == 0x80) continuations_.emplace_back(row + 1, at);
@@ -63,48 +86,49 @@ std::optional<Problem> YamlSource::false_indent(int number) const {
   return std::nullopt;
 }
 
-Problem syntax_problem(const YAML::Exception& error, std::string_view text,
-                       const YamlSource& source) {
+Problem YamlSource::syntax_problem(const YAML::Exception& error) const {
   if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR || error.msg == YAML::ErrorMsg::DOC_IN_SCALAR) {
     return {"", "this quote is never closed", "add the closing quote",
-            source.at(opening_quote(text, error.mark))};
+            at(opening_quote(text_, error.mark))};
   }
-  const SourcePosition at = source.at(error.mark);
-  for (const int line : {at.line, at.line - 1}) {
-    if (auto indent = source.false_indent(line)) return *indent;
+  const SourcePosition place = at(error.mark);
+  for (const int number : {place.line, place.line - 1}) {
+    if (auto indent = false_indent(number)) return *indent;
   }
   const auto says = [&](std::string_view part) { return contains(error.msg, part); };
 
-  if (says("flow") && contains(source.line(at.line), "${")) {
-    return {"", "`${...}` is not quoted inside [ ] or { }", R"(write it as "${...}")", at};
+  if (says("flow") && contains(line(place.line), "${")) {
+    return {"", "`${...}` is not quoted inside [ ] or { }", R"(write it as "${...}")", place};
   }
   if (says("flow")) {
     return {"", "a [ or { is not closed, or a comma is missing",
-            "close it, and quote items that hold , [ ] { or }", at};
+            "close it, and quote items that hold , [ ] { or }", place};
   }
+  // The parser takes a NUL for the start of an escape.
+  if (says("escape") && has_nuls_ && !contains(line(place.line), "\\")) return not_text(0, place);
   if (says("escape")) {
-    return {"", error.msg, "use single quotes around text with backslashes", at};
+    return {"", error.msg, "use single quotes around text with backslashes", place};
   }
   if (says("anchor")) {
-    return {"", error.msg, "define the &anchor first, or quote a value that starts with *", at};
+    return {"", error.msg, "define the &anchor first, or quote a value that starts with *", place};
   }
-  if (source.line(at.line).starts_with("```")) {
-    return {"", "this is a Markdown code fence", "remove the lines with ```", at};
+  if (line(place.line).starts_with("```")) {
+    return {"", "this is a Markdown code fence", "remove the lines with ```", place};
   }
   // The key then reads as text, which the parser may notice only on the next line.
-  for (const int number : {at.line - 1, at.line}) {
-    const std::string_view line = source.line(number);
-    const auto colon = line.find(':');
-    if (colon == std::string_view::npos || !line.substr(colon).starts_with(":\xC2\xA0")) continue;
+  for (const int number : {place.line - 1, place.line}) {
+    const std::string_view text = line(number);
+    const auto colon = text.find(':');
+    if (colon == std::string_view::npos || !text.substr(colon).starts_with(":\xC2\xA0")) continue;
     return {"",
             "a no-break space follows this colon, as in text from a web page",
             "replace it with an ordinary space",
-            {at.source, number, static_cast<int>(colon) + 1}};
+            {place.source, number, static_cast<int>(colon) + 1}};
   }
   return {
       "", "not valid YAML: " + error.msg,
       "check this line's indentation, and quote a value that holds `: ` or starts with a symbol",
-      at};
+      place};
 }
 
 }  // namespace muster

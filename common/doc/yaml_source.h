@@ -16,22 +16,23 @@ namespace muster {
 // The text of a YAML file, for looking at what surrounds a place that the parser names.
 class YamlSource {
  public:
-  YamlSource(const std::string& text, SourcePosition file);
+  // Throws InvalidDocument if they are not text.
+  YamlSource(const std::string& bytes, SourcePosition file);
 
   [[nodiscard]] std::string_view line(int number) const;
   [[nodiscard]] SourcePosition at(const YAML::Mark& mark) const;
   // Indentation that looks like spaces and is not.
   [[nodiscard]] std::optional<Problem> false_indent(int number) const;
+  // What the parser's complaint most likely means, and how to mend it.
+  [[nodiscard]] Problem syntax_problem(const YAML::Exception& error) const;
 
  private:
+  std::string text_;
+  bool has_nuls_ = false;
   Strings lines_;
   SourcePosition file_;
   // The line and offset of each byte that starts no character.
   std::vector<std::pair<int, int>> continuations_;
 };
-
-// What the parser's complaint about `text` most likely means, and how to mend it.
-Problem syntax_problem(const YAML::Exception& error, std::string_view text,
-                       const YamlSource& source);
 
 }  // namespace muster

@@ -33,17 +33,17 @@ std::string scalar(const Value& value) {
 }
 
 // The first line continues the one that is already begun.
-void write(const Value& value, std::size_t indent, std::string& out) {
+void write_block(const Value& value, std::size_t indent, std::string& out) {
   if (value.items.empty() && value.members.empty()) out.append(scalar(value)).append("\n");
   for (const auto& item : value.items) {
     out.append(&item == value.items.data() ? 0 : indent, ' ').append("- ");
-    write(item, indent + 2, out);
+    write_block(item, indent + 2, out);
   }
   for (const auto& member : value.members) {
     out.append(&member == value.members.data() ? 0 : indent, ' ').append(scalar(member.key));
     const bool nested = !member.value.items.empty() || !member.value.members.empty();
     out.append(nested ? ":\n" : ": ").append(nested ? indent + 2 : 0, ' ');
-    write(member.value, indent + 2, out);
+    write_block(member.value, indent + 2, out);
   }
 }
 
@@ -53,7 +53,7 @@ std::string write_flow_yaml(const Value& value) { return escape_for_yaml(write_j
 
 std::string write_yaml(const Value& value) {
   std::string out;
-  write(value, 0, out);
+  write_block(value, 0, out);
   return out;
 }
 

@@ -28,7 +28,6 @@ using Tcp = asio::ip::tcp;
 constexpr std::size_t kMaxHeaderBytes = 65536;
 constexpr std::size_t kBodyStride = 64 << 10;
 constexpr std::size_t kMostUnasked = 16 << 10;
-// Leaders from before heads were signed may still be running, and their reports fit in this.
 constexpr std::size_t kMostFromAStranger = 256 << 10;
 constexpr std::size_t kMostFromAllStrangers = 16 << 20;
 // Long, because the reader of a stream may be a pager.

@@ -75,8 +75,8 @@ ExitStatus ExitStatus::from_wait_status(int status) {
   return {.code = WEXITSTATUS(status), .signal = 0};
 }
 
-std::string ExitStatus::describe() const {
-  if (signal != 0) return "was killed by " + signal_name(signal);
+std::string ExitStatus::describe(bool is_plural) const {
+  if (signal != 0) return (is_plural ? "were killed by " : "was killed by ") + signal_name(signal);
   return formatted("exited with code {}", code);
 }
 

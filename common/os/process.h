@@ -20,7 +20,7 @@ struct ExitStatus {
   static ExitStatus from_wait_status(int status);
   [[nodiscard]] bool ok() const { return code == 0 && signal == 0; }
   // "exited with code 3", "was killed by SIGKILL"
-  [[nodiscard]] std::string describe() const;
+  [[nodiscard]] std::string describe(bool is_plural = false) const;
   bool operator==(const ExitStatus&) const = default;
 };
 

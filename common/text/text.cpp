@@ -102,6 +102,10 @@ bool contains(const Strings& words, std::string_view word) {
   return std::find(words.begin(), words.end(), word) != words.end();
 }
 
+bool contains_any(std::string_view text, const Strings& parts) {
+  return std::ranges::any_of(parts, [&](const auto& part) { return contains(text, part); });
+}
+
 std::optional<std::int64_t> parse_integer(std::string_view text) {
   return parse_whole<std::int64_t>(text);
 }

@@ -28,6 +28,7 @@ std::string lowercase(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 bool contains(std::string_view text, std::string_view part);
 bool contains(const Strings& words, std::string_view word);
+bool contains_any(std::string_view text, const Strings& parts);
 
 // The whole text, in decimal, or nothing.
 std::optional<std::int64_t> parse_integer(std::string_view text);

@@ -11,9 +11,9 @@ namespace {
 
 // Bookmarks come about once a minute. Longer silence is a dead connection, or a version from the
 // future after etcd was restored.
-constexpr Duration kLongestSilence = 150s;
+constexpr Duration kLongestQuietWatch = 150s;
 constexpr const char* kWatchSeconds = "600";
-constexpr Duration kLongestPause = 15s;
+constexpr Duration kLongestPauseToRelist = 15s;
 
 void apply(std::string_view line, std::string& version, Mirror& mirror) {
   Value event = parse_json(line);
@@ -41,7 +41,7 @@ void watch(KubernetesApi& api, const std::string& collection, Query query, std::
                      [&](std::string_view line) { apply(line, version, mirror); });
     return true;
   };
-  api.stream(collection + "?" + encode_form(query), take, kLongestSilence);
+  api.stream(collection + "?" + encode_form(query), take, kLongestQuietWatch);
 }
 
 }  // namespace
@@ -73,10 +73,11 @@ void list_and_watch(KubernetesApi& api, const std::string& collection, const Que
       log_line(formatted("watching {}: {}", collection, error.what()));
       const auto* refusal = dynamic_cast<const ApiError*>(&error);
       const bool expired = refusal != nullptr && (refusal->code() == 410 || refusal->code() == 504);
-      if (expired || (refusal == nullptr && now() - began >= kLongestSilence)) version.clear();
+      if (expired || (refusal == nullptr && now() - began >= kLongestQuietWatch)) version.clear();
     }
-    pause =
-        now() - began > kLongestPause ? 0s : std::clamp<Duration>(pause * 2, 200ms, kLongestPause);
+    pause = now() - began > kLongestPauseToRelist
+                ? 0s
+                : std::clamp<Duration>(pause * 2, 200ms, kLongestPauseToRelist);
   }
 }
 

@@ -99,7 +99,7 @@ void require_a_mapping(const Value& document) {
         "start with `apiVersion: muster.dev/v1`, `kind: TrainingJob` and `spec:`", document.at}});
 }
 
-void fill_in(Value& spec, const Value& defaults) {
+void fill_in_defaults(Value& spec, const Value& defaults) {
   read_text_command_as_shell(spec);
   if (!defaults.is(Kind::Null)) merge_defaults(spec, defaults);
 }
@@ -148,7 +148,7 @@ Document read(const Value& document, const LoadOptions& options, Problems proble
 LoadedJob load(Value document, const LoadOptions& options, Problems problems) {
   require_a_mapping(document);
   for (const auto& change : options.overrides) apply(change, document);
-  if (document.find("spec") != nullptr) fill_in(document["spec"], options.defaults);
+  if (document.find("spec") != nullptr) fill_in_defaults(document["spec"], options.defaults);
   settle_python_scalars(document);
   auto job = read<TrainingJob>(document, options, std::move(problems));
   make_paths_absolute(job.spec, JobSpec(job.spec), options.base);
@@ -165,7 +165,7 @@ LoadedSweep load_sweep(Value document, const LoadOptions& options, Problems prob
     apply(change, document);
   }
   if (document.get("spec").find("job") != nullptr)
-    fill_in(document["spec"]["job"], options.defaults);
+    fill_in_defaults(document["spec"]["job"], options.defaults);
   settle_python_scalars(document);
   auto sweep = read<Sweep>(document, options, std::move(problems));
   make_paths_absolute(sweep.spec.job, first_job_of(sweep).spec, options.base);
@@ -194,7 +194,7 @@ Value parse_file(const std::string& path, std::string_view bytes, LoadOptions& o
 Substitutions references_with_values(const LoadOptions& options) {
   Value document = Value::map({{"spec", Value::map()}});
   for (const auto& change : options.overrides) apply(change, document);
-  fill_in(document["spec"], options.defaults);
+  fill_in_defaults(document["spec"], options.defaults);
   JobSpec spec;
   for (const auto& param : document.get("spec").get("params").members) spec.params[param.key] = "";
   if (document.get("spec").find("configFile") != nullptr) spec.config_file.emplace();

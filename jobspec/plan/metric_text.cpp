@@ -6,7 +6,7 @@ namespace muster {
 namespace {
 
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
-bool is_in_a_name(char c) {
+bool is_in_metric_name(char c) {
   return is_letter(c) || (c >= '0' && c <= '9') || c == '.' || c == '/' || c == '-' || c == '@';
 }
 
@@ -57,7 +57,7 @@ std::map<std::string, Reading> assignments_in(std::string_view line) {
   std::map<std::string, Reading> found;
   for (std::size_t start = 0; start < line.size();) {
     std::size_t end = start;
-    while (end < line.size() && is_in_a_name(line[end])) ++end;
+    while (end < line.size() && is_in_metric_name(line[end])) ++end;
     if (end == line.size()) break;
     const std::string_view name = line.substr(start, end - start);
     start = end + 1;

@@ -75,7 +75,7 @@ void add_job(const JobSpec& spec, const AttemptFacts& attempt, const NodePlan& n
              const NodeFacts& facts, Environment& environment) {
   environment["MASTER_ADDR"] = attempt.master.addr;
   set(environment, "MASTER_PORT", attempt.master.port);
-  set(environment, "WORLD_SIZE", spec.world_size());
+  set(environment, "WORLD_SIZE", node.world_size);
   environment["MUSTER_JOB"] = attempt.job_id;
   set(environment, "MUSTER_ATTEMPT", attempt.attempt);
   environment["MUSTER_PARAMS"] = params_json(spec);
@@ -93,7 +93,7 @@ void add_job(const JobSpec& spec, const AttemptFacts& attempt, const NodePlan& n
   if (node.dist_backend == "nccl") set_nccl_default(facts, "NCCL_DEBUG", "WARN", environment);
   // Without it, accelerate and Hugging Face's Trainer train a copy of the model on each rank.
   const bool has_only_cpu = node.ranks.front().gpus.empty() && facts.has_no_accelerator;
-  if (spec.gpus_per_rank == 0.0 || (has_only_cpu && spec.world_size() > 1))
+  if (spec.gpus_per_rank == 0.0 || (has_only_cpu && node.world_size > 1))
     environment.emplace("ACCELERATE_USE_CPU", "true");
   if (!facts.interface.empty()) add_interface(facts, environment);
 }
@@ -103,12 +103,12 @@ void add_rank(const JobSpec& spec, const AttemptFacts& attempt, const NodePlan& 
   const bool alone = node.isolates_ranks;
   set(environment, "RANK", place.rank);
   set(environment, "LOCAL_RANK", place.local_rank);
-  set(environment, "LOCAL_WORLD_SIZE", alone ? 1 : spec.ranks_per_node);
+  set(environment, "LOCAL_WORLD_SIZE", alone ? 1 : node.size());
   set(environment, "GROUP_RANK", alone ? place.rank : node.index);
-  set(environment, "GROUP_WORLD_SIZE", alone ? spec.world_size() : spec.nodes);
+  set(environment, "GROUP_WORLD_SIZE", alone ? node.world_size : node.node_count);
   environment["ROLE_NAME"] = "default";
   set(environment, "ROLE_RANK", place.rank);
-  set(environment, "ROLE_WORLD_SIZE", spec.world_size());
+  set(environment, "ROLE_WORLD_SIZE", node.world_size);
   environment["TORCHELASTIC_RUN_ID"] = attempt.job_id;
   set(environment, "TORCHELASTIC_RESTART_COUNT", attempt.restarts);
   set(environment, "TORCHELASTIC_MAX_RESTARTS", spec.failure_policy.max_restarts);
@@ -121,8 +121,8 @@ void add_launcher(const JobSpec& spec, const AttemptFacts& attempt, const NodePl
   hide_started_ranks(environment);
   set(environment, "NODE_RANK", node.index);
   set(environment, "PET_NODE_RANK", node.index);
-  set(environment, "PET_NNODES", spec.nodes);
-  set(environment, "PET_NPROC_PER_NODE", spec.ranks_per_node);
+  set(environment, "PET_NNODES", node.node_count);
+  set(environment, "PET_NPROC_PER_NODE", node.size());
   environment["PET_MASTER_ADDR"] = attempt.master.addr;
   set(environment, "PET_MASTER_PORT", attempt.master.port);
   // Only the probe makes this launcher start more than one process, and it would wait for the rest.

@@ -34,22 +34,6 @@ bool has_gpu_for_every_rank(const JobSpec& spec, const std::vector<NodeOffer>& o
 
 }  // namespace
 
-Type RankPlace::describe() {
-  using S = RankPlace;
-  return record<S>("RankPlace", "",
-                   {field("rank", &S::rank), field("localRank", &S::local_rank),
-                    field("gpus", &S::gpus).kept_empty(), field("visibleGpus", &S::visible_gpus),
-                    field("device", &S::device)});
-}
-
-Type NodePlan::describe() {
-  using S = NodePlan;
-  return record<S>("NodePlan", "",
-                   {field("index", &S::index), field("host", &S::host),
-                    field("distBackend", &S::dist_backend), field("sharesHost", &S::shares_host),
-                    field("isolatesRanks", &S::isolates_ranks), field("ranks", &S::ranks)});
-}
-
 bool uses_mig(const JobSpec& spec, const std::vector<NodeOffer>& offers) {
   const bool gets_gpus =
       spec.gpus_per_rank ? *spec.gpus_per_rank > 0 : has_gpu_for_every_rank(spec, offers);
@@ -58,7 +42,7 @@ bool uses_mig(const JobSpec& spec, const std::vector<NodeOffer>& offers) {
          });
 }
 
-RankPlan plan_ranks(const JobSpec& spec, const std::vector<NodeOffer>& offers) {
+Topology plan_ranks(const JobSpec& spec, const std::vector<NodeOffer>& offers) {
   std::map<std::string, int> nodes_on_host;
   for (const auto& offer : offers) {
     ++nodes_on_host[offer.host];
@@ -74,22 +58,19 @@ RankPlan plan_ranks(const JobSpec& spec, const std::vector<NodeOffer>& offers) {
   // A process uses only the first MIG instance that it sees, and then no whole GPU.
   const bool isolated =
       spec.isolates_ranks() || (spec.launch == LaunchMode::Rank && uses_mig(spec, offers));
-  RankPlan plan;
+  Topology topology = Topology::requested(spec);
   std::map<std::string, std::size_t> given_on_host;
   std::set<std::pair<std::string, std::string>> gpus_in_use;
   // NCCL refuses two ranks on one GPU.
   bool nccl_works = !spec.shares_gpus();
-  for (const auto& offer : offers) {
-    NodePlan& node = plan.emplace_back();
-    node.index = static_cast<int>(plan.size()) - 1;
+  for (NodePlan& node : topology.nodes) {
+    const NodeOffer& offer = offers.at(node.index);
     node.host = offer.host;
-    node.shares_host = nodes_on_host[offer.host] * spec.ranks_per_node > 1;
+    node.shares_host = nodes_on_host[offer.host] * node.size() > 1;
     node.isolates_ranks = isolated;
-    for (int index = 0; index < spec.ranks_per_node; ++index) {
-      RankPlace& place = node.ranks.emplace_back();
-      place.rank = node.index * spec.ranks_per_node + index;
-      place.local_rank = isolated ? 0 : index;
-      place.device = "cpu";
+    for (RankPlace& place : node.ranks) {
+      const int index = place.local_rank;
+      if (isolated) place.local_rank = 0;
       if (spec.gpus_per_rank) {
         give_gpus(spec, offer.gpus, index, isolated, place);
       } else if (gpu_for_every_rank && isolated) {
@@ -106,8 +87,8 @@ RankPlan plan_ranks(const JobSpec& spec, const std::vector<NodeOffer>& offers) {
       nccl_works = nccl_works && !(node.shares_host && is_mig(place.gpus[0]));
     }
   }
-  for (auto& node : plan) node.dist_backend = nccl_works ? "nccl" : "gloo";
-  return plan;
+  for (auto& node : topology.nodes) node.dist_backend = nccl_works ? "nccl" : "gloo";
+  return topology;
 }
 
 std::vector<NodeOffer> split_machine(const JobSpec& spec, const std::string& host,

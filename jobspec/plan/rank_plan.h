@@ -1,10 +1,9 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "jobspec/api/spec.h"
+#include "jobspec/plan/topology.h"
 
 namespace muster {
 
@@ -16,34 +15,11 @@ struct NodeOffer {
   bool is_stand_in = false;    // for a node that nobody has looked at yet
 };
 
-struct RankPlace {
-  int rank = 0;
-  int local_rank = 0;                   // as the rank is told
-  Strings gpus;                         // its own
-  std::optional<Strings> visible_gpus;  // unset: left as they are
-  std::string device;
-
-  static Type describe();
-};
-
-struct NodePlan {
-  int index = 0;
-  std::string host;
-  std::string dist_backend;
-  bool shares_host = false;     // whether its machine has more than one of the job's ranks
-  bool isolates_ranks = false;  // each sees only its own GPUs, and looks like a node
-  std::vector<RankPlace> ranks;
-
-  static Type describe();
-};
-
-using RankPlan = std::vector<NodePlan>;
-
 // Whether ranks get GPUs, and some of those on offer are MIG instances.
 bool uses_mig(const JobSpec& spec, const std::vector<NodeOffer>& offers);
 
 // One offer for each of the spec's nodes. Throws ErrorKind::Usage if a node has too few GPUs.
-RankPlan plan_ranks(const JobSpec& spec, const std::vector<NodeOffer>& offers);
+Topology plan_ranks(const JobSpec& spec, const std::vector<NodeOffer>& offers);
 
 // The nodes of a job that is all on one machine. Each gets its own part of `gpus`, or sees them all
 // if the job does not ask for any.

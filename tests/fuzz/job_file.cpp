@@ -14,7 +14,8 @@ constexpr int kMostPlanned = 16;  // A larger job only takes longer.
 
 void plan(const JobSpec& spec) {
   const NodeOffer node{"node", {"0", "1", "2", "3"}};
-  for (const NodePlan& planned : plan_ranks(spec, std::vector(spec.nodes, node))) {
+  const Topology topology = plan_ranks(spec, std::vector(spec.nodes, node));
+  for (const NodePlan& planned : topology.nodes) {
     const auto processes = rank_processes(spec, {"job-abcde", "/ckpt", {"node", 1}}, planned, {});
     for (const RankProcess& process : processes)
       require(!process.command.empty(), "each rank has a command");

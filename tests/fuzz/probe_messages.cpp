@@ -40,9 +40,9 @@ void watch(const JobSpec& spec, const Master& master, NodeReport report) {
   for (Instant time; time < Instant(4s); time += 500ms) {
     for (ProcessSnapshot& process : report.snapshots)
       process.beat += process.beat < INT64_MAX ? 1 : 0;
-    hang_detector.look(survey(spec, master, {&report}), time);
+    hang_detector.look(survey(spec, Topology::requested(spec), master, {&report}), time);
   }
-  HangDetector::last_look(survey(spec, master, {&report}));
+  HangDetector::last_look(survey(spec, Topology::requested(spec), master, {&report}));
 }
 
 void judge(const JobSpec& spec, const Master& master, NodeReport report, const Strings& output) {
@@ -50,7 +50,8 @@ void judge(const JobSpec& spec, const Master& master, NodeReport report, const S
   failed.ended = true;
   failed.exit_code = 1;
   failed.last_output = output;
-  const Verdict verdict = post_mortem(survey(spec, master, {&report}), {{"node", failed}}, {});
+  const Verdict verdict = post_mortem(survey(spec, Topology::requested(spec), master, {&report}),
+                                      {{"node", failed}}, {});
   require(!verdict.message.empty(), "a failure is explained");
   from_json<Verdict>(to_json(verdict));
 }

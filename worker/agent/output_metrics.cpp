@@ -9,7 +9,7 @@ namespace muster {
 namespace {
 
 // A longer line is read in parts.
-constexpr std::size_t kLongestLine = 64 << 10;
+constexpr std::size_t kLongestMetricLine = 64 << 10;
 constexpr std::size_t kLongestWording = 200;
 constexpr std::size_t kMostRecent = 256;
 constexpr Duration kLongestLag = 10s;
@@ -102,9 +102,9 @@ std::vector<PrintedReport> OutputMetrics::read(int rank, std::string_view piece,
   std::vector<PrintedReport> found;
   std::string& text = streams_[rank].unfinished;
   take_whole_lines(text += piece, [&](auto line) { read_line(rank, line, time, found); });
-  if (text.size() <= kLongestLine) return found;
+  if (text.size() <= kLongestMetricLine) return found;
   text.erase(0, last_redraw(text).data() - text.data());
-  if (text.size() <= kLongestLine) return found;
+  if (text.size() <= kLongestMetricLine) return found;
   const std::size_t cut = std::min(text.rfind(' ', text.size() - kLongestWording), text.size());
   read_line(rank, std::string_view(text).substr(0, cut), time, found);
   text.erase(0, cut + 1);

@@ -21,7 +21,7 @@ namespace {
 
 constexpr std::size_t kLongestMessage = 256 << 10;
 constexpr std::size_t kMostClients = 2048;
-constexpr int kReadsInTurn = 8;
+constexpr int kMessageReadsInTurn = 8;
 
 // Python's json writes these, and a C++ program's writes null.
 std::string with_nulls(std::string_view line) {
@@ -160,7 +160,7 @@ void RankSocket::take_line(const Client& client, std::string_view line) {
 
 void RankSocket::read_from(Client& client) {
   std::string& text = client.unfinished;
-  for (int turn = 0; turn < kReadsInTurn && client.socket; ++turn) {
+  for (int turn = 0; turn < kMessageReadsInTurn && client.socket; ++turn) {
     const ReadResult result = receive(client);
     take_whole_lines(text, [&](std::string_view line) { take_line(client, line); });
     // The rest of an overlong line then fails to parse, and the next one is read as usual.

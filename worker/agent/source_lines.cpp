@@ -10,8 +10,8 @@ namespace {
 
 constexpr std::size_t kMostFiles = 100;
 constexpr std::size_t kLargestFile = 512 << 10;
-constexpr std::size_t kLongestLine = 160;
-constexpr Duration kPatience = 200ms;
+constexpr std::size_t kLongestSourceLine = 160;
+constexpr Duration kTimeToReadSource = 200ms;
 
 std::shared_future<Strings> read_lines(const fs::path& path) {
   std::packaged_task<Strings()> task([path] {
@@ -23,7 +23,7 @@ std::shared_future<Strings> read_lines(const fs::path& path) {
   });
   auto lines = task.get_future().share();
   std::thread(std::move(task)).detach();
-  lines.wait_for(kPatience);
+  lines.wait_for(kTimeToReadSource);
   return lines;
 }
 
@@ -38,7 +38,7 @@ void SourceLines::fill(Frame& frame) {
   }
   if (file->second.wait_for(0s) != std::future_status::ready) return;
   if (const Strings& lines = file->second.get(); frame.line <= std::ssize(lines))
-    frame.source = shorten(printable(trim(lines[frame.line - 1])), kLongestLine);
+    frame.source = shorten(printable(trim(lines[frame.line - 1])), kLongestSourceLine);
 }
 
 void SourceLines::fill(Stack& stack) {

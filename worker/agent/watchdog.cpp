@@ -15,8 +15,8 @@
 namespace muster {
 namespace {
 
-constexpr Duration kPatience = 10s;
-constexpr Duration kTimeToWrite = 2s;
+constexpr Duration kTimeToKill = 10s;
+constexpr Duration kTimeToLeaveNote = 2s;
 
 [[noreturn]] void run_as_child(const std::function<int()>& agent, pid_t watchdog) {
   int code = kExitFailure;
@@ -28,8 +28,8 @@ constexpr Duration kTimeToWrite = 2s;
   } catch (const std::exception& error) {
     complaint = "muster-agent: " + explain(error) + "\n";
   }
-  kill_descendants(kPatience);
-  disk_queue().wait_until_done(kTimeToWrite);
+  kill_descendants(kTimeToKill);
+  disk_queue().wait_until_done(kTimeToLeaveNote);
   print_error(complaint);
   _exit(code);  // Threads may still be waiting on the network.
 }
@@ -73,7 +73,7 @@ ExitStatus run_under_watchdog(const std::function<int()>& agent, Lease lease) {
     const bool is_frozen = is_stopped(child);
     ended = is_frozen ? ExitStatus{.signal = SIGSTOP} : ExitStatus{.code = kExitGaveUp};
   }
-  clean_up(kPatience);
+  clean_up(kTimeToKill);
   if (ended->signal == SIGSTOP || ended->code == kExitGaveUp)
     print_error(
         formatted("muster-agent: the agent {}\n", describe_agent_exit(*ended, lease.length())));

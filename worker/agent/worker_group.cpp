@@ -177,12 +177,11 @@ void WorkerGroup::on_progress(const Progress& progress) {
 
 // Several ranks print to the output from which metrics are read.
 bool WorkerGroup::shares_output() const {
-  return spec_.launch == LaunchMode::Node && spec_.ranks_per_node > 1 && plan_.index == 0;
+  return spec_.launch == LaunchMode::Node && plan_.size() > 1 && plan_.index == 0;
 }
 
 bool WorkerGroup::on_own_output(std::int64_t local_rank, Fd pipe) {
-  if (!shares_output() || local_rank < 0 || local_rank >= spec_.ranks_per_node || swept_)
-    return false;
+  if (!shares_output() || local_rank < 0 || local_rank >= plan_.size() || swept_) return false;
   if (local_rank > 0)
     processes_.front().output->add_stream(static_cast<int>(local_rank), std::move(pipe));
   metrics_.expect_own_streams();

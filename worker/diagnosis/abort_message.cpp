@@ -9,10 +9,6 @@ namespace {
 
 constexpr std::size_t kLongestMessage = 300;
 
-bool contains_any(const std::string& line, const Strings& signs) {
-  return std::ranges::any_of(signs, [&](const auto& sign) { return contains(line, sign); });
-}
-
 bool gives_the_cause(const std::string& line) {
   return tells_of_watchdog(line) || contains_any(line, {"what():", "Aborting process on rank",
                                                         "Assertion `", "Check failed: "});

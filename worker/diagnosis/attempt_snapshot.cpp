@@ -1,8 +1,9 @@
 #include "worker/diagnosis/attempt_snapshot.h"
 
 #include <algorithm>
-#include <numeric>
 #include <tuple>
+
+#include "common/sequences.h"
 
 namespace muster {
 namespace {
@@ -98,21 +99,17 @@ bool AttemptSnapshot::is_native() const {
 }
 
 std::vector<int> AttemptSnapshot::members_of(const Channel& channel) const {
-  std::vector<int> members = channel.members;
-  if (members.empty()) {
-    members.resize(ranks.size());
-    std::iota(members.begin(), members.end(), 0);
-  }
+  std::vector<int> members = channel.members.empty() ? consecutive(0, size()) : channel.members;
   std::erase_if(members, [&](int rank) { return rank < 0 || rank >= size(); });
   return members;
 }
 
-int rank_of(const JobSpec& spec, const ProcessSnapshot& process) {
+int rank_of(const JobSpec& spec, const NodePlan& node, const ProcessSnapshot& process) {
   if (spec.launch == LaunchMode::Rank) return process.slot;
   const int claimed = process.join && process.join->rank >= 0
                           ? process.join->rank
                           : process.told_rank.value_or(process.told_local_rank.value_or(0));
-  return process.slot + std::max(claimed, 0) % spec.ranks_per_node;
+  return process.slot + std::max(claimed, 0) % node.size();
 }
 
 bool is_launcher(const JobSpec& spec, const ProcessSnapshot& process) {
@@ -120,26 +117,22 @@ bool is_launcher(const JobSpec& spec, const ProcessSnapshot& process) {
          !process.told_local_rank;
 }
 
-AttemptSnapshot survey(const JobSpec& spec, const Master& master,
+AttemptSnapshot survey(const JobSpec& spec, const Topology& topology, const Master& master,
                        const std::vector<const NodeReport*>& reports) {
-  AttemptSnapshot snapshot{spec, master, std::vector<RankView>(spec.world_size())};
+  AttemptSnapshot snapshot{spec, topology, master, std::vector<RankView>(topology.world_size())};
   for (int rank = 0; rank < snapshot.size(); ++rank) snapshot.ranks[rank].rank = rank;
-  for (int node = 0; node < std::ssize(reports); ++node) {
-    if (reports[node] == nullptr) continue;
-    const NodeReport& report = *reports[node];
-    const int first = node * spec.ranks_per_node;
-    const auto is_here = [&](int rank) {
-      return rank >= first && rank < first + spec.ranks_per_node;
-    };
+  for (const NodePlan& node : topology.nodes) {
+    if (reports.at(node.index) == nullptr) continue;
+    const NodeReport& report = *reports[node.index];
     for (const ProcessSnapshot& process : report.snapshots) {
-      if (is_here(process.slot) && is_here(rank_of(spec, process)))
-        snapshot.ranks[rank_of(spec, process)].processes.push_back(&process);
+      if (node.has(process.slot) && node.has(rank_of(spec, node, process)))
+        snapshot.ranks[rank_of(spec, node, process)].processes.push_back(&process);
     }
     for (const Progress& progress : report.progress) {
-      if (is_here(progress.rank)) snapshot.ranks[progress.rank].steps = progress.step.value_or(0);
+      if (node.has(progress.rank)) snapshot.ranks[progress.rank].steps = progress.step.value_or(0);
     }
-    for (int index = 0; index < spec.ranks_per_node; ++index) {
-      RankView& view = snapshot.ranks[first + index];
+    for (int index = 0; index < node.size(); ++index) {
+      RankView& view = snapshot.ranks[node.first_rank() + index];
       view.host = report.host;
       const int command = spec.launch == LaunchMode::Node ? 0 : index;
       if (command < std::ssize(report.processes)) view.command = &report.processes[command];

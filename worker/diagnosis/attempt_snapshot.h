@@ -46,9 +46,9 @@ struct RankView {
 
 struct AttemptSnapshot {
   const JobSpec& spec;
+  const Topology& topology;
   Master master;
   std::vector<RankView> ranks;
-  const RankPlan* plan = nullptr;  // if it is known
 
   [[nodiscard]] int size() const { return static_cast<int>(ranks.size()); }
   [[nodiscard]] std::vector<int> members_of(const Channel& channel) const;
@@ -57,11 +57,11 @@ struct AttemptSnapshot {
 };
 
 // One report for each node; null for one that has not begun this attempt.
-AttemptSnapshot survey(const JobSpec& spec, const Master& master,
+AttemptSnapshot survey(const JobSpec& spec, const Topology& topology, const Master& master,
                        const std::vector<const NodeReport*>& reports);
 
 // The rank that a process on this node belongs to.
-int rank_of(const JobSpec& spec, const ProcessSnapshot& process);
+int rank_of(const JobSpec& spec, const NodePlan& node, const ProcessSnapshot& process);
 // Whether it only starts the ranks, as torchrun does.
 bool is_launcher(const JobSpec& spec, const ProcessSnapshot& process);
 

@@ -24,11 +24,6 @@ bool is_among(const std::array<int, Size>& numbers, std::optional<std::int64_t> 
   return std::find(numbers.begin(), numbers.end(), number) != numbers.end();
 }
 
-bool mentions(const Strings& lines, const Strings& signs) {
-  const std::string text = join(lines, "\n");
-  return std::any_of(signs.begin(), signs.end(), [&](auto& sign) { return contains(text, sign); });
-}
-
 // What follows `label`, up to any of `ends`. Empty if there is no such label.
 std::string word_after(std::string_view line, std::string_view label, std::string_view ends) {
   const auto at = line.find(label);
@@ -102,7 +97,7 @@ Strings fatal_lines(const ProcessReport& process) {
   if (!exception) return process.failed() ? split(fatal_error(process), '\n') : Strings{};
   // NCCL gives the cause below the exception's first line, or printed it before.
   Strings lines{*exception};
-  if (mentions({lowercase(*exception)}, {"cuda", "nccl", "cublas", "cudnn"}))
+  if (contains_any(lowercase(*exception), {"cuda", "nccl", "cublas", "cudnn"}))
     append(lines, process.last_output);
   return lines;
 }
@@ -119,10 +114,7 @@ std::string name_gpu(const AttemptSnapshot& snapshot, const RankView& view) {
       if (!channel.gpu.empty()) return "GPU " + channel.gpu;
     }
   }
-  if (snapshot.plan == nullptr) return "a GPU";
-  const int per_node = snapshot.spec.ranks_per_node;
-  const Strings& given =
-      snapshot.plan->at(view.rank / per_node).ranks.at(view.rank % per_node).gpus;
+  const Strings& given = snapshot.topology.place_of(view.rank).gpus;
   return given.empty() ? "a GPU" : "GPU " + join(given, " or ");
 }
 
@@ -173,7 +165,8 @@ bool has_a_rank_left(const AttemptSnapshot& snapshot) {
 std::optional<HardwareError> find_hardware_error(const Strings& lines) {
   if (auto error = first_in(lines, read_cuda_error)) return error;
   // A kernel's bug breaks transfers too, and an Xid that is printed beside it may be an old one.
-  if (mentions(lines, {"illegal memory access", "device-side assert", "misaligned address"}))
+  if (contains_any(join(lines, "\n"),
+                   {"illegal memory access", "device-side assert", "misaligned address"}))
     return std::nullopt;
   if (auto error = first_in(lines, read_xid)) return error;
   if (auto error = first_in(lines, read_adapter_error)) return error;
@@ -209,8 +202,9 @@ bool name_hardware_fault(const AttemptSnapshot& snapshot, const RankView& view,
 
   verdict.reason = Reason::HardwareFault;
   // Its victims may have ended in just the same way.
-  verdict.culprits =
-      consecutive(view.rank, is_whole_node(snapshot, view) ? snapshot.spec.ranks_per_node : 1);
+  verdict.culprits = is_whole_node(snapshot, view)
+                         ? snapshot.topology.node_of(view.rank).rank_numbers()
+                         : std::vector{view.rank};
   verdict.message =
       formatted("{} met {} on {} of {}: \"{}\".", name_ranks(verdict.culprits), error->what,
                 name_device(snapshot, view, *error), view.host, quote(error->line));

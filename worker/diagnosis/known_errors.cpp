@@ -13,7 +13,11 @@ struct KnownError {
   Strings signs;                 // any one of them
   std::optional<Reason> reason;  // if it tells more than how the process ended
   const char* hint;
+  const char* native_hint = nullptr;  // for C++ ranks, if it differs
 };
+
+constexpr const char* kNativeDeviceHint =
+    "Ask for GPUs with `gpusPerRank`, and use a LibTorch that has CUDA.";
 
 const std::vector<KnownError>& known_errors() {
   static const std::vector<KnownError> errors{
@@ -45,11 +49,13 @@ const std::vector<KnownError>& known_errors() {
         "NCCL WARN Failed to malloc", "Last Error: Failed to malloc",
         "Last error:\nFailed to malloc"},
        Reason::OutOfMemory,
-       "Lower the batch size or the number of DataLoader workers, or raise `memoryPerRank`."},
+       "Lower the batch size or the number of DataLoader workers, or raise `memoryPerRank`.",
+       "Lower the batch size, or raise `memoryPerRank`."},
       {{"Duplicate GPU detected", "Multiple Ranks are using the same GPU"},
        Reason::BadDevice,
        "NCCL needs a GPU for each rank: use torch.device(os.environ[\"MUSTER_DEVICE\"]). To share "
-       "one, set `gpusPerRank: 0.5` and use gloo."},
+       "one, set `gpusPerRank: 0.5` and use gloo.",
+       kNativeDeviceHint},
       {{"invalid device ordinal", "Invalid device id", "No CUDA GPUs are available",
         "no NVIDIA driver", "not compiled with CUDA enabled", "But your machine only has",
         "No supported gpu backend found", "only supported with GPUs",
@@ -57,7 +63,8 @@ const std::vector<KnownError>& known_errors() {
         "CUDA driver version is insufficient"},
        Reason::BadDevice,
        "A rank's GPUs are numbered from 0, whatever they are on the machine. Use "
-       "torch.device(os.environ[\"MUSTER_DEVICE\"]), and ask for GPUs with `gpusPerRank`."},
+       "torch.device(os.environ[\"MUSTER_DEVICE\"]), and ask for GPUs with `gpusPerRank`.",
+       kNativeDeviceHint},
       {{"does not match the world size", "does not match the number of tasks",
         "does not match the `WORLD_SIZE`"},
        Reason::WorldMismatch,
@@ -82,21 +89,16 @@ const std::vector<KnownError>& known_errors() {
   return errors;
 }
 
-bool contains_any(const std::string& text, const Strings& signs) {
-  return std::any_of(signs.begin(), signs.end(),
-                     [&](const auto& sign) { return contains(text, sign); });
-}
-
-bool name_memory_kill(const ProcessReport& process, const std::string& error, Verdict& verdict) {
+bool name_memory_kill(const AttemptSnapshot& snapshot, const ProcessReport& process,
+                      const std::string& error, Verdict& verdict) {
   const bool was_killed = process.signal == SIGKILL || process.exit_code == 128 + SIGKILL ||
                           process.exit_code == kUnseenExit ||
                           contains_any(error, {"signal: Killed", "SIGKILL", "exited unexpectedly"});
   if (!was_killed || process.memory_kill.empty()) return false;
   verdict.reason = Reason::OutOfMemory;
   verdict.message += formatted(" It ran out of memory: {}.", process.memory_kill);
-  verdict.hint =
-      "Raise `memoryPerRank`, or lower the batch size or the number of DataLoader workers. What is "
-      "in /dev/shm counts too.";
+  verdict.hint = formatted("Raise `memoryPerRank`, or lower {}. What is in /dev/shm counts too.",
+                           memory_settings(snapshot));
   return true;
 }
 
@@ -158,15 +160,14 @@ void name_known_error(const AttemptSnapshot& snapshot, const ProcessReport& proc
     error += "\nNCCL Last Error: " + cause;
     if (!cause.empty()) verdict.message += formatted(" NCCL's last error was \"{}\".", cause);
   }
-  if (name_memory_kill(process, error, verdict) || name_full_shm(process, error, verdict)) return;
+  if (name_memory_kill(snapshot, process, error, verdict) || name_full_shm(process, error, verdict))
+    return;
   for (const KnownError& known : known_errors()) {
     if (!contains_any(error, known.signs)) continue;
     verdict.reason = known.reason.value_or(verdict.reason);
-    verdict.hint = known.hint;
     const bool is_native = view.probe != nullptr && view.probe->native;
     if (known.reason == Reason::BadDevice && !is_native) verdict.message += devices_of(view);
-    if (known.reason == Reason::BadDevice && is_native)
-      verdict.hint = "Ask for GPUs with `gpusPerRank`, and use a LibTorch that has CUDA.";
+    verdict.hint = is_native && known.native_hint != nullptr ? known.native_hint : known.hint;
     return;
   }
 }

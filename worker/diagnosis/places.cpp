@@ -39,16 +39,17 @@ Place place_of(const Waits& waits, const RankView& view) {
             probe.raised->stack.frames};
   }
   if (probe.gone > 0 && !probe.stopped) return place_of_ended(view);
-  const std::string within = probe.stack.doing.empty() ? "" : ", in " + probe.stack.doing;
+  const std::string& doing = probe.stack.doing;
+  const std::string during = doing.empty() ? "" : " during " + doing;
   if (const Wait* wait = waits.of(view.rank))
-    return {"waiting in " + wait->name() + replace_all(within, ", in", " during"),
-            probe.stack.frames};
+    return {"waiting in " + wait->name() + during, probe.stack.frames};
   if (probe.awaits_gpu || view.first_queued() != nullptr)
-    return {"waiting for a kernel" + replace_all(within, ", in", " during"), probe.stack.frames};
+    return {"waiting for a kernel" + during, probe.stack.frames};
   if (is_joining(view)) return {"waiting in " + joining_call(probe), probe.stack.frames};
   if (probe.stage != ScriptStage::Running) return {"exiting", probe.stack.frames};
   const bool is_past = probe.gone > 0 || activity.empty();
-  return {(is_past ? "last seen" : activity) + within, probe.stack.frames};
+  return {(is_past ? "last seen" : activity) + (doing.empty() ? "" : ", in " + doing),
+          probe.stack.frames};
 }
 
 // The user's innermost frames. A library's is shown only if there is none of theirs.

@@ -134,7 +134,6 @@ std::optional<Verdict> cause_among_ranks(const AttemptSnapshot& snapshot,
 
 // A C++ rank prints no traceback, and its line is only the last that it was seen at.
 void reword_for_native(const ProcessReport& culprit, Verdict& verdict) {
-  verdict.hint = replace_all(verdict.hint, " or the number of DataLoader workers", "");
   if (verdict.reason == Reason::RankFailed && !culprit.exception.empty() &&
       !is_caused_by_another(culprit)) {
     verdict.hint =
@@ -143,16 +142,13 @@ void reword_for_native(const ProcessReport& culprit, Verdict& verdict) {
             : "It was thrown at that line or after it. In gdb, `catch throw` shows where.";
   } else if (verdict.reason == Reason::RankKilled && !verdict.location.empty()) {
     verdict.message += " The line is the last that it was seen at.";
-    verdict.hint = replace_all(verdict.hint, "run that line under", "run it under");
   }
 }
 
 Verdict judge(const AttemptSnapshot& snapshot, LaunchMode of_each,
               const std::vector<EndedProcess>& failures, const std::optional<Verdict>& stall) {
-  JobSpec spec = snapshot.spec;
-  spec.launch = of_each;
   const ProcessReport& culprit = first_culprit(failures).report;
-  Verdict verdict = judge_failure(spec, failures);
+  Verdict verdict = judge_failure(snapshot, of_each, failures);
   if (verdict.reason == Reason::LaunchFailed) return verdict;
 
   std::vector<int> told;
@@ -180,7 +176,7 @@ Verdict post_mortem(const AttemptSnapshot& snapshot, const std::vector<EndedProc
   const int first = first_culprit(processes).report.rank;
   const auto own = snapshot.ranks.begin() + first;
   const bool has_ranks =
-      std::any_of(own, own + snapshot.spec.ranks_per_node, [&](const RankView& it) {
+      std::any_of(own, own + snapshot.topology.node_of(first).size(), [&](const RankView& it) {
         return it.probe != nullptr && !is_launcher(snapshot.spec, *it.probe);
       });
   const auto failures = has_ranks ? failures_within(snapshot) : std::vector<EndedProcess>{};

@@ -40,27 +40,28 @@ std::optional<Traceback> fatal_traceback(const ProcessReport& process,
   return find_traceback(process.last_output, working_dir);
 }
 
-std::string hint_for_signal(int signal) {
+std::string hint_for_signal(const AttemptSnapshot& snapshot, int signal) {
+  const std::string debug = formatted("run {} under gdb, or with CUDA_LAUNCH_BLOCKING=1.",
+                                      snapshot.is_native() ? "it" : "that line");
   switch (signal) {
     case SIGKILL:
-      return "muster did not send it. The usual sender is the kernel, when memory runs out: "
-             "look in `dmesg`, and lower the batch size or the number of DataLoader workers.";
+      return formatted(
+          "muster did not send it. The usual sender is the kernel, when memory runs out: look in "
+          "`dmesg`, and lower {}.",
+          memory_settings(snapshot));
     case SIGBUS: return "A full /dev/shm is the usual cause. Check `df /dev/shm`.";
-    case SIGABRT:
-      return "Native code gave up. Its last output should say why; else run that line under gdb, "
-             "or "
-             "with CUDA_LAUNCH_BLOCKING=1.";
+    case SIGABRT: return "Native code gave up. Its last output should say why; else " + debug;
     case SIGSEGV:
     case SIGILL:
-    case SIGFPE:
-      return "Native code crashed. Its last output may say why; else run that line under gdb, or "
-             "with CUDA_LAUNCH_BLOCKING=1.";
+    case SIGFPE: return "Native code crashed. Its last output may say why; else " + debug;
     default: return "muster did not send it. Look for another program or person that did.";
   }
 }
 
 // A verdict with no subject yet: its message is what the process did.
-Verdict what_happened(const ProcessReport& process, const std::string& working_dir) {
+Verdict what_happened(const AttemptSnapshot& snapshot, const ProcessReport& process,
+                      bool is_plural = false) {
+  const std::string& working_dir = snapshot.spec.working_dir;
   if (!process.launch_error.empty()) {
     return {
         .reason = Reason::LaunchFailed,
@@ -70,8 +71,8 @@ Verdict what_happened(const ProcessReport& process, const std::string& working_d
   // After an exception, a crash on the way out is beside the point.
   if (process.signal != 0 && !process.stopped && process.exception.empty()) {
     Verdict verdict{.reason = Reason::RankKilled,
-                    .message = process.exit().describe(),
-                    .hint = hint_for_signal(process.signal)};
+                    .message = process.exit().describe(is_plural),
+                    .hint = hint_for_signal(snapshot, process.signal)};
     if (const std::string said =
             process.signal == SIGABRT ? abort_message(process.last_output) : "";
         !said.empty())
@@ -87,7 +88,7 @@ Verdict what_happened(const ProcessReport& process, const std::string& working_d
                 "starts the ranks itself, it sees the code or the signal."};
   }
   Verdict verdict{.reason = Reason::RankFailed,
-                  .message = process.exit().describe(),
+                  .message = process.exit().describe(is_plural),
                   .hint = "Its last output should say why."};
   point_at(process.place, working_dir, verdict);
   if (const auto traceback = fatal_traceback(process, working_dir)) {
@@ -167,30 +168,31 @@ bool looks_like_victim(const ProcessReport& process) {
   return tells_of_lost_peer(join(last_lines(process.last_output, kLinesOfCause), " "));
 }
 
-Verdict judge_failure(const JobSpec& spec, const std::vector<EndedProcess>& processes) {
+Verdict judge_failure(const AttemptSnapshot& snapshot, LaunchMode of_each,
+                      const std::vector<EndedProcess>& processes) {
   const EndedProcess& culprit = first_culprit(processes);
-  Verdict verdict = what_happened(culprit.report, spec.working_dir);
-  const auto ranks_of = [&](const ProcessReport& process) {
-    return consecutive(process.rank, spec.launch == LaunchMode::Node ? spec.ranks_per_node : 1);
+  const Verdict first = what_happened(snapshot, culprit.report);
+  const bool is_launcher = of_each == LaunchMode::Node;
+  const auto ranks_of = [&](const ProcessReport& it) {
+    return is_launcher ? snapshot.topology.node_of(it.rank).rank_numbers() : std::vector{it.rank};
   };
+  std::vector<int> culprits;
   bool one_host = true;
   for (const auto& process : processes) {
     if (&process != &culprit) {
       if (!process.report.failed() && process.report.exception.empty()) continue;
-      const Verdict own = what_happened(process.report, spec.working_dir);
-      if (own.message != verdict.message || own.location != verdict.location) continue;
+      const Verdict own = what_happened(snapshot, process.report);
+      if (own.message != first.message || own.location != first.location) continue;
     }
-    append(verdict.culprits, ranks_of(process.report));
+    append(culprits, ranks_of(process.report));
     one_host &= process.host == culprit.host;
   }
-  std::sort(verdict.culprits.begin(), verdict.culprits.end());
+  std::sort(culprits.begin(), culprits.end());
 
-  std::string subject = name_ranks(verdict.culprits);
-  if (spec.launch == LaunchMode::Node) subject = "The command for " + lowercase(subject);
-  if (one_host && spec.nodes > 1) subject += " on " + culprit.host;
-  if (subject.starts_with("Ranks") && verdict.message.starts_with("was ")) {
-    verdict.message.replace(0, 3, "were");
-  }
+  std::string subject = is_launcher ? "The command for " + naming(culprits) : name_ranks(culprits);
+  if (one_host && snapshot.topology.node_count() > 1) subject += " on " + culprit.host;
+  Verdict verdict = what_happened(snapshot, culprit.report, !is_launcher && culprits.size() > 1);
+  verdict.culprits = std::move(culprits);
   verdict.message = sentence(subject + " " + verdict.message);
   if (looks_like_victim(culprit.report)) {
     verdict.hint =

@@ -23,8 +23,9 @@ std::string fatal_error(const ProcessReport& process);
 std::optional<std::string> fatal_exception(const ProcessReport& process);
 
 // `processes` are those of the attempt, the failed ones in the order in which the leader heard of
-// them. At least one has failed.
-Verdict judge_failure(const JobSpec& spec, const std::vector<EndedProcess>& processes);
+// them. At least one has failed. `of_each` says whether each is a rank, or a node's launcher.
+Verdict judge_failure(const AttemptSnapshot& snapshot, LaunchMode of_each,
+                      const std::vector<EndedProcess>& processes);
 
 // The one whose failure that verdict describes.
 const EndedProcess& first_culprit(const std::vector<EndedProcess>& processes);

@@ -23,7 +23,7 @@ int signal_in(std::string_view line) {
 }
 
 //   File "train.py", line 42 in save
-std::optional<Frame> parse_frame(std::string_view text) {
+std::optional<Frame> parse_dumped_frame(std::string_view text) {
   constexpr std::string_view kStart = "  File \"", kLine = "\", line ", kIn = " in ";
   const auto path_end = text.rfind(kLine);
   const auto in = text.find(kIn, path_end);
@@ -48,8 +48,8 @@ Stack stack_of(const std::vector<Frame>& innermost_first) {
     const bool is_innermost = &frame == &innermost_first.front();
     if ((frame.own || is_innermost) && stack.frames.size() <= kMostOwnFrames)
       stack.frames.insert(stack.frames.begin(), frame);
-    if (is_innermost && contains(frame.file, "/torch/autograd/")) stack.doing = "backward";
-    if (contains(frame.file, "/torch/utils/data/")) stack.doing = "a DataLoader";
+    if (is_innermost && contains(frame.file, "/torch/autograd/")) stack.doing = kInBackward;
+    if (contains(frame.file, "/torch/utils/data/")) stack.doing = kInDataLoader;
   }
   return stack;
 }
@@ -70,7 +70,7 @@ std::optional<StackDump> find_stack_dump(const Strings& lines, const std::string
     } else if (line.ends_with("(most recent call first):")) {
       if (line.starts_with("Stack ")) threads.clear();
       threads.push_back({line});
-    } else if (const auto frame = parse_frame(line); frame && !threads.empty()) {
+    } else if (const auto frame = parse_dumped_frame(line); frame && !threads.empty()) {
       if (!contains(frame->file, "/muster_probe/")) threads.back().frames.push_back(*frame);
     }
   }

@@ -12,15 +12,19 @@ bool is_held_by_gpu(const RankView& view) {
 }
 
 // A host that has run ahead of its GPU may be anywhere.
-std::optional<Frame> place_of(const RankView& view) {
+std::optional<Frame> stalled_at(const RankView& view) {
   const RankCall* queued = is_held_by_gpu(view) ? view.first_queued() : nullptr;
   return queued != nullptr && queued->place ? queued->place : view.place();
+}
+
+bool is_gone(const RankView& view) {
+  return view.has_ended() || (view.probe != nullptr && view.probe->gone > 0);
 }
 
 // "idle in a DataLoader"
 std::string state_of(const RankView& view) {
   const ProcessSnapshot* probe = view.probe;
-  if (view.has_ended() || (probe != nullptr && probe->gone > 0)) return "gone";
+  if (is_gone(view)) return "gone";
   if (is_held_by_gpu(view)) return "held up by a kernel on " + view.gpu();
   std::string state = describe(view.activity());
   if (state.empty()) state = "busy";
@@ -41,12 +45,12 @@ std::string hint_for(const RankView& view) {
   if (view.activity() == Activity::Uninterruptible)
     return "It waits in the kernel, for a mount, a disk or a driver. Look in `dmesg` on its node.";
   if (is_held_by_gpu(view)) return kHungKernelHint;
-  if (doing == "a debugger") return "It is at a breakpoint. The others go on when it does.";
-  if (doing == "a DataLoader") {
+  if (doing == kInDebugger) return "It is at a breakpoint. The others go on when it does.";
+  if (doing == kInDataLoader) {
     return "A worker has not delivered. One that is forked while a lock is held never will: try "
            "num_workers=0, or multiprocessing_context=\"spawn\".";
   }
-  if (state_of(view) == "gone") return "Every rank must make the same calls, to the end.";
+  if (is_gone(view)) return "Every rank must make the same calls, to the end.";
   if (view.is_unobserved()) return kUnobservedHint;
   if (view.activity() == Activity::InIo)
     return "If it is not just slow storage, see whether that file, mount or server answers.";
@@ -64,7 +68,7 @@ bool is_held(const RankView& view) {
 Verdict stalled(const AttemptSnapshot& snapshot, const std::vector<int>& culprits,
                 const std::string& rest) {
   const auto groups = group_ranks(
-      culprits, [&](int rank) { return "at" + aside(snapshot, place_of(snapshot.ranks[rank])); });
+      culprits, [&](int rank) { return "at" + aside(snapshot, stalled_at(snapshot.ranks[rank])); });
   const RankView& first = snapshot.ranks[groups.front().front()];
   Verdict verdict{.reason = Reason::RankStalled,
                   .culprits = culprits,
@@ -78,7 +82,7 @@ Verdict stalled(const AttemptSnapshot& snapshot, const std::vector<int>& culprit
     verdict.message +=
         formatted(" It has raised {}{}.", headline(raised), aside(snapshot, origin(raised)));
   }
-  point_at(place_of(first), snapshot.spec.working_dir, verdict);
+  point_at(stalled_at(first), snapshot.spec.working_dir, verdict);
   return verdict;
 }
 

@@ -8,8 +8,8 @@ namespace {
 // A backward pass that uses no CPU can only be waiting for its gradients.
 bool is_blocked_in(const RankView& view, const Channel& channel, const RankCall& call) {
   return call.state == CallState::Blocked ||
-         (channel.backend == "gloo" && view.probe->stack.doing == "backward" && is_implicit(call) &&
-          view.activity() == Activity::Idle);
+         (channel.backend == "gloo" && view.probe->stack.doing == kInBackward &&
+          is_implicit(call) && view.activity() == Activity::Idle);
 }
 
 bool is_missing(const Channel* theirs, std::int64_t number) {

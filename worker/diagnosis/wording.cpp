@@ -26,7 +26,7 @@ std::string name_ranks(const AttemptSnapshot& snapshot, const std::vector<int>& 
   const bool shared = std::all_of(ranks.begin(), ranks.end(),
                                   [&](int rank) { return snapshot.ranks[rank].host == host; });
   return name_ranks(ranks) +
-         (shared && snapshot.spec.nodes > 1 && !host.empty() ? " on " + host : "");
+         (shared && snapshot.topology.node_count() > 1 && !host.empty() ? " on " + host : "");
 }
 
 std::string naming(const std::vector<int>& ranks) { return lowercase(name_ranks(ranks)); }
@@ -76,6 +76,11 @@ std::vector<int> minority(const std::vector<std::vector<int>>& groups) {
     ranks.insert(ranks.end(), groups[index].begin(), groups[index].end());
   std::sort(ranks.begin(), ranks.end());
   return ranks;
+}
+
+const char* memory_settings(const AttemptSnapshot& snapshot) {
+  return snapshot.is_native() ? "the batch size"
+                              : "the batch size or the number of DataLoader workers";
 }
 
 std::vector<int> all_ranks(const AttemptSnapshot& snapshot) { return snapshot.members_of({}); }

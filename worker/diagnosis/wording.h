@@ -52,6 +52,9 @@ std::vector<std::vector<int>> group_ranks(const std::vector<int>& ranks, const K
 // All but the largest of such groups, or all if none is the largest.
 std::vector<int> minority(const std::vector<std::vector<int>>& groups);
 
+// What to lower when memory runs out.
+const char* memory_settings(const AttemptSnapshot& snapshot);
+
 std::vector<int> all_ranks(const AttemptSnapshot& snapshot);
 
 }  // namespace muster

@@ -10,7 +10,7 @@ namespace muster {
 namespace {
 
 constexpr Duration kLookEvery = 1s;
-constexpr Duration kTimeToLook = 2s;
+constexpr Duration kTimeToFindNote = 2s;
 
 using Notes = Mailbox<std::pair<int, NodeNote>>;
 
@@ -62,7 +62,7 @@ bool ClusterAgents::reap(Supervisor& supervisor, Moment time) {
   reap_children([&](pid_t pid, ExitStatus exit) {
     if (pid == child_) ended = exit;
   });
-  if (ended) looking_.run_now(kTimeToLook);
+  if (ended) looking_.run_now(kTimeToFindNote);
   for (const auto& [node, note] : notes_->take()) {
     if (note.verdict) supervisor.fail_roll_call(*note.verdict, time, node);
     supervisor.lose(node, note.how, time);

@@ -31,7 +31,7 @@ Strings master_choices(const std::string& name, const Strings& name_resolves_to,
 
 std::variant<std::string, Verdict> choose_master(const Strings& choices,
                                                  const std::vector<const NodeReport*>& nodes,
-                                                 int ranks_per_node) {
+                                                 const Topology& topology) {
   std::string best;
   std::vector<int> fewest_missing;
   for (const auto& choice : choices) {
@@ -54,7 +54,7 @@ std::variant<std::string, Verdict> choose_master(const Strings& choices,
   verdict.message =
       formatted("{} cannot reach {} at {}, and no other address works for every node.",
                 nodes[node]->host, nodes[0]->host, best);
-  verdict.culprits = consecutive(node * ranks_per_node, ranks_per_node);
+  verdict.culprits = topology.nodes.at(node).rank_numbers();
   return verdict;
 }
 

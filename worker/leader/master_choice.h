@@ -17,6 +17,6 @@ Strings master_choices(const std::string& name, const Strings& name_resolves_to,
 // The first choice that every node has reached, or else a verdict on one that could not.
 std::variant<std::string, Verdict> choose_master(const Strings& choices,
                                                  const std::vector<const NodeReport*>& nodes,
-                                                 int ranks_per_node);
+                                                 const Topology& topology);
 
 }  // namespace muster

@@ -23,12 +23,12 @@ void show_process(const ProcessReport& process, RankStatus& rank) {
 
 }  // namespace
 
-void show_ranks(const JobSpec& spec, const RankPlan& plan,
+void show_ranks(const JobSpec& spec, const Topology& topology,
                 const std::vector<const NodeReport*>& reports, JobStatus& status) {
   std::optional<std::int64_t> lowest_step;
   const Progress* first_metrics = nullptr;
   status.ranks.clear();
-  for (const NodePlan& node : plan) {
+  for (const NodePlan& node : topology.nodes) {
     const NodeReport* report = reports[node.index];
     for (std::size_t index = 0; index < node.ranks.size(); ++index) {
       RankStatus& rank = status.ranks.emplace_back();
@@ -39,7 +39,7 @@ void show_ranks(const JobSpec& spec, const RankPlan& plan,
       const std::size_t process = spec.launch == LaunchMode::Node ? 0 : index;
       if (process < report->processes.size()) show_process(report->processes[process], rank);
       for (const ProcessSnapshot& seen : report->snapshots) {
-        if (seen.steps > 0 && rank_of(spec, seen) == rank.rank) rank.step = seen.steps;
+        if (seen.steps > 0 && rank_of(spec, node, seen) == rank.rank) rank.step = seen.steps;
       }
       for (const auto& progress : report->progress) {
         if (progress.rank != rank.rank) continue;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "common/error.h"
-#include "common/sequences.h"
 #include "jobspec/plan/device_warnings.h"
 #include "worker/leader/master_choice.h"
 #include "worker/leader/rank_status.h"
@@ -30,13 +29,15 @@ Supervisor::Supervisor(JobSpec spec, JobStatus status, LaunchFacts launch, Momen
       launch_(std::move(launch)),
       started_at_(start.steady),
       roll_call_began_(start.steady),
-      nodes_(spec_.nodes) {
+      topology_(Topology::requested(spec_)),
+      nodes_(topology_.node_count()) {
   status_.master = launch_.master_choices.empty() ? std::optional(launch_.master) : std::nullopt;
   status_.ranks.clear();
   if (!status_.time_spent) status_.time_spent = {.as_of = start.wall};
   job_has_stepped_ = status_.step.has_value();
   if (!launch_.time_limit_awaits_all_nodes) limit_from_ = start.steady;
-  enter(Phase::Starting, formatted("Calling the roll of {}.", counted(spec_.nodes, "node")), start);
+  enter(Phase::Starting,
+        formatted("Calling the roll of {}.", counted(topology_.node_count(), "node")), start);
 }
 
 void Supervisor::hear(int node, NodeReport report, Moment time) {
@@ -108,7 +109,7 @@ void Supervisor::blame_node(int node, const std::string& how, Moment time) {
 Verdict Supervisor::lost_node(int node, const std::string& how) const {
   const bool answered = nodes_[node].heard_at.has_value();
   return {.reason = answered ? Reason::NodeLost : Reason::LaunchFailed,
-          .culprits = ranks_on(node),
+          .culprits = topology_.nodes[node].rank_numbers(),
           .message = sentence(formatted("The agent on {} {}", name_of_node(node), how)),
           .hint = answered
                       ? "Did the machine go down, run out of memory or lose its network, or did "
@@ -117,7 +118,7 @@ Verdict Supervisor::lost_node(int node, const std::string& how) const {
 }
 
 std::optional<Verdict> Supervisor::suspect(Moment time) const {
-  for (int node = 0; node < spec_.nodes; ++node) {
+  for (int node = 0; node < topology_.node_count(); ++node) {
     const auto& heard_at = nodes_[node].heard_at;
     if (heard_at && time.steady >= *heard_at + 2 * report_interval(spec_)) {
       return lost_node(node, "has been silent for " + approximate(time.steady - *heard_at));
@@ -127,7 +128,7 @@ std::optional<Verdict> Supervisor::suspect(Moment time) const {
 }
 
 void Supervisor::fail_roll_call(Verdict verdict, Moment time, std::optional<int> node) {
-  if (node) verdict.culprits = ranks_on(*node);
+  if (node) verdict.culprits = topology_.nodes.at(*node).rank_numbers();
   if (stage_ == Stage::RollCall) fail(std::move(verdict), 0s, time);
 }
 
@@ -196,7 +197,7 @@ void Supervisor::check_time_limit(Moment time) {
 
 void Supervisor::check_nodes(Moment time) {
   const Duration timeout = spec_.failure_policy.node_timeout;
-  for (int node = 0; node < spec_.nodes; ++node) {
+  for (int node = 0; node < topology_.node_count(); ++node) {
     if (nodes_[node].heard_at && time.steady >= *nodes_[node].heard_at + timeout) {
       lose(node, "has been silent for " + format_duration(timeout), time);
     }
@@ -205,7 +206,7 @@ void Supervisor::check_nodes(Moment time) {
 
 void Supervisor::call_roll(Moment time) {
   std::vector<int> absent, unready;
-  for (int node = 0; node < spec_.nodes; ++node) {
+  for (int node = 0; node < topology_.node_count(); ++node) {
     const NodeReport& report = nodes_[node].report;
     if (report.trouble) return fail(*report.trouble, 0s, time);
     if (!report.ready) (nodes_[node].heard_at ? unready : absent).push_back(node);
@@ -241,13 +242,14 @@ void Supervisor::start_ranks(Moment time) {
     reports.push_back(&node.report);
   }
   if (!launch_.master_choices.empty()) {
-    auto choice = choose_master(launch_.master_choices, reports, spec_.ranks_per_node);
+    auto choice = choose_master(launch_.master_choices, reports, topology_);
     if (auto* verdict = std::get_if<Verdict>(&choice)) return fail(std::move(*verdict), 0s, time);
     launch_.master.addr = std::get<std::string>(choice);
     status_.master = launch_.master;
   }
   try {
-    plan_ = plan_ranks(spec_, offers);
+    topology_ = plan_ranks(spec_, offers);
+    are_ranks_placed_ = true;
   } catch (const Error& error) {
     return fail({.reason = Reason::BadDevice,
                  .message = sentence(error.what()),
@@ -273,14 +275,15 @@ void Supervisor::begin_attempt(Moment time) {
   stage_ = Stage::Running;
   ++version_;
   if (status_.phase == Phase::Starting) {
-    status_.message = formatted("Starting {}.", counted(spec_.world_size(), "rank"));
+    status_.message = formatted("Starting {}.", counted(topology_.world_size(), "rank"));
   }
 }
 
 void Supervisor::watch_ranks(Moment time) {
   // An agent's heartbeat goes on while it hangs on a dead mount, starting its ranks.
   const Duration timeout = spec_.failure_policy.start_timeout;
-  for (int node = 0; node < spec_.nodes && time.steady >= attempt_began_at_ + timeout; ++node) {
+  for (int node = 0; node < topology_.node_count() && time.steady >= attempt_began_at_ + timeout;
+       ++node) {
     if (!is_current(nodes_[node]))
       return lose(node, "did not start its ranks within " + format_duration(timeout), time);
   }
@@ -295,8 +298,8 @@ void Supervisor::watch_ranks(Moment time) {
   }
   if (all_started && status_.phase != Phase::Running) {
     enter(Phase::Running,
-          formatted("Running {} on {}.", counted(spec_.world_size(), "rank"),
-                    counted(spec_.nodes, "node")),
+          formatted("Running {} on {}.", counted(topology_.world_size(), "rank"),
+                    counted(topology_.node_count(), "node")),
           time);
   }
   if (failures_.empty()) {
@@ -304,9 +307,9 @@ void Supervisor::watch_ranks(Moment time) {
     mark_over(status_.warnings, {});
     for (auto& warning : HangDetector::last_look(snapshot())) warn(std::move(warning), time);
     status_.places.clear();
-    const std::string done = spec_.world_size() == 1
+    const std::string done = topology_.world_size() == 1
                                  ? "The rank finished."
-                                 : formatted("All {} ranks finished.", spec_.world_size());
+                                 : formatted("All {} ranks finished.", topology_.world_size());
     stop(Outcome{Phase::Succeeded, done}, done, kGraceForLeftovers, time);
   } else if (all_ended || has_true_failure_ || time.steady >= first_failure_at_ + kWaitForCulprit) {
     stop(std::nullopt, judge_attempt().message, grace_after_failure(), time);
@@ -314,7 +317,7 @@ void Supervisor::watch_ranks(Moment time) {
 }
 
 void Supervisor::finish_stopping(Moment time) {
-  for (int node = 0; node < spec_.nodes; ++node) {
+  for (int node = 0; node < topology_.node_count(); ++node) {
     if (nodes_[node].lost || (is_current(nodes_[node]) && nodes_[node].report.swept)) continue;
     if (time.steady < stop_deadline_) return;
     lose(node, "did not stop its ranks", time);
@@ -416,7 +419,7 @@ DesiredState Supervisor::desired(int node) const {
   if (stage_ == Stage::Ended || nodes_.at(node).lost) desired.want = Want::Leave;
   desired.attempt = {status_.id, launch_.checkpoint_dir, launch_.master, attempt_,
                      status_.restarts};
-  if (desired.want == Want::Run) desired.plan = plan_[node];
+  if (desired.want == Want::Run) desired.plan = topology_.nodes[node];
   const LeaderRoute* route = nodes_[node].report.route_to(launch_.master.addr);
   desired.interface =
       route != nullptr && !launch_.master_choices.empty() ? route->interface : launch_.interface;
@@ -428,9 +431,9 @@ DesiredState Supervisor::desired(int node) const {
 
 JobStatus Supervisor::status() const {
   JobStatus status = status_;
-  show_ranks(spec_, plan_, current_reports(), status);
+  if (are_ranks_placed_) show_ranks(spec_, topology_, current_reports(), status);
   for (RankStatus& rank : status.ranks) {
-    const int first_of_node = rank.rank - rank.rank % spec_.ranks_per_node;
+    const int first_of_node = topology_.node_of(rank.rank).first_rank();
     const auto end = ended_at_.find(spec_.launch == LaunchMode::Node ? first_of_node : rank.rank);
     if (ranks_excused_ && end != ended_at_.end() && end->second >= stop_began_ - kSignalLead)
       rank.phase = RankPhase::Stopped;
@@ -470,15 +473,11 @@ std::vector<const NodeReport*> Supervisor::current_reports() const {
   return reports;
 }
 
-std::vector<int> Supervisor::ranks_on(int node) const {
-  return consecutive(node * spec_.ranks_per_node, spec_.ranks_per_node);
-}
-
 std::string Supervisor::name_of_node(int node) const {
   std::string host = nodes_[node].report.host;
   if (host.empty() && node < std::ssize(launch_.hosts)) host = launch_.hosts[node];
   if (host.empty()) return formatted("node {}", node);
-  return spec_.nodes == 1 ? host : formatted("{} (node {})", host, node);
+  return topology_.node_count() == 1 ? host : formatted("{} (node {})", host, node);
 }
 
 Duration Supervisor::grace_after_failure() const {

@@ -78,12 +78,13 @@ class Supervisor {
   // Acts on what it has heard, and on deadlines.
   void advance(Moment time);
 
-  // Grows whenever the orders change.
+  // Grows whenever the desired state changes.
   [[nodiscard]] std::int64_t desired_version() const { return version_; }
   [[nodiscard]] DesiredState desired(int node) const;
   // Never in a final phase: the ending is recorded only once the agents have gone.
   [[nodiscard]] JobStatus status() const;
   [[nodiscard]] const std::optional<Outcome>& outcome() const { return outcome_; }
+  [[nodiscard]] const Topology& topology() const { return topology_; }
   [[nodiscard]] bool has_lost_a_node() const;
   [[nodiscard]] bool was_signalled() const;
   // Whether the ranks have all finished, so that a request to stop comes too late to matter.
@@ -148,7 +149,6 @@ class Supervisor {
   [[nodiscard]] AttemptSnapshot snapshot() const;
   [[nodiscard]] Verdict judge_attempt() const;
   [[nodiscard]] FailedAttempt sum_up(const Verdict& verdict) const;
-  [[nodiscard]] std::vector<int> ranks_on(int node) const;
   [[nodiscard]] std::string name_of_node(int node) const;
   [[nodiscard]] Duration grace_after_failure() const;
 
@@ -157,8 +157,9 @@ class Supervisor {
   LaunchFacts launch_;
   Instant started_at_, roll_call_began_;
   Stage stage_ = Stage::RollCall;
+  Topology topology_;  // as requested, until the roll call has placed the ranks
+  bool are_ranks_placed_ = false;
   std::vector<Node> nodes_;
-  RankPlan plan_;
   int attempt_ = 0;
   std::vector<EndedProcess> failures_;  // of this attempt, in the order heard
   std::map<int, Instant> ended_at_;     // of this attempt, by rank

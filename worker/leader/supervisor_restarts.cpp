@@ -101,7 +101,7 @@ bool Supervisor::restart_on_new_agents(Moment time) {
   failures_.clear();
   outcome_.reset();
   cause_.reset();
-  nodes_.assign(spec_.nodes, {});
+  nodes_.assign(topology_.node_count(), {});
   roll_call_began_ = attempt_began_at_ = stop_began_ = time.steady;
   stage_ = Stage::RollCall;
   ++version_;

@@ -18,7 +18,8 @@ constexpr std::size_t kMostNodesInFull = 64;
 
 void Supervisor::check_for_hangs(Moment time) {
   if (time.steady < next_hang_check_) return;
-  next_hang_check_ = time.steady + std::clamp<Duration>(spec_.world_size() / 20 * 1ms, 100ms, 1s);
+  next_hang_check_ =
+      time.steady + std::clamp<Duration>(topology_.world_size() / 20 * 1ms, 100ms, 1s);
   HangDetector::Findings found = hang_detector_.look(snapshot(), time.steady);
   status_.places = std::move(found.places);
   GoodputTracker::saw_stall(account(), found.stalled_for, time.wall);
@@ -40,9 +41,9 @@ void Supervisor::keep_evidence(const Verdict& verdict) {
   evidence_ = {.attempt = attempt_, .master = launch_.master};
   std::set<int> in_full;
   for (const int rank : verdict.culprits) {
-    if (in_full.size() < kMostNodesInFull) in_full.insert(rank / spec_.ranks_per_node);
+    if (in_full.size() < kMostNodesInFull) in_full.insert(topology_.node_of(rank).index);
   }
-  for (int node = 0; node < spec_.nodes; ++node) {
+  for (int node = 0; node < topology_.node_count(); ++node) {
     if (in_full.size() < kMostNodesInFull) in_full.insert(node);
     NodeReport& kept = evidence_->nodes.emplace_back(nodes_[node].report);
     if (!in_full.contains(node)) kept.snapshots = std::vector<ProcessSnapshot>();
@@ -65,7 +66,7 @@ bool Supervisor::warn_of_remains(Moment time) {
   Strings killed, alive;
   for (const Node& node : nodes_) {
     if (!is_current(node)) continue;
-    const std::string where = spec_.nodes > 1 ? " on " + node.report.host : "";
+    const std::string where = topology_.node_count() > 1 ? " on " + node.report.host : "";
     for (const auto& name : node.report.leftovers) killed.push_back(name + where);
     for (const auto& name : node.report.unkillable) alive.push_back(name + where);
   }
@@ -111,9 +112,7 @@ std::vector<EndedProcess> Supervisor::ended_processes() const {
 }
 
 AttemptSnapshot Supervisor::snapshot() const {
-  AttemptSnapshot now = survey(spec_, launch_.master, current_reports());
-  if (!plan_.empty()) now.plan = &plan_;
-  return now;
+  return survey(spec_, topology_, launch_.master, current_reports());
 }
 
 }  // namespace muster

@@ -10,11 +10,6 @@ bool ProcessReport::failed() const {
   return ended && !stopped && (!exit().ok() || !launch_error.empty());
 }
 
-const Strings& names_of(Want /*unused*/) {
-  static const Strings names{"Wait", "Run", "Stop", "Leave"};
-  return names;
-}
-
 Duration report_interval(const JobSpec& spec) {
   return std::min<Duration>(spec.failure_policy.node_timeout / 4, 5s);
 }
@@ -36,51 +31,13 @@ const LeaderRoute* NodeReport::route_to(const std::string& address) const {
   return nullptr;
 }
 
-Type LeaderAddress::describe() {
-  using S = LeaderAddress;
-  return record<S>(
-      "LeaderAddress", "",
-      {field("format", &S::format), field("host", &S::host), field("addresses", &S::addresses),
-       field("port", &S::port), field("patience", &S::patience), field("pid", &S::pid)});
-}
-
-Type NodeNote::describe() {
-  using S = NodeNote;
-  return record<S>(
-      "NodeNote", "",
-      {field("format", &S::format), field("how", &S::how), field("verdict", &S::verdict)});
-}
-
-Type LeaderRoute::describe() {
-  return record<LeaderRoute>(
-      "LeaderRoute", "",
-      {field("address", &LeaderRoute::address), field("interface", &LeaderRoute::interface)});
-}
-
-Type Briefing::describe() {
-  using S = Briefing;
-  return record<S>("Briefing", "",
-                   {field("jobId", &S::job_id), field("checkpointDir", &S::checkpoint_dir),
-                    field("spec", &S::spec)});
-}
-
-Type ProcessReport::describe() {
-  using S = ProcessReport;
-  return record<S>(
-      "ProcessReport", "",
-      {field("rank", &S::rank), field("pid", &S::pid), field("ended", &S::ended),
-       field("exitCode", &S::exit_code), field("signal", &S::signal), field("stopped", &S::stopped),
-       field("launchError", &S::launch_error), field("launchFix", &S::launch_fix),
-       field("lastOutput", &S::last_output), field("unprobedPytorch", &S::unprobed_pytorch),
-       field("activity", &S::activity), field("exception", &S::exception),
-       field("place", &S::place), field("memoryKill", &S::memory_kill),
-       field("shmUse", &S::shm_use), field("shmFull", &S::shm_full)});
-}
-
-const Strings& names_of(MetricSource /*unused*/) {
-  static const Strings names{"Output", "Lightning", "Call"};
-  return names;
-}
+MUSTER_RECORD(LeaderAddress, format, host, addresses, port, patience, pid);
+MUSTER_RECORD(NodeNote, format, how, verdict);
+MUSTER_RECORD(LeaderRoute, address, interface);
+MUSTER_RECORD(Briefing, job_id, checkpoint_dir, spec);
+MUSTER_RECORD(ProcessReport, rank, pid, ended, exit_code, signal, stopped, launch_error, launch_fix,
+              last_output, unprobed_pytorch, activity, exception, place, memory_kill, shm_use,
+              shm_full);
 
 Type Progress::describe() {
   using S = Progress;
@@ -128,20 +85,7 @@ Type NodeReport::describe() {
        field("score", &S::score),         field("history", &S::history)});
 }
 
-Type AttemptEvidence::describe() {
-  using S = AttemptEvidence;
-  return record<S>("AttemptEvidence", "",
-                   {field("format", &S::format), field("attempt", &S::attempt),
-                    field("master", &S::master), field("nodes", &S::nodes)});
-}
-
-Type DesiredState::describe() {
-  using S = DesiredState;
-  return record<S>(
-      "DesiredState", "",
-      {field("version", &S::version), field("want", &S::want), field("attempt", &S::attempt),
-       field("plan", &S::plan), field("interface", &S::interface), field("grace", &S::grace),
-       field("signal", &S::signal), field("score", &S::score)});
-}
+MUSTER_RECORD(AttemptEvidence, format, attempt, master, nodes);
+MUSTER_RECORD(DesiredState, version, want, attempt, plan, interface, grace, signal, score);
 
 }  // namespace muster

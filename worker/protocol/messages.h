@@ -101,8 +101,7 @@ struct ProcessReport {
 };
 
 // In the order of how sure it is that the script meant it as a report.
-enum class MetricSource { Output, Lightning, Call };
-const Strings& names_of(MetricSource);
+MUSTER_ENUM(MetricSource, Output, Lightning, Call);
 
 struct Progress {
   int rank = 0;
@@ -166,8 +165,7 @@ struct AttemptEvidence {
   static Type describe();
 };
 
-enum class Want { Wait, Run, Stop, Leave };
-const Strings& names_of(Want);
+MUSTER_ENUM(Want, Wait, Run, Stop, Leave);
 
 struct DesiredState {
   std::int64_t version = 0;

@@ -21,10 +21,15 @@ struct Frame {
   static Type describe();
 };
 
+// The values of `doing` that rules act on. Any other, such as a C++ rank's own, is only shown.
+constexpr const char* kInBackward = "backward";
+constexpr const char* kInDataLoader = "a DataLoader";
+constexpr const char* kInDebugger = "a debugger";
+
 struct Stack {
   std::vector<Frame> frames = {};  // outermost first
-  std::string doing = {};          // "a DataLoader", "backward"
-  std::string thread = {};         // named if it keeps the process from ending
+  std::string doing = {};
+  std::string thread = {};  // named if it keeps the process from ending
 
   // The innermost frame of the user's own code.
   [[nodiscard]] std::optional<Frame> place() const;
@@ -33,8 +38,7 @@ struct Stack {
 
 // Pending: it has not ended. Waiting: the rank also waits for it, as far as can be told. Blocked:
 // the thread that trains is seen in it, or the GPU is in it and all else is queued behind it.
-enum class CallState { Done, Pending, Waiting, Blocked };
-const Strings& names_of(CallState);
+MUSTER_ENUM(CallState, Done, Pending, Waiting, Blocked);
 
 struct RankCall {
   std::int64_t number = 0;  // on its channel, from 1
@@ -46,15 +50,14 @@ struct RankCall {
   bool guessed = false;             // from a counter and a stack; it may well have ended
   std::string detail = {};          // whatever else all members must agree on, if it is known
   bool implicit = false;            // PyTorch made it for the script
-  std::string doing = {};           // "backward"
+  std::string doing = {};           // as a Stack's
   bool queued = false;              // the host has made it, and the GPU has not come to it
 
   static Type describe();
 };
 
 // A process group's collectives; one rank's sends to another; or calls such as new_group.
-enum class ChannelKind { Group, Pair, Setup };
-const Strings& names_of(ChannelKind);
+MUSTER_ENUM(ChannelKind, Group, Pair, Setup);
 
 // Every member must make the same calls on it in the same order.
 struct Channel {
@@ -72,8 +75,7 @@ struct Channel {
   static Type describe();
 };
 
-enum class JoinState { Joining, Joined, Failed, Left };
-const Strings& names_of(JoinState);
+MUSTER_ENUM(JoinState, Joining, Joined, Failed, Left);
 
 // The latest init_process_group.
 struct Join {
@@ -154,8 +156,7 @@ struct Pace {
 // Handler: the script may catch the error. Recovery: NCCL is set to give a call up, and to spare
 // the process. NotBlocked: the host may be doing something other than waiting. Thread: another
 // may abort the call. Parent: the script may go on without this child of its own.
-enum class WayOutKind { Handler, Recovery, NotBlocked, Thread, Parent };
-const Strings& names_of(WayOutKind);
+MUSTER_ENUM(WayOutKind, Handler, Recovery, NotBlocked, Thread, Parent);
 
 // How a rank could go on although the calls that it waits for never end.
 struct WayOut {
@@ -165,12 +166,10 @@ struct WayOut {
   static Type describe();
 };
 
-enum class ScriptStage { Running, Exiting, Finished };
-const Strings& names_of(ScriptStage);
+MUSTER_ENUM(ScriptStage, Running, Exiting, Finished);
 
 // From /proc.
-enum class Activity { Unknown, Computing, InIo, Idle, Stopped, Uninterruptible };
-const Strings& names_of(Activity);
+MUSTER_ENUM(Activity, Unknown, Computing, InIo, Idle, Stopped, Uninterruptible);
 
 struct ProcessSnapshot {
   int slot = 0;            // the rank of the command that it descends from

@@ -45,7 +45,7 @@ struct Task {
 };
 
 // The task as muster would write it, or else everything that is wrong with it.
-std::string read(std::string_view yaml) {
+std::string decoded(std::string_view yaml) {
   Problems problems;
   Task task;
   decode(parse_yaml(yaml, "t.yaml", problems), type_of<Task>(), &task, Unknown::Refuse, problems);
@@ -60,7 +60,7 @@ TEST(Codec, ConvertsScalarsByTheirField) {
        R"({"name":"1.10","mode":"careful","quiet":true,"args":["0755","True","10e-5"],)"
        R"("weights":{"a":0.0001},"limits":{"retries":2,"time":"1h30m"}})"}};
   for (const auto& [yaml, want] : cases) {
-    EXPECT_EQ(read(yaml), want);
+    EXPECT_EQ(decoded(yaml), want);
     EXPECT_EQ(to_json(from_json<Task>(want)), want);
   }
 }
@@ -96,12 +96,12 @@ TEST(Codec, SaysWhatWhereAndHowToFix) {
       {"", "1:1: expected a mapping, found nothing",
        "write `name: value` pairs, with a space after each colon"}};
   for (const auto& c : cases) {
-    EXPECT_EQ(read(c.yaml), formatted("t.yaml:{}\n  fix: {}", c.what, c.fix));
+    EXPECT_EQ(decoded(c.yaml), formatted("t.yaml:{}\n  fix: {}", c.what, c.fix));
   }
 }
 
 TEST(Codec, ReportsEveryProblemInLineOrder) {
-  EXPECT_EQ(read("quiet: 2\nmode: fast\nmode: fast\n"),
+  EXPECT_EQ(decoded("quiet: 2\nmode: fast\nmode: fast\n"),
             "t.yaml:1:1: name: `name` is missing\n  fix: add it. What to call it.\n"
             "t.yaml:1:8: quiet: expected true or false, found `2`\n  fix: write true or false\n"
             "t.yaml:3:1: mode: duplicate key `mode`, first on line 2\n  fix: keep one of them");

@@ -23,13 +23,13 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-constexpr Duration kPatience = 60s;
+constexpr Duration kLongestWait = 60s;
 
 Spawn program(Strings command) {
   return {.command = std::move(command), .environment = {{"PATH", "/usr/bin:/bin"}}};
 }
 Spawn shell(const std::string& script) { return program({"sh", "-c", script}); }
-std::string output_of(const Spawn& request) { return capture(request, kPatience).output; }
+std::string output_of(const Spawn& request) { return capture(request, kLongestWait).output; }
 
 TEST(Files, ReadsWhatWasWritten) {
   const TemporaryFolder folder;
@@ -112,7 +112,7 @@ TEST(Spawn, TellsExitCodesFromSignals) {
                                                        {"kill -9 $$", "was killed by SIGKILL"}};
   for (const auto& [script, want] : cases) {
     EXPECT_EQ(wait_for(spawn(shell(script))).describe(), want);
-    EXPECT_EQ(capture(shell(script), kPatience).status.describe(), want);
+    EXPECT_EQ(capture(shell(script), kLongestWait).status.describe(), want);
   }
 }
 
@@ -213,7 +213,7 @@ TEST(Spawn, SignalsAnOrphan) {
 
 TEST(Capture, DrainsBothStreams) {
   const Captured captured =
-      capture(shell("head -c 300000 /dev/zero >&2; head -c 200000 /dev/zero"), kPatience);
+      capture(shell("head -c 300000 /dev/zero >&2; head -c 200000 /dev/zero"), kLongestWait);
   EXPECT_EQ(captured.output.size(), 200'000U);
   EXPECT_EQ(captured.errors.size(), 300'000U);
 }
@@ -224,7 +224,7 @@ TEST(Capture, KillsAtTheTimeout) {
             }),
             "sleep did not answer within 50ms");
   EXPECT_TRUE(eventually([] { return descendants().empty(); }));
-  kill_descendants(kPatience);
+  kill_descendants(kLongestWait);
 }
 
 TEST(Descendants, DaemonsAreFoundAndKilled) {
@@ -245,7 +245,7 @@ TEST(Descendants, DaemonsAreFoundAndKilled) {
 
   std::map<pid_t, ExitStatus> ended;
   const auto record = [&](pid_t pid, ExitStatus status) { ended[pid] = status; };
-  EXPECT_TRUE(kill_descendants(kPatience, record).empty());
+  EXPECT_TRUE(kill_descendants(kLongestWait, record).empty());
   EXPECT_EQ(ended[static_cast<pid_t>(*daemon)].signal, SIGKILL);
   EXPECT_EQ(ended[parent].signal, SIGKILL);
   EXPECT_FALSE(reap_children());
@@ -261,10 +261,10 @@ TEST(Poller, WakesForMailAndSignals) {
     poller.watch(signals.fd(), [&] { heard = signals.take(); });
     mailbox.post(1);
     mailbox.post(2);
-    poller.wait_until(now() + kPatience);
+    poller.wait_until(now() + kLongestWait);
     EXPECT_THAT(heard, ElementsAre(1, 2));
     raise(SIGUSR1);
-    poller.wait_until(now() + kPatience);
+    poller.wait_until(now() + kLongestWait);
     EXPECT_THAT(heard, ElementsAre(SIGUSR1));
     poller.wait_until(now());
     EXPECT_THAT(heard, ElementsAre(SIGUSR1)) << "a handler ran with nothing to read";

@@ -10,7 +10,7 @@ namespace {
 
 using enum StoragePlan::Kind;
 
-JobResource job_with(const std::string& fields) {
+JobResource storing_job(const std::string& fields) {
   Problems ignored;
   Value spec = parse_yaml("{" + fields + "}", "test", ignored);
   if (spec.find("runtime") == nullptr) merge_defaults(spec["command"], Value::list_of({"train"}));
@@ -32,7 +32,7 @@ TEST(Storage, GivesThePodAGroupUnlessThatWouldChangeTheUsersFiles) {
       {"persistentVolumeClaim: {claimName: data}", false},
       {"secret: {secretName: key, defaultMode: 256}", false}};
   for (const auto& [source, has_group] : cases) {
-    const LaunchPlan plan{.id = "a", .job = job_with(mounting("/data", source)).job};
+    const LaunchPlan plan{.id = "a", .job = storing_job(mounting("/data", source)).job};
     Value pod = render_pod(plan, {}, 1, 0);
     attach_storage(plan, {NewClaim}, 0, pod);
     EXPECT_EQ(pod["spec"]["securityContext"].find("fsGroup") != nullptr, has_group) << source;
@@ -73,7 +73,7 @@ TEST(Storage, IsChosenOrTheJobIsRefused) {
        GivenClaim,
        "cannot share"}};
   for (const auto& c : cases) {
-    const JobResource job = job_with(c.fields);
+    const JobResource job = storing_job(c.fields);
     ASSERT_TRUE(job.problems.empty()) << c.fields << ": " << job.problems[0].what;
     const StoragePlan plan = plan_storage(job.job.spec, "a-1", c.facts);
     EXPECT_EQ(plan.kind, c.kind) << c.fields;
@@ -83,7 +83,7 @@ TEST(Storage, IsChosenOrTheJobIsRefused) {
 }
 
 TEST(Storage, TakesThePlaceOfAnEmptyDirUnderTheCheckpoints) {
-  const JobResource job = job_with("checkpointDir: /out, " + mounting("/out/", "emptyDir: {}"));
+  const JobResource job = storing_job("checkpointDir: /out, " + mounting("/out/", "emptyDir: {}"));
   const LaunchPlan plan{.id = "a-1", .job = job.job};
   Value pod = render_pod(plan, {}, 1, 0);
   attach_storage(plan, plan_storage(job.job.spec, plan.id, {"files"}), 0, pod);
@@ -98,7 +98,7 @@ TEST(Storage, TakesThePlaceOfAnEmptyDirUnderTheCheckpoints) {
 TEST(Storage, ContradictionsAndBadSizesAreInvalid) {
   for (const char* storage :
        {"{claim: w, size: 1Gi}", "{ephemeral: true, class: c}", "{size: big}", "{size: '100'}"}) {
-    EXPECT_EQ(job_with(formatted("kubernetes: {{storage: {}}}", storage)).problems.size(), 1)
+    EXPECT_EQ(storing_job(formatted("kubernetes: {{storage: {}}}", storage)).problems.size(), 1)
         << storage;
   }
 }

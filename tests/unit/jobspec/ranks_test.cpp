@@ -51,7 +51,7 @@ struct AnyJob {
                                   {"MASTER_PORT", "1"},
                                   {"TORCHELASTIC_USE_AGENT_STORE", "True"}}};
     for (const auto& name : kSignsOfRanks) facts.inherited[name] = "99";
-    for (const auto& node : plan = plan_ranks(spec, offers)) {
+    for (const auto& node : plan = plan_ranks(spec, offers).nodes) {
       for (auto& it : rank_processes(spec, kAttempt, node, facts))
         processes.push_back(std::move(it));
     }
@@ -59,7 +59,7 @@ struct AnyJob {
 
   JobSpec spec;
   Strings pool;
-  RankPlan plan;
+  std::vector<NodePlan> plan;
   std::vector<RankProcess> processes;
 };
 
@@ -150,7 +150,7 @@ TEST(Ranks, GetTheDocumentedGpus) {
                        .ranks_per_node = 2,
                        .gpus_per_rank = c.gpus,
                        .gpu_visibility = c.visibility};
-    const NodePlan node = plan_ranks(spec, {{.host = "box", .gpus = split(c.pool, ',')}})[0];
+    const NodePlan node = plan_ranks(spec, {{.host = "box", .gpus = split(c.pool, ',')}}).nodes[0];
     std::string got;
     for (const auto& process : rank_processes(spec, kAttempt, node, {})) {
       const Environment& seen = process.environment;
@@ -163,14 +163,14 @@ TEST(Ranks, GetTheDocumentedGpus) {
 
 TEST(Ranks, NodesOfOneMachineGetDifferentMigInstances) {
   const JobSpec spec{.nodes = 2};
-  const RankPlan plan = plan_ranks(spec, split_machine(spec, "box", {"MIG-a", "MIG-b"}));
+  const auto plan = plan_ranks(spec, split_machine(spec, "box", {"MIG-a", "MIG-b"})).nodes;
   EXPECT_EQ(plan[0].ranks[0].visible_gpus, Strings{"MIG-a"});
   EXPECT_EQ(plan[1].ranks[0].visible_gpus, Strings{"MIG-b"});
 }
 
 TEST(Ranks, NcclsConfigurationFilesBeatOurDefaults) {
   const JobSpec spec{.command = {"a"}};
-  const NodePlan node = plan_ranks(spec, {{.host = "box", .gpus = {"0"}}})[0];
+  const NodePlan node = plan_ranks(spec, {{.host = "box", .gpus = {"0"}}}).nodes[0];
   const auto settings = [&](const Strings& in_files) {
     const NodeFacts facts{.interface = "eth0", .set_by_nccl_conf = in_files};
     const Environment seen = rank_processes(spec, kAttempt, node, facts)[0].environment;
@@ -196,8 +196,8 @@ TEST(Ranks, SetupBeatsEnvWhichBeatsWhatIsInherited) {
                      .env = {{"A", "r${rank.global}"}, {"B", "env"}}};
   const NodeFacts facts{.inherited = {{"A", "old"}, {"B", "setup"}, {"C", "old"}},
                         .set_by_setup = {"B"}};
-  auto seen =
-      rank_processes(spec, kAttempt, plan_ranks(spec, {{.host = "box"}})[0], facts)[1].environment;
+  auto seen = rank_processes(spec, kAttempt, plan_ranks(spec, {{.host = "box"}}).nodes[0], facts)[1]
+                  .environment;
   EXPECT_EQ((Strings{seen["A"], seen["B"], seen["C"], seen["OMP_NUM_THREADS"]}),
             (Strings{"r1", "setup", "old", "3"}));
 }

@@ -13,7 +13,7 @@ namespace {
 
 using testing::HasSubstr;
 
-Sweep load(const std::string& spec, const Strings& assignments = {}) {
+Sweep sweep_from(const std::string& spec, const Strings& assignments = {}) {
   LoadOptions options{.base = "/base"};
   for (const auto& it : assignments) options.overrides.push_back(Override::parse(it));
   return load_sweep_text(
@@ -24,7 +24,8 @@ Sweep load(const std::string& spec, const Strings& assignments = {}) {
 
 TEST(Sweep, AGridHasEveryCombinationOnce) {
   const SweepSpec spec =
-      load("  search: {method: grid}\n  space: {a: {int: [1, 2]}, b: {choice: [x, 1.10]}}").spec;
+      sweep_from("  search: {method: grid}\n  space: {a: {int: [1, 2]}, b: {choice: [x, 1.10]}}")
+          .spec;
   Strings all;
   for (int number = 1; number <= trial_count(spec); ++number)
     all.push_back(to_json(values_of_trial(spec, number)));
@@ -33,7 +34,7 @@ TEST(Sweep, AGridHasEveryCombinationOnce) {
 }
 
 TEST(Sweep, DrawsCoverTheirRangesEvenlyAndReadAsNumbers) {
-  const SweepSpec spec = load(
+  const SweepSpec spec = sweep_from(
                              "  search: {trials: 2000}\n  space: {lr: {logUniform: [1e-8, 1]}, n: "
                              "{int: [1, 4], log: true}, "
                              "narrow: {uniform: [0.9999990, 0.9999991]}}")
@@ -55,8 +56,8 @@ TEST(Sweep, DrawsCoverTheirRangesEvenlyAndReadAsNumbers) {
 
 TEST(Sweep, AValueFollowsFromTheSeedTheTrialAndItsNameAlone) {
   const auto lr = [](const std::string& more, const std::string& seed) {
-    return values_of_trial(load("  search: {trials: 9, seed: " + seed +
-                                "}\n  space: {lr: {uniform: [0, 1]}" + more + "}")
+    return values_of_trial(sweep_from("  search: {trials: 9, seed: " + seed +
+                                      "}\n  space: {lr: {uniform: [0, 1]}" + more + "}")
                                .spec,
                            5)
         .at("lr")
@@ -67,8 +68,8 @@ TEST(Sweep, AValueFollowsFromTheSeedTheTrialAndItsNameAlone) {
 }
 
 TEST(Sweep, AnOverrideThatIsNotTheSweepsIsItsJobs) {
-  const SweepSpec spec = load("  search: {trials: 1}\n  space: {a: {int: [1, 2]}}",
-                              {"search.trials=4", "nodes=2", "timeLimit=1h"})
+  const SweepSpec spec = sweep_from("  search: {trials: 1}\n  space: {a: {int: [1, 2]}}",
+                                    {"search.trials=4", "nodes=2", "timeLimit=1h"})
                              .spec;
   EXPECT_EQ(spec.search.trials, 4);
   EXPECT_EQ(spec.job.nodes, 2);
@@ -90,11 +91,13 @@ TEST(Sweep, MistakesAreNamedWithTheirLines) {
       {one + "  objective: {metric: a, pattern: 'x'}", "has no group"},
       {one + "  objective: {metric: a}\n  earlyStopping: {asha: {maxReports: 1}}",
        "ever be compared"}};
-  for (const auto& it : cases) EXPECT_THAT(error_of([&] { load(it.first); }), HasSubstr(it.second));
-  EXPECT_THAT(error_of([&] { load(one, {R"(command=["${params.b}"])"}); }),
+  for (const auto& it : cases)
+    EXPECT_THAT(error_of([&] { sweep_from(it.first); }), HasSubstr(it.second));
+  EXPECT_THAT(error_of([&] { sweep_from(one, {R"(command=["${params.b}"])"}); }),
               HasSubstr("spec.job.command[0]: `params` has no `b`"));
   EXPECT_EQ(
-      split(error_of([] { load("  search: {trials: 1}\n  space: {a: {unifrom: [0, 1]}}"); }), '\n')
+      split(error_of([] { sweep_from("  search: {trials: 1}\n  space: {a: {unifrom: [0, 1]}}"); }),
+            '\n')
           .size(),
       2);
 }

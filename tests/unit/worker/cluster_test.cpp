@@ -48,9 +48,10 @@ TEST(MasterChoice, TakesTheFirstThatAllReachOrNamesAPair) {
   const NodeReport a{.host = "a", .routes = {{"x", "eth0"}, {"y", "ib0"}}};
   const NodeReport b{.host = "b", .routes = {{"y", "ib0"}}};
   const NodeReport c{.host = "c", .routes = {{"x", "eth0"}}};
-  EXPECT_EQ(std::get<std::string>(choose_master({"x", "y"}, {&a, &a}, 2)), "x");
-  EXPECT_EQ(std::get<std::string>(choose_master({"x", "y"}, {&a, &b}, 2)), "y");
-  const auto verdict = std::get<Verdict>(choose_master({"x", "y"}, {&a, &b, &b, &c}, 2));
+  const Topology topology = Topology::requested({.nodes = 4, .ranks_per_node = 2});
+  EXPECT_EQ(std::get<std::string>(choose_master({"x", "y"}, {&a, &a}, topology)), "x");
+  EXPECT_EQ(std::get<std::string>(choose_master({"x", "y"}, {&a, &b}, topology)), "y");
+  const auto verdict = std::get<Verdict>(choose_master({"x", "y"}, {&a, &b, &b, &c}, topology));
   EXPECT_EQ(verdict.reason, Reason::Unreachable);
   EXPECT_THAT(verdict.message, testing::StartsWith("c cannot reach a at y"));
   EXPECT_EQ(verdict.culprits, (std::vector{6, 7}));

@@ -81,6 +81,10 @@ TEST(Traceback, NamesTheInnermostLineOfTheUsersCode) {
   }
 }
 
+Verdict judge(const JobSpec& spec, const std::vector<EndedProcess>& ended) {
+  return judge_failure({spec, Topology::requested(spec)}, spec.launch, ended);
+}
+
 TEST(RankFailure, TellsVictimsFromCulprits) {
   const std::string reset =
       "RuntimeError: [../third_party/gloo/gloo/transport/tcp/pair.cc:525] Read error "
@@ -143,7 +147,7 @@ TEST(RankFailure, BlamesTheCulprit) {
     std::vector<EndedProcess> ended;
     ended.reserve(c.processes.size());
     for (const auto& process : c.processes) ended.push_back({.host = "box", .report = process});
-    const Verdict it = judge_failure({.ranks_per_node = 3}, ended);
+    const Verdict it = judge({.ranks_per_node = 3}, ended);
     EXPECT_EQ(formatted("{} {}: {}", name_of(it.reason), ranges(it.culprits), it.message), c.want);
   }
 }
@@ -153,9 +157,8 @@ TEST(RankFailure, FindsTheCulpritsTracebackInALaunchersOutput) {
       .nodes = 2, .ranks_per_node = 2, .launch = LaunchMode::Node, .working_dir = "/w"};
   const ProcessReport launcher =
       exited(2, 1, marked(3, raised("ValueError: x")) + marked(2, raised(kPeerClosed)));
-  const Verdict verdict =
-      judge_failure(spec, {{.host = "a", .report = exited(0, 1, raised(kPeerClosed))},
-                           {.host = "b", .report = launcher}});
+  const Verdict verdict = judge(spec, {{.host = "a", .report = exited(0, 1, raised(kPeerClosed))},
+                                       {.host = "b", .report = launcher}});
   EXPECT_EQ(verdict.message, "The command for ranks 2-3 on b failed with ValueError: x.");
   EXPECT_EQ(verdict.location, "train.py:42 in save");
   EXPECT_EQ(verdict.source, "dist.barrier()");

@@ -24,8 +24,8 @@ std::string completion(const std::string& status) {
 
 const std::string kRetries = completion("IBV_WC_RETRY_EXC_ERR(12)");
 
-ProcessReport raised(const std::string& exception, const Strings& before = {},
-                     const Strings& after = {}) {
+ProcessReport failed_with(const std::string& exception, const Strings& before = {},
+                          const Strings& after = {}) {
   Strings output = before;
   output.insert(
       output.end(),
@@ -55,10 +55,7 @@ Verdict verdict_on(std::vector<ProcessReport> ranks) {
     offers.push_back({nodes[rank].host, {"5"}});
     if (ranks[rank].failed()) ended.push_back({nodes[rank].host, ranks[rank]});
   }
-  const RankPlan plan = plan_ranks(spec, offers);
-  AttemptSnapshot snapshot = survey(spec, {}, reports);
-  snapshot.plan = &plan;
-  return post_mortem(snapshot, ended, std::nullopt);
+  return post_mortem(survey(spec, plan_ranks(spec, offers), {}, reports), ended, std::nullopt);
 }
 
 TEST(HardwareErrors, AreToldFromBugs) {
@@ -91,7 +88,7 @@ TEST(HardwareErrors, AreToldFromBugs) {
 }
 
 TEST(HardwareErrors, NameTheNodeAndTheDeviceOfAOneNodeJob) {
-  const Verdict verdict = verdict_on({raised("torch.AcceleratorError: " + kEcc)});
+  const Verdict verdict = verdict_on({failed_with("torch.AcceleratorError: " + kEcc)});
   EXPECT_EQ(verdict.reason, Reason::HardwareFault);
   EXPECT_EQ(verdict.message,
             "Rank 0 met an uncorrectable ECC error on GPU 5 of node0: \"" + kEcc + "\".");
@@ -109,32 +106,33 @@ TEST(HardwareErrors, AreBlamedBeforeTheirVictimsAndAfterALostLinksCause) {
   } cases[] = {
       {"a victim aborts alike", {aborted(kRetries), aborted(completion("19"))}, HardwareFault, 1},
       {"a victim has an error of its own",
-       {raised("RuntimeError: CUDA error: unspecified launch failure"),
-        raised("RuntimeError: " + kEcc)},
+       {failed_with("RuntimeError: CUDA error: unspecified launch failure"),
+        failed_with("RuntimeError: " + kEcc)},
        HardwareFault,
        1},
       {"below the exception",
-       {raised("DistBackendError: " + kRemote, {}, {"Last error:", completion("19")})},
+       {failed_with("DistBackendError: " + kRemote, {}, {"Last error:", completion("19")})},
        HardwareFault,
        0},
       {"retries after a kill", {aborted(kRetries), killed}, RankKilled, 1},
-      {"retries after a bug", {aborted(kRetries), raised("ValueError: x")}, RankFailed, 1},
+      {"retries after a bug", {aborted(kRetries), failed_with("ValueError: x")}, RankFailed, 1},
       {"retries after an exit", {aborted(kRetries), finished}, RankLeft, 1},
       {"retries alone", {aborted(kRetries), {}}, HardwareFault, 0},
       {"retries, and then a refused call",
-       {raised("RuntimeError: NCCL communicator was aborted after a previous error", {kRetries}),
+       {failed_with("RuntimeError: NCCL communicator was aborted after a previous error",
+                    {kRetries}),
         {}},
        HardwareFault,
        0},
-      {"an error that was handled", {raised("ValueError: x", {kEcc})}, RankFailed, 0},
+      {"an error that was handled", {failed_with("ValueError: x", {kEcc})}, RankFailed, 0},
       {"NCCL's memory",
-       {raised("RuntimeError: NCCL AllReduce failed: unhandled cuda error", {},
-               {"[rank0]: NCCL Last Error: Cuda failure 2 'out of memory'"})},
+       {failed_with("RuntimeError: NCCL AllReduce failed: unhandled cuda error", {},
+                    {"[rank0]: NCCL Last Error: Cuda failure 2 'out of memory'"})},
        OutOfMemory,
        0},
       {"an older NCCL's memory",
-       {raised("DistBackendError: NCCL error in: a.cpp:1, unhandled cuda error", {},
-               {"[rank0]: Last error:", "[rank0]: Failed to CUDA calloc 10485760 bytes"})},
+       {failed_with("DistBackendError: NCCL error in: a.cpp:1, unhandled cuda error", {},
+                    {"[rank0]: Last error:", "[rank0]: Failed to CUDA calloc 10485760 bytes"})},
        OutOfMemory,
        0}};
   for (const auto& c : cases) {
@@ -149,8 +147,9 @@ TEST(HardwareErrors, AreFoundWhileAFinallyHoldsThem) {
   ProcessSnapshot held;
   held.raised = Raised{.text = "AcceleratorError: " + kEcc};
   held.channels = {{.gpu = "6 (abc)"}};
+  const Topology topology = Topology::requested(spec);
   const AttemptSnapshot snapshot{
-      spec, {}, {{.rank = 0}, {.rank = 1, .host = "box", .probe = &held}}};
+      spec, topology, {}, {{.rank = 0}, {.rank = 1, .host = "box", .probe = &held}}};
   const Verdict verdict = hidden_exception(snapshot).value();
   EXPECT_EQ(verdict.reason, Reason::HardwareFault);
   EXPECT_THAT(verdict.message, HasSubstr("ECC error on GPU 6 (abc) of box"));

@@ -20,6 +20,7 @@ class Job {
   explicit Job(int size = 4) {
     spec.ranks_per_node = size;
     spec.working_dir = "/w";
+    topology = Topology::requested(spec);
     for (int rank = 0; rank < size; ++rank) {
       report.processes.push_back({.rank = rank, .pid = 100 + rank});
       report.snapshots.push_back(
@@ -63,7 +64,9 @@ class Job {
     (*this)[rank].exit = ScriptExit{0, line(50)};
   }
 
-  [[nodiscard]] AttemptSnapshot snapshot() const { return survey(spec, {"a", 4100}, {&report}); }
+  [[nodiscard]] AttemptSnapshot snapshot() const {
+    return survey(spec, topology, {"a", 4100}, {&report});
+  }
 
   // What has been found by then: "ends", "times out" or "warns", the reason, culprits and line.
   std::string after(Duration time, const std::function<void()>& each_beat = {}) {
@@ -87,6 +90,7 @@ class Job {
   }
 
   JobSpec spec;
+  Topology topology;
   NodeReport report{.host = "a"};
   HangDetector::Findings found;
   bool is_heard = true;

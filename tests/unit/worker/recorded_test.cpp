@@ -21,11 +21,14 @@ Verdict replay(const std::string& name) {
   for (const ProcessReport& process : report.processes) {
     if (process.failed()) failures.push_back({report.host, process});
   }
-  if (!failures.empty()) return post_mortem(survey(spec, evidence.master, {&report}), failures, {});
+  if (!failures.empty())
+    return post_mortem(survey(spec, Topology::requested(spec), evidence.master, {&report}),
+                       failures, {});
   HangDetector hang_detector;
   for (Instant time; time < Instant(20s); time += 250ms) {
     for (ProcessSnapshot& process : report.snapshots) ++process.beat;
-    const auto found = hang_detector.look(survey(spec, evidence.master, {&report}), time);
+    const auto found = hang_detector.look(
+        survey(spec, Topology::requested(spec), evidence.master, {&report}), time);
     if (found.proven || found.timed_out) return found.proven ? *found.proven : *found.timed_out;
   }
   return {};

@@ -34,8 +34,8 @@ const Stack& last_stack(const RankView& view) {
 }
 
 bool is_backwards(const AttemptSnapshot& snapshot, const Side& side) {
-  if (side.call->place) return side.call->doing == "backward";
-  return last_stack(snapshot.ranks[side.ranks.front()]).doing == "backward";
+  if (side.call->place) return side.call->doing == kInBackward;
+  return last_stack(snapshot.ranks[side.ranks.front()]).doing == kInBackward;
 }
 
 // The smallest first. Of equals backward is the likeliest to be innocent, and rank 0 the least.
@@ -218,14 +218,14 @@ std::optional<Verdict> mismatch_by_place(const AttemptSnapshot& snapshot) {
     return last_stack(snapshot.ranks[group.front()]);
   };
   std::stable_sort(groups.begin(), groups.end(), [&](const auto& a, const auto& b) {
-    return std::pair(a.size(), stack_of(a).doing == "backward") <
-           std::pair(b.size(), stack_of(b).doing == "backward");
+    return std::pair(a.size(), stack_of(a).doing == kInBackward) <
+           std::pair(b.size(), stack_of(b).doing == kInBackward);
   });
   Strings parts;
   for (const auto& group : groups) {
     const Stack& stack = stack_of(group);
     const std::string call =
-        stack.doing == "backward" ? "backward's all_reduce" : stack.frames.back().function;
+        stack.doing == kInBackward ? "backward's all_reduce" : stack.frames.back().function;
     if (parts.size() < kMostSidesNamed)
       parts.push_back(formatted("{} {} in {}{}", naming(group), verb(group, "was", "were"), call,
                                 aside(snapshot, stack.place())));

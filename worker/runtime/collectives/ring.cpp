@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 
 // A neighbour's notice, or the end of that connection, is on its way by the time its data stops.
 constexpr auto kNoticeTimeout = 1s;
-constexpr auto kLongestNap = 100ms;
+constexpr auto kLongestPoll = 100ms;
 constexpr std::size_t kBroadcastPieceBytes = 256 << 10;
 
 struct Envelope {
@@ -146,7 +146,7 @@ void Ring::wait(bool to_send, bool to_receive, int awaited) const {
   pollfd events[] = {{to_send ? next_.data.get() : -1, POLLOUT, 0},
                      {to_receive ? previous_.data.get() : -1, POLLIN, 0}};
   const Deadline deadline = after(patience_.timeout);
-  while (!wait_for(events, std::min(deadline, after(kLongestNap)))) {
+  while (!wait_for(events, std::min(deadline, after(kLongestPoll)))) {
     if (*patience_.is_leaving) throw Failure::lost(layout_[index_].front(), during_);
     if (std::chrono::steady_clock::now() < deadline) continue;
     const std::vector<int>& ranks = layout_[awaited];

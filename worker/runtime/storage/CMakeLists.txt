@@ -1,5 +1,5 @@
 target_sources(muster-ddp-core PRIVATE
-  checkpoint_folder.cpp crc32.cpp files.cpp manifest.cpp safetensors.cpp)
+  checkpoint_folder.cpp files.cpp manifest.cpp safetensors.cpp)
 if(TARGET muster-libtorch)
   target_sources(muster-ddp PRIVATE checkpoints.cpp)
 endif()

@@ -43,14 +43,14 @@ std::optional<std::int64_t> bytes_needed(Dtype dtype, const Shape& shape) {
   return std::ranges::count(shape, 0) > 0 ? 0 : bytes;
 }
 
-struct Entry {
+struct TensorEntry {
   std::string name;
   Array array;
   std::size_t begin = 0;
   std::size_t end = 0;
 };
 
-Entry read_entry(const std::string& name, const json& fields, const fs::path& file) {
+TensorEntry read_entry(const std::string& name, const json& fields, const fs::path& file) {
   const auto refuse = [&](const std::string& cause) {
     return FileError(file, "tensor " + quote(name) + " " + cause, kWriteItAgain);
   };
@@ -97,13 +97,13 @@ Arrays parse_safetensors(std::string_view bytes, const fs::path& file) {
   if (!header.is_object()) throw FileError(file, "its header is not JSON", kCopyItAgain);
   const std::string_view data = bytes.substr(length);
 
-  std::vector<Entry> entries;
+  std::vector<TensorEntry> entries;
   for (const auto& [name, fields] : header.items()) {
     if (name != "__metadata__") entries.push_back(read_entry(name, fields, file));
   }
-  std::ranges::sort(entries, {}, [](const Entry& e) { return std::pair(e.begin, e.end); });
+  std::ranges::sort(entries, {}, [](const TensorEntry& e) { return std::pair(e.begin, e.end); });
   std::size_t end = 0;
-  for (const Entry& entry : entries) {
+  for (const TensorEntry& entry : entries) {
     if (entry.begin != end) {
       throw FileError(file, "tensor " + quote(entry.name) + " does not start where the last ends",
                       kWriteItAgain);
@@ -114,7 +114,7 @@ Arrays parse_safetensors(std::string_view bytes, const fs::path& file) {
   if (end < data.size()) throw FileError(file, "longer than its header says", kCopyItAgain);
 
   Arrays arrays;
-  for (Entry& entry : entries) {
+  for (TensorEntry& entry : entries) {
     entry.array.bytes = data.substr(entry.begin, entry.end - entry.begin);
     arrays.emplace(std::move(entry.name), std::move(entry.array));
   }

@@ -1,6 +1,13 @@
+find_package(CLI11 QUIET)
+if(NOT CLI11_FOUND)
+  message(WARNING "Skipping muster-train, which needs CLI11. muster::ddp does not.")
+  return()
+endif()
+
 add_library(muster-train-core STATIC
   dataset.cpp fit.cpp idx.cpp options.cpp passes.cpp progress.cpp recipe.cpp settings.cpp)
-target_link_libraries(muster-train-core PUBLIC muster-ddp-core PRIVATE ZLIB::ZLIB)
+target_link_libraries(muster-train-core PUBLIC muster-ddp-core PRIVATE CLI11::CLI11)
+muster_unity(muster-train-core)
 
 if(NOT TARGET muster-libtorch)
   return()
@@ -8,6 +15,7 @@ endif()
 
 add_executable(muster-train main.cpp models.cpp optimizer.cpp trainer.cpp)
 target_link_libraries(muster-train PRIVATE muster-train-core muster::ddp)
+muster_unity(muster-train)
 target_compile_definitions(muster-train PRIVATE AT_PER_OPERATOR_HEADERS)
 # The NCCL transport is looked for in ../lib. LibTorch's folder is named, because CMake leaves out
 # one inside the source tree, as .venv is. One path for both trees has no empty entry as padding.

@@ -27,8 +27,8 @@ int main(int argc, char** argv) {
   using namespace muster::runtime;
   try {
     const Options options = parse_options(std::vector<std::string_view>(argv + 1, argv + argc));
-    if (options.help) {
-      std::cout << help_text();
+    if (!options.help.empty()) {
+      std::cout << options.help;
       return 0;
     }
     keep_freed_memory();

@@ -34,7 +34,7 @@ struct Options {
   int checkpoint_every = 1000;
   int checkpoint_keep = 3;
   std::uint64_t seed = 0;
-  bool help = false;
+  std::string help;  // The text, if it was asked for.
 
   [[nodiscard]] bool has_builtin_model() const { return model == "mlp" || model == "cnn"; }
   [[nodiscard]] double decay() const {
@@ -46,7 +46,5 @@ struct Options {
 
 // `arguments` leaves out the program's name. Throws UsageError.
 Options parse_options(std::span<const std::string_view> arguments);
-
-std::string_view help_text();
 
 }  // namespace muster::runtime

@@ -38,13 +38,21 @@ TEST(Options, ReadsOptionsInBothForms) {
   EXPECT_EQ(options.seed, 5000000000U);
 }
 
+TEST(Options, TakesValuesAsTheyAreWritten) {
+  const Options options = parse_options(
+      Arguments{"--checkpoint-dir=", "--data", "[a,b]", "--epochs", "1", "--epochs", "010"});
+  EXPECT_EQ(options.checkpoint_dir, "");
+  EXPECT_EQ(options.data, "[a,b]");
+  EXPECT_EQ(options.epochs, 10);
+}
+
 TEST(Options, NamesWhatIsWrong) {
   const struct {
     Arguments arguments;
     const char* message;
   } cases[] = {
       {{}, "--data is required"},
-      {{"--data"}, "--data needs a value"},
+      {{"--data"}, "--data: 1 required PATH missing"},
       {{"--epoch", "1"}, "unknown option '--epoch'"},
       {{"--model", "vit"}, "--model must be mlp, cnn or a path such as model.pt, not 'vit'"},
       {{"--loss", "l1"}, "--loss must be cross-entropy or mse, not 'l1'"},
