@@ -14,13 +14,11 @@ include(worker/runtime/cmake/unity.cmake)
 include(cmake/Folder.cmake)
 include(cmake/Embed.cmake)
 
-add_subdirectory(common)
-add_subdirectory(jobspec)
-add_subdirectory(store)
-add_subdirectory(worker)
-add_subdirectory(backends)
-add_subdirectory(controller)
-add_subdirectory(cli)
+# Each may include only those before it.
+set(MUSTER_FOLDERS common jobspec store worker backends controller cli)
+foreach(folder IN LISTS MUSTER_FOLDERS)
+  add_subdirectory(${folder})
+endforeach()
 add_subdirectory(bench)
 add_subdirectory(package)
 

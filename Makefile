@@ -10,6 +10,7 @@ FUZZ_SECONDS ?= 600
 # Not taken from the environment, where PYTHON is often set for other programs.
 PYTHON =
 ONLY =
+SINCE = HEAD
 GPU =
 VERBOSE =
 
@@ -40,10 +41,10 @@ export MUSTER_BIN := $(if $(filter /%,$(BUILD)),,$(CURDIR)/)$(BUILD)/bin
 # tests/support/harness/kubernetes.py looks in the same place.
 PROGRAMS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/muster/programs
 export CONDA_EXE ?= $(realpath $(PROGRAMS)/conda/bin/conda)
-PYTEST := .venv/bin/python -m pytest tests -n $(TEST_WORKERS) --dist loadgroup
+PYTEST := .venv/bin/python -m pytest -n $(TEST_WORKERS) --dist loadgroup
 CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 
-.PHONY: all demo test test-full bench lint format generate clean configure-tests build-tests
+.PHONY: all demo check test test-full bench lint format generate clean configure-tests build-tests
 .PHONY: image package test-programs test-sanitized test-races fuzz gpu-kit test-gpu
 .NOTPARALLEL:
 
@@ -67,12 +68,16 @@ test-programs:
 	@$(if $(filter off,$(PACKAGES)),,scripts/install-test-programs.sh '$(PROGRAMS)')
 
 configure-tests:
-	@$(call packages,build venv data lint test slurm)
-	@scripts/install-venv.sh runtime lint test
+	@$(call packages,venv)
+	@scripts/install-venv.sh runtime lint test & venv=$$!; \
+	  $(or $(call packages,build data lint test slurm),true); apt=$$?; wait $$venv && exit $$apt
 	@$(call configure,$(BUILD),$(OPTIONS) -DMUSTER_TESTS=on)
 
 build-tests: configure-tests
-	cmake --build '$(BUILD)' -j $(JOBS)
+	cmake --build '$(BUILD)' -j $(JOBS) --target all bench-programs
+
+check: build-tests
+	scripts/check.sh '$(BUILD)' '$(SINCE)' $(PYTEST) -q
 
 # clang-tidy needs the headers that the build generates.
 lint: build-tests

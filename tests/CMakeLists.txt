@@ -37,6 +37,24 @@ target_compile_options(simulation-tests PRIVATE -O1)
 add_subdirectory(conformance)
 add_subdirectory(support/emulated-gpu)
 
+# Two types of one name in one namespace break the one-definition rule, and no linker says so. With
+# every header in one file, the compiler does.
+list(TRANSFORM MUSTER_FOLDERS APPEND /*.h OUTPUT_VARIABLE patterns)
+list(TRANSFORM patterns PREPEND ${PROJECT_SOURCE_DIR}/)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${patterns})
+if(TARGET muster::ddp)
+  list(FILTER headers EXCLUDE REGEX "/runtime/(nccl|train)/")
+else()
+  list(FILTER headers EXCLUDE REGEX "/runtime/")
+endif()
+list(TRANSFORM headers REPLACE ".+" "#include \"\\0\"\n")
+string(JOIN "" includes ${headers})
+file(CONFIGURE OUTPUT all_headers.cpp CONTENT "@includes@" @ONLY)
+add_library(one-definition OBJECT ${CMAKE_CURRENT_BINARY_DIR}/all_headers.cpp)
+target_link_libraries(one-definition PRIVATE muster_cli $<TARGET_NAME_IF_EXISTS:muster::ddp>)
+target_compile_definitions(one-definition PRIVATE AT_PER_OPERATOR_HEADERS)
+
+
 # The system's GoogleTest cannot be linked with the old std::string of some PyTorch builds.
 if(TARGET muster-ddp-core)
   get_target_property(old_string muster-ddp-core INTERFACE_COMPILE_DEFINITIONS)

@@ -4,6 +4,7 @@
 
 #include "backends/kubernetes/spec.h"
 #include "common/text/whole_lines.h"
+#include "jobspec/plan/topology.h"
 
 namespace muster {
 namespace {
@@ -59,7 +60,7 @@ PodLogs::PodLogs(std::shared_ptr<KubernetesApi> api, const TrainingJob& job, Log
       query_(query),
       look_(std::move(look)) {
   check_log_query(job.spec, job.status.value().id, query);
-  if (query.rank) only_node_ = *query.rank / job.spec.ranks_per_node;
+  if (query.rank) only_node_ = Topology::requested(job.spec).node_of(*query.rank).index;
 }
 
 void PodLogs::open_new_pods() {

@@ -147,11 +147,11 @@ void SlurmPlatform::announce(const Outcome& outcome) {
 
 std::optional<Verdict> SlurmPlatform::node_given_up() const {
   const Strings down = scheduler_.hosts_down();
-  const int ranks = plan_.job.spec.ranks_per_node;
+  const Topology topology = Topology::requested(plan_.job.spec);
   for (int node = 0; node < std::ssize(nodes_.hosts); ++node) {
     if (!contains(down, nodes_.hosts[node])) continue;
     return Verdict{.reason = Reason::NodeLost,
-                   .culprits = consecutive(node * ranks, ranks),
+                   .culprits = topology.nodes.at(node).rank_numbers(),
                    .message = formatted("Slurm lost {} (node {}).", nodes_.hosts[node], node),
                    .hint = "`sinfo -R` says what became of it."};
   }

@@ -64,9 +64,10 @@ class SlurmWorker : public BackendWorker {
     }
   }
 
-  [[nodiscard]] std::vector<int> cpus_of(const JobSpec& spec, int rank) const override {
+  [[nodiscard]] std::vector<int> cpus_of(const JobSpec& spec, const NodePlan& node,
+                                         int rank) const override {
     if (slurm_of(spec).cpu_bind != CpuBind::Ranks) return {};
-    return share_of(allowed_cpus(), rank % spec.ranks_per_node, spec.ranks_per_node);
+    return share_of(allowed_cpus(), rank - node.first_rank(), node.size());
   }
 
  private:

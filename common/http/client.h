@@ -35,9 +35,9 @@ struct TlsOptions {
   bool insecure = false;
 };
 
-// cpprestsdk's, where the build has it and it can reach `server`; otherwise Beast's. It is in the
-// target muster_http_client, which the static agent does not link. Unless `longest_pause` is zero,
-// a body that is streamed may not pause longer.
+// cpprestsdk's, where the build has it and it can reach `server`; otherwise Beast's. The static
+// agent cannot link it. Unless `longest_pause` is zero, a body that is streamed may not pause
+// longer.
 std::unique_ptr<HttpClient> make_tls_client(const Url& server, Duration timeout,
                                             const TlsOptions& tls, Duration longest_pause);
 

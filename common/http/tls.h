@@ -1,5 +1,4 @@
-// TLS 1.2 and later, from OpenSSL. It is in the target muster_http_client, which the static agent
-// does not link.
+// TLS 1.2 and later, from OpenSSL. The static agent cannot link it.
 #pragma once
 
 #include <string>

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backends/kubernetes/manifests.h"
-#include "common/sequences.h"
+#include "jobspec/plan/topology.h"
 
 namespace muster {
 namespace {
@@ -15,7 +15,7 @@ using Worker = PodState::Worker;
 constexpr Duration kAfterTheLeader = 15s;
 
 Verdict blaming(Verdict verdict, const JobSpec& spec, int node) {
-  verdict.culprits = consecutive(node * spec.ranks_per_node, spec.ranks_per_node);
+  verdict.culprits = Topology::requested(spec).nodes.at(node).rank_numbers();
   return verdict;
 }
 
@@ -132,8 +132,10 @@ const PodState* pod_of_killed_rank(const LaunchView& view) {
   const auto& verdict = view.report->status.verdict;
   if (!verdict || verdict->reason != Reason::RankKilled || verdict->culprits.empty())
     return nullptr;
-  const int node = verdict->culprits[0] / view.spec.ranks_per_node;
-  return node >= 0 && node < view.spec.nodes ? view.pods[node] : nullptr;
+  const Topology topology = Topology::requested(view.spec);
+  const int rank = verdict->culprits[0];
+  return rank >= 0 && rank < topology.world_size() ? view.pods[topology.node_of(rank).index]
+                                                   : nullptr;
 }
 
 Review review_launch(const LaunchView& view, Timestamp time) {

@@ -177,13 +177,7 @@ void set_command(const JobSpec& spec, const NodeFacts& facts, const Substitution
 
 }  // namespace
 
-Type AttemptFacts::describe() {
-  using S = AttemptFacts;
-  return record<S>("AttemptFacts", "",
-                   {field("jobId", &S::job_id), field("checkpointDir", &S::checkpoint_dir),
-                    field("master", &S::master), field("attempt", &S::attempt),
-                    field("restarts", &S::restarts)});
-}
+MUSTER_RECORD(AttemptFacts, job_id, checkpoint_dir, master, attempt, restarts);
 
 std::vector<RankProcess> rank_processes(const JobSpec& spec, const AttemptFacts& attempt,
                                         const NodePlan& node, const NodeFacts& facts) {

@@ -2,17 +2,21 @@ find_package(nlohmann_json 3 REQUIRED)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzzers)
 add_custom_target(fuzzers)
 
-# Outside a fuzzing build the sources are only declared, so that clang-tidy knows their flags.
 add_library(muster_mutator OBJECT EXCLUDE_FROM_ALL mutator.cpp)
+add_library(muster_replay OBJECT EXCLUDE_FROM_ALL replay.cpp)
+
+# Outside a fuzzing build, each is a test that runs its seeds.
 function(muster_fuzzer name)
+  add_executable(${name} ${name}.cpp)
+  add_dependencies(fuzzers ${name})
   if(MUSTER_FUZZ)
-    add_executable(${name} ${name}.cpp)
-    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
-    add_dependencies(fuzzers ${name})
+    target_link_libraries(${name} PRIVATE muster_mutator ${ARGN} -fsanitize=fuzzer)
   else()
-    add_library(${name} OBJECT EXCLUDE_FROM_ALL ${name}.cpp)
+    target_link_libraries(${name} PRIVATE muster_replay ${ARGN})
+    target_compile_options(${name} PRIVATE -O0)
+    add_dependencies(unit-tests ${name})
+    add_test(NAME ${name}-seeds COMMAND ${name} ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name})
   endif()
-  target_link_libraries(${name} PRIVATE muster_mutator ${ARGN})
 endfunction()
 
 muster_fuzzer(job_file muster_backends)

@@ -17,7 +17,8 @@ class AgentPlatform {
   virtual void check_node(const JobSpec& /*spec*/, const Environment& /*environment*/,
                           Strings& /*gpus*/) const {}
   // Empty: all of the agent's.
-  [[nodiscard]] virtual std::vector<int> cpus_of(const JobSpec& /*spec*/, int /*rank*/) const {
+  [[nodiscard]] virtual std::vector<int> cpus_of(const JobSpec& /*spec*/, const NodePlan& /*node*/,
+                                                 int /*rank*/) const {
     return {};
   }
   // Whether a signal to the agent means that its node is being taken away.

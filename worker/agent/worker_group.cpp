@@ -102,7 +102,7 @@ Standbys::Requests WorkerGroup::requests_for(const AttemptFacts& attempt,
                       .directory = spec_.working_dir,
                       .input = rank == 0 && place_.rank_zero_reads_input ? STDIN_FILENO : -1,
                       .signal_when_orphaned = SIGKILL,
-                      .cpus = agent_platform_of(spec_.backend).cpus_of(spec_, rank)};
+                      .cpus = agent_platform_of(spec_.backend).cpus_of(spec_, plan_, rank)};
   }
   return requests;
 }
