@@ -14,7 +14,7 @@ install(FILES ${root}/cli/files/completion.zsh DESTINATION share/zsh/site-functi
 install(FILES ${root}/cli/files/completion.fish
         DESTINATION share/fish/vendor_completions.d RENAME muster.fish)
 install(FILES muster.service DESTINATION share/systemd/user)
-install(FILES ${root}/README.md DESTINATION share/doc/muster)
+install(FILES ${root}/README.md ${root}/CHANGELOG.md ${root}/CONTRIBUTING.md DESTINATION share/doc/muster)
 install(DIRECTORY ${root}/docs ${root}/examples DESTINATION share/doc/muster
         PATTERN __pycache__ EXCLUDE PATTERN build EXCLUDE)
 install(DIRECTORY ${root}/charts ${root}/slurm ${root}/worker/runtime DESTINATION share/muster)

@@ -23,7 +23,7 @@ struct Node::Board {
   Failure failure;
 };
 
-struct Node::Slot {
+struct Node::MemberState {
   alignas(128) Call calls[2];
   alignas(128) std::atomic<std::uint32_t> meetings;
   std::atomic<bool> is_taken;
@@ -69,7 +69,7 @@ bool has_reached(std::uint32_t counter, std::uint32_t goal) {
 }  // namespace
 
 std::size_t Node::bytes_needed(std::size_t members, std::size_t chunk_bytes) {
-  return 2 * (members + 1) * chunk_bytes + pages_for(sizeof(Board) + members * sizeof(Slot));
+  return 2 * (members + 1) * chunk_bytes + pages_for(sizeof(Board) + members * sizeof(MemberState));
 }
 
 Node::Node(std::vector<int> ranks, int index, std::size_t chunk_bytes, const Descriptor& file)
@@ -83,7 +83,7 @@ Node::Node(std::vector<int> ranks, int index, std::size_t chunk_bytes, const Des
   }
   memory_ = map_shared_memory(file, bytes);
   presence_ = Presence(file, index);
-  slot_of(index).is_taken = true;
+  state_of(index).is_taken = true;
 }
 
 std::span<std::byte> Node::slot_of(int member) const {
@@ -94,21 +94,21 @@ Node::Board& Node::board() const {
   return *reinterpret_cast<Board*>(memory_.get() + 2 * (size() + 1) * chunk_bytes_);
 }
 
-Node::Slot& Node::slot_of(int member) const {
-  return reinterpret_cast<Slot*>(&board() + 1)[member];
+Node::MemberState& Node::state_of(int member) const {
+  return reinterpret_cast<MemberState*>(&board() + 1)[member];
 }
 
-Call& Node::call_of(int member) const { return slot_of(member).calls[side_]; }
+Call& Node::call_of(int member) const { return state_of(member).calls[side_]; }
 
 bool Node::have_all_come() const {
-  return has_reached(board().arrivals, rendezvous_count_ * static_cast<std::uint32_t>(size()));
+  return has_reached(board().arrivals, meetings_ * static_cast<std::uint32_t>(size()));
 }
 
 void Node::meet(const char* during, const Patience& patience) {
   if (size() == 1) return;
-  ++rendezvous_count_;
-  const bool is_last = ++board().arrivals == rendezvous_count_ * static_cast<std::uint32_t>(size());
-  slot_of(index_).meetings.store(rendezvous_count_, std::memory_order_relaxed);
+  ++meetings_;
+  const bool is_last = ++board().arrivals == meetings_ * static_cast<std::uint32_t>(size());
+  state_of(index_).meetings.store(meetings_, std::memory_order_relaxed);
   if (is_last) {
     if (board().sleepers > 0) wake_all(board().arrivals);
   } else if (!patience.may_spin || !spin()) {
@@ -156,11 +156,11 @@ void Node::sleep(const char* during, const Patience& patience) const {
 void Node::check_on_absent(const char* during, bool is_overdue) const {
   std::vector<int> absent;
   for (int member = 0; member < size(); ++member) {
-    const Slot& slot = slot_of(member);
+    const MemberState& state = state_of(member);
     if (member == index_) continue;
     // One that has come and then died is lost as well: it cannot finish this call.
-    if (slot.is_taken && !presence_.is_held(member)) throw Failure::lost(ranks_[member], during);
-    if (!has_reached(slot.meetings, rendezvous_count_)) absent.push_back(ranks_[member]);
+    if (state.is_taken && !presence_.is_held(member)) throw Failure::lost(ranks_[member], during);
+    if (!has_reached(state.meetings, meetings_)) absent.push_back(ranks_[member]);
   }
   if (is_overdue && !absent.empty()) throw Failure::timeout(name_ranks(absent), during);
 }

@@ -42,10 +42,10 @@ class Node {
 
  private:
   struct Board;
-  struct Slot;
+  struct MemberState;
 
   [[nodiscard]] Board& board() const;
-  [[nodiscard]] Slot& slot_of(int member) const;
+  [[nodiscard]] MemberState& state_of(int member) const;
   [[nodiscard]] bool have_all_come() const;
   [[nodiscard]] bool spin() const;
   void sleep(const char* during, const Patience& patience) const;
@@ -56,7 +56,7 @@ class Node {
   std::size_t chunk_bytes_;
   std::shared_ptr<std::byte> memory_;
   Presence presence_;
-  std::uint32_t rendezvous_count_ = 0;
+  std::uint32_t meetings_ = 0;
   int side_ = 0;
 };
 
