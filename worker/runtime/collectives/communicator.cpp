@@ -11,7 +11,7 @@ namespace {
 
 // Up to these totals it is quicker for all to read everything than to meet again.
 constexpr std::size_t kMostReadAtOnce = 64 << 10;
-constexpr std::size_t kMostSentAtOnce = 2 * Ring::kLargestBuffer;
+constexpr std::size_t kMostSentAtOnce = 2 * Ring::kLargestPayload;
 constexpr std::size_t kCacheLineBytes = 64;
 
 Reducer reducer_for(const Call& call, int ranks) {
@@ -103,8 +103,8 @@ void Communicator::open(const Round& round) {
   wait_for_head(round);
 }
 
-void Communicator::compare_between_nodes(std::span<const std::byte> flat) {
-  ring_->compare(calls_, flat, patience_);
+void Communicator::compare_between_nodes(std::span<const std::byte> payload) {
+  ring_->compare(calls_, payload, patience_);
 }
 
 void Communicator::wait_for_head(const Round& round) {
@@ -162,7 +162,7 @@ void Communicator::reduce_between_nodes(const Round& round, Reducer reducer) {
   reducer.scale = 1;  // Each node has scaled its own sum.
   if (round.buffer.size() * layout_.size() <= kMostSentAtOnce) {
     compare_between_nodes(result);
-    return reducer(ring_->flats(), result.size(), result.data());
+    return reducer(ring_->payloads(), result.size(), result.data());
   }
   if (round.start == 0) compare_between_nodes();
   ring_->all_reduce(result, reducer);

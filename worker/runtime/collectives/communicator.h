@@ -65,7 +65,7 @@ class Communicator {
   void reduce_between_nodes(const Round& round, Reducer reducer);
   void broadcast(const Round& round);
   void open(const Round& round);
-  void compare_between_nodes(std::span<const std::byte> flat = {});
+  void compare_between_nodes(std::span<const std::byte> payload = {});
   void wait_for_head(const Round& round);
 
   int rank_;

@@ -19,7 +19,7 @@ constexpr std::size_t kBroadcastPieceBytes = 256 << 10;
 
 struct Envelope {
   std::uint32_t calls = 0;
-  std::uint32_t flat_bytes = 0;
+  std::uint32_t payload_bytes = 0;
 };
 
 template <class T>
@@ -41,14 +41,14 @@ Ring::Ring(Layout layout, int index, Link previous, Link next)
 
       letters_(layout_.size()) {}
 
-void Ring::compare(std::span<const Call> calls, std::span<const std::byte> flat,
+void Ring::compare(std::span<const Call> calls, std::span<const std::byte> payload,
                    const Patience& patience) {
   patience_ = patience;
   const Call& own = calls.front();
   during_ = own.number == 0 ? "start-up" : name_of(own.operation);
   letters_[index_].calls.assign(calls.begin(),
                                 are_all(calls, own) ? calls.begin() + 1 : calls.end());
-  letters_[index_].flat.assign(flat.begin(), flat.end());
+  letters_[index_].payload.assign(payload.begin(), payload.end());
   for (int hop = 0; hop < size() - 1; ++hop)
     pass_letter(letters_[node_at(-hop)], node_at(-hop - 1));
   if (std::ranges::all_of(letters_, [&](const Letter& it) { return are_all(it.calls, own); }))
@@ -69,30 +69,30 @@ void Ring::compare(std::span<const Call> calls, std::span<const std::byte> flat,
 // A letter says how long it is, so the stream stays in step even when the calls do not.
 void Ring::pass_letter(const Letter& out, int from_node) {
   Envelope envelope{static_cast<std::uint32_t>(out.calls.size()),
-                    static_cast<std::uint32_t>(out.flat.size())};
+                    static_cast<std::uint32_t>(out.payload.size())};
   outgoing_.clear();
   for (const auto part : {std::as_bytes(bytes_of(envelope)), std::as_bytes(std::span(out.calls)),
-                          std::span(out.flat)}) {
+                          std::span(out.payload)}) {
     outgoing_.insert(outgoing_.end(), part.begin(), part.end());
   }
   Transfer transfer{outgoing_, from_node};
   receive(bytes_of(envelope), transfer);
   if (envelope.calls == 0 || envelope.calls > layout_[from_node].size() ||
-      envelope.flat_bytes > kLargestBuffer) {
+      envelope.payload_bytes > kLargestPayload) {
     give_up(previous_, node_at(-1));
   }
   Letter& in = letters_[from_node];
   in.calls.resize(envelope.calls);
-  in.flat.resize(envelope.flat_bytes);
+  in.payload.resize(envelope.payload_bytes);
   receive(std::as_writable_bytes(std::span(in.calls)), transfer);
-  receive(in.flat, transfer);
+  receive(in.payload, transfer);
   finish(transfer);
 }
 
-std::vector<const std::byte*> Ring::flats() const {
+std::vector<const std::byte*> Ring::payloads() const {
   std::vector<const std::byte*> all;
   all.reserve(letters_.size());
-  for (const Letter& letter : letters_) all.push_back(letter.flat.data());
+  for (const Letter& letter : letters_) all.push_back(letter.payload.data());
   return all;
 }
 

@@ -28,11 +28,11 @@ class Ring {
 
   // Starts each collective, and returns once all nodes have. `calls` are those of this node's
   // ranks; if any rank's differs from another's, it throws on all nodes. Each node gets every
-  // `flat buffer`.
-  void compare(std::span<const Call> calls, std::span<const std::byte> flat,
+  // `payload`.
+  void compare(std::span<const Call> calls, std::span<const std::byte> payload,
                const Patience& patience);
   // Those of the last comparison, by node.
-  [[nodiscard]] std::vector<const std::byte*> flats() const;
+  [[nodiscard]] std::vector<const std::byte*> payloads() const;
 
   void all_reduce(std::span<std::byte> values, const Reducer& reducer);
   void broadcast(std::span<std::byte> bytes, int root_node);
@@ -40,12 +40,12 @@ class Ring {
   // Tells the neighbours, and hangs up.
   void announce(const Failure& failure);
 
-  static constexpr std::size_t kLargestBuffer = 32 << 10;
+  static constexpr std::size_t kLargestPayload = 32 << 10;
 
  private:
   struct Letter {
     std::vector<Call> calls;  // One, if all of the node's ranks agree.
-    std::vector<std::byte> flat;
+    std::vector<std::byte> payload;
   };
   struct Transfer {
     std::span<const std::byte> to_next;
