@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/cluster_client.h"
-#include "backends/kubernetes/job_resource.h"
+#include "backends/kubernetes/custom_resource.h"
 #include "backends/kubernetes/pod_logs.h"
 
 namespace muster {

@@ -43,7 +43,11 @@ std::string plan_text(LaunchPlan plan) {
   plan.dir = kPodJobFolder;
   plan.job.metadata.labels.clear();
   plan.job.metadata.annotations.clear();
+  // Of the backends' sections, only this bears on what the leader concludes.
+  const bool on_host_network = kubernetes_of(plan.job.spec).uses_host_network();
   plan.job.spec.sections = {};
+  if (on_host_network)
+    plan.job.spec.sections.edit<KubernetesSpec>().pod_template["spec"]["hostNetwork"] = true;
   return replace_all(to_json(plan), "$", "\\u0024");
 }
 

@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "backends/kubernetes/job_resource.h"
+#include "backends/kubernetes/custom_resource.h"
 #include "backends/kubernetes/manifests.h"
 
 namespace muster {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backends/kubernetes/job_resource.h"
+#include "backends/kubernetes/custom_resource.h"
 #include "cli/kubeflow/pod_command.h"
 #include "common/doc/json.h"
 #include "common/doc/yaml.h"

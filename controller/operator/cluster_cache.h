@@ -5,7 +5,7 @@
 #include <map>
 #include <mutex>
 
-#include "backends/kubernetes/job_resource.h"
+#include "backends/kubernetes/custom_resource.h"
 #include "backends/kubernetes/pod_state.h"
 #include "controller/operator/informer.h"
 

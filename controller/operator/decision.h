@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "backends/kubernetes/job_resource.h"
+#include "backends/kubernetes/custom_resource.h"
 #include "backends/kubernetes/pod_state.h"
 
 namespace muster {

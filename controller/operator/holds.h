@@ -3,7 +3,7 @@
 // sweep's.
 #pragma once
 
-#include "backends/kubernetes/job_resource.h"
+#include "backends/kubernetes/custom_resource.h"
 
 namespace muster {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "backends/kubernetes/job_resource.h"
+#include "backends/kubernetes/custom_resource.h"
 
 namespace muster {
 

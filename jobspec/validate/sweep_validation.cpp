@@ -145,8 +145,8 @@ Problems within_job(Problems problems) {
   for (Problem& problem : problems) {
     move_into_job(problem.field);
     std::ranges::for_each(problem.rests_on, move_into_job);
-    problem.fix =
-        replace_all(problem.fix, "add it to `params`", "add it to `space` or to `job.params`");
+    if (contains(problem.rests_on, "spec.space"))
+      problem.fix += " (a sweep's params are those of `space` and `job.params`)";
   }
   return problems;
 }

@@ -1,6 +1,6 @@
 // What the servers decode: a request's target and its body, which are the input's first line and
 // the rest. A job in a body is job_file.cpp's.
-#include "backends/kubernetes/job_resource.h"
+#include "backends/kubernetes/custom_resource.h"
 #include "controller/home/home_service.h"
 #include "controller/home/reconciler.h"
 #include "controller/server/rest_api.h"

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "backends/kubernetes/job_resource.h"
+#include "backends/kubernetes/custom_resource.h"
 #include "backends/kubernetes/manifests.h"
 #include "backends/kubernetes/storage.h"
 #include "common/doc/yaml.h"

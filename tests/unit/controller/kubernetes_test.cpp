@@ -91,6 +91,16 @@ TEST(RenderPod, TheKubeletFindsNothingToExpandInThePlan) {
   EXPECT_EQ(from_value<LaunchPlan>(parse_json(plan)).job.spec.shell, "echo $(HOME) $$");
 }
 
+TEST(RenderPod, ItsPlanSaysWhetherItIsOnTheHostsNetwork) {
+  for (const bool wanted : {false, true}) {
+    const Value pod =
+        pod_of(formatted("kubernetes: {{podTemplate: {{spec: {{hostNetwork: {}}}}}}}", wanted));
+    const Value variable = parse_json(json_at(pod, "spec/containers/0/env/2"));
+    const auto plan = from_json<LaunchPlan>(variable.get("value").text);
+    EXPECT_EQ(kubernetes_of(plan.job.spec).uses_host_network(), wanted);
+  }
+}
+
 TEST(ValidateKubernetes, BlamesTheField) {
   const auto with_template = [](const std::string& pod) {
     return "{backend: kubernetes, kubernetes: {image: a, podTemplate: " + pod + "}}";

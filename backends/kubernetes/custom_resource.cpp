@@ -1,4 +1,4 @@
-#include "backends/kubernetes/job_resource.h"
+#include "backends/kubernetes/custom_resource.h"
 
 #include <algorithm>
 
