@@ -53,6 +53,8 @@ file(CONFIGURE OUTPUT all_headers.cpp CONTENT "@includes@" @ONLY)
 add_library(one-definition OBJECT ${CMAKE_CURRENT_BINARY_DIR}/all_headers.cpp)
 target_link_libraries(one-definition PRIVATE muster_cli $<TARGET_NAME_IF_EXISTS:muster::ddp>)
 target_compile_definitions(one-definition PRIVATE AT_PER_OPERATOR_HEADERS)
+# LibTorch brings a newer fmt, which no product file meets.
+target_compile_options(one-definition PRIVATE -Wno-deprecated-declarations)
 
 
 # The system's GoogleTest cannot be linked with the old std::string of some PyTorch builds.

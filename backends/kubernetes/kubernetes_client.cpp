@@ -32,7 +32,7 @@ void refer_to_secret(const std::string& secret, JobSpec& spec) {
 Error explained(const ApiError& error, DocumentKind kind) {
   if (error.code() != 404 || contains(error.what(), "namespaces \"")) return error;
   return {ErrorKind::Usage, formatted("this cluster has no {}s", name_of(kind)),
-          "install the operator: helm install muster charts/muster"};
+          "install the operator: helm upgrade --install muster charts/muster"};
 }
 
 Event read_event(const Value& object) {

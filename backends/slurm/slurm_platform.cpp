@@ -148,7 +148,7 @@ void SlurmPlatform::announce(const Outcome& outcome) {
 std::optional<Verdict> SlurmPlatform::node_given_up() const {
   const Strings down = scheduler_.hosts_down();
   const Topology topology = Topology::requested(plan_.job.spec);
-  for (int node = 0; node < std::ssize(nodes_.hosts); ++node) {
+  for (int node = 0; node < std::ssize(nodes_.hosts) && node < topology.node_count(); ++node) {
     if (!contains(down, nodes_.hosts[node])) continue;
     return Verdict{.reason = Reason::NodeLost,
                    .culprits = topology.nodes.at(node).rank_numbers(),

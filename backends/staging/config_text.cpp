@@ -240,9 +240,7 @@ void resolve(Value& value, const JobSpec& spec, const Substitutions& values) {
 std::string with_settings(const std::string& bytes, const std::string& source,
                           const std::map<std::string, Value>& set) {
   if (set.empty()) return bytes;
-  require_utf8(bytes, SourcePosition::named(source));
-  std::string text = replace_all(replace_all(bytes, "\r\n", "\n"), "\r", "\n");
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  std::string text = plain_text(bytes, SourcePosition::named(source));
   Strings added;
   for (const auto& [key, value] : set) {
     try {

@@ -55,7 +55,9 @@ class WorkTree {
     std::string input;
     for (const auto& path : paths) {
       input.append(path.string()).push_back('\0');
-      if (input.size() > kLongestQuestion) matched.merge(ask(std::exchange(input, "")));
+      if (input.size() <= kLongestQuestion) continue;
+      matched.merge(ask(input));
+      input.clear();
     }
     if (!input.empty()) matched.merge(ask(input));
     return matched;

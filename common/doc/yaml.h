@@ -18,8 +18,9 @@ enum class Scalars { Usual, AsPyYaml };
 std::optional<std::string> usual_spelling(const std::string& bare);
 Value bare_scalar(std::string spelling, Scalars scalars);
 
-// Throws InvalidDocument at the first byte that is not text in UTF-8.
-void require_utf8(std::string_view text, const SourcePosition& file);
+// UTF-8 with no byte-order mark, and \n for any line ending. Throws InvalidDocument at the first
+// byte that is not text.
+std::string plain_text(std::string_view bytes, const SourcePosition& file);
 
 // Reads one YAML or JSON document, with aliases expanded and `<<` merged. `source` names it in
 // messages. What leaves the rest readable, such as a duplicate key, is added to `problems`;

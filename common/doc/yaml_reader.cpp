@@ -304,9 +304,9 @@ Value parse_yaml(std::string_view bytes, const std::string& source, Problems& pr
     throw InvalidDocument({{"", "the file is larger than 1 MiB",
                             "keep bulk data in a file of its own, and pass its path", start}});
   }
-  // yaml-cpp reads byte-order marks, UTF-16 and CRLF itself, but not a CR alone.
-  const std::string text =
-      adapt_json(contains(bytes, "\n") ? std::string(bytes) : replace_all(bytes, "\r", "\n"));
+  // yaml-cpp reads UTF-16 itself, which has one of these bytes in its first character.
+  const bool is_utf16 = bytes.substr(0, 2).find_first_of(std::string_view("\0\xFF", 2)) < 2;
+  const std::string text = is_utf16 ? std::string(bytes) : adapt_json(plain_text(bytes, start));
   const YamlSource lines(text, start);
   // The parser notices an unclosed quote only when no white space ends the file. In UTF-16, the NUL
   // of the last character must stay.

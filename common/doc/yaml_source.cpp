@@ -25,30 +25,31 @@ YAML::Mark opening_quote(std::string_view text, YAML::Mark end) {
   return end;
 }
 
-Problem not_text(unsigned char byte, const SourcePosition& at) {
-  return {"", formatted("byte 0x{:02X} is not UTF-8 text", byte), "save the file as UTF-8", at};
-}
-
 }  // namespace
 
-void require_utf8(std::string_view text, const SourcePosition& file) {
-  for (SourcePosition at{file.source, 1, 1}; !text.empty();) {
-    const auto byte = static_cast<unsigned char>(text[0]);
-    const std::size_t length = utf8_length(text);
-    if (length == 0 || (byte < ' ' && !contains("\t\r\n", text.substr(0, 1))))
-      throw InvalidDocument({not_text(byte, at)});
+std::string plain_text(std::string_view bytes, const SourcePosition& file) {
+  std::string text = replace_all(replace_all(bytes, "\r\n", "\n"), "\r", "\n");
+  while (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  SourcePosition at{file.source, 1, 1};
+  for (std::string_view rest = text; !rest.empty();) {
+    const auto byte = static_cast<unsigned char>(rest[0]);
+    const std::size_t length = utf8_length(rest);
+    if (length == 0 || (byte < ' ' && byte != '\n' && byte != '\t')) {
+      throw InvalidDocument(
+          {{"", formatted("byte 0x{:02X} is not UTF-8 text", byte), "save the file as UTF-8", at}});
+    }
     at.line += byte == '\n' ? 1 : 0;
     at.column = byte == '\n' ? 1 : at.column + 1;
-    text.remove_prefix(length);
+    rest.remove_prefix(length);
   }
+  return text;
 }
 
-YamlSource::YamlSource(const std::string& bytes, SourcePosition file)
-    : text_(bytes), file_(std::move(file)) {
-  // YAML in UTF-16 always has NULs. Without them, its punctuation can be looked at as UTF-8's is.
-  has_nuls_ = std::erase(text_, '\0') > 0;
-  if (!has_nuls_) require_utf8(bytes, file_);
-  text_.erase(0, text_.find_first_not_of("\xEF\xBB\xBF\xFE\xFF"));
+YamlSource::YamlSource(std::string bytes, SourcePosition file)
+    : text_(std::move(bytes)), file_(std::move(file)) {
+  // Without its NULs and its byte-order mark, UTF-16 has the punctuation that UTF-8 would.
+  std::erase(text_, '\0');
+  text_.erase(0, text_.find_first_not_of("\xFE\xFF"));
   lines_ = split(text_, '\n');
   for (std::size_t row = 0; row < lines_.size(); ++row) {
     for (std::size_t at = 0; at < lines_[row].size(); ++at) {
@@ -104,8 +105,6 @@ Problem YamlSource::syntax_problem(const YAML::Exception& error) const {
     return {"", "a [ or { is not closed, or a comma is missing",
             "close it, and quote items that hold , [ ] { or }", place};
   }
-  // The parser takes a NUL for the start of an escape.
-  if (says("escape") && has_nuls_ && !contains(line(place.line), "\\")) return not_text(0, place);
   if (says("escape")) {
     return {"", error.msg, "use single quotes around text with backslashes", place};
   }

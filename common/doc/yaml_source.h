@@ -16,8 +16,7 @@ namespace muster {
 // The text of a YAML file, for looking at what surrounds a place that the parser names.
 class YamlSource {
  public:
-  // Throws InvalidDocument if they are not text.
-  YamlSource(const std::string& bytes, SourcePosition file);
+  YamlSource(std::string bytes, SourcePosition file);
 
   [[nodiscard]] std::string_view line(int number) const;
   [[nodiscard]] SourcePosition at(const YAML::Mark& mark) const;
@@ -28,7 +27,6 @@ class YamlSource {
 
  private:
   std::string text_;
-  bool has_nuls_ = false;
   Strings lines_;
   SourcePosition file_;
   // The line and offset of each byte that starts no character.

@@ -2,6 +2,8 @@
 # folder. The programs that are shipped do not.
 function(muster_programs_with backend)
   muster_folder(muster_${backend} FOLDER ${backend} APART . USES muster_backends)
+  # That header is compiled for an optimised build, and tests are not.
+  set_target_properties(muster_${backend} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
   foreach(program muster muster-agent)
     add_executable(${backend}-${program})
     set_target_properties(${backend}-${program} PROPERTIES

@@ -78,6 +78,9 @@ TEST(Yaml, FilesAsPeopleSaveThemMeanTheSame) {
       {"BOM", "\xEF\xBB\xBF" + clean},
       {"CRLF", replace_all(clean, "\n", "\r\n")},
       {"CR", replace_all(clean, "\n", "\r")},
+      {"CR, then LF", "dir: é 🚀/a b\rargs: [1.10, 10e-5]\n"},
+      {"CRCRLF", replace_all(clean, "\n", "\r\r\n")},
+      {"two BOMs", "\uFEFF\uFEFF" + clean},
       {"UTF-16LE", utf16(u"\uFEFF" + wide, false)},
       {"UTF-16BE", utf16(u"\uFEFF" + wide, true)},
       {"UTF-16LE without a BOM", utf16(wide, false)},
@@ -96,6 +99,12 @@ TEST(Yaml, FilesAsPeopleSaveThemMeanTheSame) {
   for (const auto& [name, bytes] : forms) {
     EXPECT_EQ(read(bytes), R"({"dir":"é 🚀/a b","args":[1.10,10e-5]})") << name;
   }
+}
+
+TEST(Yaml, NoByteOfUtf16IsTakenForALineEnding) {
+  EXPECT_EQ(read(utf16(u"\uFEFF{a: \u4E0D, b: \u4E0A}", false)),
+            "{\"a\":\"\u4E0D\",\"b\":\"\u4E0A\"}");
+  EXPECT_EQ(read(utf16(u"\uFEFFa: \"\u4E0D\"", true)), "{\"a\":\"\u4E0D\"}");
 }
 
 TEST(Yaml, ReadsScalarsAndAliases) {
@@ -163,7 +172,7 @@ TEST(Yaml, NamesTheCauseAndThePlace) {
        "add the closing quote"},
       {utf16(u"\uFEFFa:\r\n\tb: 1\r\n", false), "2:1: this line is indented with a tab",
        "YAML indents with spaces only"},
-      {"a: 1\0\0b"s, "1:7: byte 0x00 is not UTF-8 text", "save the file as UTF-8"},
+      {"a: 1\0nb"s, "1:5: byte 0x00 is not UTF-8 text", "save the file as UTF-8"},
       {"{é: 1, é: 2}", "1:8: é: duplicate key `é`, first on line 1", "keep one of them"},
       {repeat("#", kMaxDocumentBytes + 1), "1:1: the file is larger than 1 MiB",
        "keep bulk data in a file of its own, and pass its path"},

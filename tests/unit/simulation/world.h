@@ -1,6 +1,6 @@
 // One job in a seeded world that loses, repeats and reorders messages, and crashes, freezes and
 // cuts off its parts. The decisions are the product's own: the Supervisor, an agent's action_for,
-// a launch's succession and the reconciler. Processes, the network and the scheduler are played.
+// a launch's requeue state and the reconciler. Processes, the network and the scheduler are played.
 #pragma once
 
 #include <list>

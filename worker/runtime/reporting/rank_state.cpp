@@ -48,9 +48,9 @@ std::string channel_of(const RankState& state) {
   return std::to_string(state.ordinal) + ":0/muster";
 }
 
-json call_of(const CallEntry& entry, const char* state) {
+json call_of(const CallEntry& entry, const char* progress) {
   const Call& call = entry.call;
-  json object{{"op", name_of(call.operation)}, {"state", state}, {"detail", detail_of(call)}};
+  json object{{"op", name_of(call.operation)}, {"state", progress}, {"detail", detail_of(call)}};
   if (call.operation != Operation::Barrier) object["bytes"] = call.bytes;
   if (call.operation == Operation::Broadcast) object["root"] = call.root;
   add_place(object, entry.place);
@@ -61,10 +61,10 @@ json calls_of(const RankState& state) {
   json calls = json::array();
   const std::uint64_t kept = std::min<std::uint64_t>(state.entered, RankState::kCallsKept);
   for (std::uint64_t number = state.entered - kept + 1; number <= state.entered; ++number) {
-    const char* state = number <= state.finished  ? "Done"
-                        : number <= state.awaited ? "Blocked"
-                                                  : "Pending";
-    calls.push_back(call_of(state.calls[number % RankState::kCallsKept], state));
+    const char* progress = number <= state.finished  ? "Done"
+                           : number <= state.awaited ? "Blocked"
+                                                     : "Pending";
+    calls.push_back(call_of(state.calls[number % RankState::kCallsKept], progress));
     calls.back()["number"] = number;
   }
   return calls;
