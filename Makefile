@@ -83,9 +83,12 @@ check: build-tests
 lint: build-tests
 	scripts/lint.sh '$(BUILD)' $(ONLY)
 
-test: test-programs lint
+# The linters get the cores that the tests leave idle while they wait.
+test: test-programs build-tests
 	$(CTEST) '$(BUILD)'
-	$(PYTEST) -m 'not slow'
+	nice -n 19 scripts/lint.sh '$(BUILD)' > '$(BUILD)/lint.log' 2>&1 & lint=$$!; \
+	  $(PYTEST) -m 'not slow'; tested=$$?; \
+	  wait $$lint; linted=$$?; cat '$(BUILD)/lint.log'; exit $$((tested || linted))
 
 test-full: test
 	@$(if $(filter off,$(PACKAGES)),,scripts/install-conda-packages.sh '$(PROGRAMS)' old-pytorch)

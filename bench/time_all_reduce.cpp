@@ -41,7 +41,7 @@ double time_copy(muster::Job& job, const at::Tensor& values, int repeats, bool t
 
 int main() {
   muster::Job job;
-  std::cout << "transport=" << job.transport() << std::endl;
+  std::cout << "transport=" << job.transport() << '\n' << std::flush;
   std::string operation;
   std::int64_t bytes = 0;
   int repeats = 0;
@@ -55,6 +55,6 @@ int main() {
     } else {
       throw std::invalid_argument(operation + " is not all_reduce, copy_on_all or copy_alone");
     }
-    std::cout << "microseconds=" << std::fixed << spent << std::endl;
+    std::cout << "microseconds=" << std::fixed << spent << '\n' << std::flush;
   }
 }

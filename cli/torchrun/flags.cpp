@@ -222,7 +222,8 @@ void TorchrunFlags::mark_script(Strings& arguments, const std::vector<Option>& a
     }
     has_flags |= is_torchruns(word->substr(0, word->find('=')));
     takes_any_name |= contains(Strings{"-m", "--module", "--no-python", "--no_python"}, *word);
-    if (takes_value(*word, all_options) && ++word == arguments.end()) return;
+    if (takes_value(*word, all_options)) ++word;
+    if (word == arguments.end()) return;
   }
 }
 

@@ -279,7 +279,7 @@ std::optional<std::string> usual_spelling(const std::string& bare) {
   if (contains(Strings{"yes", "Yes", "YES", "on", "On", "ON"}, bare)) return "true";
   if (contains(Strings{"no", "No", "NO", "off", "Off", "OFF"}, bare)) return "false";
   if (bare.empty() || bare[0] == '_') return std::nullopt;
-  const std::string digits = replace_all(bare, "_", "");
+  std::string digits = replace_all(bare, "_", "");
   if (digits != bare && Value::plain(digits).is(Kind::Number)) return digits;
   const int base = bare.starts_with("0x") ? 16 : bare.starts_with("0b") ? 2 : 0;
   if (base == 0) return std::nullopt;

@@ -32,7 +32,7 @@ TlsOptions find_authority() {
 
 }  // namespace
 
-const HttpResponse& checked(const HttpResponse& response) {
+HttpResponse checked(HttpResponse response) {
   if (response.ok()) return response;
   Value problem;
   try {

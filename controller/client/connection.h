@@ -31,6 +31,6 @@ class ServerConnection {
 };
 
 // Throws the server's refusal, if it is one.
-const HttpResponse& checked(const HttpResponse& response);
+HttpResponse checked(HttpResponse response);
 
 }  // namespace muster

@@ -105,7 +105,8 @@ class RemoteService : public Service {
     for (Form query{{"limit", "1000"}};;) {
       const Value page = ask({"GET", collection_path(kind) + "?" + encode_form(query)});
       for (const Value& item : page.get("items").items) take(document_in(kind, item));
-      if ((query["continue"] = page.get("continue").text).empty()) return;
+      query["continue"] = page.get("continue").text;
+      if (query["continue"].empty()) return;
     }
   }
 

@@ -92,6 +92,7 @@ Recorder::Recorder(const LaunchPlan& plan, int launch, std::string token)
       waiting_(std::make_shared<Waiting>()) {
   report_.launch = launch;
   if (plan.controller.empty()) return;
+  // NOLINTNEXTLINE(modernize-make-shared): clang 16 cannot make an aggregate that way.
   uplink_.reset(new Uplink{make_beast_client(Url::parse(plan.controller), kControllerTimeout),
                            formatted("/v1/jobs/{}/status", plan.id), std::move(token),
                            !plan.job.spec.backend.capabilities().has_job_directory});

@@ -3,12 +3,12 @@
 import copy
 import hashlib
 import json
-from typing import Any
 
 import yaml
 from harness import ROOT, Document, Muster
 from harness.kubernetes_namespace import Namespace, names_of
 from harness.kubernetes_operator import Operator
+from harness.released import known_part
 
 STORED = ROOT / "tests/e2e/released/7b46476/kubernetes"
 # The sweep comes before its trials.
@@ -52,15 +52,6 @@ def notes_of(resource: Document) -> list[Document]:
     """Its labels and annotations, but for the one that kubectl rewrites."""
     notes = [resource["metadata"].get(field, {}) for field in ("labels", "annotations")]
     return [{k: v for k, v in it.items() if not k.startswith("kubectl.")} for it in notes]
-
-
-def known_part(today: Any, released: Any) -> Any:
-    """`today` without the fields that have been added since."""
-    if isinstance(today, dict) and isinstance(released, dict):
-        return {key: known_part(today[key], released[key]) for key in released if key in today}
-    if isinstance(today, list) and isinstance(released, list) and len(today) == len(released):
-        return [known_part(*pair) for pair in zip(today, released, strict=True)]
-    return today
 
 
 def test_the_releases_resources(muster: Muster, namespace: Namespace, operator: Operator):

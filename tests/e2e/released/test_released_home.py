@@ -12,6 +12,7 @@ from typing import Any
 
 import pytest
 from harness import Muster, Server
+from harness.released import known_part
 
 STORED = Path(__file__).with_name("7b46476")
 WRITTEN_AT = "/tmp/muster-home/home"
@@ -58,15 +59,6 @@ def serving(muster: Muster) -> Iterator[Server]:
 
 def as_written(text: str, home: Path) -> str:
     return text.replace(str(home), WRITTEN_AT)
-
-
-def known_part(today: Any, released: Any) -> Any:
-    """`today` without the fields that have been added since."""
-    if isinstance(today, dict) and isinstance(released, dict):
-        return {key: known_part(today[key], released[key]) for key in released if key in today}
-    if isinstance(today, list) and isinstance(released, list) and len(today) == len(released):
-        return [known_part(*pair) for pair in zip(today, released, strict=True)]
-    return today
 
 
 def assert_whole(today: Any, released: Any) -> None:

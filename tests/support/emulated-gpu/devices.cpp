@@ -19,7 +19,8 @@ std::vector<int> visible() {
   const char* text = std::getenv("CUDA_VISIBLE_DEVICES");
   std::istringstream list(text ? text : "0,1,2,3");
   std::vector<int> devices;
-  for (std::string item; std::getline(list, item, ',');) devices.push_back(std::atoi(item.c_str()));
+  for (std::string item; std::getline(list, item, ',');)
+    devices.push_back(static_cast<int>(std::strtol(item.c_str(), nullptr, 10)));
   return devices;
 }
 

@@ -17,9 +17,8 @@ class UsageError : public std::runtime_error {
 template <class Integer>
 Integer parse_integer(std::string_view name, std::string_view text, Integer low, Integer high) {
   Integer value{};
-  const char* last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, value);
-  if (error != std::errc() || end != last || value < low || value > high) {
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || end != text.end() || value < low || value > high) {
     throw UsageError(std::string(name) + " must be a whole number from " + std::to_string(low) +
                      " to " + std::to_string(high) + ", not '" + std::string(text) + "'");
   }

@@ -11,7 +11,7 @@ namespace muster::runtime {
 namespace {
 
 template <class T>
-T reduce_values(std::vector<T> values, const Reducer& reducer) {
+T reduce_values(const std::vector<T>& values, const Reducer& reducer) {
   std::vector<const std::byte*> sources;
   sources.reserve(values.size());
   for (const T& value : values) sources.push_back(reinterpret_cast<const std::byte*>(&value));
@@ -23,6 +23,7 @@ T reduce_values(std::vector<T> values, const Reducer& reducer) {
 void expect_reference(const Reducer& reducer, std::size_t count) {
   std::vector<Numbers> all;
   std::vector<Bytes> inputs;
+  inputs.reserve(4);
   for (std::uint32_t seed = 0; seed < 4; ++seed) {
     inputs.push_back(encode(all.emplace_back(draw(seed, count, reducer.element)), reducer.element));
   }
