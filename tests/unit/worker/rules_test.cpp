@@ -165,6 +165,27 @@ TEST(Rules, Stalls) {
           "nothing", "nothing"}});
 }
 
+TEST(Rules, AnOrdinaryExitThatIsAtWorkIsGivenLonger) {
+  const struct {
+    Activity activity;
+    const char *backend, *thread;
+    bool warns_soon;
+  } cases[] = {{Activity::Computing, "gloo", "", false},
+               {Activity::Idle, "gloo", "", true},
+               {Activity::Computing, "nccl", "", true},
+               {Activity::Computing, "gloo", "uploader", true}};
+  const std::string warning = "warns RankStalled [0] train.py:10";
+  for (const auto& c : cases) {
+    Job job(1);
+    job[0].stage = ScriptStage::Exiting;
+    job[0].activity = c.activity;
+    job[0].channels[0].backend = c.backend;
+    job[0].stack.thread = c.thread;
+    EXPECT_EQ(job.after(20s), c.warns_soon ? warning : "nothing") << c.backend << c.thread;
+    EXPECT_EQ(job.after(45s), warning) << c.backend << c.thread;
+  }
+}
+
 TEST(Rules, WrongWithoutFailing) {
   const auto check_up = [](Job& job, const char* id, const char* lr, double sum) {
     for (int rank = 0; rank < 4; ++rank)

@@ -13,6 +13,16 @@ bool is_leaving(const RankView& view) {
   return probe != nullptr && probe->gone == 0 && probe->join && probe->join->leaving;
 }
 
+// On a busy machine, unloading PyTorch takes long, so time at work counts for less. But NCCL spins
+// while it waits, and a thread that keeps the process alive is no part of an ordinary exit.
+Duration time_stuck_in_exit(const RankView& view) {
+  const auto is_nccl = [](const Channel& it) { return it.backend == "nccl"; };
+  const bool is_ordinary =
+      view.probe->stack.thread.empty() && std::ranges::none_of(view.probe->channels, is_nccl);
+  const StallTimers& timers = view.timers;
+  return is_ordinary ? std::max(timers.idle, timers.still / 6) : timers.still;
+}
+
 }  // namespace
 
 std::optional<Stall> stuck_teardown(const AttemptSnapshot& snapshot, const Waits& waits) {
@@ -46,7 +56,7 @@ std::optional<Stall> stuck_exit(const AttemptSnapshot& snapshot, const Waits& wa
   const auto ranks = ranks_that(snapshot, [&](const RankView& view) {
     return view.probe != nullptr && view.probe->gone == 0 && waits.of(view.rank) == nullptr &&
            view.probe->stage != ScriptStage::Running && !is_launcher(snapshot.spec, *view.probe) &&
-           view.timers.still >= kUsualExit;
+           time_stuck_in_exit(view) >= kUsualExit;
   });
   if (ranks.empty()) return std::nullopt;
   const std::string& thread = snapshot.ranks[ranks.front()].probe->stack.thread;
@@ -59,9 +69,10 @@ std::optional<Stall> stuck_exit(const AttemptSnapshot& snapshot, const Waits& wa
                        "destroy_process_group, and stop what the script has started."
                      : "Python waits for every thread that is no daemon. Tell this one to "
                        "stop, or start it with daemon=True.";
+  Duration lasted = 0s;
+  for (const int rank : ranks) lasted = std::max(lasted, time_stuck_in_exit(snapshot.ranks[rank]));
   // One that is at work may be saving the results.
-  return Stall{verdict, longest(snapshot, ranks, &StallTimers::still),
-               longest(snapshot, ranks, &StallTimers::idle)};
+  return Stall{verdict, lasted, longest(snapshot, ranks, &StallTimers::idle)};
 }
 
 }  // namespace muster
