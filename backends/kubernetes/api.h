@@ -37,6 +37,8 @@ constexpr Resource kSecrets{"/api/v1", "secrets"};
 constexpr Resource kClaims{"/api/v1", "persistentvolumeclaims"};
 constexpr Resource kStorageClasses{"/apis/storage.k8s.io/v1", "storageclasses"};
 constexpr Resource kEvents{"/api/v1", "events"};
+constexpr Resource kVolcanoGroups{"/apis/scheduling.volcano.sh/v1beta1", "podgroups"};
+constexpr Resource kCoschedulingGroups{"/apis/scheduling.x-k8s.io/v1alpha1", "podgroups"};
 constexpr Resource kLeases{"/apis/coordination.k8s.io/v1", "leases"};
 
 struct Permission {

@@ -1,5 +1,6 @@
 #include "backends/backend.h"
 #include "backends/kubernetes/doctor_checks.h"
+#include "backends/kubernetes/gang.h"
 #include "backends/kubernetes/kubernetes_client.h"
 #include "backends/kubernetes/manifests.h"
 #include "backends/kubernetes/storage.h"
@@ -23,6 +24,8 @@ class KubernetesBackend : public ClusterBackend {
     for (int node = 0; node < plan.job.spec.nodes; ++node) {
       Value pod = render_pod(plan, {}, 1, node);
       attach_storage(plan, storage, node, pod);
+      if (const auto group = node == 0 ? render_pod_group(plan, 1, pod) : std::nullopt)
+        text += "---\n" + write_yaml(group->object);
       text += "---\n" + write_yaml(pod);
     }
     return text;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "backends/kubernetes/gang.h"
+
 namespace muster {
 namespace {
 
@@ -115,16 +117,7 @@ Value volumes(const std::string& id) {
                       volume("muster-shm", "emptyDir", Value::map({{"medium", "Memory"}}))});
 }
 
-// Kueue never recreates pods, and muster replaces the whole gang, so each launch is a group.
-void join_pod_group(const LaunchPlan& plan, const std::string& queue, int launch, Value& metadata) {
-  metadata["labels"]["kueue.x-k8s.io/queue-name"] = queue;
-  metadata["labels"]["kueue.x-k8s.io/pod-group-name"] = formatted("{}-{}", plan.id, launch);
-  metadata["annotations"]["kueue.x-k8s.io/pod-group-total-count"] =
-      std::to_string(plan.job.spec.nodes);
-  metadata["annotations"]["kueue.x-k8s.io/retriable-in-group"] = "false";
-}
-
-void merge_list(Value& theirs, const Value& ours, const char* key) {
+void merge_list(Value& theirs, const Value& ours, const char* key, bool of_containers) {
   // Ours come first: kubectl shows the first container, and the agent must precede other inits.
   std::vector<Value> merged;
   for (const Value& own : ours.items) {
@@ -133,8 +126,7 @@ void merge_list(Value& theirs, const Value& ours, const char* key) {
                      [&](const Value& item) { return item.get(key).text == own.get(key).text; });
     merged.push_back(same == theirs.items.end() ? own : *same);
     if (same == theirs.items.end()) continue;
-    if (own.find("image") != nullptr)
-      merge_into(merged.back(), own);  // A container; all else is replaced whole.
+    if (of_containers) merge_into(merged.back(), own);  // All else is replaced whole.
     theirs.items.erase(same);
   }
   theirs.items.insert(theirs.items.begin(), merged.begin(), merged.end());
@@ -142,14 +134,16 @@ void merge_list(Value& theirs, const Value& ours, const char* key) {
 
 }  // namespace
 
-void merge_into(Value& theirs, const Value& ours) {
+void merge_into(Value& theirs, const Value& ours, std::string_view field) {
   if (theirs.is(Value::Kind::Null)) {
     theirs = ours;
   } else if (theirs.is(Value::Kind::Map)) {
-    for (const auto& member : ours.members) merge_into(theirs[member.key], member.value);
+    for (const auto& member : ours.members)
+      merge_into(theirs[member.key], member.value, member.key);
   } else if (theirs.is(Value::Kind::List) && !ours.items.empty() &&
              ours.items[0].find("name") != nullptr) {
-    merge_list(theirs, ours, ours.items[0].find("mountPath") != nullptr ? "mountPath" : "name");
+    merge_list(theirs, ours, ours.items[0].find("mountPath") != nullptr ? "mountPath" : "name",
+               field == "containers" || field == "initContainers");
   }
 }
 
@@ -175,7 +169,6 @@ Value render_pod(const LaunchPlan& plan, const PodSettings& settings, int launch
   metadata["labels"][kLaunchLabel] = std::to_string(launch);
   metadata["labels"][kNodeLabel] = std::to_string(node);
   metadata["annotations"]["kubectl.kubernetes.io/default-container"] = kWorkerContainer;
-  if (!given.queue.empty()) join_pod_group(plan, given.queue, launch, metadata);
   // Here ours win, for they are how the pod is known.
   merge_defaults(metadata, given.pod_template.get("metadata"));
 
@@ -194,6 +187,7 @@ Value render_pod(const LaunchPlan& plan, const PodSettings& settings, int launch
   if (given.uses_host_network()) ours["dnsPolicy"] = "ClusterFirstWithHostNet";
   Value pod = object("Pod", std::move(metadata));
   merge_into(pod["spec"] = given.pod_template.get("spec"), ours);
+  join_gang(plan, launch, node, pod);
   return pod;
 }
 

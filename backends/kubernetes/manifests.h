@@ -34,7 +34,7 @@ Value render_service(const LaunchPlan& plan);
 Value render_secret(const LaunchPlan& plan, const std::string& token);
 
 // Fills in what `theirs` leaves unset. Lists of named things, such as containers and volumes, are
-// merged by name, and mounts by path.
-void merge_into(Value& theirs, const Value& ours);
+// merged by name, and mounts by path. `field` is the name that both have in their parents.
+void merge_into(Value& theirs, const Value& ours, std::string_view field = {});
 
 }  // namespace muster

@@ -108,6 +108,14 @@ class KubernetesSection : public SpecSection {
 
 }  // namespace
 
+MUSTER_ENUM_NAMES(GangScheduler, "none", "volcano", "coscheduling");
+
+Problems problems_of_template(const Value& pod_template) {
+  Problems problems;
+  check_template({.image = {}, .queue = {}, .pod_template = pod_template}, problems);
+  return problems;
+}
+
 bool names_checkpoint_dir(std::string_view text) {
   return contains(text, "MUSTER_CHECKPOINT_DIR") || contains(text, "${job.checkpointDir}");
 }
@@ -146,6 +154,9 @@ Type KubernetesSpec::describe() {
                           "operator's `muster-train` image."),
                     field("queue", &S::queue,
                           "A Kueue LocalQueue, which admits all of the job's pods together."),
+                    field("gangScheduler", &S::gang_scheduler,
+                          "The scheduler for which each launch gets a PodGroup. By default it is "
+                          "told from the template's `schedulerName`."),
                     field("podTemplate", &S::pod_template,
                           "A pod's `metadata` and `spec`, merged into each of the job's. Its "
                           "container is `worker`."),

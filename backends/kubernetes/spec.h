@@ -31,11 +31,18 @@ struct StorageSpec {
 // Whether a script or a spec shows that it uses the job's checkpoint folder.
 bool names_checkpoint_dir(std::string_view text);
 
+enum class GangScheduler { None, Volcano, Coscheduling };
+const Strings& names_of(GangScheduler);
+
+// What is wrong with a pod template, as problems of `kubernetes.podTemplate`.
+Problems problems_of_template(const Value& pod_template);
+
 struct KubernetesSpec {
   std::string image;
   std::string queue;
   Value pod_template;
   std::optional<StorageSpec> storage = {};
+  std::optional<GangScheduler> gang_scheduler = {};
 
   [[nodiscard]] bool uses_host_network() const;
   // The template's own entry for our container, or null.

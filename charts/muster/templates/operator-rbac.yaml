@@ -25,6 +25,13 @@
 - apiGroups: [""]
   resources: [events]
   verbs: [create, list]
+# A launch's place in a queue goes when the launch does.
+- apiGroups: [kueue.x-k8s.io]
+  resources: [workloads]
+  verbs: [get, delete]
+- apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
+  resources: [podgroups]
+  verbs: [create, delete]
 {{- end }}
 
 {{- define "muster.ownRules" }}

@@ -38,8 +38,8 @@ TEST(MergeInto, FillsInWhatIsUnset) {
   } cases[] = {
       {"{a: 1, b: {c: 2}}", "{a: 9, b: {c: 9, d: 9}, e: 9}", "{a: 1, b: {c: 2, d: 9}, e: 9}"},
       {"[x]", "[y]", "[x]"},
-      {"[{name: side}, {name: w, image: a}]", "[{name: w, image: b, tty: true}]",
-       "[{name: w, image: a, tty: true}, {name: side}]"},
+      {"{containers: [{name: side}, {name: w, image: a}]}", "{containers: [{name: w, tty: true}]}",
+       "{containers: [{name: w, image: a, tty: true}, {name: side}]}"},
       // A volume or a variable with two sources would be refused.
       {"[{name: v, hostPath: {}}]", "[{name: v, emptyDir: {}}]", "[{name: v, hostPath: {}}]"},
       {"[{name: big, mountPath: /shm}]", "[{name: a, mountPath: /a}, {name: shm, mountPath: /shm}]",
