@@ -86,7 +86,11 @@ void FileStore::put(const PackedFile& file, std::int64_t offset, std::string_vie
   if (!write_all(draft_file_.get(), piece)) throw system_error("store " + file.path);
   if (offset + std::ssize(piece) < file.size) return;
   fchmod(draft_file_.get(), file.executable ? 0500 : 0400);
-  draft_file_.close();
+  if (!draft_file_.close_written()) {
+    const Error failure = system_error("store " + file.path);
+    unlink(draft_.c_str());
+    throw Error(failure);
+  }
   date_as_shipped(draft_);
   fs::rename(draft_, path_of(file));
 }

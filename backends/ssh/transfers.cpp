@@ -104,14 +104,15 @@ bool mirror(SshLink& link, const JobDirectory& directory) {
 void fetch_rest(SshLink& link, const std::string& id, const PackedFile& file,
                 const fs::path& path) {
   make_directories(path.parent_path());
-  const Fd into = open_for_append(path);
+  Fd into = open_for_append(path);
   for (auto offset = static_cast<std::int64_t>(fs::file_size(path)); offset < file.size;) {
     std::string piece;
     link.ask({.verb = Verb::Read, .id = id, .files = {file}, .offset = offset}, {}, &piece);
-    if (piece.empty()) return;
+    if (piece.empty()) break;
     if (!write_all(into.get(), piece)) throw system_error("write " + path.string());
     offset += std::ssize(piece);
   }
+  if (!into.close_written()) throw system_error("write " + path.string());
 }
 
 fs::path path_for(const std::string& name, const fs::path& folder, const Strings& starts) {

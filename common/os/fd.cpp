@@ -16,6 +16,8 @@ void Fd::close() {
   if (fd_ >= 0) ::close(std::exchange(fd_, -1));
 }
 
+bool Fd::close_written() { return ::close(std::exchange(fd_, -1)) == 0; }
+
 Pipe make_pipe() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw system_error("create a pipe");

@@ -25,6 +25,8 @@ class Fd {
   [[nodiscard]] int get() const { return fd_; }
   explicit operator bool() const { return fd_ >= 0; }
   void close();
+  // For a file that was written. NFS may report a failed write only now; errno then says why.
+  [[nodiscard]] bool close_written();
 
  private:
   int fd_ = -1;

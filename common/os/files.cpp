@@ -68,9 +68,9 @@ std::string read_file_at(const fs::path& path, std::uint64_t offset, std::size_t
 
 void replace_file(const fs::path& path, std::string_view content, Sync sync) {
   const fs::path draft = path.parent_path() / (".draft-" + random_name(10));
-  const Fd file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  Fd file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!file || !write_all(file.get(), content) ||
-      (sync == Sync::Yes && fdatasync(file.get()) != 0) ||
+      (sync == Sync::Yes && fdatasync(file.get()) != 0) || !file.close_written() ||
       rename(draft.c_str(), path.c_str()) != 0) {
     const int cause = errno;
     unlink(draft.c_str());
@@ -83,7 +83,8 @@ void replace_file(const fs::path& path, std::string_view content, Sync sync) {
 Fd open_for_append(const fs::path& path) { return open_private(path, O_WRONLY | O_APPEND); }
 
 void append_to_file(const fs::path& path, std::string_view content) {
-  if (!write_all(open_for_append(path).get(), content)) {
+  Fd file = open_for_append(path);
+  if (!write_all(file.get(), content) || !file.close_written()) {
     throw system_error("write " + path.string());
   }
 }

@@ -23,10 +23,10 @@ Reserve::Reserve(const fs::path& stem, int files, std::size_t bytes_each)
 bool Reserve::spend_on(const fs::path& path, std::string_view content) {
   if (files_.empty()) return false;
   const fs::path room = files_.back();
-  const Fd file(open(room.c_str(), O_WRONLY | O_CLOEXEC));
-  const bool written = file && write_all(file.get(), content) &&
-                       ftruncate(file.get(), std::ssize(content)) == 0 &&
-                       fdatasync(file.get()) == 0 && rename(room.c_str(), path.c_str()) == 0;
+  Fd file(open(room.c_str(), O_WRONLY | O_CLOEXEC));
+  const bool written =
+      file && write_all(file.get(), content) && ftruncate(file.get(), std::ssize(content)) == 0 &&
+      fdatasync(file.get()) == 0 && file.close_written() && rename(room.c_str(), path.c_str()) == 0;
   if (written) files_.pop_back();
   return written;
 }

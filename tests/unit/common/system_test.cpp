@@ -2,11 +2,13 @@
 #include <fcntl.h>
 #include <gmock/gmock.h>
 #include <netinet/in.h>
+#include <sys/inotify.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <csignal>
+#include <cstring>
 #include <thread>
 
 #include "common/os/files.h"
@@ -59,6 +61,19 @@ TEST(Files, ReadersNeverSeeHalfAReplacement) {
     const auto content = read_file(file);
     ASSERT_TRUE(content == one || content == other);
   }
+}
+
+// NFS sends a file's content to its server when the file is closed.
+TEST(Files, AReplacementIsClosedBeforeItShows) {
+  const TemporaryFolder folder;
+  const Fd watch(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
+  ASSERT_GE(inotify_add_watch(watch.get(), folder.path().c_str(), IN_CLOSE_WRITE | IN_MOVED_TO), 0);
+  replace_file(folder / "status", "text");
+  std::string events;
+  ASSERT_EQ(read_some(watch.get(), events), ReadResult::Data);
+  std::uint32_t first = 0;
+  std::memcpy(&first, events.data() + offsetof(inotify_event, mask), sizeof first);
+  EXPECT_EQ(first, std::uint32_t{IN_CLOSE_WRITE});
 }
 
 TEST(Files, FailedReplacementLeavesNoDraft) {
