@@ -91,7 +91,8 @@ test: test-programs build-tests
 	  wait $$lint; linted=$$?; cat '$(BUILD)/lint.log'; exit $$((tested || linted))
 
 test-full: test
-	@$(if $(filter off,$(PACKAGES)),,scripts/install-conda-packages.sh '$(PROGRAMS)' old-pytorch)
+	@$(call packages,slurm-accounting)
+	@$(if $(filter off,$(PACKAGES)),,scripts/install-conda-packages.sh '$(PROGRAMS)' old-pytorch apptainer)
 	@OTHER_VENV='$(PROGRAMS)/pytorch-2.14' scripts/install-venv.sh pytorch-2.14
 	$(PYTEST) -m slow
 	@$(MAKE) --no-print-directory test-sanitized test-races

@@ -13,9 +13,16 @@ def cluster(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Cluster]
     if os.geteuid() != 0:
         pytest.skip("starting a Slurm cluster needs root")
     lines = [line for mark in request.node.iter_markers("slurm_conf") for line in mark.args]
-    running = Cluster(tmp_path, "\n".join(lines))
+    shares = [path for mark in request.node.iter_markers("slurm_shares") for path in mark.args]
+    running = Cluster(tmp_path, "\n".join(lines), [path for path in shares if path.exists()])
     yield running
     running.close()
+
+
+@pytest.fixture
+def cgroups(cluster: Cluster) -> None:
+    if not cluster.confines:
+        pytest.skip("confining Slurm's jobs needs cgroup v1, and all of the machine's CPUs")
 
 
 @pytest.fixture

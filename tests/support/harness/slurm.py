@@ -11,7 +11,10 @@ from harness.muster import BIN, ROOT, Document, Muster, Word
 from harness.waiting import PATIENCE, wait_until
 
 SCRIPT = ROOT / "tests/clusters/slurm.sh"
-ENDED = {"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "PREEMPTED", "NODE_FAIL"}
+# MUSTER_TEST_SLURM names the prefix of a Slurm other than the system's.
+PREFIX = Path(os.environ.get("MUSTER_TEST_SLURM", "/usr"))
+PATH = f"{PREFIX}/sbin:{PREFIX}/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+ENDED = {"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "PREEMPTED", "NODE_FAIL", "OUT_OF_MEMORY"}
 
 
 class Cluster:
@@ -21,7 +24,7 @@ class Cluster:
         self.dir = folder / "cluster"
         home = folder / "ada"
         home.mkdir()
-        usual = [home, BIN, ROOT / "examples", ROOT / "slurm", sys.prefix, sys.base_prefix]
+        usual = [home, BIN, ROOT / "examples", ROOT / "slurm", PREFIX, sys.prefix, sys.base_prefix]
         self.script("up", *usual, *shared, settings=settings)
         self.uid = int(self.script("user", "id", "-u"))
         os.chown(home, self.uid, self.uid)
@@ -31,12 +34,20 @@ class Cluster:
 
     def user_in(self, folder: Path) -> Muster:
         user = Muster(folder, prefix=[SCRIPT, "user", self.dir])
-        return user.with_env(SLURM_CONF="/run/slurm.conf", USER="ada")
+        path = user.env["PATH"].replace(":", f":{PREFIX}/bin:", 1)
+        return user.with_env(
+            SLURM_CONF="/run/slurm.conf", USER="ada", PATH=path, TMPDIR="/run/local"
+        )
+
+    @property
+    def confines(self) -> bool:
+        """Whether cgroups keep jobs to their CPUs and memory."""
+        return (self.dir / "cgroups").exists()
 
     def script(self, verb: str, *arguments: Word, settings: str = "") -> str:
         done = subprocess.run(
             [str(word) for word in (SCRIPT, verb, self.dir, *arguments)],
-            env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "EXTRA_SLURM_CONF": settings},
+            env={"PATH": PATH, "EXTRA_SLURM_CONF": settings},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -82,7 +93,7 @@ class Cluster:
 
     def wrap(self, program: str, script: str) -> Muster:
         """The user, with `script` in place of a Slurm command. The real one is "$real"."""
-        text = f"#!/bin/bash\nreal=/usr/bin/{program}\n{script}\n"
+        text = f"#!/bin/bash\nreal={PREFIX}/bin/{program}\n{script}\n"
         wrapper = self.user.write(f"wrappers/{program}", text, 0o755)
         return self.user.with_env(PATH=f"{wrapper.parent}:{self.user.env['PATH']}")
 
