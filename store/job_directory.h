@@ -34,8 +34,8 @@ class LaunchDirectory {
   // Room on the disk, which is given up for the status if the disk fills.
   [[nodiscard]] fs::path reserve() const { return path_ / "reserve"; }
 
-  // Where a node keeps the code of the probe.
-  [[nodiscard]] fs::path probe(int node) const { return path_ / formatted("probe-{}", node); }
+  // The code of the probe, for all nodes that do not keep their own.
+  [[nodiscard]] fs::path probe() const { return path_ / "probe-0"; }
 
   [[nodiscard]] fs::path setup_log(int node) const;
   [[nodiscard]] fs::path rank_log(int attempt, int rank) const;

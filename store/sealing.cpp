@@ -10,8 +10,8 @@ namespace muster {
 namespace {
 
 constexpr const char* kSealedVariable = "MUSTER_SEALED";
-const Strings kOfOtherPrograms{"SLURM*",   "APPTAINER*", "SINGULARITY*",
-                               "ENROOT_*", "KRB5*",      kSealedVariable};
+const Strings kOfOtherPrograms{"SLURM*",  "APPTAINER*", "SINGULARITY*", "ENROOT_*",
+                               "PYXIS_*", "KRB5*",      kSealedVariable};
 
 std::string seal(const JobDirectory& directory, std::string_view text) {
   return encode_base64(encrypt(read_token(directory.token()), text));
@@ -40,16 +40,21 @@ Environment with_sealed_secrets(Environment environment, const JobSpec& spec,
     return true;
   });
   environment.erase(kSealedVariable);
-  if (!secrets.empty()) environment[kSealedVariable] = seal(directory, secrets);
+  if (secrets.empty()) return environment;
+  // Under its own name, it lists those that must replace what an image sets.
+  if (in_container) secrets.append(kSealedVariable).append("=").append(join(spec.pass_env, ","));
+  environment[kSealedVariable] = seal(directory, secrets);
   return environment;
 }
 
 void unseal_secrets(const JobDirectory& directory) {
   const auto sealed = setting(kSealedVariable);
   if (!sealed) return;
-  // What a site's batch script has set since then stays.
-  for (const auto& [name, value] : parse_environment(split(unsealed(directory, *sealed), '\0')))
-    setenv(name.c_str(), value.c_str(), 0);
+  const Environment secrets = parse_environment(split(unsealed(directory, *sealed), '\0'));
+  // Otherwise, what a site's batch script has set since then stays.
+  const Strings replacing = split(lookup(secrets, kSealedVariable).value_or(""), ',');
+  for (const auto& [name, value] : secrets)
+    setenv(name.c_str(), value.c_str(), contains(replacing, name) ? 1 : 0);
   unsetenv(kSealedVariable);
 }
 

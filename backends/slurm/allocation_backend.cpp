@@ -5,6 +5,7 @@
 #include "backends/slurm/allocation.h"
 #include "backends/slurm/commands.h"
 #include "backends/slurm/observation.h"
+#include "backends/slurm/outcomes.h"
 #include "backends/slurm/script.h"
 #include "common/os/late_files.h"
 #include "common/os/network.h"
@@ -70,6 +71,8 @@ class AllocationBackend : public Backend {
     Environment environment =
         with_sealed_secrets(clean_for_slurm(submission.environment), submission.spec, directory);
     environment.erase("CUDA_VISIBLE_DEVICES");
+    for (const auto& [name, value] : container_variables(submission.spec, environment))
+      environment[name] = value;
     if (submission.slot)
       environment[kFirstGpuVariable] = std::to_string(submission.slot->first_gpu);
     if (allocation.restarts > 0)  // Scripts resume by it, and srun does not set it.
@@ -114,7 +117,11 @@ class AllocationBackend : public Backend {
     if (!is_locked(attending(directory)))
       return {
           Gone, {}, Outcome{Phase::Cancelled, "Cancelled, because its `muster run` was killed."}};
-    if (heartbeat) return once_seen(directory, job, {Gone});
+    if (heartbeat) {
+      return once_seen(
+          directory, job,
+          {Gone, {}, step_out_of_memory(job.job.spec, read_or_empty(launch.own_log()))});
+    }
     return once_seen(
         directory, job,
         {Gone,

@@ -1,5 +1,7 @@
 #include "backends/slurm/commands.h"
 
+#include <algorithm>
+
 #include "common/error.h"
 
 namespace muster {
@@ -15,6 +17,12 @@ std::string complaint(const std::string& program, const Captured& result) {
     if (!part.empty() && !contains(parts, part)) parts.push_back(printable(part));
   }
   return parts.empty() ? "it " + result.status.describe() : shorten(join(parts, "; "), 500);
+}
+
+bool lists_a_job(const std::string& listing) {
+  return std::ranges::any_of(split(listing, '\n'), [](const std::string& line) {
+    return parse_integer(line.substr(0, line.find('|'))).has_value();
+  });
 }
 
 }  // namespace
@@ -40,7 +48,7 @@ std::string run_slurm(const Spawn& command) {
   }
   // When the user cannot be looked up, squeue lists nothing and exits 0, as if all jobs had gone.
   const bool blind =
-      program == "squeue" && trim(result.output).empty() && contains(result.errors, "Invalid user");
+      program == "squeue" && contains(result.errors, "Invalid user") && !lists_a_job(result.output);
   if (result.status.ok() && !blind) return result.output;
   const std::string said = complaint(program, result);
   for (const char* sign :

@@ -1,3 +1,4 @@
+#include "backends/slurm/options.h"
 #include "backends/slurm/script.h"
 #include "jobspec/plan/substitution.h"
 
@@ -16,6 +17,13 @@ Environment folders_of(const JobSpec& spec) {
     if (!contains(model, "${") && is_model_file(model)) folders["runtime.model"] = model;
   }
   return folders;
+}
+
+// Pyxis lets an image's variables replace the job's, except for those that it is given by name.
+Strings kept_from_the_image(const JobSpec& spec) {
+  Strings names = spec.pass_env;
+  if (spec.gpus_per_rank != 0.0) names.insert(names.begin(), "CUDA_VISIBLE_DEVICES");
+  return names;
 }
 
 }  // namespace
@@ -38,10 +46,30 @@ Strings container_words(const LaunchPlan& plan, const std::string& agent) {
   Strings words = pyxis ? Strings{"--container-image=" + container.image,
                                   "--container-mounts=" + join(mounts, ",")}
                         : Strings{name_of(container.runtime), "exec", "--bind", join(mounts, ",")};
+  if (const Strings kept = kept_from_the_image(spec); pyxis && !kept.empty())
+    words.push_back("--container-env=" + join(kept, ","));
   if (!pyxis && spec.gpus_per_rank != 0.0) words.emplace_back("--nv");
   words.insert(words.end(), container.options.begin(), container.options.end());
   if (!pyxis) words.push_back(container.image);
   return words;
+}
+
+// Enroot mounts the GPUs' driver as these say, and only NVIDIA's own images set them.
+Environment container_variables(const JobSpec& spec, const Environment& environment) {
+  const auto& container = slurm_of(spec).container;
+  if (!container || container->runtime != ContainerRuntime::Pyxis) return {};
+  Environment variables;
+  if (spec.gpus_per_node() > 0 || !gpus_in_gres(slurm_of(spec)).empty()) {
+    variables = {{"NVIDIA_VISIBLE_DEVICES", "all"},
+                 {"NVIDIA_DRIVER_CAPABILITIES", "compute,utility,video"}};
+  } else if (spec.gpus_per_rank == 0.0) {
+    variables = {{"NVIDIA_VISIBLE_DEVICES", "void"}};  // The node may have no driver.
+  }
+  std::erase_if(variables, [&](const auto& it) { return environment.contains(it.first); });
+  for (const auto& [name, value] : spec.env) {
+    if (name.starts_with("NVIDIA_") && !contains(value, "${")) variables[name] = value;
+  }
+  return variables;
 }
 
 Problems check_container(const JobSpec& spec) {

@@ -1,6 +1,7 @@
 #include "backends/slurm/doctor_checks.h"
 
 #include "backends/slurm/commands.h"
+#include "backends/slurm/options.h"
 #include "backends/slurm/spec.h"
 
 namespace muster {
@@ -9,7 +10,9 @@ namespace {
 std::string check_partitions(const JobSpec& spec) {
   const std::string release(trim(run_slurm(Strings{"sinfo", "--version"})));
   Strings open;
-  for (const auto& line : split(trim(run_slurm(Strings{"sinfo", "-h", "-o", "%R %a"})), '\n')) {
+  const std::string clusters = clusters_of(slurm_of(spec), current_environment());
+  const std::string listing = run_slurm(on_clusters({"sinfo", "-h", "-o", "%R %a"}, clusters));
+  for (const auto& line : split(trim(listing), '\n')) {
     if (line.ends_with(" up")) open.push_back(line.substr(0, line.find(' ')));
   }
   if (open.empty()) throw Error(ErrorKind::Unavailable, "no partition is up");

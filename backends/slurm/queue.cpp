@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backends/slurm/commands.h"
+#include "backends/slurm/options.h"
 #include "common/crypto.h"
 #include "common/os/network.h"
 
@@ -12,6 +13,7 @@ namespace muster {
 namespace {
 
 constexpr Duration kPauseAfterSilence = 10s;
+constexpr std::string_view kClusterHeading = "CLUSTER: ";
 
 // Stands for all that decides which cluster Slurm's commands reach.
 std::string client_fingerprint() {
@@ -42,7 +44,7 @@ std::string ask_for_cluster(const fs::path& note) {
 
 }  // namespace
 
-MUSTER_RECORD(QueuedJob, number, state, reason, name, folder);
+MUSTER_RECORD(QueuedJob, number, state, reason, name, folder, cluster);
 MUSTER_RECORD(QueueSnapshot, format, asked_at, error, jobs);
 
 const QueuedJob* QueueSnapshot::find(const std::string& number, const std::string& name) const {
@@ -54,12 +56,14 @@ const QueuedJob* QueueSnapshot::find(const std::string& number, const std::strin
 
 std::vector<QueuedJob> parse_queue(std::string_view listing) {
   std::vector<QueuedJob> jobs;
+  std::string cluster;
   for (const auto& line : split(listing, '\n')) {
+    if (line.starts_with(kClusterHeading)) cluster = trim(line.substr(kClusterHeading.size()));
     const Strings fields = split(line, '|');
     if (fields.size() >= 4 && parse_integer(fields[0])) {
       const std::string_view path = std::string_view(line).substr(0, line.rfind('|'));
       jobs.push_back({fields[0], fields[1], fields[2], fields[3],
-                      fields.size() > 5 ? fs::path(path).filename() : ""});
+                      fields.size() > 5 ? fs::path(path).filename() : "", cluster});
     }
   }
   return jobs;
@@ -91,7 +95,9 @@ std::string SlurmQueue::cluster() {
 }
 
 fs::path SlurmQueue::file(const char* extension) {
-  return home_ / formatted("slurm-queue-{}.{}", sha256(cluster()).substr(0, 8), extension);
+  const std::string whose =
+      clusters_.empty() ? cluster() : clusters_ + " from " + client_fingerprint();
+  return home_ / formatted("slurm-queue-{}.{}", sha256(whose).substr(0, 8), extension);
 }
 
 QueueSnapshot SlurmQueue::stored() {
@@ -115,10 +121,12 @@ QueueSnapshot SlurmQueue::look(Timestamp changed_at) {
 QueueSnapshot SlurmQueue::ask() {
   QueueSnapshot snapshot;
   snapshot.asked_at = wall_clock();
+  Strings command{"squeue", "--all", "--states=all", formatted("--user={}", getuid()),
+                  "--Format=JobID:|,State:|,Reason:|,Name:|,WorkDir:|"};
+  // The headings say which cluster has which jobs.
+  if (clusters_.empty()) command.insert(command.begin() + 1, "--noheader");
   try {
-    snapshot.jobs = parse_queue(run_slurm(
-        Strings{"squeue", "--noheader", "--all", "--states=all", formatted("--user={}", getuid()),
-                "--Format=JobID:|,State:|,Reason:|,Name:|,WorkDir:|"}));
+    snapshot.jobs = parse_queue(run_slurm(on_clusters(command, clusters_)));
   } catch (const Error& error) {
     snapshot.error = error.what();
   }

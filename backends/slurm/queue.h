@@ -14,7 +14,8 @@ struct QueuedJob {
   std::string state;
   std::string reason;
   std::string name;
-  std::string folder = {};  // the last part of its working directory
+  std::string folder = {};   // the last part of its working directory
+  std::string cluster = {};  // if the question named clusters
 
   static Type describe();
 };
@@ -43,7 +44,9 @@ Duration acceptable_age(Duration quiet, Duration interval);
 // The answer is kept in a file, so that all muster commands of one home and cluster share one rate.
 class SlurmQueue {
  public:
-  SlurmQueue(fs::path home, Duration interval) : home_(std::move(home)), interval_(interval) {}
+  // `clusters` is as for --clusters, or empty for the one that Slurm's commands reach.
+  SlurmQueue(fs::path home, Duration interval, std::string clusters = {})
+      : home_(std::move(home)), interval_(interval), clusters_(std::move(clusters)) {}
 
   // For a job that last changed at `changed_at`. The answer may be from before that.
   QueueSnapshot look(Timestamp changed_at);
@@ -59,6 +62,7 @@ class SlurmQueue {
 
   fs::path home_;
   Duration interval_;
+  std::string clusters_;
   std::mutex mutex_;
   std::string cluster_;
   std::optional<Instant> asked_in_vain_at_;

@@ -1,5 +1,6 @@
 #include "backends/slurm/script.h"
 
+#include "backends/slurm/options.h"
 #include "backends/slurm/slots.h"
 #include "jobspec/plan/substitution.h"
 
@@ -44,9 +45,12 @@ std::string directives(const JobSpec& spec, const std::string& id, const NodeReq
   // The name is how the job is found again if muster dies before it has noted the number.
   add("--job-name", id);
   add("--nodes", std::to_string(spec.nodes));
-  add("--ntasks-per-node", "1");
-  add("--cpus-per-task", std::to_string(request.cpus));
-  if (request.gpus > 0) add("--gpus-per-node", gpu_text(spec, request.gpus));
+  // --cpus-per-task would replace the site's DefCpuPerGPU, and --mincpus does not rise above that.
+  // Room for a task is a CPU at least, though srun starts only one.
+  add("--ntasks-per-node", std::to_string(spec.cpus_per_rank ? 1 : request.cpus));
+  if (spec.cpus_per_rank) add("--cpus-per-task", std::to_string(request.cpus));
+  if (request.gpus > 0 && gpus_in_gres(slurm).empty())
+    add("--gpus-per-node", gpu_text(spec, request.gpus));
   if (request.memory) add("--mem", memory_text(*request.memory));
   if (spec.time_limit) add("--time", time_request(*spec.time_limit));
   add("--partition", slurm.partition);
@@ -62,18 +66,22 @@ std::string directives(const JobSpec& spec, const std::string& id, const NodeReq
   const bool requeues = spec.failure_policy.max_disruptions > 0 || slurm.requeue_at_time_limit;
   lines.push_back(directive({requeues ? "--requeue" : "--no-requeue"}));
   add("--open-mode", "append");
-  for (const auto& option : slurm.options) lines.push_back(directive(SbatchOption::parse(option)));
+  for (const auto& text : slurm.options) {
+    const SbatchOption option = SbatchOption::parse(text);
+    if (!is_option(option, "--gres")) lines.push_back(directive(option));
+  }
+  add("--gres", completed_gres(slurm, request.gpus));
   return join(lines, "\n");
 }
 
 std::string srun_words(const LaunchPlan& plan, const std::string& agent) {
   const JobSpec& spec = plan.job.spec;
-  // Some versions of srun inherit --cpus-per-task and some do not. A site's default could bind the
-  // agent to one CPU, or kill the step as soon as one task ends.
+  // --whole gives the step all that was granted, as long as it names no number of CPUs. A site's
+  // default could bind the agent to one CPU, or kill the step as soon as one task ends.
   const std::string own = formatted(
-      "--ntasks={} --cpus-per-task={} --whole --cpu-bind=none \\\n"
+      "--ntasks={} --ntasks-per-node=1 --whole --cpu-bind=none \\\n"
       "  --export=ALL --mpi=none --kill-on-bad-exit=0 --wait=0",
-      spec.nodes, request_for(spec, 1).cpus);
+      spec.nodes);
   const Strings container = container_words(plan, agent);
   return container.empty() ? own : own + " \\\n  " + shell_join(container);
 }

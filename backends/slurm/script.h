@@ -11,7 +11,8 @@ namespace muster {
 
 // Prints what backends/slurm/slurm_control.h reads, once it is given a job.
 constexpr const char* kAskCommand =
-    "squeue --noheader --states=all --Format=State:|,Reason:|,RestartCnt:|,PreemptTime:|";
+    "squeue --noheader --states=all "
+    "--Format=State:|,Reason:|,RestartCnt:|,PreemptTime:|,TimeLimit:|,TimeLeft:|";
 
 std::string_view default_template();
 // The placeholders that `text` should have and has not.
@@ -29,6 +30,8 @@ std::string gpu_request(const JobSpec& spec);
 std::string memory_request(const JobSpec& spec);
 // What goes between srun's own options and the agent, to put the agent in the job's container.
 Strings container_words(const LaunchPlan& plan, const std::string& agent);
+// What to add to srun's `environment`, for the container's runtime to read.
+Environment container_variables(const JobSpec& spec, const Environment& environment);
 // Paths that a list of mounts cannot express.
 Problems check_container(const JobSpec& spec);
 // For --output, where % and \ have meanings.

@@ -1,6 +1,7 @@
 #include "backends/slurm/slots.h"
 
 #include "backends/slurm/commands.h"
+#include "backends/slurm/options.h"
 #include "backends/slurm/spec.h"
 #include "jobspec/plan/search_space.h"
 
@@ -55,7 +56,8 @@ void choose_allocation_size(SweepSpec& spec) {
   if (!spec.shares_an_allocation() || (spec.allocation && spec.allocation->nodes) ||
       trials_at_once(spec) == 1)
     return;
-  Strings command{"sinfo", "--noheader", "--exact", "--format=%c %G"};
+  Strings command = on_clusters({"sinfo", "--noheader", "--exact", "--format=%c %G"},
+                                clusters_of(slurm_of(spec.job), current_environment()));
   if (const std::string& partition = slurm_of(spec.job).partition; !partition.empty())
     command.push_back("--partition=" + partition);
   try {

@@ -1,8 +1,11 @@
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 #include "backends/slurm/commands.h"
 #include "backends/slurm/doctor_checks.h"
 #include "backends/slurm/observation.h"
+#include "backends/slurm/options.h"
 #include "backends/slurm/script.h"
 #include "backends/slurm/slots.h"
 #include "common/os/late_files.h"
@@ -15,6 +18,18 @@ fs::path slurm_log(const JobDirectory& directory) { return directory.path() / "s
 
 // Written before sbatch runs, for a job whose submitter dies before it has the handle.
 fs::path cluster_note(const JobDirectory& directory) { return directory.path() / "cluster"; }
+
+// What sbatch was given as --clusters, if anything. That is how the job is reached afterwards too.
+fs::path clusters_note(const JobDirectory& directory) { return directory.path() / "clusters"; }
+
+// For --clusters. Empty for a job that was submitted to the cluster of its login node.
+std::string route_to(const JobDirectory& directory, const JobRecord& job,
+                     const std::optional<JobHandle>& handle) {
+  std::string asked =
+      read_file(clusters_note(directory)).value_or(clusters_of(slurm_of(job.job.spec), {}));
+  if (asked.empty() || !handle || handle->cluster.empty()) return asked;
+  return handle->cluster.substr(0, handle->cluster.find('@'));
+}
 
 std::string name_in_slurm(const JobDirectory& directory, const JobHandle& handle) {
   return handle.name.empty() ? directory.path().filename().string() : handle.name;
@@ -47,11 +62,13 @@ Environment job_environment(const JobSpec& spec, const Environment& submitter) {
   return environment;
 }
 
-// A site's wrapper may print more than the number, and a federation adds ";cluster".
-std::optional<std::string> job_number(const std::string& output) {
+// A site's wrapper may print more than the number, and --clusters adds ";cluster".
+std::optional<JobHandle> read_receipt(const std::string& output, const std::string& cluster) {
   const Strings lines = split(trim(output), '\n');
-  const std::string number = lines.empty() ? "" : lines.back().substr(0, lines.back().find(';'));
-  return parse_integer(number) ? std::optional(number) : std::nullopt;
+  const Strings parts = split(lines.empty() ? "" : lines.back(), ';');
+  if (parts.empty() || !parse_integer(parts[0])) return std::nullopt;
+  return JobHandle{.handle = parts[0],
+                   .cluster = cluster.empty() && parts.size() > 1 ? parts[1] : cluster};
 }
 
 Outcome never_reported(const JobDirectory& directory, const QueuedJob& job) {
@@ -68,7 +85,9 @@ Outcome never_reported(const JobDirectory& directory, const QueuedJob& job) {
 class SlurmBackend : public Backend, public Allocations {
  public:
   SlurmBackend(const fs::path& home, const SlurmSettings& settings)
-      : queue_(home, settings.poll_interval),
+      : home_(home),
+        poll_interval_(settings.poll_interval),
+        queue_(home, settings.poll_interval),
         template_(settings.template_text.empty() ? default_template() : settings.template_text),
         steps_(make_allocation_backend(home, settings)) {}
 
@@ -83,31 +102,33 @@ class SlurmBackend : public Backend, public Allocations {
 
   JobHandle submit(const Submission& submission) override {
     const JobDirectory& directory = submission.directory;
-    const std::string cluster = queue_.cluster();
+    const std::string clusters = clusters_of(slurm_of(submission.spec), submission.environment);
+    const std::string cluster = clusters.empty() ? queue_.cluster() : "";
     replace_file(cluster_note(directory), cluster);
+    if (!clusters.empty()) replace_file(clusters_note(directory), clusters);
+    const std::string log = literal_file_name(slurm_log(directory));
     const fs::path script = directory.path() / "sealed.sbatch";
     replace_file(script,
                  with_sealed_plan(read_file(directory.submitted()).value_or(""), directory));
     try {
       // sbatch holds the lock too: if we are killed, nobody judges the job until sbatch is done.
-      const std::string output =
-          run_slurm({.command = {"sbatch", "--parsable",
-                                 "--output=" + literal_file_name(slurm_log(directory)), script},
-                     .environment = with_sealed_secrets(
-                         job_environment(submission.spec, submission.environment), submission.spec,
-                         directory),
-                     .directory = directory.path(),
-                     .inherit = {submission.lock}});
-      if (const auto number = job_number(output)) return {.handle = *number, .cluster = cluster};
+      const std::string output = run_slurm(
+          {.command = on_clusters({"sbatch", "--parsable", "--output=" + log, script}, clusters),
+           .environment =
+               with_sealed_secrets(job_environment(submission.spec, submission.environment),
+                                   submission.spec, directory),
+           .directory = directory.path(),
+           .inherit = {submission.lock}});
+      if (const auto handle = read_receipt(output, cluster)) return *handle;
       throw Error(ErrorKind::Unavailable,
                   "sbatch printed no job number, but " + Value(output).describe());
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::Unavailable) throw;
       // It may be only the answer that was lost.
-      const QueueSnapshot snapshot = queue_.ask();
+      const QueueSnapshot snapshot = queue_of(clusters).ask();
       const QueuedJob* job = snapshot.find("", directory.path().filename());
       if (job == nullptr) throw;
-      return {.handle = job->number, .cluster = cluster};
+      return {.handle = job->number, .cluster = clusters.empty() ? cluster : job->cluster};
     }
   }
 
@@ -117,9 +138,10 @@ class SlurmBackend : public Backend, public Allocations {
     const auto heartbeat = last_heartbeat(directory);
     const auto handle = read_record<JobHandle>(directory.handle());
     if (handle && is_recent(heartbeat)) return {Active};
-    if (std::string why = why_elsewhere(cluster_of(directory, handle), queue_); !why.empty())
+    const std::string route = route_to(directory, job, handle);
+    if (std::string why = why_out_of_reach(directory, handle, route); !why.empty())
       return out_of_sight(directory, std::move(why));
-    if (!handle) return find_unrecorded(directory, job);
+    if (!handle) return find_unrecorded(directory, job, route);
 
     const Timestamp known_at = std::max(modified_at(directory.handle()).value_or(job.submit_time),
                                         heartbeat.value_or(Timestamp()));
@@ -128,8 +150,8 @@ class SlurmBackend : public Backend, public Allocations {
     Observation too_soon{heartbeat ? Active : Queued,
                          formatted("Submitted as Slurm job {}.", handle->handle)};
     if (wall_clock() - known_at < 500ms) return too_soon;
-    const QueueSnapshot snapshot = queue_.look(changed_at);
-    if (!snapshot.error.empty()) return {Unknown, sentence(snapshot.error)};
+    const QueueSnapshot snapshot = queue_of(route).look(changed_at);
+    if (!snapshot.error.empty()) return unanswered(directory, snapshot, route);
     if (snapshot.asked_at <= known_at) return too_soon;
     const QueuedJob* entry = snapshot.find(handle->handle, job.id);
     if (entry != nullptr && !is_entry_of(directory, *handle, *entry)) {
@@ -141,13 +163,15 @@ class SlurmBackend : public Backend, public Allocations {
     return interpret(directory, job, handle->handle, entry);
   }
 
-  void cancel(const JobDirectory& directory, const JobRecord& /*job*/) override {
+  void cancel(const JobDirectory& directory, const JobRecord& job) override {
     const auto handle = read_record<JobHandle>(directory.handle());
-    const std::string elsewhere = why_elsewhere(cluster_of(directory, handle), queue_);
+    const std::string route = route_to(directory, job, handle);
+    const std::string elsewhere = why_out_of_reach(directory, handle, route);
     try {
-      if (elsewhere.empty()) return run_scancel(directory, handle.value_or(JobHandle{}));
+      if (elsewhere.empty()) return run_scancel(directory, handle.value_or(JobHandle{}), route);
     } catch (const Error& error) {
       if (is_recent(last_heartbeat(directory))) return;  // Its leader will see the request.
+      if (!route.empty() && out_of_sight(directory, {}).state == Observation::State::Gone) return;
       throw Error(ErrorKind::Unavailable, error.what(),
                   "the request is recorded, and the job will end as soon as it starts; to take it "
                   "out of the queue, cancel it again when `sinfo` works");
@@ -199,18 +223,37 @@ class SlurmBackend : public Backend, public Allocations {
     return handle ? handle->cluster : read_file(cluster_note(directory)).value_or("");
   }
 
+  SlurmQueue& queue_of(const std::string& route) {
+    if (route.empty()) return queue_;
+    const std::lock_guard lock(mutex_);
+    return other_queues_.try_emplace(route, home_, poll_interval_, route).first->second;
+  }
+
+  std::string why_out_of_reach(const JobDirectory& directory,
+                               const std::optional<JobHandle>& handle, const std::string& route) {
+    return route.empty() ? why_elsewhere(cluster_of(directory, handle), queue_) : "";
+  }
+
+  // Another cluster may be gone for good.
+  static Observation unanswered(const JobDirectory& directory, const QueueSnapshot& snapshot,
+                                const std::string& route) {
+    if (!route.empty()) return out_of_sight(directory, sentence(snapshot.error));
+    return {Observation::State::Unknown, sentence(snapshot.error)};
+  }
+
   // With the name, scancel passes over another job of that number.
-  void run_scancel(const JobDirectory& directory, const JobHandle& handle) {
+  void run_scancel(const JobDirectory& directory, const JobHandle& handle,
+                   const std::string& route) {
     std::string name = name_in_slurm(directory, handle);
     // A site's plugin may have renamed it since the last look.
-    QueueSnapshot known = queue_.stored();
-    if (known.find(handle.handle, name) == nullptr) known = queue_.ask();
+    QueueSnapshot known = queue_of(route).stored();
+    if (known.find(handle.handle, name) == nullptr) known = queue_of(route).ask();
     if (const QueuedJob* entry = known.find(handle.handle, name);
         entry != nullptr && is_entry_of(directory, handle, *entry))
       name = entry->name;
     Strings command{"scancel", "--quiet", "--name=" + name};
     if (!handle.handle.empty()) command.push_back(handle.target());
-    run_slurm(command);
+    run_slurm(on_clusters(command, route));
   }
 
   static Observation interpret(const JobDirectory& directory, const JobRecord& job,
@@ -227,16 +270,19 @@ class SlurmBackend : public Backend, public Allocations {
   }
 
   // Its submitter died. It is never submitted again: either Slurm has it, or it has failed.
-  Observation find_unrecorded(const JobDirectory& directory, const JobRecord& job) {
+  Observation find_unrecorded(const JobDirectory& directory, const JobRecord& job,
+                              const std::string& route) {
     using enum Observation::State;
-    QueueSnapshot snapshot = queue_.look(job.submit_time);
-    if (snapshot.error.empty() && snapshot.find("", job.id) == nullptr) snapshot = queue_.ask();
-    if (!snapshot.error.empty()) return {Unknown, sentence(snapshot.error)};
+    SlurmQueue& queue = queue_of(route);
+    QueueSnapshot snapshot = queue.look(job.submit_time);
+    if (snapshot.error.empty() && snapshot.find("", job.id) == nullptr) snapshot = queue.ask();
+    if (!snapshot.error.empty()) return unanswered(directory, snapshot, route);
     const QueuedJob* found = snapshot.find("", job.id);
     if (found == nullptr) return {Gone};
     try {
       write_record(directory.handle(),
-                   JobHandle{.handle = found->number, .cluster = cluster_of(directory, {})},
+                   JobHandle{.handle = found->number,
+                             .cluster = route.empty() ? cluster_of(directory, {}) : found->cluster},
                    Sync::Yes);
     } catch (const Error&) {
       // On a full disk, it is found by its name again.
@@ -244,7 +290,11 @@ class SlurmBackend : public Backend, public Allocations {
     return interpret(directory, job, found->number, found);
   }
 
+  fs::path home_;
+  Duration poll_interval_;
   SlurmQueue queue_;
+  std::mutex mutex_;
+  std::map<std::string, SlurmQueue> other_queues_;  // by their --clusters
   std::string template_;
   std::unique_ptr<Backend> steps_;
 };

@@ -10,17 +10,19 @@ namespace {
 
 // Agents keep their own clock for giving a leader up, and are answered from another thread.
 constexpr Duration kPatience = 20s;
+// For a question that is asked again soon, while the job runs.
+constexpr Duration kShortPatience = 5s;
 
 // Slurm's SIGTERM goes to all of the job's processes, a question about it included.
 constexpr int kTriesOfAQuestion = 5;
 
-std::string run(const Strings& command, int tries = 1) {
+std::string run(const Strings& command, int tries = 1, Duration patience = kPatience) {
   Environment environment = current_environment();
   // These would hide things from squeue and sinfo, and make scancel pass it by.
-  erase_matching(environment, {"SQUEUE_*", "SCANCEL_*", "SINFO_*"});
+  erase_matching(environment, {"SQUEUE_*", "SCANCEL_*", "SINFO_*", "SLURM_CLUSTERS"});
   Captured result;
   do {
-    result = capture({.command = command, .environment = environment}, kPatience);
+    result = capture({.command = command, .environment = environment}, patience);
   } while (result.status.signal != 0 && --tries > 0);
   if (result.status.ok()) return result.output;
   throw Error(ErrorKind::Unavailable, formatted("{} {}: {}", command[0], result.status.describe(),
@@ -28,13 +30,19 @@ std::string run(const Strings& command, int tries = 1) {
 }
 
 // Nothing if there is no such command, or it fails.
-std::string run_if_given(const Strings& command, int tries = 1) {
+std::string run_if_given(const Strings& command, int tries = 1, Duration patience = kPatience) {
   try {
-    return command.empty() ? "" : run(command, tries);
+    return command.empty() ? "" : run(command, tries, patience);
   } catch (const Error& error) {
     print_error_later(formatted("muster-agent: {}\n", error.what()));
     return {};
   }
+}
+
+// "4:05", "3:04:05" or "2-03:04:05".
+std::optional<Duration> parse_slurm_time(const std::string& text) {
+  if (!contains(text, ":")) return std::nullopt;
+  return parse_duration(split(text, ':').size() == 2 ? "0:" + text : text);
 }
 
 }  // namespace
@@ -81,6 +89,20 @@ SlurmJobState read_job_state(std::string_view answer, int restarts,
     return {true, suspect ? Outcome::failure(*suspect) : ended_as("NODE_FAIL")};
   }
   return {true, outcome_of_slurm_state(state).value_or(ended_as("CANCELLED"))};
+}
+
+std::optional<SlurmTime> read_job_time(std::string_view answer) {
+  const Strings fields = split(trim(answer), '|');
+  if (fields.size() < 6 || fields[0] != "RUNNING") return std::nullopt;
+  if (fields[4] == "UNLIMITED") return SlurmTime{};
+  const auto limit = parse_slurm_time(fields[4]);
+  if (!limit) return std::nullopt;
+  // Once the limit has passed, what is left is INVALID.
+  return SlurmTime{limit, parse_slurm_time(fields[5]).value_or(0s)};
+}
+
+std::optional<SlurmTime> SlurmControl::ask_time() const {
+  return read_job_time(run_if_given(commands_.ask, 1, kShortPatience));
 }
 
 SlurmJobState SlurmControl::ask(const std::optional<Verdict>& suspect) const {

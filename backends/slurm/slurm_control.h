@@ -9,7 +9,7 @@ namespace muster {
 
 // Command lines from the backend. Any may be empty.
 struct SlurmCommands {
-  Strings ask = {};  // prints STATE|REASON|RESTARTS|PREEMPT_TIME
+  Strings ask = {};  // prints STATE|REASON|RESTARTS|PREEMPT_TIME|TIME_LIMIT|TIME_LEFT
   Strings requeue = {};
   Strings cancel = {};
   Strings list_down = {};  // prints those of the job's nodes that are down, one to a line
@@ -30,6 +30,14 @@ struct SlurmJobState {
 SlurmJobState read_job_state(std::string_view answer, int restarts,
                              const std::optional<Verdict>& suspect);
 
+struct SlurmTime {
+  std::optional<Duration> limit = {};  // none: unlimited
+  Duration left = 0s;
+};
+
+// From the same answer. Nothing if it does not say.
+std::optional<SlurmTime> read_job_time(std::string_view answer);
+
 // Slurm signals the ranks before their leader, so how they end proves nothing until it is asked.
 class SlurmControl {
  public:
@@ -37,6 +45,7 @@ class SlurmControl {
 
   [[nodiscard]] bool can_requeue() const { return !commands_.requeue.empty(); }
   [[nodiscard]] SlurmJobState ask(const std::optional<Verdict>& suspect) const;
+  [[nodiscard]] std::optional<SlurmTime> ask_time() const;
   [[nodiscard]] Strings hosts_down() const;
   // Returns why it was refused, if it was.
   [[nodiscard]] std::optional<std::string> requeue() const;

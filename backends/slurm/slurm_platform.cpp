@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
+#include "backends/slurm/outcomes.h"
 #include "backends/slurm/requeue_state.h"
 #include "backends/slurm/spec.h"
 #include "common/os/network.h"
@@ -12,8 +15,11 @@ namespace muster {
 namespace {
 
 constexpr Duration kLongestSearch = 10s;
-// Of a warning before the time limit, what is kept for sweeping up and for the requeue.
-constexpr Duration kTimeToRequeue = 15s;
+
+// Left to Slurm where it can, so that its record says TIMEOUT and an extension is honoured.
+bool leader_enforces_limit(const JobSpec& spec) {
+  return spec.time_limit && *spec.time_limit % 1min != 0s;
+}
 
 bool is_node_loss(const Outcome& outcome) {
   return outcome.verdict && outcome.verdict->reason == Reason::NodeLost;
@@ -59,10 +65,14 @@ std::optional<Outcome> SlurmPlatform::prepare(JobStatus& status, StopRequests& s
 }
 
 std::unique_ptr<Agents> SlurmPlatform::start_agents(const LaunchFacts& facts, int leader_port) {
+  const JobSpec& spec = plan_.job.spec;
+  if (const auto& renewal = slurm_of(spec).requeue_at_time_limit;
+      is_batch() && renewal && launch_ < renewal->max_launches)
+    renewal_clock_.emplace(*renewal, spec.time_limit, leader_enforces_limit(spec), now());
   publish(facts, leader_port);
   // A container cannot mount a folder that is not there yet.
   std::error_code left_to_the_agents;
-  if (const std::string& folder = plan_.job.spec.checkpoint_dir; !folder.empty())
+  if (const std::string& folder = spec.checkpoint_dir; !folder.empty())
     fs::create_directories(folder, left_to_the_agents);
   return std::make_unique<ClusterAgents>(plan_, launch_, nodes_.launcher, pass_input_);
 }
@@ -75,15 +85,7 @@ void SlurmPlatform::complete(LaunchFacts& facts) const {
     const std::string name = nodes_.hosts.empty() ? host_name() : nodes_.hosts[0];
     facts.master_choices = master_choices(name, resolve(name), own_addresses());
   }
-  if (!is_batch() || !spec.time_limit) return;
-  // Left to Slurm where it can, so that its record says TIMEOUT and an extension is honoured.
-  facts.enforces_time_limit = *spec.time_limit % 1min != 0s;
-  const auto& renewal = slurm_of(spec).requeue_at_time_limit;
-  if (renewal && launch_ < renewal->max_launches) {
-    facts.renewal = {*spec.time_limit - renewal->warning,
-                     renewal->warning - std::min(kTimeToRequeue, renewal->warning / 4),
-                     number_of(renewal->signal)};
-  }
+  if (is_batch()) facts.enforces_time_limit = leader_enforces_limit(spec);
 }
 
 void SlurmPlatform::publish(const LaunchFacts& facts, int port) const {
@@ -99,7 +101,8 @@ void SlurmPlatform::publish(const LaunchFacts& facts, int port) const {
 
 bool SlurmPlatform::may_ask_scheduler(const Supervisor& supervisor,
                                       const std::optional<StopRequest>& request) const {
-  return request || supervisor.was_signalled() || supervisor.awaits_restart_approval();
+  return request || asks_time_next_ || supervisor.was_signalled() ||
+         supervisor.awaits_restart_approval();
 }
 
 void SlurmPlatform::on_tick(Supervisor& supervisor, const std::optional<StopRequest>& request,
@@ -133,6 +136,17 @@ void SlurmPlatform::on_tick(Supervisor& supervisor, const std::optional<StopRequ
   }
   if (request && (cancellation_ || !job_state_.outcome))
     supervisor.cancel(request->why, request->force, time);
+  if (!request && !job_state_.outcome && !supervisor.outcome()) watch_time(supervisor);
+}
+
+void SlurmPlatform::watch_time(Supervisor& supervisor) {
+  if (!renewal_clock_) return;
+  RenewalClock& clock = *renewal_clock_;
+  if (asks_time_next_) {
+    const auto answer = scheduler_.ask_time();
+    if (const auto renewal = clock.hear(answer, now())) supervisor.renew(*renewal);
+  }
+  asks_time_next_ = clock.wants_to_ask(now());
 }
 
 void SlurmPlatform::announce(const std::string& text) const {
@@ -170,8 +184,20 @@ void SlurmPlatform::review(Supervisor& supervisor, Moment /*time*/) {
   if (job_state_.outcome) supervisor.excuse_ranks();
 }
 
+std::optional<Outcome> SlurmPlatform::lack_of_memory(const JobStatus& status) const {
+  // srun also tells of a rank that was killed alone, and that its agent outlived.
+  const auto was_outlived = [&](const auto& attempt) {
+    return attempt.launch == launch_ && attempt.verdict &&
+           attempt.verdict->reason == Reason::OutOfMemory;
+  };
+  if (std::ranges::any_of(status.attempts, was_outlived)) return std::nullopt;
+  return step_out_of_memory(plan_.job.spec, read_or_empty(directory_.own_log()));
+}
+
 Outcome SlurmPlatform::conclude(Outcome own, const JobStatus& status) {
   ask_at_the_end(own);
+  if (is_node_loss(own) || (own.verdict && own.verdict->reason == Reason::LaunchFailed))
+    own = lack_of_memory(status).value_or(own);
   if (is_node_loss(own)) own = Outcome::disruption(*own.verdict);
   Outcome outcome = job_state_.outcome.value_or(own);
   // In an allocation, the request may be only what `muster run` made of Slurm's SIGTERM.

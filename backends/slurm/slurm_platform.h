@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/slurm/renewal_clock.h"
 #include "backends/slurm/slurm_control.h"
 #include "worker/leader/cluster_agents.h"
 #include "worker/leader/leader.h"
@@ -41,7 +42,10 @@ class SlurmPlatform : public LeaderPlatform {
   [[nodiscard]] bool is_batch() const { return scheduler_.can_requeue(); }
   // Slurm does not say why it requeues a job, but does say which nodes it has given up.
   [[nodiscard]] std::optional<Verdict> node_given_up() const;
+  void watch_time(Supervisor& supervisor);
   void ask_at_the_end(const Outcome& own);
+  // What explains the loss of a node, if its step was killed for the memory that it used.
+  [[nodiscard]] std::optional<Outcome> lack_of_memory(const JobStatus& status) const;
   Outcome seek_another_launch(Outcome disruption, const JobStatus& status);
 
   const LaunchPlan& plan_;
@@ -53,6 +57,8 @@ class SlurmPlatform : public LeaderPlatform {
   SlurmControl scheduler_;
   SlurmJobState job_state_;
   bool asked_about_signal_ = false, asked_at_the_end_ = false;
+  std::optional<RenewalClock> renewal_clock_;
+  bool asks_time_next_ = false;  // decided a turn ahead, for may_ask_scheduler
   std::string announced_;
   std::optional<Outcome> cancellation_;
   StopRequests* stop_requests_ = nullptr;

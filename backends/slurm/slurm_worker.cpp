@@ -1,6 +1,9 @@
+#include <cstdlib>
+
 #include "backends/backend_worker.h"
 #include "backends/slurm/allocation.h"
 #include "backends/slurm/requeue_state.h"
+#include "backends/slurm/script.h"
 #include "backends/slurm/slurm_platform.h"
 #include "backends/slurm/spec.h"
 #include "common/os/cpus.h"
@@ -17,6 +20,16 @@ constexpr const char* kNodeIndexVariable = "SLURM_NODEID";
 
 Strings words_of(const std::optional<std::string>& text) {
   return split(trim(replace_all(text.value_or(""), "\n", " ")), ' ');
+}
+
+// Before any thread is started.
+void set_variables_for_srun(const JobSpec& spec) {
+  // With one of these, srun passes over --whole.
+  for (const char* name :
+       {"SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK", "SLURM_TRES_PER_TASK", "SLURM_CPUS_PER_GPU"})
+    unsetenv(name);
+  for (const auto& [name, value] : container_variables(spec, current_environment()))
+    setenv(name.c_str(), value.c_str(), 1);
 }
 
 class SlurmWorker : public BackendWorker {
@@ -48,6 +61,7 @@ class SlurmWorker : public BackendWorker {
       options.launch = commands.restarts + 1;
     }
     if (!on_every_node_ && launcher_.empty()) return lead_on_this_machine(plan, options);
+    if (!launcher_.empty()) set_variables_for_srun(plan.job.spec);
     await_submitted_file(JobDirectory(plan.dir).token());
     options.look_every = 500ms;  // The directory is on a file system that many share.
     return muster::lead(plan, options, [&](Recorder& recorder) {
@@ -63,6 +77,14 @@ class SlurmWorker : public BackendWorker {
       if (!path_exists(path) && may_show_files_late(path) && !await_file(path)) return;
     }
   }
+
+  // Scripts size their data loaders by it, and Slurm sets it only for a step that asks for CPUs.
+  void add_variables(Environment& environment) const override {
+    if (const auto cpus = lookup(environment, "SLURM_CPUS_ON_NODE"))
+      environment.emplace("SLURM_CPUS_PER_TASK", *cpus);
+  }
+
+  [[nodiscard]] bool prefers_own_disk() const override { return true; }
 
   [[nodiscard]] std::vector<int> cpus_of(const JobSpec& spec, const NodePlan& node,
                                          int rank) const override {

@@ -71,7 +71,7 @@ Type SlurmSpec::describe() {
              "that read them."),
        field("container", &S::container, "Run in Apptainer or Pyxis."),
        field("requeueAtTimeLimit", &S::requeue_at_time_limit,
-             "Warn the ranks before `timeLimit`, and requeue the job.")});
+             "Warn the ranks before Slurm's time limit, and requeue the job.")});
 }
 
 }  // namespace muster

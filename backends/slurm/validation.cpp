@@ -1,3 +1,4 @@
+#include "backends/slurm/options.h"
 #include "backends/slurm/spec.h"
 #include "jobspec/validate/spec_checks.h"
 
@@ -12,7 +13,6 @@ const std::map<std::string, std::string> kOwnOptions{
     {"--ntasks-per-gpu", "set `gpusPerRank`"},
     {"--gpus-per-task", "set `gpusPerRank`"},
     {"--cpus-per-task", "set `cpusPerRank`"},
-    {"--cpus-per-gpu", "set `cpusPerRank`"},
     {"--time", "set `timeLimit`"},
     {"--job-name", "set `metadata.name`"},
     {"--chdir", "set `workingDir`"},
@@ -25,10 +25,12 @@ const std::map<std::string, std::string> kOwnOptions{
     {"--no-kill", "remove it; a job cannot go on without one of its nodes"},
     {"--batch", "remove it; the leader runs on the first node"},
     {"--array", "submit one job for each"},
-    {"--clusters", "submit from that cluster's login node"},
     {"--wrap", "set `shell`"},
     {"--wait", "use `muster run`"},
     {"--test-only", "pipe `muster render` to `sbatch --test-only`"}};
+
+// Those whose values muster reads.
+const Strings kReadOptions{"--gres", "--clusters"};
 
 // Each of these is also a field, and one of the two would silently win.
 Strings options_from_fields(const JobSpec& spec) {
@@ -44,6 +46,7 @@ Strings options_from_fields(const JobSpec& spec) {
   add(!slurm.exclude.empty(), {"--exclude"});
   add(!slurm.dependency.empty(), {"--dependency"});
   add(slurm.mail.has_value(), {"--mail-user", "--mail-type"});
+  add(spec.cpus_per_rank.has_value(), {"--cpus-per-gpu"});
   add(spec.gpus_per_node() > 0, {"--gpus", "--gpus-per-node"});
   add(spec.memory_per_rank.has_value(), {"--mem", "--mem-per-cpu", "--mem-per-gpu"});
   return names;
@@ -80,6 +83,7 @@ class SlurmValidator : Checks {
     for (std::size_t i = 0; i < slurm_.options.size(); ++i) {
       check_option(formatted("options[{}]", i), slurm_.options[i]);
     }
+    check_gres();
     check_combinations();
     return std::move(problems_);
   }
@@ -105,7 +109,26 @@ class SlurmValidator : Checks {
       refuse(field, formatted("muster decides {} itself", name), own->second);
     } else if (contains(options_from_fields(spec_), name)) {
       refuse(field, name + " is also given by a field of the job", "keep one of them");
+    } else if (contains(kReadOptions, name) && option_value(slurm_, name).value_or("").empty()) {
+      refuse(field, name + " has no value", "write it in the same item, after =");
     }
+  }
+
+  void check_gres() {
+    const auto entries = gpus_in_gres(slurm_);
+    const int needed = spec_.gpus_per_node();
+    int given = 0;
+    for (const GresGpus& gpus : entries) {
+      given += gpus.count.value_or(entries.size() == 1 ? needed : 1);
+      if (gpus.type.empty() || slurm_.gpu_type.empty() || gpus.type == slurm_.gpu_type) continue;
+      refuse("gpuType", formatted("--gres asks for another type, {}", printable(gpus.type)),
+             "keep one of them");
+    }
+    if (entries.empty() || given >= needed) return;
+    refuse("options",
+           formatted("--gres asks for {}, and each node's ranks need {}", counted(given, "GPU"),
+                     needed),
+           "write --gres=gpu, and muster fills in the number");
   }
 
   void check_combinations() {
@@ -127,10 +150,10 @@ class SlurmValidator : Checks {
       refuse("requeueAtTimeLimit.signal", "the built-in runtime saves a checkpoint on SIGTERM only",
              "remove it");
     }
-    if (renewal && !spec_.time_limit) {
-      refuse("requeueAtTimeLimit", "the job has no time limit",
-             "set `timeLimit` to what the partition allows");
-    } else if (renewal && (renewal->warning < 1s || renewal->warning >= *spec_.time_limit)) {
+    if (renewal && renewal->warning < 1s) {
+      refuse("requeueAtTimeLimit.warning", "this is too short",
+             "allow the time that a checkpoint takes");
+    } else if (renewal && spec_.time_limit && renewal->warning >= *spec_.time_limit) {
       refuse("requeueAtTimeLimit.warning",
              formatted("a warning of {} does not fit in a time limit of {}",
                        format_duration(renewal->warning), format_duration(*spec_.time_limit)),

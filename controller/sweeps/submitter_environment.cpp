@@ -44,7 +44,10 @@ std::string digest_of(const JobDirectory& directory, const std::string& value) {
 void store_environment(const JobDirectory& directory, const JobSpec& job, Environment environment) {
   StoredEnvironment stored{.not_stored = kOfTheLogin};
   if (environment.contains("SLURM_JOB_ID")) append(stored.not_stored, kOfAnAllocation);
+  // This one says where the trials go.
+  const auto clusters = lookup(environment, "SLURM_CLUSTERS");
   erase_matching(environment, stored.not_stored);
+  if (clusters) environment["SLURM_CLUSTERS"] = *clusters;
   for (auto& [name, value] : environment) {
     if (contains(job.pass_env, name) ||
         (is_variable_name(name) && !secrets_in_variable(job, name, value).empty())) {

@@ -65,7 +65,7 @@ void SweepDriver::drive(Fd lifeline) {
   lifeline_ = std::move(lifeline);
   Environment environment = current_environment();
   // Compiling the probe anew would be half of what a short trial costs.
-  if (backend().runs_here) environment["MUSTER_PROBE_FOLDER"] = directory_.launch(1).probe(0);
+  if (backend().runs_here) environment["MUSTER_PROBE_FOLDER"] = directory_.launch(1).probe();
   placement_.emplace(controller_.backend(sweep_.spec.job), sweep_.spec, std::move(environment),
                      lifeline_.get());
   SweepSnapshot snapshot{.spec = sweep_.spec, .room = placement_->room()};

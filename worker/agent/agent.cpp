@@ -94,15 +94,21 @@ class Agent {
     throw Error(ErrorKind::Unavailable, "its pod was told to stop");
   }
 
+  // Empty if there is no place for it.
+  [[nodiscard]] fs::path place_probe() const {
+    if (platform_.prefers_own_disk()) {
+      if (fs::path own = install_probe_on_node(); !own.empty()) return own;
+    }
+    const fs::path folder = setting("MUSTER_PROBE_FOLDER").value_or(place_.launch.probe());
+    return install_probe(folder) ? folder : fs::path();
+  }
+
   void prepare() {
     link_.report(report_, true);
     try {
       platform_.await_files({job_.spec.working_dir});
       make_directories(job_.checkpoint_dir);
-      if (const fs::path probe =
-              setting("MUSTER_PROBE_FOLDER").value_or(place_.launch.probe(node_));
-          job_.spec.probe != false && install_probe(probe))
-        place_.probe = probe;
+      if (job_.spec.probe != false) place_.probe = place_probe();
       if (job_.spec.gpus_per_node() > 0) {
         const GpuPool pool = find_gpus(facts_.inherited);
         report_.gpus = pool.ids();
@@ -113,6 +119,7 @@ class Agent {
         // CUDA numbers GPUs as nvidia-smi does only when it is told to.
         if (!pool.from_variable) facts_.inherited["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
       }
+      platform_.add_variables(facts_.inherited);
       platform_.check_node(job_.spec, facts_.inherited, report_.gpus);
       if (job_.spec.setup.empty()) {
         become_ready();

@@ -12,6 +12,8 @@ class AgentPlatform {
 
   // Before the agent first uses these files, which its node may not see yet.
   virtual void await_files(const std::vector<fs::path>& /*paths*/) const {}
+  // To what `setup` and the ranks inherit.
+  virtual void add_variables(Environment& /*environment*/) const {}
   // Before `setup`. It may add GPUs that cannot be listed, and throws if the node cannot run the
   // job.
   virtual void check_node(const JobSpec& /*spec*/, const Environment& /*environment*/,
@@ -21,6 +23,8 @@ class AgentPlatform {
                                                  int /*rank*/) const {
     return {};
   }
+  // Whether the job's directory is on storage that many nodes share, and should be spared.
+  [[nodiscard]] virtual bool prefers_own_disk() const { return false; }
   // Whether a signal to the agent means that its node is being taken away.
   [[nodiscard]] virtual bool is_evicted_by_signals() const { return false; }
 

@@ -18,9 +18,10 @@ constexpr EmbeddedFile kFiles[] = {
 #include "probe_files.inc"
 };
 
-// PYTHONPATH cannot hold a colon. A job with one in its path shares, with the user's others, a
-// private folder that is named for this probe's text. Empty if there is no place for it.
-fs::path stand_in_folder() {
+constexpr std::string_view kOnNodePrefix = "muster-probe-";
+
+// It is named for this probe's text. Empty if there is no place for it.
+fs::path folder_on_node() {
   static const std::string digest = [] {
     std::string all;
     for (const auto& [path, text] : kFiles) all.append(path).append(text);
@@ -29,7 +30,7 @@ fs::path stand_in_folder() {
   for (const fs::path& parent :
        std::vector<fs::path>{setting("TMPDIR").value_or(""), "/tmp", "/var/tmp", "/dev/shm"}) {
     if (!parent.is_absolute() || contains(parent.string(), ":")) continue;
-    fs::path folder = parent / formatted("muster-probe-{}-{}", geteuid(), digest);
+    fs::path folder = parent / formatted("{}{}-{}", kOnNodePrefix, geteuid(), digest);
     mkdir(folder.c_str(), 0700);
     // Another user may have made it first.
     struct stat about {};
@@ -40,9 +41,12 @@ fs::path stand_in_folder() {
   return {};
 }
 
-fs::path usable(const fs::path& folder) {
-  return contains(folder.string(), ":") ? stand_in_folder() : folder;
+// PYTHONPATH cannot hold a colon, so a job with one in its path uses the node's folder too.
+bool goes_on_node(const fs::path& folder) {
+  return contains(folder.string(), ":") || folder.filename().string().starts_with(kOnNodePrefix);
 }
+
+fs::path usable(const fs::path& folder) { return goes_on_node(folder) ? folder_on_node() : folder; }
 
 }  // namespace
 
@@ -61,6 +65,11 @@ bool install_probe(const fs::path& folder) {
   }
 }
 
+fs::path install_probe_on_node() {
+  const fs::path folder = folder_on_node();
+  return install_probe(folder) ? folder : fs::path();
+}
+
 bool has_probe(const fs::path& folder) {
   const fs::path place = usable(folder);
   return !place.empty() && access((place / "sitecustomize.py").c_str(), R_OK) == 0;
@@ -70,7 +79,8 @@ void inject_probe(const fs::path& folder, int slot, Environment& environment) {
   erase_matching(environment, {"MUSTER_PROBE_*"});
   const std::string place = usable(folder);
   if (place.empty()) return;
-  if (place != folder) install_probe(folder);  // /tmp may have been cleaned since the last attempt.
+  // /tmp may have been cleaned since the last attempt.
+  if (goes_on_node(folder)) install_probe(folder);
   environment["MUSTER_PROBE_SLOT"] = std::to_string(slot);
   std::string& path = environment["PYTHONPATH"];
   path = path.empty() ? place : place + ":" + path;

@@ -8,6 +8,10 @@ namespace muster {
 // Writes the probe, which is built into the agent, to `folder`. False if it cannot be used there.
 bool install_probe(const fs::path& folder);
 
+// The same, to a private folder among this machine's temporary files, which the user's jobs share.
+// Returns that folder, or an empty path.
+fs::path install_probe_on_node();
+
 // Whether it is still there.
 bool has_probe(const fs::path& folder);
 

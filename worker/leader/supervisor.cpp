@@ -178,16 +178,17 @@ void Supervisor::advance(Moment time) {
 }
 
 void Supervisor::check_time_limit(Moment time) {
-  if (!spec_.time_limit) return;
-  const std::string limit = format_duration(*spec_.time_limit);
-  if (launch_.renewal && time.steady >= started_at_ + launch_.renewal->after) {
+  if (renewal_) {
+    const Renewal renewal = *renewal_;
     const Outcome cause = Outcome::disruption(
         {.reason = Reason::TimeLimit,
-         .message = formatted("The launch neared its time limit of {}.", limit),
+         .message =
+             formatted("The launch neared its time limit of {}.", format_duration(renewal.limit)),
          .hint = "The next resumes only if the script loads its last checkpoint."});
-    signal_ = launch_.renewal->signal;
-    stop(cause, cause.message, launch_.renewal->grace, time);
-  } else if (is_out_of_time(time)) {
+    signal_ = renewal.signal;
+    stop(cause, cause.message, renewal.grace, time);
+  } else if (spec_.time_limit && is_out_of_time(time)) {
+    const std::string limit = format_duration(*spec_.time_limit);
     fail({.reason = Reason::TimeLimit,
           .message = formatted("The job reached its time limit of {}.", limit),
           .hint = "Raise `timeLimit`, or run it again from a checkpoint."},

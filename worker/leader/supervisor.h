@@ -27,7 +27,7 @@ struct Moment {
 
 // A stop before the time limit, after which the job is queued again.
 struct Renewal {
-  Duration after = 0s;
+  Duration limit = 0s;
   Duration grace = 0s;
   int signal = SIGTERM;
 };
@@ -41,7 +41,6 @@ struct LaunchFacts {
   Strings master_choices = {};
   Strings hosts = {};  // for naming a node that has not answered
   bool enforces_time_limit = true;
-  std::optional<Renewal> renewal = {};
   bool asks_before_restart = false;
   bool time_limit_awaits_all_nodes = false;  // until when some may still be queued
   int leader_port = 0;                       // 0: any
@@ -60,6 +59,8 @@ class Supervisor {
   void fail_roll_call(Verdict verdict, Moment time, std::optional<int> node = {});
   // The scheduler's word, which replaces whatever the ranks' endings seemed to say.
   void interrupt(const Outcome& cause, Moment time);
+  // The launch is near the end of the time that its scheduler allows it.
+  void renew(const Renewal& renewal) { renewal_ = renewal; }
   // The ranks that ended around the stop were ended by the scheduler, however it looked.
   void excuse_ranks() { ranks_excused_ = true; }
   void allow_restart() { restart_allowed_ = std::exchange(awaits_approval_, false); }
@@ -180,6 +181,7 @@ class Supervisor {
   int signal_ = SIGTERM;
   bool roll_call_timed_out_ = false;
   std::optional<Instant> limit_from_;
+  std::optional<Renewal> renewal_;
   bool awaits_approval_ = false, restart_allowed_ = false;
   bool ranks_excused_ = false;
   Instant stop_began_, stop_deadline_;

@@ -580,7 +580,7 @@ spec:
                           required:
                             - image
                         requeueAtTimeLimit:
-                          description: "Warn the ranks before `timeLimit`, and requeue the job."
+                          description: "Warn the ranks before Slurm's time limit, and requeue the job."
                           type: object
                           properties:
                             warning:
@@ -610,6 +610,13 @@ spec:
                         queue:
                           type: string
                           description: "A Kueue LocalQueue, which admits all of the job's pods together."
+                        gangScheduler:
+                          type: string
+                          enum:
+                            - none
+                            - volcano
+                            - coscheduling
+                          description: "The scheduler for which each launch gets a PodGroup. By default it is told from the template's `schedulerName`."
                         podTemplate:
                           description: "A pod's `metadata` and `spec`, merged into each of the job's. Its container is `worker`."
                           x-kubernetes-preserve-unknown-fields: true

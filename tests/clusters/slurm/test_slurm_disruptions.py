@@ -156,19 +156,30 @@ def test_a_job_that_waits_to_resume_can_be_cancelled(cluster: Cluster, user: Mus
         assert cluster.ending(finish(user, job, 130)) == "CANCELLED"
 
 
+@pytest.mark.slurm_conf("PartitionName=short Nodes=ALL DefaultTime=2")
 def test_training_goes_on_past_the_time_limit(cluster: Cluster, user: Muster):
-    job = user.submit(
-        shell=RESUMES.format(trap="trap 'echo saved; exit 0' USR1"),
-        nodes=2,
-        timeLimit="1m",
-        failurePolicy={"maxDisruptions": 0},
-        slurm={"requeueAtTimeLimit": {"warning": "54s", "signal": "SIGUSR1"}},
-    )
-    status = finish(user, job)
-    assert printed(user, job) == ["up", "saved", "up", "saved", "resumed", "resumed"]
-    assert status["attempts"][0]["verdict"]["reason"] == "TimeLimit"
-    assert (status["restarts"], status["disruptions"]) == (0, 0)
-    assert cluster.ending(status) == "COMPLETED 0"
+    """Whether that is the job's own, its partition's default, or one set while it runs."""
+
+    def submit(partition: str, **spec) -> str:
+        renewal = {"warning": "112s", "signal": "SIGUSR1"}
+        return user.submit(
+            shell=RESUMES.format(trap="trap 'echo saved; exit 0' USR1"),
+            nodes=2,
+            failurePolicy={"maxDisruptions": 0},
+            slurm={"partition": partition, "requeueAtTimeLimit": renewal},
+            **spec,
+        )
+
+    jobs = [submit("batch", timeLimit="2m"), submit("short"), submit("batch", timeLimit="1h")]
+    user.wait_for_log(jobs[2], "] up", 2)
+    cluster("scontrol", "update", f"JobId={user.status(jobs[2])['schedulerId']}", "TimeLimit=2")
+    for job in jobs:
+        status = finish(user, job)
+        assert printed(user, job) == ["up", "saved", "up", "saved", "resumed", "resumed"]
+        assert status["attempts"][0]["verdict"]["reason"] == "TimeLimit"
+        assert "limit of 2m" in status["attempts"][0]["verdict"]["message"]
+        assert (status["restarts"], status["disruptions"]) == (0, 0)
+        assert cluster.ending(status) == "COMPLETED 0"
 
 
 def test_a_suspended_job_says_so_and_goes_on(cluster: Cluster, user: Muster):

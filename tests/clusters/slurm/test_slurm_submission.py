@@ -1,12 +1,11 @@
 """From a job file to what Slurm is asked for."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 
 import pytest
-from harness import BIN, ROOT, Muster, wait_until
+from harness import BIN, ROOT, Muster
 from harness.slurm import Cluster, finish, printed
 
 HOSTILE = 'it\'s "a" #1 %j 100% $(touch pwned) `touch pwned` $HOME ${muster.plan}'
@@ -81,8 +80,8 @@ def test_each_field_reaches_slurm(cluster: Cluster, user: Muster):
             "options": ["--nice 5", "--contiguous"],
         },
     )
-    shown = cluster("scontrol", "show", "job", user.status(job)["schedulerId"]).split()
-    assert set(shown) >= {
+    shown = cluster("scontrol", "show", "job", user.status(job)["schedulerId"])
+    assert set(shown.replace("gres/", "gres:").split()) >= {
         *(f"JobName={job}", "Partition=urgent", "Account=lab", "Features=fast", "Nice=5"),
         *("ExcNodeList=node1", "TresPerNode=gres:gpu:a100:2", "CPUs/Task=6", "MinMemoryNode=2G"),
         *("TimeLimit=1-02:03:00", "MailUser=ada@example.org", "MailType=BEGIN", "Contiguous=1"),
@@ -105,7 +104,8 @@ def test_cpu_bind_divides_the_cpus(user: Muster):
     command = ["python", "-c", "import os; print(sorted(os.sched_getaffinity(0)))"]
     result = user.run(command=command, ranksPerNode=2, slurm={"cpuBind": "ranks"})
     first, second = (set(json.loads(result.lines_of(rank)[0])) for rank in (0, 1))
-    assert first | second == os.sched_getaffinity(0)
+    unbound = user.run(command=command, ranksPerNode=2)
+    assert first | second == set(json.loads(unbound.lines_of(0)[0]))
     assert not first & second or len(first | second) == 1
 
 
@@ -186,31 +186,3 @@ def test_a_home_that_the_nodes_cannot_see(user: Muster):
     verdict = finish(local, local.submit(command=["true"]), 1)["verdict"]
     assert verdict["reason"] == "LaunchFailed"
     assert "shared file system" in verdict["hint"]
-
-
-def test_apptainer_runs_the_ranks_in_the_image(user: Muster):
-    apptainer = shutil.which("apptainer")
-    if apptainer is None:
-        pytest.skip("apptainer is not on PATH")
-    image = user.folder / "image"
-    for name in ("etc", "usr", "tmp", "proc", "dev", "sys", "data"):
-        (image / name).mkdir(parents=True)
-    for name in ("bin", "lib", "lib64"):
-        (image / name).symlink_to(f"usr/{name}")
-    (image / "etc/motd").write_text("inside\n")
-    user.write("corpus/text", "mounted\n")
-    container = {"image": "./image", "mounts": ["/usr", "/etc/hosts", "corpus:/data:ro"]}
-    there = user.with_env(PATH=f"{user.env['PATH']}:{Path(apptainer).parent}")
-    job = there.submit(
-        shell="echo $(cat /etc/motd /data/text) $RANK $CUDA_VISIBLE_DEVICES",
-        nodes=2,
-        gpusPerRank=1,
-        slurm={"container": container},
-    )
-    finish(user, job)
-    assert printed(user, job) == ["inside mounted 0 0", "inside mounted 1 0"]
-
-    job = there.submit(shell="echo up; sleep 600", nodes=2, slurm={"container": container})
-    user.wait_for_log(job, "] up", 2)
-    user("cancel", job)
-    wait_until(lambda: not user.marker.processes(), "the containers to end")

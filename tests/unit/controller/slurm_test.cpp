@@ -49,6 +49,43 @@ TEST(SlurmContainer, MountsTheRuntimesFiles) {
   EXPECT_THAT(words_with("/nets/a.pt"), testing::Contains(always + ",/nets/a.pt,/base"));
 }
 
+TEST(SlurmContainer, TellsEnrootWhetherToMountTheDriver) {
+  const auto devices = [](const std::string& fields, const Environment& inherited = {}) {
+    const JobSpec spec = spec_of(fields + ", slurm: {container: {runtime: pyxis, image: a}}");
+    return lookup(container_variables(spec, inherited), "NVIDIA_VISIBLE_DEVICES").value_or("");
+  };
+  EXPECT_EQ(devices("gpusPerRank: 1"), "all");
+  EXPECT_EQ(devices("gpusPerRank: 0"), "void");
+  EXPECT_EQ(devices("nodes: 1"), "");
+  EXPECT_EQ(devices("gpusPerRank: 1", {{"NVIDIA_VISIBLE_DEVICES", "1"}}), "");
+  EXPECT_EQ(devices("gpusPerRank: 1, env: {NVIDIA_VISIBLE_DEVICES: none}"), "none");
+}
+
+TEST(SlurmScript, AsksForGpusInTheWayThatTheOptionsDo) {
+  const auto script = [](const std::string& slurm) {
+    LaunchPlan plan{.id = "a", .dir = "/jobs/a"};
+    plan.job.spec = spec_of("gpusPerRank: 2, slurm: " + slurm);
+    return render_script(plan, "/agent", "${muster.directives}\n");
+  };
+  for (const auto& [slurm, gres] :
+       Environment{{"{options: [--gres=gpu]}", "gpu:2"},
+                   {"{gpuType: a100, options: ['--gres=tmp:9,gpu']}", "tmp:9,gpu:a100:2"},
+                   {"{options: ['--gres gres/gpu:v100:4']}", "gpu:v100:4"},
+                   {"{options: ['--gres=gpu:a:1,gpu:b:1']}", "gpu:a:1,gpu:b:1"}}) {
+    EXPECT_THAT(script(slurm), HasSubstr("--gres=" + gres + "\n"));
+    EXPECT_THAT(script(slurm), testing::Not(HasSubstr("--gpus-per-node")));
+  }
+  EXPECT_THAT(script("{options: ['--gres=tmp:9']}"), HasSubstr("--gpus-per-node=2"));
+}
+
+TEST(SlurmQueue, KnowsTheClusterOfEachJob) {
+  const QueueSnapshot snapshot{
+      .jobs = parse_queue("CLUSTER: east\nJOBID|STATE|REASON|NAME|WORK_DIR|\n1|PENDING|None|a|/a|\n"
+                          "\nCLUSTER: west\n1|RUNNING|None|b|/b|\n")};
+  ASSERT_EQ(snapshot.jobs.size(), 2);
+  EXPECT_EQ(snapshot.find("", "b")->cluster, "west");
+}
+
 TEST(SlurmValidation, RefusesWhatWouldSilentlyGoWrong) {
   for (const auto& [fields, problem] : Environment{
            {R"(slurm: {partition: "a\nb"})", "partition: an #SBATCH line cannot hold"},
@@ -65,7 +102,11 @@ TEST(SlurmValidation, RefusesWhatWouldSilentlyGoWrong) {
            {"launch: node, slurm: {rankEnv: true}", "rankEnv: under `launch: node`"},
            {"launch: node, slurm: {cpuBind: ranks}", "cpuBind: under `launch: node`"},
            {"slurm: {container: {image: --help}}", "is not an image"},
-           {"slurm: {requeueAtTimeLimit: {}}", "has no time limit"},
+           {"cpusPerRank: 2, slurm: {options: [--cpus-per-gpu=2]}", "is also given by a field"},
+           {"gpusPerRank: 2, slurm: {options: ['--gres=gpu:1']}", "asks for 1 GPU, and each"},
+           {"gpusPerRank: 1, slurm: {gpuType: a, options: ['--gres=gpu:b:1']}", "another type, b"},
+           {"slurm: {options: [--clusters]}", "--clusters has no value"},
+           {"slurm: {requeueAtTimeLimit: {warning: 0s}}", "warning: this is too short"},
            {"timeLimit: 5m, slurm: {requeueAtTimeLimit: {}}", "a warning of 5m does not fit"}}) {
     EXPECT_THAT(error_of([&text = fields] { spec_of(text); }), HasSubstr(problem));
   }

@@ -1,6 +1,7 @@
 // What a leader decides only on a cluster: why Slurm stops it, and where the ranks meet.
 #include <gmock/gmock.h>
 
+#include "backends/slurm/renewal_clock.h"
 #include "backends/slurm/slurm_control.h"
 #include "common/os/cpus.h"
 #include "worker/leader/master_choice.h"
@@ -14,6 +15,48 @@ std::string state(const char* answer, const std::optional<Verdict>& suspect = {}
   return name_of(it.outcome->phase) +
          (it.outcome->verdict ? " " + name_of(it.outcome->verdict->reason) : "") +
          (it.requeued ? ", requeued" : "");
+}
+
+// When the ranks are told to save, with a warning of 5 minutes. `answer` is Slurm's at each time.
+Duration renewed_after(std::optional<Duration> asked_for, bool is_ours,
+                       const std::function<std::optional<SlurmTime>(Duration)>& answer) {
+  RenewalClock clock({}, asked_for, is_ours, Instant());
+  for (Duration time = 0s; time < 3h; time += 1s) {
+    if (clock.wants_to_ask(Instant() + time) && clock.hear(answer(time), Instant() + time))
+      return time;
+  }
+  return 3h;
+}
+
+TEST(RenewalClock, FollowsSlurmsLimit) {
+  const auto changed = [](Duration from, Duration to, Duration at = 0s) {
+    return [=](Duration time) {
+      const Duration limit = time < at ? from : to;
+      return SlurmTime{limit, limit - time};
+    };
+  };
+  const auto near = [](Duration time) {
+    return testing::AllOf(testing::Ge(time - 1s), testing::Le(time));
+  };
+  EXPECT_THAT(renewed_after({}, false, changed(1h, 1h)), near(55min));
+  EXPECT_THAT(renewed_after(2h, false, changed(1h, 1h)), near(55min));  // as by --time-min
+  EXPECT_THAT(renewed_after(1h, false, changed(1h, 2h, 55min - 2s)), near(115min));
+  EXPECT_THAT(renewed_after(1h, false, changed(1h, 30min, 20min)), near(25min));
+  EXPECT_THAT(renewed_after({}, false, changed(4min, 4min)), near(2min));
+  EXPECT_THAT(renewed_after(630s, true, changed(11min, 11min)), near(330s));
+  EXPECT_THAT(renewed_after(1h, false, [](Duration) { return std::nullopt; }), near(55min));
+  EXPECT_EQ(renewed_after(1h, false, [](Duration) { return SlurmTime{}; }), 3h);
+}
+
+TEST(SlurmTime, IsReadInEachOfItsForms) {
+  const auto left = [](const std::string& times) {
+    return read_job_time("RUNNING|None|0|N/A|" + times).value_or(SlurmTime{.left = -1s}).left;
+  };
+  EXPECT_EQ(left("5:00|4:05|"), 245s);
+  EXPECT_EQ(left("2-00:00:00|1-02:00:00|"), 26h);
+  EXPECT_EQ(left("1:00:00|INVALID|"), 0s);
+  EXPECT_EQ(left("UNLIMITED|UNLIMITED|"), 0s);
+  EXPECT_EQ(left(""), -1s);
 }
 
 TEST(SlurmJobState, TellsSlurmsEndingsApart) {

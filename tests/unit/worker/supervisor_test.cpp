@@ -196,11 +196,8 @@ TEST_F(Supervision, ALimitThatIsSlurmsNeitherStopsTheJobNorForbidsARestart) {
 }
 
 TEST_F(Supervision, ARenewalWarnsTheRanksAndAsksForAnotherLaunch) {
-  spec.time_limit = 1h;
-  launch.renewal = {.after = 55min, .grace = 4min, .signal = SIGUSR1};
   run();
-  pass(55min - 1ms);
-  EXPECT_EQ(order(), "Run 1");
+  leader->renew({.limit = 1h, .grace = 4min, .signal = SIGUSR1});
   pass(1ms);
   EXPECT_EQ(order(), "Stop 4m");
   EXPECT_EQ(leader->desired(1).signal, SIGUSR1);

@@ -2,21 +2,21 @@
 #SBATCH --job-name=apptainer-k3f9a
 #SBATCH --nodes=1
 #SBATCH --ntasks-per-node=1
-#SBATCH --cpus-per-task=1
 #SBATCH --gpus-per-node=1
 #SBATCH --requeue
 #SBATCH --open-mode=append
 
+unset SLURM_CLUSTERS  # The job has its cluster by now.
 hosts=$(scontrol show hostnames "$SLURM_JOB_NODELIST")
 export MASTER_ADDR=${hosts%%$'\n'*}
 
 # The leader starts one agent on each node, and the agents start the ranks.
 exec /opt/muster/muster-agent lead --plan /dev/stdin \
   --hosts "$hosts" --handle "$SLURM_JOB_ID" --restarts "${SLURM_RESTART_COUNT:-0}" \
-  --ask "squeue --noheader --states=all --Format=State:|,Reason:|,RestartCnt:|,PreemptTime:| --jobs=$SLURM_JOB_ID" \
+  --ask "squeue --noheader --states=all --Format=State:|,Reason:|,RestartCnt:|,PreemptTime:|,TimeLimit:|,TimeLeft:| --jobs=$SLURM_JOB_ID" \
   --requeue "scontrol requeue $SLURM_JOB_ID" --cancel "scancel $SLURM_JOB_ID" \
   --list-down "sinfo --noheader --Node --states=down --format=%N --nodes=$SLURM_JOB_NODELIST" \
-  -- srun --ntasks=1 --cpus-per-task=1 --whole --cpu-bind=none \
+  -- srun --ntasks=1 --ntasks-per-node=1 --whole --cpu-bind=none \
   --export=ALL --mpi=none --kill-on-bad-exit=0 --wait=0 \
   apptainer exec --bind /opt/muster,/scratch/muster/jobs,/home/ada,/home/ada/data:/data:ro --nv --no-home '/home/ada/my torch.sif' <<'MUSTER_PLAN'
 {"format":1,"id":"apptainer-k3f9a","dir":"/scratch/muster/jobs/apptainer-k3f9a","job":{"apiVersion":"muster.dev/v1","kind":"TrainingJob","metadata":{"name":"apptainer"},"spec":{"command":["python","train.py"],"backend":"slurm","nodes":1,"ranksPerNode":1,"launch":"rank","gpusPerRank":1,"gpuVisibility":"node","workingDir":"/home/ada","failurePolicy":{"maxRestarts":0,"maxDisruptions":10,"startTimeout":"10m","nodeTimeout":"1m","gracePeriod":"30s","stallWarning":"10s"},"slurm":{"cpuBind":"none","rankEnv":false,"container":{"runtime":"apptainer","image":"/home/ada/my torch.sif","mounts":["/home/ada/data:/data:ro"],"options":["--no-home"]}}}}}

@@ -2,21 +2,21 @@
 #SBATCH --job-name=pyxis-k3f9a
 #SBATCH --nodes=1
 #SBATCH --ntasks-per-node=1
-#SBATCH --cpus-per-task=1
 #SBATCH --requeue
 #SBATCH --open-mode=append
 
+unset SLURM_CLUSTERS  # The job has its cluster by now.
 hosts=$(scontrol show hostnames "$SLURM_JOB_NODELIST")
 export MASTER_ADDR=${hosts%%$'\n'*}
 
 # The leader starts one agent on each node, and the agents start the ranks.
 exec /opt/muster/muster-agent lead --plan /dev/stdin \
   --hosts "$hosts" --handle "$SLURM_JOB_ID" --restarts "${SLURM_RESTART_COUNT:-0}" \
-  --ask "squeue --noheader --states=all --Format=State:|,Reason:|,RestartCnt:|,PreemptTime:| --jobs=$SLURM_JOB_ID" \
+  --ask "squeue --noheader --states=all --Format=State:|,Reason:|,RestartCnt:|,PreemptTime:|,TimeLimit:|,TimeLeft:| --jobs=$SLURM_JOB_ID" \
   --requeue "scontrol requeue $SLURM_JOB_ID" --cancel "scancel $SLURM_JOB_ID" \
   --list-down "sinfo --noheader --Node --states=down --format=%N --nodes=$SLURM_JOB_NODELIST" \
-  -- srun --ntasks=1 --cpus-per-task=1 --whole --cpu-bind=none \
+  -- srun --ntasks=1 --ntasks-per-node=1 --whole --cpu-bind=none \
   --export=ALL --mpi=none --kill-on-bad-exit=0 --wait=0 \
-  '--container-image=registry.example.org#pytorch:24.05' --container-mounts=/opt/muster:/opt/muster,/scratch/muster/jobs:/scratch/muster/jobs,/scratch/checkpoints:/scratch/checkpoints,/home/ada:/home/ada,/data:/data --no-container-mount-home <<'MUSTER_PLAN'
+  '--container-image=registry.example.org#pytorch:24.05' --container-mounts=/opt/muster:/opt/muster,/scratch/muster/jobs:/scratch/muster/jobs,/scratch/checkpoints:/scratch/checkpoints,/home/ada:/home/ada,/data:/data --container-env=CUDA_VISIBLE_DEVICES --no-container-mount-home <<'MUSTER_PLAN'
 {"format":1,"id":"pyxis-k3f9a","dir":"/scratch/muster/jobs/pyxis-k3f9a","job":{"apiVersion":"muster.dev/v1","kind":"TrainingJob","metadata":{"name":"pyxis"},"spec":{"command":["python","train.py"],"backend":"slurm","nodes":1,"ranksPerNode":1,"launch":"rank","gpuVisibility":"node","workingDir":"/home/ada","checkpointDir":"/scratch/checkpoints","failurePolicy":{"maxRestarts":0,"maxDisruptions":10,"startTimeout":"10m","nodeTimeout":"1m","gracePeriod":"30s","stallWarning":"10s"},"slurm":{"cpuBind":"none","rankEnv":false,"container":{"runtime":"pyxis","image":"registry.example.org#pytorch:24.05","mounts":["/data"],"options":["--no-container-mount-home"]}}}}}
 MUSTER_PLAN
