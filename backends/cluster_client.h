@@ -14,6 +14,13 @@ struct ClusterOptions {
   [[nodiscard]] bool is_given() const { return kubeconfig || context || name_space; }
 };
 
+// What a job needs of its submitter, and may not hold itself.
+struct Attachments {
+  Environment environment;            // holds what `passEnv` names
+  std::string shipment;               // from pack_shipment
+  std::function<bool()> is_unwanted;  // asked during the upload
+};
+
 // A backend that keeps its own jobs and sweeps, so that they have no directory in a home. Its verbs
 // mean what a Service's do, but its documents still hold their secrets.
 class ClusterClient {
@@ -22,8 +29,8 @@ class ClusterClient {
 
   // What would keep it from running there. Fields are named as in a job.
   virtual Problems check(const Document& document) = 0;
-  // `environment` holds what `passEnv` names.
-  virtual Document submit(Document document, const Environment& environment) = 0;
+  // If it throws, nothing is left on the cluster.
+  virtual Document submit(Document document, const Attachments& attachments) = 0;
   virtual Document get(DocumentKind kind, const std::string& reference) = 0;
   virtual void each(DocumentKind kind, const std::function<void(Document)>& take) = 0;
   virtual Document cancel(DocumentKind kind, const std::string& reference, bool force) = 0;

@@ -12,6 +12,7 @@ find_path(FMT_INCLUDE_DIR fmt/core.h REQUIRED)
 find_library(LIBYAML NAMES libyaml.a yaml REQUIRED)
 find_library(STATIC_CRYPTO libcrypto.a REQUIRED)
 find_library(STATIC_RE2 libre2.a REQUIRED)
+find_library(STATIC_ZLIB libz.a REQUIRED)
 find_library(CPPREST cpprest)
 
 set(shared OpenSSL::SSL OpenSSL::Crypto SQLite::SQLite3 yaml-cpp ${LIBYAML})
@@ -23,7 +24,7 @@ add_library(muster_libraries INTERFACE)
 target_include_directories(muster_libraries SYSTEM INTERFACE ${FMT_INCLUDE_DIR})
 target_link_libraries(muster_libraries INTERFACE
   Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json
-  "$<IF:$<BOOL:${static}>,${static},${shared}>" ${STATIC_RE2} Threads::Threads)
+  "$<IF:$<BOOL:${static}>,${static},${shared}>" ${STATIC_RE2} ${STATIC_ZLIB} Threads::Threads)
 
 function(muster_link_statically program)
   set_target_properties(${program} PROPERTIES STATIC_LIBRARIES "${ARGN};${STATIC_CRYPTO}")

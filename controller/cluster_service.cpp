@@ -1,7 +1,14 @@
 #include "controller/cluster_service.h"
 
+#include <atomic>
+#include <csignal>
+
+#include "backends/staging/shipment_packing.h"
+#include "common/os/signals.h"
 #include "common/sequences.h"
+#include "controller/home/job_store.h"
 #include "controller/home/masking.h"
+#include "jobspec/plan/search_space.h"
 
 namespace muster {
 namespace {
@@ -9,6 +16,45 @@ namespace {
 Document without_secrets(const Document& document) {
   return document.is_sweep() ? Document(masked(document.sweep())) : masked(document.job());
 }
+
+std::string shipment_for(const Loaded& loaded, const Document& document) {
+  const fs::path base = std::visit([](const auto& it) { return it.base; }, loaded);
+  const TrainingJob job = document.is_sweep() ? first_job_of(document.sweep()) : document.job();
+  try {
+    return pack_shipment(job.spec, base, default_home());
+  } catch (const InvalidDocument& error) {
+    refuse_job_if(loaded, error.problems());  // which adds their places
+    throw;
+  }
+}
+
+// Dying of one half way would leave a job that lacks its attachments. They cannot be blocked
+// instead, since the HTTP client has started its threads.
+class NotedInterruptions {
+ public:
+  NotedInterruptions() {
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+      before_[signal] = std::signal(signal, [](int) { noted() = true; });
+      if (before_[signal] == SIG_IGN) std::signal(signal, SIG_IGN);
+    }
+  }
+  NotedInterruptions(const NotedInterruptions&) = delete;
+  NotedInterruptions& operator=(const NotedInterruptions&) = delete;
+  ~NotedInterruptions() {
+    for (const auto& [signal, handler] : before_) std::signal(signal, handler);
+  }
+
+  // `muster run` does have them blocked.
+  static bool has_come() { return noted() || is_pending(SIGINT) || is_pending(SIGTERM); }
+
+ private:
+  static std::atomic<bool>& noted() {
+    static std::atomic<bool> flag = false;
+    return flag;
+  }
+
+  std::map<int, void (*)(int)> before_;
+};
 
 class ClusterService : public Service {
  public:
@@ -18,8 +64,14 @@ class ClusterService : public Service {
     const Document document = document_of(loaded);
     Problems problems = missing_variables(document.job_spec(), options.environment);
     append(problems, masks_in(document.job_spec()));
-    refuse_job_if(loaded, problems.empty() ? cluster_->check(document) : problems);
-    return without_secrets(cluster_->submit(document, options.environment));
+    refuse_job_if(loaded, std::move(problems));
+    std::string shipment = shipment_for(loaded, document);
+    refuse_job_if(loaded, cluster_->check(document));
+    const NotedInterruptions noted;
+    return without_secrets(
+        cluster_->submit(document, {.environment = options.environment,
+                                    .shipment = std::move(shipment),
+                                    .is_unwanted = NotedInterruptions::has_come}));
   }
 
   Document get(DocumentKind kind, const std::string& reference) override {

@@ -35,7 +35,7 @@ install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/muster-train DESTINATION bin)
 # The terms of what is built in, where the system keeps them as Debian does.
 foreach(library IN ITEMS libc6 libstdc++6 libssl-dev libsqlite3-dev libyaml-cpp-dev libfmt-dev
                          libboost-dev libcli11-dev nlohmann-json3-dev libjs-chart.js
-                         libre2-dev libyaml-dev)
+                         libre2-dev libyaml-dev zlib1g-dev)
   file(REAL_PATH /usr/share/doc/${library}/copyright terms)
   install(FILES ${terms} DESTINATION share/doc/muster/third-party RENAME ${library} OPTIONAL)
 endforeach()

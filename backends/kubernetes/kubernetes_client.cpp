@@ -1,5 +1,6 @@
 #include "backends/kubernetes/kubernetes_client.h"
 
+#include "backends/kubernetes/attachments.h"
 #include "backends/kubernetes/manifests.h"
 #include "backends/kubernetes/storage.h"
 #include "store/sweep_logs.h"
@@ -10,29 +11,22 @@ namespace {
 constexpr Duration kAskAtMostEvery = 250ms;
 constexpr Duration kEventsEvery = 1s;
 
-// The values go in a Secret, and the job only refers to it.
-void refer_to_secret(const std::string& secret, JobSpec& spec) {
-  Value variables = Value::list();
-  for (const auto& name : spec.pass_env) {
-    const Value source =
-        Value::map({{"secretKeyRef", Value::map({{"name", secret}, {"key", name}})}});
-    variables.items.push_back(Value::map({{"name", name}, {"valueFrom", source}}));
-  }
-  auto& given = spec.sections.edit<KubernetesSpec>();
-  Value& containers = given.pod_template["spec"]["containers"];
-  if (given.worker().is(Value::Kind::Null)) {
-    containers.kind = Value::Kind::List;
-    containers.items.push_back(Value::map({{"name", kWorkerContainer}}));
-  }
-  for (Value& container : containers.items) {
-    if (container.get("name").text == kWorkerContainer) merge_into(container["env"], variables);
-  }
-}
-
 Error explained(const ApiError& error, DocumentKind kind) {
   if (error.code() != 404 || contains(error.what(), "namespaces \"")) return error;
   return {ErrorKind::Usage, formatted("this cluster has no {}s", name_of(kind)),
           "install the operator: helm upgrade --install muster charts/muster"};
+}
+
+void withdraw(KubernetesApi& api, const CustomResource& resource, const Error& cause) {
+  try {
+    resource.remove(api);
+  } catch (const Error&) {
+    throw Error(cause.kind(), cause.what(),
+                formatted("{} cannot start, and could not be deleted; run `kubectl delete {} {} "
+                          "--namespace {}`, and submit it again",
+                          resource.name, collection_of(resource.kind).plural, resource.name,
+                          resource.name_space));
+  }
 }
 
 Event read_event(const Value& object) {
@@ -71,12 +65,11 @@ Problems KubernetesClient::check(const Document& document) {
   return {};
 }
 
-Document KubernetesClient::submit(Document document, const Environment& environment) {
+Document KubernetesClient::submit(Document document, const Attachments& attachments) {
   Metadata& metadata = document.metadata();
   if (!metadata.name_space.empty()) name_space_ = metadata.name_space;
-  const std::string name = metadata.name, secret = new_job_id(name) + "-env";
-  const bool has_secret = !document.job_spec().pass_env.empty();
-  if (has_secret) refer_to_secret(secret, document.job_spec());
+  const std::string name = metadata.name;
+  std::vector<Value> secrets = attach(attachments, new_job_id(name), document.job_spec());
   const std::string collection = collection_of(document.kind()).path(name_space_);
   std::optional<Value> object;
   try {
@@ -89,25 +82,18 @@ Document KubernetesClient::submit(Document document, const Environment& environm
     throw explained(error, document.kind());
   }
   const Found created = remember({document.kind(), *object});
-  // Its pods wait for the Secret. Made second, it is owned from the start and never left behind.
-  if (has_secret) create_secret(secret, created, environment);
-  return created.document;
-}
-
-void KubernetesClient::create_secret(const std::string& name, const Found& owner,
-                                     const Environment& environment) {
-  Value secret = Value::map({{"metadata", Value::map({{"name", name}})}});
-  for (const auto& variable : owner.document.job_spec().pass_env)
-    secret["stringData"][variable] = environment.at(variable);
-  owner.resource.own(secret);
-  // That needs more rights.
-  secret["metadata"]["ownerReferences"].items[0].erase("blockOwnerDeletion");
+  // Its pods wait for them. Made second, they are owned from the start and never left behind.
   try {
-    api_->create(kSecrets.path(name_space_), secret);
-  } catch (const Error&) {
-    owner.resource.remove(*api_);
+    for (Value& secret : secrets) {
+      if (attachments.is_unwanted())
+        throw Error(ErrorKind::Unavailable, "the submission was interrupted");
+      create_attachment(*api_, created.resource, std::move(secret));
+    }
+  } catch (const Error& error) {
+    withdraw(*api_, created.resource, error);
     throw;
   }
+  return created.document;
 }
 
 Document KubernetesClient::get(DocumentKind kind, const std::string& reference) {
@@ -136,16 +122,28 @@ BodySource KubernetesClient::logs(DocumentKind kind, const std::string& referenc
   const Found found = find(kind, reference);
   const std::string& name_space = found.resource.name_space;
   require({"get", name_space, "", "pods", "log"});
-  if (kind == DocumentKind::Job) return pod_logs(found, query);
+  const auto patiently = [follow = query.follow](BodySource source) {
+    return follow ? across_outages(std::move(source)) : std::move(source);
+  };
+  if (kind == DocumentKind::Job) return patiently(pod_logs(found, query));
   const auto self = shared_from_this();
-  return sweep_logs(
+  return patiently(sweep_logs(
       query.follow,
       [self, found] { return self->refreshed(found).document.sweep().status.value(); },
-      [self, name_space, query](const std::string& trial) {
-        const auto job = self->api_->get(kJobs.path(name_space, trial));
-        if (!job) throw Error(ErrorKind::NotFound, trial + " has been deleted");
-        return self->pod_logs({DocumentKind::Job, *job}, query);
-      });
+      [self, name_space, query, patiently](const std::string& trial) {
+        return patiently(self->trial_logs(kJobs.path(name_space, trial), query));
+      }));
+}
+
+// Its job is asked for at the first reading, which can be tried again.
+BodySource KubernetesClient::trial_logs(const std::string& path, const LogQuery& query) {
+  return [self = shared_from_this(), path, query, source = BodySource()]() mutable {
+    if (source) return source();
+    const auto job = self->api_->get(path);
+    if (!job) throw Error(ErrorKind::NotFound, path + " has been deleted");
+    source = self->pod_logs({DocumentKind::Job, *job}, query);
+    return source();
+  };
 }
 
 BodySource KubernetesClient::pod_logs(const Found& job, const LogQuery& query) {
@@ -192,8 +190,9 @@ std::optional<Value> KubernetesClient::reread(const Found& known) {
 }
 
 PodLogs::Look KubernetesClient::look_at(const Found& job) {
-  const bool is_over = is_final(refreshed(job).document.phase());
-  return {list_pods(*api_, job.resource.name_space, job.document.id()), is_over};
+  // The status comes first, so that the pods are at least as new.
+  JobStatus status = refreshed(job).document.job().status.value_or(JobStatus{});
+  return {list_pods(*api_, job.resource.name_space, job.document.id()), std::move(status)};
 }
 
 // One that is being watched is asked for by its name, and at a polite rate.

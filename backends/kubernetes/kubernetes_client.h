@@ -15,7 +15,7 @@ class KubernetesClient : public ClusterClient,
   KubernetesClient(std::shared_ptr<KubernetesApi> api, std::optional<std::string> name_space);
 
   Problems check(const Document& document) override;
-  Document submit(Document document, const Environment& environment) override;
+  Document submit(Document document, const Attachments& attachments) override;
   Document get(DocumentKind kind, const std::string& reference) override;
   void each(DocumentKind kind, const std::function<void(Document)>& take) override;
   Document cancel(DocumentKind kind, const std::string& reference, bool force) override;
@@ -47,8 +47,8 @@ class KubernetesClient : public ClusterClient,
   Found find(DocumentKind kind, const std::string& reference);
   Found refreshed(const Found& known);
   Found remember(Found found);
+  BodySource trial_logs(const std::string& path, const LogQuery& query);
   BodySource pod_logs(const Found& job, const LogQuery& query);
-  void create_secret(const std::string& name, const Found& owner, const Environment& environment);
 
   std::shared_ptr<KubernetesApi> api_;
   std::optional<std::string> chosen_;

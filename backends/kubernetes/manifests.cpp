@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "backends/kubernetes/gang.h"
+#include "backends/kubernetes/kept_log.h"
 
 namespace muster {
 namespace {
 
 constexpr const char* kToolFolder = "/muster/bin";
-constexpr const char* kAgent = "/muster/bin/muster-agent";
 constexpr const char* kTokenFolder = "/muster/secret";
 // Beyond the grace period, for sweeping up and for the last word.
 constexpr Duration kTimeToReport = 15s;
@@ -73,7 +73,7 @@ Value installer(const PodSettings& settings) {
       {{"name", kAgentInstaller},
        {"image", settings.agent_image},
        {"imagePullPolicy", settings.pull_policy},
-       {"command", Value::list_of({"/usr/local/bin/muster-agent", "install", kAgent})},
+       {"command", Value::list_of({"/usr/local/bin/muster-agent", "install", kPodAgent})},
        {"resources", Value::map({{"requests", small}, {"limits", small}})},
        {"securityContext",
         parse_json(R"({"runAsNonRoot": true, "runAsUser": 65532, "allowPrivilegeEscalation": false,
@@ -86,10 +86,11 @@ Value worker(const LaunchPlan& plan, const PodSettings& settings, int launch, in
   const JobSpec& spec = plan.job.spec;
   const KubernetesSpec& given = kubernetes_of(spec);
   const std::string master = pod_name(plan.id, launch, 0) + "." + service_name(plan.id);
-  Strings command{kAgent,     "pod",
+  Strings command{kPodAgent,  "pod",
                   "--launch", std::to_string(launch),
                   "--index",  std::to_string(node),
                   "--token",  formatted("{}/token", kTokenFolder)};
+  command.insert(command.end(), {"--keep-log", std::to_string(kept_log_limit(plan.job))});
   if (given.uses_host_network()) command.emplace_back("--host-network");
   Value container = Value::map(
       {{"name", kWorkerContainer},

@@ -2,96 +2,118 @@
 
 #include <algorithm>
 
-#include "backends/kubernetes/spec.h"
-#include "common/text/whole_lines.h"
 #include "jobspec/plan/topology.h"
 
 namespace muster {
 namespace {
 
 constexpr Duration kLookEvery = 500ms;
-// A followed log is opened again after this much silence, which lets a reader that has gone be
-// noticed, and a dead node's log end.
-constexpr Duration kLongestSilence = 30s;
-
-// The lines that start with `prefix`, without it. Each comes after its time, by which a second
-// reading skips what the first gave.
-void read_pod(KubernetesApi& api, const std::string& path, Query query, const std::string& prefix,
-              const TextChannel::Write& write) {
-  std::string last_time;
-  query.insert({{"container", kWorkerContainer}, {"timestamps", "true"}});
-  while (write("")) {
-    std::string unfinished;
-    const std::string resume_after = last_time;
-    const BodySink take = [&](std::string_view piece) {
-      std::string lines;
-      take_whole_lines(unfinished += piece, [&](std::string_view line) {
-        const std::string_view time = line.substr(0, line.find(' '));
-        line.remove_prefix(std::min(time.size() + 1, line.size()));
-        if (time > resume_after && line.starts_with(prefix))
-          lines.append(line.substr(prefix.size())).push_back('\n');
-        if (time > last_time) last_time = time;
-      });
-      return write(lines);
-    };
-    const Instant began = now();
-    try {
-      return api.stream(path + "?" + encode_form(query), take, kLongestSilence);
-    } catch (const Error& error) {
-      const bool only_quiet =
-          dynamic_cast<const ApiError*>(&error) == nullptr && now() - began >= kLongestSilence;
-      if (!only_quiet || !query.contains("follow")) {
-        write(formatted("[muster] a pod's log cannot be read: {}\n", error.what()));
-        return;
-      }
-    }
-    if (last_time.empty()) continue;
-    query.erase("tailLines");
-    query["sinceTime"] = last_time;
-  }
-}
+constexpr Duration kKubeletMayLag = 30s;
+constexpr Duration kOutageWorthSaying = 10s;
+constexpr std::size_t kEnoughAtOnce = 256 << 10;
 
 }  // namespace
 
 PodLogs::PodLogs(std::shared_ptr<KubernetesApi> api, const TrainingJob& job, LogQuery query,
                  std::function<Look()> look)
-    : api_(std::move(api)),
-      name_space_(job.metadata.name_space),
+    : source_{std::move(api), job.metadata.name_space, job.status.value_or(JobStatus{}).id},
       query_(query),
       look_(std::move(look)) {
-  check_log_query(job.spec, job.status.value().id, query);
-  if (query.rank) only_node_ = Topology::requested(job.spec).node_of(*query.rank).index;
+  check_log_query(job.spec, source_.id, query);
+  for (int node = 0; node < job.spec.nodes; ++node) nodes_.push_back(node);
+  if (query.rank) nodes_ = {Topology::requested(job.spec).node_of(*query.rank).index};
 }
 
-void PodLogs::open_new_pods() {
-  const bool first = next_look_ == Instant();
+void PodLogs::look_again() {
+  Look look = look_();
   next_look_ = now() + kLookEvery;
-  const Look look = look_();
-  all_opened_ = look.job_is_over || !query_.follow;
-  if (look.job_is_over && !over_since_) over_since_ = now();
-  for (const PodState& pod : look.pods) {
-    // A short job can end before a kubelet has said that its pod started.
-    const bool may_have_run = pod.worker == PodState::Worker::Waiting && !pod.machine.empty() &&
-                              !pod.finished && !pod.deleted_at;
-    if (may_have_run && over_since_ && now() < *over_since_ + kLongestSilence) all_opened_ = false;
-    const bool wanted =
-        pod.worker != PodState::Worker::Waiting && only_node_.value_or(pod.node) == pod.node;
-    if (!wanted || pod.unreachable_since || !opened_.insert(pod.name).second) continue;
-    Query query;
-    if (query_.follow) query["follow"] = "true";
-    if (query_.tail && (first || !query_.follow)) query["tailLines"] = std::to_string(*query_.tail);
-    const std::string path = kPods.path(name_space_, pod.name) + "/log";
-    const std::string prefix = query_.rank ? formatted("[rank {}] ", *query_.rank) : "";
-    channel_.start([api = api_, path, query, prefix](const TextChannel::Write& write) {
-      read_pod(*api, path, query, prefix, write);
-    });
+  pods_ = std::move(look.pods);
+  if (look.status) status_ = std::move(*look.status);
+  if ((!look.status || is_final(status_.phase)) && !over_since_) over_since_ = now();
+}
+
+int PodLogs::newest_launch() const { return status_.launch ? status_.launch->number : 1; }
+
+int PodLogs::last_launch_that_ran() const {
+  int launch = status_.attempts.empty() ? 1 : status_.attempts.back().launch;
+  for (const PodState& pod : pods_) {
+    if (pod.worker != PodState::Worker::Waiting) launch = std::max(launch, pod.launch);
+  }
+  return launch;
+}
+
+// The status has only the last attempts, and any launch before those may have had some.
+bool PodLogs::had_ranks() const {
+  const auto& attempts = status_.attempts;
+  return std::ranges::count(attempts, launch_, &Attempt::launch) > 0 ||
+         (!attempts.empty() && attempts[0].number > 1 && launch_ < attempts[0].launch);
+}
+
+void PodLogs::begin_launch(int launch) {
+  if (launch_ > 0) query_.tail.reset();
+  source_.launch = launch_ = launch;
+  heading_ = launch > 1 && !query_.rank ? formatted("[muster] launch {}\n", launch) : "";
+  for (const int node : nodes_) {
+    source_.node = node;
+    unfinished_.try_emplace(node, source_, query_);
+  }
+}
+
+PodLog::Sight PodLogs::sight_of(const PodState* pod) const {
+  const bool is_newest = launch_ >= newest_launch();
+  // A short job can end before a kubelet has said that its pod started.
+  const bool may_have_run = pod != nullptr && pod->worker == PodState::Worker::Waiting &&
+                            !pod->machine.empty() && !pod->finished && !pod->deleted_at;
+  const bool may_wait = over_since_ ? may_have_run && now() < *over_since_ + kKubeletMayLag
+                                    : query_.follow && is_newest;
+  return {pod, may_wait, had_ranks(), over_since_.has_value()};
+}
+
+void PodLogs::read_nodes() {
+  std::map<int, const PodState*> pods;
+  for (const PodState& pod : pods_) {
+    if (pod.launch == launch_) pods[pod.node] = &pod;
+  }
+  for (auto it = unfinished_.begin(); it != unfinished_.end();) {
+    const auto lines = it->second.next(sight_of(pods[it->first]));
+    it = lines ? std::next(it) : unfinished_.erase(it);
+    if (!lines || lines->empty()) continue;
+    lines_.append(std::exchange(heading_, {})).append(*lines);
+    // A follower gives each node its turn.
+    if (!query_.follow && lines_.size() > kEnoughAtOnce) return;
   }
 }
 
 std::optional<std::string> PodLogs::next() {
-  if (!all_opened_ && now() >= next_look_) open_new_pods();
-  auto lines = channel_.take();
-  return all_opened_ ? lines : lines.value_or("");
+  if (now() >= next_look_) look_again();
+  if (launch_ == 0) begin_launch(query_.tail ? last_launch_that_ran() : 1);
+  read_nodes();
+  if (unfinished_.empty() && launch_ < newest_launch()) {
+    begin_launch(launch_ + 1);
+    read_nodes();
+  }
+  const bool has_ended =
+      unfinished_.empty() && launch_ >= newest_launch() && (over_since_ || !query_.follow);
+  if (has_ended && lines_.empty()) return std::nullopt;
+  return std::exchange(lines_, {});
+}
+
+BodySource across_outages(BodySource source) {
+  return [source = std::move(source), answered_at = now(), retry_at = Instant(),
+          has_said = false]() mutable -> std::optional<std::string> {
+    if (now() < retry_at) return "";
+    try {
+      auto lines = source();
+      answered_at = now();
+      has_said = false;
+      return lines;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Unavailable) throw;
+      retry_at = now() + kLookEvery;
+      if (now() < answered_at + kOutageWorthSaying || std::exchange(has_said, true)) return "";
+      return formatted("[muster] The log will go on when the cluster answers: {}\n", error.what());
+    }
+  };
 }
 
 }  // namespace muster

@@ -1,42 +1,48 @@
 #pragma once
 
 #include <functional>
-#include <memory>
-#include <set>
 
-#include "backends/kubernetes/pod_state.h"
-#include "common/os/text_channel.h"
-#include "store/log_query.h"
+#include "backends/kubernetes/pod_log.h"
 
 namespace muster {
 
-// A job's logs, from its pods, in which the agents have already put a prefix on each line.
+// A job's logs, launch after launch. The agents have already put a prefix on each line.
 class PodLogs {
  public:
   struct Look {
     std::vector<PodState> pods;
-    bool job_is_over = false;
+    std::optional<JobStatus> status;  // nothing: the job has been deleted
   };
 
   PodLogs(std::shared_ptr<KubernetesApi> api, const TrainingJob& job, LogQuery query,
           std::function<Look()> look);
 
-  // More lines; "" if there are none yet; nothing at the end.
+  // As PodLog's.
   std::optional<std::string> next();
 
  private:
-  void open_new_pods();
+  void look_again();
+  [[nodiscard]] int newest_launch() const;
+  [[nodiscard]] int last_launch_that_ran() const;
+  [[nodiscard]] bool had_ranks() const;
+  void begin_launch(int launch);
+  [[nodiscard]] PodLog::Sight sight_of(const PodState* pod) const;
+  void read_nodes();
 
-  std::shared_ptr<KubernetesApi> api_;
-  TextChannel channel_;
-  std::string name_space_;
+  PodLog::Source source_;
   LogQuery query_;
-  std::optional<int> only_node_;
+  std::vector<int> nodes_;
   std::function<Look()> look_;
-  std::set<std::string> opened_;
+  std::vector<PodState> pods_;
+  JobStatus status_;
   Instant next_look_;
   std::optional<Instant> over_since_;
-  bool all_opened_ = false;
+  int launch_ = 0;
+  std::map<int, PodLog> unfinished_;  // by node
+  std::string heading_, lines_;
 };
+
+// Sits out the times when the API server cannot be reached. `source` must bear being asked again.
+BodySource across_outages(BodySource source);
 
 }  // namespace muster

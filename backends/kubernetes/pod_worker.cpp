@@ -2,7 +2,11 @@
 #include <cstdlib>
 
 #include "backends/backend_worker.h"
+#include "backends/kubernetes/log_sender.h"
+#include "backends/kubernetes/pod_output.h"
 #include "backends/kubernetes/pod_platform.h"
+#include "backends/kubernetes/pod_user.h"
+#include "backends/staging/shipment.h"
 #include "common/http/client.h"
 #include "common/http/signature.h"
 #include "common/os/signals.h"
@@ -25,6 +29,24 @@ void resolve_paths(JobSpec& spec) {
   if (!spec.runtime->data.starts_with("${")) resolve(spec.runtime->data);
   std::string& model = spec.runtime->model;
   if (!model.starts_with("${") && is_model_file(model)) resolve(model);
+}
+
+// Returns what the user should be told, if anything.
+std::string unpack_shipment(LaunchPlan& plan) {
+  JobSpec& spec = plan.job.spec;
+  // Before the working directory changes: the operator has judged it from the container's.
+  if (!spec.checkpoint_dir.empty())
+    spec.checkpoint_dir = fs::absolute(spec.checkpoint_dir).lexically_normal();
+  std::string archive;
+  for (const std::string& name : list_directory(kPodShipmentFolder)) {
+    // The others are the kubelet's own.
+    if (!name.starts_with('.')) archive += read_or_empty(fs::path(kPodShipmentFolder) / name);
+  }
+  if (!archive.empty()) return set_out_shipment(archive, plan.dir, plan.id, spec);
+  if (!spec.config_file) return {};
+  throw Error(ErrorKind::Usage,
+              "`configFile` is read on the submitter's machine, and was not shipped",
+              "submit the job with `muster submit --backend kubernetes`");
 }
 
 // On the host's network the kernel chooses the leader's port, and the operator passes it on.
@@ -69,7 +91,7 @@ void prepare_storage(const JobDirectory& directory, const fs::path& storage) {
   fs::create_directory_symlink(storage / "logs", directory.path() / kStoredLogs, left_to_the_agent);
 }
 
-// The operator sees only the spec, and the script is in the image.
+// The operator sees only the spec, and the script is in the image or in Secrets.
 std::optional<Verdict> refuse_saving_script(const JobSpec& spec) {
   constexpr std::size_t kLargestScript = 1 << 20;
   for (const fs::path& file : files_run_by(spec)) {
@@ -92,12 +114,13 @@ class PodCommand : public Command {
             {"--token", &token_file_, "The job's token", "FILE"},
             {"--host-network", &pod_.host_network, "Take ports from the kernel"},
             {"--storage", &storage_, "The job's folder on its volume", "DIR"},
+            {"--keep-log", &kept_log_limit_, "How much of its log the operator keeps", "BYTES"},
             {"--no-storage", &pod_.lacks_storage, "Refuse a script that would save checkpoints"}};
   }
 
   int run() override {
     const int launch = launch_.value_or(1);
-    auto plan = from_value<LaunchPlan>(parse_versioned(setting("MUSTER_PLAN").value_or("")));
+    const auto plan = from_value<LaunchPlan>(parse_versioned(setting("MUSTER_PLAN").value_or("")));
     unsetenv("MUSTER_PLAN");
     pod_.name = setting("MASTER_ADDR").value_or("localhost");
     const std::string token = read_token(token_file_);
@@ -105,19 +128,53 @@ class PodCommand : public Command {
     make_directories(directory.launch(launch).path());
     replace_file(directory.token(), token);
     if (storage_) prepare_storage(directory, *storage_);
-    if (index_ > 0) return follow_leader(plan, launch, *index_, token);
-    plan.job.spec.checkpoint_dir = checkpoint_dir_for(plan.job.spec, plan.id);
-    resolve_paths(plan.job.spec);
-    const bool may_refuse = pod_.lacks_storage && launch == 1;
-    if (auto refusal = may_refuse ? refuse_saving_script(plan.job.spec) : std::nullopt) {
+    const int node = index_.value_or(0);
+    const LogSender sender{plan, token, node, static_cast<std::size_t>(kept_log_limit_.value_or(0)),
+                           storage_};
+    print(log_heading(launch, node) + "\n");
+    sender.send_earlier_than(launch);
+    PodOutput output;
+    int code = kExitFailure;
+    try {
+      code = run_node(plan, launch, node, token);
+    } catch (const std::exception& error) {
+      print_error("muster-agent: " + explain(error) + "\n");
+    }
+    KeptLog log = sender.log_of(launch);
+    output.finish(log, sender.limit);
+    sender.send(std::move(log));
+    return code;
+  }
+
+ private:
+  [[nodiscard]] int run_node(LaunchPlan plan, int launch, int node,
+                             const std::string& token) const {
+    if (auto refusal = prepare_node(plan, launch, node)) {
       print_error(formatted("muster: {} {}\n", refusal->message, refusal->hint));
       leave_verdict(plan, launch, std::move(*refusal));
       return kExitFailure;
     }
-    return lead_in_pod(plan, launch, pod_);
+    return node > 0 ? follow_leader(plan, launch, node, token) : lead_in_pod(plan, launch, pod_);
   }
 
- private:
+  // Returns why the job cannot run.
+  std::optional<Verdict> prepare_node(LaunchPlan& plan, int launch, int node) const {
+    JobSpec& spec = plan.job.spec;
+    try {
+      settle_in_as_any_user(plan.dir);
+      spec.checkpoint_dir = checkpoint_dir_for(spec, plan.id);
+      if (const std::string note = unpack_shipment(plan); !note.empty() && node == 0)
+        print("[muster] " + note + "\n");
+      resolve_paths(spec);
+    } catch (const std::exception& error) {
+      return Verdict{.reason = Reason::LaunchFailed,
+                     .message = sentence(error.what()),
+                     .hint = sentence(fix_of(error))};
+    }
+    const bool may_refuse = pod_.lacks_storage && launch == 1 && node == 0;
+    return may_refuse ? refuse_saving_script(spec) : std::nullopt;
+  }
+
   [[nodiscard]] int follow_leader(const LaunchPlan& plan, int launch, int node,
                                   const std::string& token) const {
     const LaunchDirectory directory = JobDirectory(plan.dir).launch(launch);
@@ -138,7 +195,7 @@ class PodCommand : public Command {
     return code;
   }
 
-  std::optional<int> launch_, index_;
+  std::optional<int> launch_, index_, kept_log_limit_;
   std::string token_file_;
   std::optional<std::string> storage_;
   LeaderPod pod_;
@@ -159,11 +216,31 @@ class InstallCommand : public Command {
   std::string path_;
 };
 
+// For `keepBest`, in an image that may have no `rm`. Links are not followed.
+class RemoveCommand : public Command {
+ public:
+  std::vector<Option> options() override {
+    return {{"PATH", &path_, "A folder"}, {"--also", &also_, "Another, if it can be", "PATH"}};
+  }
+
+  int run() override {
+    fs::remove_all(path_);
+    std::error_code still_in_use;
+    if (also_) fs::remove_all(*also_, still_in_use);
+    return 0;
+  }
+
+ private:
+  std::string path_;
+  std::optional<std::string> also_;
+};
+
 class PodWorker : public BackendWorker {
  public:
   std::vector<Subcommand> commands() override {
     return {{"pod", "Be the main process of a job's pod", pod_},
-            {"install", "Copy this program", install_}};
+            {"install", "Copy this program", install_},
+            {"remove", "Delete a trial's checkpoints", remove_}};
   }
 
   // What Kubernetes was asked to put in the pod.
@@ -189,6 +266,7 @@ class PodWorker : public BackendWorker {
  private:
   PodCommand pod_;
   InstallCommand install_;
+  RemoveCommand remove_;
 };
 
 }  // namespace

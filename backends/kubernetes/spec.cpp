@@ -102,7 +102,10 @@ class KubernetesSection : public SpecSection {
   }
 
   [[nodiscard]] NodeTraits node_traits(const JobSpec& spec) const override {
-    return {.in_container = true, .on_host_network = kubernetes_of(spec).uses_host_network()};
+    const KubernetesSpec& given = kubernetes_of(spec);
+    return {.in_container = true,
+            .on_host_network = given.uses_host_network(),
+            .has_working_dir = given.worker().find("workingDir") != nullptr};
   }
 };
 
@@ -144,6 +147,15 @@ const Value& KubernetesSpec::worker() const {
     if (container.get("name").text == kWorkerContainer) return container;
   }
   return none;
+}
+
+Value& KubernetesSpec::edit_worker() {
+  Value& containers = pod_template["spec"]["containers"];
+  for (Value& container : containers.items) {
+    if (container.get("name").text == kWorkerContainer) return container;
+  }
+  containers.kind = Value::Kind::List;
+  return containers.items.emplace_back(Value::map({{"name", kWorkerContainer}}));
 }
 
 Type KubernetesSpec::describe() {

@@ -12,7 +12,12 @@ constexpr const char* kWorkerContainer = "worker";
 // In a pod with a network of its own.
 constexpr int kPodMasterPort = 29500;
 constexpr int kPodLeaderPort = 29400;
+// The user and the group of a pod that may not be root, and names no other.
+constexpr int kPodUser = 65532;
 constexpr const char* kPodJobFolder = "/muster/job";
+constexpr const char* kPodAgent = "/muster/bin/muster-agent";
+// The parts of the archive that the job was shipped, in the order of their names.
+constexpr const char* kPodShipmentFolder = "/muster/shipment";
 
 constexpr const char* kStorageFix =
     "set `kubernetes.storage` to {class: CLASS, size: 100Gi} or {claim: NAME}, or put "
@@ -47,6 +52,8 @@ struct KubernetesSpec {
   [[nodiscard]] bool uses_host_network() const;
   // The template's own entry for our container, or null.
   [[nodiscard]] const Value& worker() const;
+  // The same, which is added if it is missing.
+  Value& edit_worker();
   static Type describe();
 };
 

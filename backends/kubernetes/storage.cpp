@@ -12,11 +12,8 @@ namespace {
 
 using enum StoragePlan::Kind;
 
-constexpr const char* kStorageRoot = "/muster/storage";
 constexpr const char* kDefaultSize = "10Gi";
 constexpr const char* kShared = "ReadWriteMany";
-// A new volume belongs to root, so a pod of another user writes to it through a group.
-constexpr int kStorageGroup = 65532;
 
 StorageSpec storage_of(const JobSpec& spec) {
   return kubernetes_of(spec).storage.value_or(StorageSpec{});
@@ -113,9 +110,10 @@ std::optional<Problem> problem_with_mount(const JobSpec& spec, const fs::path& p
   return std::nullopt;
 }
 
-std::string claim_name(const LaunchPlan& plan, const StoragePlan& storage, int node) {
-  if (storage.kind == GivenClaim) return storage_of(plan.job.spec).claim;
-  return storage.kind == NewClaim ? plan.id : formatted("{}-{}", plan.id, node);
+std::string claim_name(const JobSpec& spec, const std::string& id, const StoragePlan& storage,
+                       int node) {
+  if (storage.kind == GivenClaim) return storage_of(spec).claim;
+  return storage.kind == NewClaim ? id : formatted("{}-{}", id, node);
 }
 
 void look_at_classes(KubernetesApi& api, const std::string& wanted, StorageFacts& facts) {
@@ -196,6 +194,22 @@ StoragePlan plan_storage(const JobSpec& spec, const std::string& id, const Stora
   return plan;
 }
 
+std::vector<CheckpointFolder> checkpoint_folders(const JobSpec& spec, const std::string& id,
+                                                 const StoragePlan& storage) {
+  const fs::path path = checkpoint_path(spec, id);
+  // With no `checkpointDir`, every trial that has this volume saves into the same folder.
+  if (has_own_volume(spec, id) && spec.checkpoint_dir.empty()) return {};
+  if (has_own_volume(spec, id)) return {{"", path}};
+  if (!storage.has_claim() || !storage.problems.empty()) return {};
+  std::vector<CheckpointFolder> folders;
+  for (int node = 0; node < (storage.kind == ClaimForEachNode ? spec.nodes : 1); ++node) {
+    folders.push_back(
+        {claim_name(spec, id, storage, node),
+         is_within(path, kStorageRoot) ? path : fs::path(kStorageRoot) / id / "checkpoints"});
+  }
+  return folders;
+}
+
 std::vector<Value> render_claims(const LaunchPlan& plan, const StoragePlan& storage) {
   const JobSpec& spec = plan.job.spec;
   const StorageSpec wanted = storage_of(spec);
@@ -205,8 +219,8 @@ std::vector<Value> render_claims(const LaunchPlan& plan, const StoragePlan& stor
   const bool is_shared = storage.kind == NewClaim && wanted.shared.value_or(spec.nodes > 1);
   std::vector<Value> claims;
   for (int node = 0; node < count; ++node) {
-    Value& claim = claims.emplace_back(
-        render_object("PersistentVolumeClaim", plan, claim_name(plan, storage, node)));
+    Value& claim = claims.emplace_back(render_object(
+        "PersistentVolumeClaim", plan, claim_name(plan.job.spec, plan.id, storage, node)));
     if (const auto sweep = lookup(plan.job.metadata.labels, kSweepLabel))
       claim["metadata"]["labels"][kSweepLabel] = *sweep;
     claim["spec"]["accessModes"] = Value::list_of({is_shared ? kShared : "ReadWriteOnce"});
@@ -223,7 +237,7 @@ void attach_storage(const LaunchPlan& plan, const StoragePlan& storage, int node
     spec["containers"].items[0]["command"].items.emplace_back("--no-storage");
   if (!storage.has_claim()) return;
   // A pod that names one claim twice may never start.
-  const std::string claim = claim_name(plan, storage, node);
+  const std::string claim = claim_name(plan.job.spec, plan.id, storage, node);
   std::vector<Value>& volumes = spec["volumes"].items;
   const auto own = std::ranges::find_if(volumes, [&](const Value& it) {
     return it.get("persistentVolumeClaim").get("claimName").text == claim;
@@ -244,10 +258,10 @@ void attach_storage(const LaunchPlan& plan, const StoragePlan& storage, int node
     return !volume.get("name").text.starts_with("muster-") &&
            std::ranges::any_of(volume.members, is_changed);
   };
+  // A new volume belongs to root, so a pod of another user writes to it through a group.
   if (storage.kind != GivenClaim && std::ranges::none_of(volumes, is_the_users)) {
-    merge_defaults(
-        spec["securityContext"],
-        Value::map({{"fsGroup", kStorageGroup}, {"fsGroupChangePolicy", "OnRootMismatch"}}));
+    merge_defaults(spec["securityContext"],
+                   Value::map({{"fsGroup", kPodUser}, {"fsGroupChangePolicy", "OnRootMismatch"}}));
   }
 
   Value& worker = spec["containers"].items[0];
@@ -266,7 +280,7 @@ void attach_storage(const LaunchPlan& plan, const StoragePlan& storage, int node
 
 std::optional<Event> describe_storage(const LaunchPlan& plan, const StoragePlan& storage,
                                       Timestamp time) {
-  const std::string claim = claim_name(plan, storage, 0);
+  const std::string claim = claim_name(plan.job.spec, plan.id, storage, 0);
   const auto warning = [&](const char* reason, const std::string& message) {
     return Event{.time = time, .type = "Warning", .reason = reason, .message = message};
   };

@@ -7,6 +7,8 @@
 
 namespace muster {
 
+constexpr const char* kStorageRoot = "/muster/storage";
+
 // What the cluster has to offer one job.
 struct StorageFacts {
   // The class that the job names, or else the default one. Empty if there is neither.
@@ -42,6 +44,14 @@ StorageFacts look_at_storage(KubernetesApi& api, const std::string& name_space, 
 
 // The rest does no I/O.
 StoragePlan plan_storage(const JobSpec& spec, const std::string& id, const StorageFacts& facts);
+
+struct CheckpointFolder {
+  std::string claim;  // at kStorageRoot; empty for a volume of the template
+  fs::path path;
+};
+// Where a trial's checkpoints are, and no other's.
+std::vector<CheckpointFolder> checkpoint_folders(const JobSpec& spec, const std::string& id,
+                                                 const StoragePlan& storage);
 
 // They have no owner, so they stay when the job is deleted.
 std::vector<Value> render_claims(const LaunchPlan& plan, const StoragePlan& storage);

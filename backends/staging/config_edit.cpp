@@ -5,7 +5,6 @@
 #include "common/doc/yaml.h"
 #include "common/error.h"
 #include "common/text/text.h"
-#include "jobspec/plan/search_space.h"
 
 namespace muster {
 namespace {
@@ -14,15 +13,6 @@ using Kind = ConfigNode::Kind;
 using Style = ConfigNode::Style;
 
 constexpr int kDeepestCopy = 200;
-
-// A job file cannot carry these as numbers, since it is stored as JSON.
-std::optional<std::string> not_finite(const std::string& text, bool as_json) {
-  const std::string word = lowercase(text);
-  if (word == ".inf" || word == "+.inf") return as_json ? "Infinity" : ".inf";
-  if (word == "-.inf") return as_json ? "-Infinity" : "-.inf";
-  if (word == ".nan") return as_json ? "NaN" : ".nan";
-  return std::nullopt;
-}
 
 // Whatever else may stand bare in a block is text to every reader, and so can be quoted.
 bool can_be_bare_in_brackets(const std::string& text) {
@@ -87,17 +77,6 @@ void add_flow_entry(std::string& text, const ConfigNode& map, const std::string&
 }
 
 }  // namespace
-
-std::string written_value(const Value& value, bool as_json) {
-  Strings entries;
-  for (const auto& item : value.items) entries.push_back(written_value(item, as_json));
-  for (const auto& member : value.members)
-    entries.push_back(write_flow_yaml(member.key) + ": " + written_value(member.value, as_json));
-  if (value.is(Value::Kind::List)) return "[" + join(entries, ", ") + "]";
-  if (value.is(Value::Kind::Map)) return "{" + join(entries, ", ") + "}";
-  if (value.is(Value::Kind::Number)) return readable_as_number(write_flow_yaml(value));
-  return not_finite(value.text, as_json).value_or(write_flow_yaml(value));
-}
 
 std::string written_copy(const ConfigNode& node, std::size_t place) {
   return copy_of(node, place, 0);

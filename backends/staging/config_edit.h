@@ -6,9 +6,7 @@
 
 namespace muster {
 
-// On one line, for PyYAML, and with `as_json` for json too.
-std::string written_value(const Value& value, bool as_json);
-// The same for a node, with its tags, for a copy that will stand at the offset `place`.
+// A node on one line, with its tags, for a copy that will stand at the offset `place`.
 std::string written_copy(const ConfigNode& node, std::size_t place);
 
 // `parent` is null for a whole document.

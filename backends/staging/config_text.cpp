@@ -12,6 +12,11 @@ namespace {
 using Kind = ConfigNode::Kind;
 using Style = ConfigNode::Style;
 
+bool is_for_json(const std::string& source, bool parses_as_json) {
+  const bool is_yaml = source.ends_with(".yaml") || source.ends_with(".yml");
+  return source.ends_with(".json") || (parses_as_json && !is_yaml);
+}
+
 // Aliases of aliases could grow without end as they are written out.
 constexpr std::size_t kMostGrowth = 4 << 20;
 constexpr int kMostPasses = 500;
@@ -124,10 +129,7 @@ class Setting {
     return chosen;
   }
 
-  [[nodiscard]] bool is_json() const {
-    const bool is_yaml = source_.ends_with(".yaml") || source_.ends_with(".yml");
-    return source_.ends_with(".json") || (tree_.is_json && !is_yaml);
-  }
+  [[nodiscard]] bool is_json() const { return is_for_json(source_, tree_.is_json); }
 
   // The value, inside a map for each name in `path`.
   [[nodiscard]] std::string written_below(std::string_view path) const {
@@ -220,21 +222,6 @@ class Setting {
   ConfigTree tree_;
 };
 
-void resolve(Value& value, const JobSpec& spec, const Substitutions& values) {
-  for (auto& item : value.items) resolve(item, spec, values);
-  for (auto& member : value.members) resolve(member.value, spec, values);
-  if (!value.is(Value::Kind::Text)) return;
-  const Strings names = references_in(value.text);
-  const bool is_whole = names.size() == 1 && value.text == "${" + names[0] + "}";
-  if (is_whole && names[0].starts_with("params.")) {
-    value = spec.params.at(names[0].substr(names[0].find('.') + 1));
-  } else if (is_whole && (names[0] == "job.nodes" || names[0] == "job.ranksPerNode")) {
-    value = Value::plain(values.at(names[0]));
-  } else {
-    value.text = substitute(value.text, values);
-  }
-}
-
 }  // namespace
 
 std::string with_settings(const std::string& bytes, const std::string& source,
@@ -255,10 +242,9 @@ std::string with_settings(const std::string& bytes, const std::string& source,
   return contains(bytes, "\r\n") ? replace_all(text, "\n", "\r\n") : text;
 }
 
-std::map<std::string, Value> settings_of(const JobSpec& spec, const Substitutions& values) {
-  auto settings = spec.config_file.value().set;
-  for (auto& [key, value] : settings) resolve(value, spec, values);
-  return settings;
+bool is_json_config(const std::string& bytes, const std::string& source) {
+  const std::string text = plain_text(bytes, SourcePosition::named(source));
+  return is_for_json(source, parse_json_tree(text).has_value());
 }
 
 }  // namespace muster

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobspec/plan/substitution.h"
+#include "backends/staging/config_values.h"
 
 namespace muster {
 
@@ -10,7 +10,7 @@ namespace muster {
 std::string with_settings(const std::string& bytes, const std::string& source,
                           const std::map<std::string, Value>& set);
 
-// `configFile.set`, with its references resolved. One that is a whole value keeps the param's type.
-std::map<std::string, Value> settings_of(const JobSpec& spec, const Substitutions& values);
+// Whether json is taken to read it, and not PyYAML.
+bool is_json_config(const std::string& bytes, const std::string& source);
 
 }  // namespace muster

@@ -243,7 +243,9 @@ class Packer {
         formatted("{} holds {} to copy, over the `copyLimit` of {}; the largest: {}",
                   spec_.working_dir, megabytes(bytes_), megabytes(limit_), join(named, ", ")),
         formatted("add them to .gitignore{}, or raise `copyLimit`",
-                  is_here() ? "" : formatted(" or to `{}.include`", name_of(spec_.backend))));
+                  spec_.backend.capabilities().ships_files
+                      ? formatted(" or to `{}.include`", name_of(spec_.backend))
+                      : ""));
   }
 
   void add_included(const fs::path& source, const fs::path& place) {

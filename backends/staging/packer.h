@@ -1,6 +1,6 @@
 #pragma once
 
-// Chooses the files of a job's copy, for a snapshot and for ssh alike.
+// Chooses the files of a job's copy, for a snapshot, ssh and Kubernetes alike.
 
 #include "backends/staging/packed_file.h"
 #include "jobspec/api/records.h"

@@ -152,6 +152,7 @@ void turn_into_checkup(TrainingJob& job) {
               .time_limit = std::min(given.time_limit.value_or(kTimeLimit), kTimeLimit),
               .failure_policy = {.max_disruptions = 0, .grace_period = 5s},
               .sections = given.sections,
+              .snapshot = false,
               .copy_limit = given.copy_limit};
   std::erase_if(job.spec.env,
                 [](const auto& it) { return contains(it.second, "${job.configFile}"); });

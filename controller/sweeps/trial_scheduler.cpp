@@ -47,10 +47,6 @@ class TrialScheduler {
  private:
   Trial& trial(int number) { return status_.trials.at(number - 1); }
 
-  [[nodiscard]] bool can_prune() const {
-    return spec_.job.backend.capabilities().has_job_directory;
-  }
-
   [[nodiscard]] std::string summary() const {
     return formatted("{} {} {}", name_of(status_.phase), status_.trials.size(), status_.message);
   }
@@ -195,7 +191,7 @@ class TrialScheduler {
     choose_best();
     const bool is_over =
         active == 0 && (closing_ || doubts_ > 0 || cannot_launch_ || ended >= total_);
-    if ((has_new_outcome_ || is_over) && can_prune()) plan_.prune = trials_to_prune(spec_, status_);
+    if (has_new_outcome_ || is_over) plan_.prune = trials_to_prune(spec_, status_);
     if (is_over) return end(ended);
     const std::string progress =
         formatted("{} of {} ended.{}", ended, counted(total_, "trial"), best_text());
@@ -250,9 +246,7 @@ class TrialScheduler {
     const std::string text =
         (closing_ && ended < total_ ? "The sweep reached its time limit. " : "") + tally();
     if (std::ranges::any_of(status_.trials, has_result)) {
-      const std::string note =
-          formatted(" On {}, `keepBest` deletes nothing.", spec_.job.backend.definition().title);
-      return enter(Phase::Succeeded, text + (spec_.keep_best && !can_prune() ? note : ""));
+      return enter(Phase::Succeeded, text);
     }
     const auto failed = std::ranges::find(status_.trials, TrialPhase::Failed, &Trial::phase);
     if (failed == status_.trials.end()) {

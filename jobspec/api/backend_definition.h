@@ -31,6 +31,7 @@ struct NodeTraits {
   std::string host = {};  // if the job names the one machine that it runs on
   bool in_container = false;
   bool on_host_network = false;
+  bool has_working_dir = false;  // of its container's, where its code is taken to be
 };
 
 // A backend's section of the spec, such as `slurm:`.

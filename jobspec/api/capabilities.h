@@ -12,7 +12,8 @@ struct Capabilities {
   // The code is copied to a host, which has the job's checkpoints and a directory of its own for
   // it. Each look at the job mirrors that directory here.
   bool ships_files = false;
-  // The code is in an image. Paths and variables are the container's, and unknown until it runs.
+  // The job runs in an image, with what is shipped into it. Paths and variables are the
+  // container's, and unknown until it runs.
   bool uses_images = false;
   // A home keeps the job. Otherwise the cluster does: the leader reports to an operator, and the
   // logs are what the nodes print.

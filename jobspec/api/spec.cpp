@@ -231,8 +231,8 @@ Type JobSpec::describe() {
        field("workingDir", &S::working_dir,
              "Where the ranks start. By default, the job file's folder."),
        field("snapshot", &S::snapshot,
-             "Run a copy of `workingDir` that is taken at submission. Over ssh a job always does, "
-             "and on Kubernetes its image is one."),
+             "Run a copy of `workingDir` that is taken at submission. Over ssh a job always does. "
+             "On Kubernetes it does by default if it runs a script from there."),
        field("copyLimit", &S::copy_limit,
              "The most code that is copied or shipped, by default 256Mi. If set, also the most "
              "ignored data that a snapshot copies."),

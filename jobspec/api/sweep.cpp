@@ -99,7 +99,7 @@ Type SweepSpec::describe() {
        field("space", &S::space, "By name, the params that differ between trials.").required(),
        field("earlyStopping", &S::early_stopping, "Stops trials that are behind."),
        field("keepBest", &S::keep_best,
-             "Delete the checkpoint folders of all but this many trials. Not on Kubernetes.")
+             "Delete the checkpoint folders of all but this many trials.")
            .between(1, kMostTrials),
        field("allocation", &S::allocation, "For the `slurm` backend."),
        field("job", &S::job, "Each trial's job. Its `timeLimit` is for one trial.").required()});
@@ -125,7 +125,8 @@ Type Trial::describe() {
        field("startTime", &S::start_time, "When its job was submitted."),
        field("completionTime", &S::completion_time, "When it ended."),
        field("checkpointDir", &S::checkpoint_dir, "Its own folder, the same for all its tries."),
-       field("checkpointsDeleted", &S::checkpoints_deleted, "Whether `keepBest` has deleted it."),
+       field("checkpointsDeleted", &S::checkpoints_deleted,
+             "Whether `keepBest` has deleted it. False while that is under way."),
        field("saved", &S::saved,
              "The extensions of what it left there, logs aside, if `keepBest` has looked.")
            .kept_empty(),

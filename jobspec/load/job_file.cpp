@@ -152,7 +152,7 @@ LoadedJob load(Value document, const LoadOptions& options, Problems problems) {
   settle_python_scalars(document);
   auto job = read<TrainingJob>(document, options, std::move(problems));
   make_paths_absolute(job.spec, JobSpec(job.spec), options.base);
-  return {std::move(job), std::move(document)};
+  return {std::move(job), std::move(document), options.base};
 }
 
 LoadedSweep load_sweep(Value document, const LoadOptions& options, Problems problems) {
@@ -169,7 +169,7 @@ LoadedSweep load_sweep(Value document, const LoadOptions& options, Problems prob
   settle_python_scalars(document);
   auto sweep = read<Sweep>(document, options, std::move(problems));
   make_paths_absolute(sweep.spec.job, first_job_of(sweep).spec, options.base);
-  return {std::move(sweep), std::move(document)};
+  return {std::move(sweep), std::move(document), options.base};
 }
 
 Value parse_document(std::string_view bytes, const std::string& source, Problems& problems) {

@@ -33,6 +33,7 @@ struct LoadOptions {
 struct LoadedJob {
   TrainingJob job;
   Value document;
+  fs::path base = {};  // where its relative paths start, if they were left so
 
   // Throws InvalidDocument if there are problems, each with its place in the document.
   void refuse_if(Problems problems) const;
@@ -41,6 +42,7 @@ struct LoadedJob {
 struct LoadedSweep {
   Sweep sweep;
   Value document;
+  fs::path base = {};
 
   void refuse_if(Problems problems) const;
 };

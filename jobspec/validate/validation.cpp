@@ -82,12 +82,6 @@ class Validator : SpecChecks {
   }
 
   void check_settings(const ConfigFile& config) {
-    if (spec_.backend.capabilities().uses_images) {
-      refuse("configFile",
-             formatted("on {}, muster cannot read a file of the image",
-                       spec_.backend.definition().title),
-             "pass the values as arguments or in `env`, or read `muster.params()`");
-    }
     if (config.path.empty())
       refuse("configFile.path", "the path is empty", "name a YAML or JSON file");
     for (const auto& [key, value] : config.set) {

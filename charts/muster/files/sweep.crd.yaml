@@ -137,7 +137,7 @@ spec:
                     - asha
                 keepBest:
                   type: integer
-                  description: "Delete the checkpoint folders of all but this many trials. Not on Kubernetes."
+                  description: "Delete the checkpoint folders of all but this many trials."
                   minimum: 1
                   maximum: 10000
                 allocation:
@@ -295,7 +295,7 @@ spec:
                       description: "Where the ranks start. By default, the job file's folder."
                     snapshot:
                       type: boolean
-                      description: "Run a copy of `workingDir` that is taken at submission. Over ssh a job always does, and on Kubernetes its image is one."
+                      description: "Run a copy of `workingDir` that is taken at submission. Over ssh a job always does. On Kubernetes it does by default if it runs a script from there."
                     copyLimit:
                       type: string
                       pattern: "^[0-9.]+ ?[KMGT]i?B?$"
@@ -927,7 +927,7 @@ spec:
                       description: "Its own folder, the same for all its tries."
                     checkpointsDeleted:
                       type: boolean
-                      description: "Whether `keepBest` has deleted it."
+                      description: "Whether `keepBest` has deleted it. False while that is under way."
                     saved:
                       type: array
                       items:
@@ -1192,7 +1192,7 @@ spec:
                         description: "Its own folder, the same for all its tries."
                       checkpointsDeleted:
                         type: boolean
-                        description: "Whether `keepBest` has deleted it."
+                        description: "Whether `keepBest` has deleted it. False while that is under way."
                       saved:
                         type: array
                         items:

@@ -195,7 +195,7 @@ spec:
                   description: "Where the ranks start. By default, the job file's folder."
                 snapshot:
                   type: boolean
-                  description: "Run a copy of `workingDir` that is taken at submission. Over ssh a job always does, and on Kubernetes its image is one."
+                  description: "Run a copy of `workingDir` that is taken at submission. Over ssh a job always does. On Kubernetes it does by default if it runs a script from there."
                 copyLimit:
                   type: string
                   pattern: "^[0-9.]+ ?[KMGT]i?B?$"

@@ -18,6 +18,10 @@
 - apiGroups: [""]
   resources: [services, secrets]
   verbs: [create]
+# The logs of pods that have ended. RBAC cannot limit this to muster's own.
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [create, get]
 # It may not delete them, for they hold the models.
 - apiGroups: [""]
   resources: [persistentvolumeclaims]

@@ -79,12 +79,15 @@ def test_restricted_admission_refuses_one_job_and_admits_another(namespace: Name
     }
     worker = {"name": "worker", "securityContext": confined}
     pod = {"securityContext": as_nobody, "containers": [worker]}
-    script = '[ "$(id -u)" = 1234 ] && touch "$MUSTER_CHECKPOINT_DIR/model"'
+    script = (
+        '[ "$(id -u) $USER" = "1234 muster" ] && mktemp && touch ~/a "$MUSTER_CHECKPOINT_DIR/a"'
+    )
     namespace.apply_shell_job(
         "admitted", script, nodes=2, pod=pod, kubernetes={"storage": {"ephemeral": True}}
     )
     namespace.wait_for_condition("admitted", "Complete")
-    namespace.apply_shell_job("refused", "true")
+    as_root = {"securityContext": {"runAsUser": 0}}
+    namespace.apply_shell_job("refused", '[ "$(id -u)" = 0 ]', pod=as_root)
     assert namespace.wait_for_message("refused", "violates PodSecurity")["phase"] == "Pending"
     namespace.wait_for_event("refused", "violates PodSecurity")
     namespace.kubectl("label", "namespace", namespace.name, "pod-security.kubernetes.io/enforce-")

@@ -140,18 +140,25 @@ class Namespace:
         change = json.dumps({"spec": {"schedulingGates": None} | where})
         self.kubectl("patch", "pod", pod, "--type=merge", "-p", change)
 
+    def evict(self, pod: str) -> None:
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
+        path = f"/api/v1/namespaces/{self.name}/pods/{pod}/eviction"
+        self.kubectl("create", "--raw", path, "-f", "-", input=json.dumps(eviction))
+
     def release(self, job: str) -> None:
         """Ends UNTIL_RELEASED in each pod."""
         for pod in names_of(self.pods_of(job)):
             # The pod's end may cut off the command that caused it.
             self.kubectl("exec", pod, "--", "touch", "/tmp/released", code=None)
 
-    def logs(self, job: str) -> str:
-        return self.kubectl("logs", f"-lapp.kubernetes.io/instance={job}", "--tail=-1").out
+    def logs(self, job: str, code: int | None = 0) -> str:
+        selector = f"-lapp.kubernetes.io/instance={job}"
+        return self.kubectl("logs", selector, "--tail=-1", code=code).out
 
     def wait_for_log(self, job: str, text: str, times: int = 1) -> None:
         self.wait_for_phase(job, "Running")
-        wait_until(lambda: self.logs(job).count(text) >= times, lambda: self.logs(job))
+        # A leader may report before a kubelet has noticed that its container started.
+        wait_until(lambda: self.logs(job, None).count(text) >= times, lambda: self.logs(job))
 
     def wait_for_ranks(self, job: str, count: int) -> Document:
         return self.wait_for_status(job, lambda status: status["ready"] == f"{count}/{count}")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness.kubernetes_namespace import Namespace
+from harness.kubernetes_namespace import Namespace, host_python
 from harness.muster import Document
 
 DEFAULT = "storageclass.kubernetes.io/is-default-class"
@@ -44,6 +44,21 @@ class Storage:
         spec["resources"] = {"requests": {"storage": "1Gi"}}
         claim = {"kind": "PersistentVolumeClaim", "metadata": {"name": name}, "spec": spec}
         self.namespace.apply({"apiVersion": "v1"} | claim)
+
+    def python(self) -> Document:
+        """As `host_python`, but through claims, which a `restricted` namespace admits."""
+        kubernetes = host_python()
+        for volume in kubernetes["podTemplate"]["spec"]["volumes"]:
+            name = f"{self.name}-{volume['name']}"
+            metadata = {"name": name, "labels": {"test": self.name}}
+            spec = {"storageClassName": "", "accessModes": ["ReadOnlyMany"]}
+            offered = spec | {"capacity": {"storage": "1Gi"}, "hostPath": volume.pop("hostPath")}
+            asked = spec | {"volumeName": name, "resources": {"requests": {"storage": "1Gi"}}}
+            head = {"apiVersion": "v1", "metadata": metadata}
+            self.namespace.apply(head | {"kind": "PersistentVolume", "spec": offered})
+            self.namespace.apply(head | {"kind": "PersistentVolumeClaim", "spec": asked})
+            volume["persistentVolumeClaim"] = {"claimName": name, "readOnly": True}
+        return kubernetes
 
     def claims(self) -> dict[str, Document]:
         return {it["metadata"]["name"]: it["spec"] for it in self.namespace.get("pvc")["items"]}
