@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/kubernetes/pod_security.h"
 #include "backends/kubernetes/storage.h"
 #include "common/crypto.h"
 #include "controller/operator/holds.h"
@@ -152,7 +153,8 @@ bool JobReconciler::create_pods(const JobResource& job, Decision& decision) {
       Value pod = render_pod(plan, pods_, status.launch->number, node);
       attach_storage(plan, storage, node, pod);
       if (node == 0) hold(pod);
-      create(kPods, std::move(pod));
+      job.own(pod);
+      create_pod(api_, job.name_space, std::move(pod));
     }
     if (const auto event = describe_storage(plan, storage, wall_clock()); event && is_first)
       record_event(job, *event);

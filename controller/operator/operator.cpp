@@ -102,7 +102,7 @@ void run_operator(const OperatorOptions& options) {
       [&](const CacheChange& sweep) {
         if (!sweep.is_own_write) sweep_queue.add(sweep.key);
       });
-  SweepReconciler sweeps(*api, cache);
+  SweepReconciler sweeps(*api, cache, options.pods.train_image);
   JobReconciler reconciler(*api, cache, options.pods, options.report_to,
                            operator_key(*api, options.lease + "-key", signals));
   Election election(options.access, options.lease);

@@ -1,6 +1,7 @@
 #include "controller/operator/operator_api.h"
 
 #include "backends/kubernetes/kubernetes_client.h"
+#include "backends/kubernetes/log_keeping.h"
 #include "controller/cluster_service.h"
 
 namespace muster {
@@ -69,7 +70,7 @@ class CallersView : public KubernetesClient {
   PodLogs::Look look_at(const Found& job) override {
     const std::string key = key_of(job.resource.name_space, job.document.id());
     const auto current = cache_.job(key);
-    return {cache_.pods.of(key), !current || is_final(current->status().phase)};
+    return {cache_.pods.of(key), current ? current->job.status : std::nullopt};
   }
 
   void require(const Permission& permission) override {
@@ -101,6 +102,19 @@ OperatorApi::OperatorApi(OperatorParts& parts)
        .access = Access::Leader,
        .returns = {{"application/json", Value::map()}},
        .handle = [this](const Call& call) { return leader(call); }});
+  add({.method = "PUT",
+       .path = "/v1/jobs/{id}/kept-log",
+       .name = "keepLog",
+       .summary = "For a job's pods: the end of a log, to be kept",
+       .access = Access::Leader,
+       .accepts = {{"application/json", Value::map()}},
+       .status = 201,
+       .returns = {{"application/json", Value::map()}},
+       .handle = [this](const Call& call) {
+         const auto job = sender(call.request, call.id);
+         if (!job) throw Error(ErrorKind::NotFound, "the job has been deleted");
+         return keep_log(*parts_.api, *job, parts_.reconciler.token_of(*job), call.request);
+       }});
 }
 
 bool OperatorApi::vouches_for(const HttpRequest& head) const {

@@ -1,5 +1,6 @@
 #include "controller/operator/sweep_reconciler.h"
 
+#include "backends/kubernetes/trial_pruning.h"
 #include "controller/home/masking.h"
 #include "controller/operator/holds.h"
 #include "jobspec/plan/search_space.h"
@@ -26,7 +27,9 @@ class ClusterTrials : public TrialHost {
   }
 
   void record(const TrialPlan& plan) override {
-    if (plan.has_changed) {
+    for (const int number : plan.prune) status_.trials[number - 1].checkpoints_deleted = false;
+    needs_another_look_ |= !plan.prune.empty();
+    if (plan.has_changed || !plan.prune.empty()) {
       write_status();
     } else if (!plan.start.empty()) {
       confirm_version(api_, owner_);
@@ -79,6 +82,16 @@ class ClusterTrials : public TrialHost {
 
 std::optional<Timestamp> SweepReconciler::reconcile(const std::string& key) {
   const std::optional<SweepResource> found(cache_.sweeps.get(key));
+  if (found && !found->being_deleted) {
+    SweepStatus pruned = found->status();
+    const auto find = [&](const std::string& name) {
+      return cache_.jobs.named(found->name_space, name);
+    };
+    if (prune_trials(api_, *found, find, train_image_, pruned)) {
+      cache_.sweeps.note_written(found->write_status(api_, encode(pruned)));
+      return wall_clock();
+    }
+  }
   // Its jobs go with it.
   if (!found || found->being_deleted || is_final(found->status().phase)) {
     runners_.erase(key);

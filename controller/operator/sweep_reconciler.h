@@ -8,7 +8,8 @@ namespace muster {
 // Runs each Sweep on the TrainingJobs that it owns. For one thread.
 class SweepReconciler {
  public:
-  SweepReconciler(KubernetesApi& api, ClusterCache& cache) : api_(api), cache_(cache) {}
+  SweepReconciler(KubernetesApi& api, ClusterCache& cache, std::string train_image)
+      : api_(api), cache_(cache), train_image_(std::move(train_image)) {}
 
   // Returns when to look again, if nothing changes before. Throws if it should be tried again.
   std::optional<Timestamp> reconcile(const std::string& key);
@@ -16,6 +17,7 @@ class SweepReconciler {
  private:
   KubernetesApi& api_;
   ClusterCache& cache_;
+  std::string train_image_;
   std::map<std::string, SweepRunner> runners_;
 };
 
