@@ -70,17 +70,21 @@ void join_gang(const LaunchPlan& plan, int launch, int node, Value& pod) {
   }
 }
 
-std::optional<PodGroup> render_pod_group(const LaunchPlan& plan, int launch, const Value& pod) {
-  const GangScheduler scheduler = gang_scheduler_of(kubernetes_of(plan.job.spec));
+std::optional<Resource> pod_group_kind(const JobSpec& spec) {
+  const GangScheduler scheduler = gang_scheduler_of(kubernetes_of(spec));
   if (scheduler == GangScheduler::None) return std::nullopt;
-  const bool is_volcano = scheduler == GangScheduler::Volcano;
-  PodGroup group{is_volcano ? kVolcanoGroups : kCoschedulingGroups,
-                 render_object("PodGroup", plan, gang_name(plan.id, launch))};
+  return scheduler == GangScheduler::Volcano ? kVolcanoGroups : kCoschedulingGroups;
+}
+
+std::optional<PodGroup> render_pod_group(const LaunchPlan& plan, int launch, const Value& pod) {
+  const std::optional<Resource> kind = pod_group_kind(plan.job.spec);
+  if (!kind) return std::nullopt;
+  PodGroup group{*kind, render_object("PodGroup", plan, gang_name(plan.id, launch))};
   group.object["apiVersion"] = std::string(group.kind.root).substr(std::size("/apis"));
   Value& spec = group.object["spec"] =
       Value::map({{"minMember", plan.job.spec.nodes},
                   {"minResources", resources_of_gang(pod, plan.job.spec.nodes)}});
-  if (is_volcano) {
+  if (gang_scheduler_of(kubernetes_of(plan.job.spec)) == GangScheduler::Volcano) {
     const Value& annotations = pod.get("metadata").get("annotations");
     if (const Value* queue = annotations.find("scheduling.volcano.sh/queue-name"))
       spec["queue"] = *queue;

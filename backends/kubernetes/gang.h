@@ -14,6 +14,9 @@ std::string gang_name(const std::string& id, int launch);
 
 void join_gang(const LaunchPlan& plan, int launch, int node, Value& pod);
 
+// Of the PodGroup that each launch gets, if any.
+std::optional<Resource> pod_group_kind(const JobSpec& spec);
+
 struct PodGroup {
   Resource kind;
   Value object;

@@ -64,20 +64,24 @@ ClusterAccess from_files(const Strings& paths, std::string context_name) {
   const Value& context = entry_named(files, "context", context_name);
   const Value& cluster = entry_named(files, "cluster", context.get("cluster").text);
   const Value& user = entry_named(files, "user", context.get("user").text);
-  const auto refuse = [](const Value& entry, const char* field) {
-    if (entry.get(field).is(Value::Kind::Null)) return;
-    throw Error(
-        ErrorKind::Usage, formatted("muster cannot use the kubeconfig's `{}`", field),
-        "use a context with a token, a client certificate or an exec plugin, and a direct address");
-  };
-  for (const char* field : {"auth-provider", "username", "as"}) refuse(user, field);
-  for (const char* field : {"proxy-url", "tls-server-name"}) refuse(cluster, field);
+  for (const char* field : {"auth-provider", "username", "as"}) {
+    if (user.get(field).is(Value::Kind::Null)) continue;
+    throw Error(ErrorKind::Usage, formatted("muster cannot use the kubeconfig's `{}`", field),
+                "use a context with a token, a client certificate or an exec plugin");
+  }
 
   ClusterAccess access{
       .server = Url::parse(cluster.get("server").text),
       .tls = {pem_of(cluster, "certificate-authority"), pem_of(user, "client-certificate"),
-              pem_of(user, "client-key"), cluster.get("insecure-skip-tls-verify").text == "true"},
+              pem_of(user, "client-key"), cluster.get("insecure-skip-tls-verify").text == "true",
+              cluster.get("tls-server-name").text},
       .token = user.get("token").text};
+  if (const std::string& url = cluster.get("proxy-url").text; !url.empty()) {
+    if (access.server.scheme != "https")
+      throw Error(ErrorKind::Usage, "muster uses the kubeconfig's `proxy-url` only with TLS",
+                  "give the cluster an https:// `server`");
+    access.tls.proxy = Proxy::parse(url, "the kubeconfig's `proxy-url`");
+  }
   if (const Value& name = context.get("namespace"); !name.text.empty())
     access.name_space = name.text;
   if (const Value& file = user.get("tokenFile"); !file.text.empty())

@@ -1,5 +1,6 @@
 #include "backends/kubernetes/pod_state.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "backends/kubernetes/custom_resource.h"
@@ -34,8 +35,9 @@ std::string wait_of(const Value& pod, PodState& state) {
   if (state.machine.empty()) {
     if (const auto& gates = pod.get("spec").get("schedulingGates").items; !gates.empty()) {
       const std::string& gate = gates[0].get("name").text;
-      return gate.starts_with("kueue.") ? "waits for Kueue to admit the job"
-                                        : "waits at the scheduling gate " + gate;
+      state.awaits_kueue = gate.starts_with("kueue.");
+      return state.awaits_kueue ? "waits for Kueue to admit the job"
+                                : "waits at the scheduling gate " + gate;
     }
     const Value& scheduled = entry_with(status.get("conditions"), "type", "PodScheduled");
     if (scheduled.get("message").text.empty()) return "waits for the scheduler";
@@ -71,6 +73,29 @@ std::string wait_of(const Value& pod, PodState& state) {
   return "is starting; `kubectl describe pod` shows any image or volume that it waits for";
 }
 
+const Value& kueues_stop(const Value& pod) {
+  return entry_with(pod.get("status").get("conditions"), "type", "TerminationTarget");
+}
+
+// A preempted job queues again. One that a person or a limit has stopped must not.
+void read_kueues_marks(const Value& pod, PodState& state) {
+  state.held_by_kueue =
+      std::ranges::any_of(pod.get("metadata").get("finalizers").items,
+                          [](const Value& it) { return it.text == "kueue.x-k8s.io/managed"; });
+  const std::string& reason = kueues_stop(pod).get("reason").text;
+  if (reason == "WorkloadDeleted" || contains(reason, "Deactivated") ||
+      contains(reason, "InactiveWorkload"))
+    state.stopped_by_kueue = shorten(printable(kueues_stop(pod).get("message").text), 400);
+}
+
+// The kubelet words every refusal at its own admission so, whatever the reason.
+std::string rejection_of(const Value& status) {
+  const std::string& message = status.get("message").text;
+  const bool refused = message.starts_with("Pod was rejected") ||
+                       status.get("reason").text == "UnexpectedAdmissionError";
+  return refused && status.get("phase").text == "Failed" ? said(status) : "";
+}
+
 std::optional<Verdict> loss_of(const Value& pod, const PodState& state) {
   const Value& status = pod.get("status");
   const auto lost = [&](Reason reason, const std::string& how) {
@@ -79,6 +104,14 @@ std::optional<Verdict> loss_of(const Value& pod, const PodState& state) {
                    .message = sentence(formatted("Pod {}{} {}", state.name, where, how)),
                    .hint = "The next launch resumes only if the script loads its last checkpoint."};
   };
+  if (const Value& stop = kueues_stop(pod); !stop.get("reason").text.empty())
+    return lost(Reason::Preempted, "was stopped by Kueue (" + said(stop) + ")");
+  if (!state.rejection.empty()) {
+    return Verdict{.reason = Reason::NodeLost,
+                   .message = sentence(formatted("Node {} rejected pod {} ({})", state.machine,
+                                                 state.name, state.rejection)),
+                   .hint = "`kubectl describe node` may say what is wrong with it."};
+  }
   const Value& disruption = entry_with(status.get("conditions"), "type", "DisruptionTarget");
   if (disruption.get("status").text == "True") {
     const bool node_gone = disruption.get("reason").text.starts_with("DeletionBy");
@@ -132,10 +165,10 @@ PodState PodState::from(const Value& pod) {
   state.launch = number_in(metadata.get("labels").get(kLaunchLabel));
   state.node = number_in(metadata.get("labels").get(kNodeLabel));
   state.machine = pod.get("spec").get("nodeName").text;
+  state.created_at = parse_timestamp(metadata.get("creationTimestamp").text).value_or(Timestamp());
   if (!state.machine.empty()) {
-    state.scheduled_at = parse_timestamp(condition("PodScheduled").get("lastTransitionTime").text);
-    if (!state.scheduled_at)
-      state.scheduled_at = parse_timestamp(metadata.get("creationTimestamp").text);
+    state.scheduled_at = parse_timestamp(condition("PodScheduled").get("lastTransitionTime").text)
+                             .value_or(state.created_at);
   }
   state.finished = status.get("phase").text == "Succeeded" || status.get("phase").text == "Failed";
   state.has_deadline = pod.get("spec").get("activeDeadlineSeconds").text == "1";
@@ -162,6 +195,8 @@ PodState PodState::from(const Value& pod) {
   state.out_of_memory = ended.get("reason").text == "OOMKilled";
   state.last_word = ended.get("message").text;
   if (state.worker == Worker::Waiting) state.wait = wait_of(pod, state);
+  state.rejection = rejection_of(status);
+  read_kueues_marks(pod, state);
   state.loss = loss_of(pod, state);
   state.fault = fault_of(pod, state, ended);
   return state;

@@ -18,17 +18,22 @@ struct PodState {
   std::string machine;  // empty until it is scheduled
   int launch = 0;
   int node = 0;
+  Timestamp created_at;
   std::optional<Timestamp> scheduled_at;
-  bool finished = false;      // every container has ended, or never will start
-  bool has_deadline = false;  // it has been told to stop
-  bool held = false;          // by our finalizer
-  bool is_stuck = false;      // something is wrong, and it does not merely wait its turn
-  std::string wait;           // why it has not started: "cannot be scheduled: ..."
+  bool finished = false;       // every container has ended, or never will start
+  bool has_deadline = false;   // it has been told to stop
+  bool held = false;           // by our finalizer
+  bool held_by_kueue = false;  // which counts it against a quota
+  bool awaits_kueue = false;
+  bool is_stuck = false;  // something is wrong, and it does not merely wait its turn
+  std::string wait;       // why it has not started: "cannot be scheduled: ..."
 
   std::optional<Timestamp> deleted_at, due_at;  // when its deletion was asked for, and is due
   std::optional<Timestamp> unreachable_since;
   std::optional<Verdict> loss;   // the cluster has taken it away
   std::optional<Verdict> fault;  // it failed, and would again
+  std::string rejection;         // its kubelet's reason for not starting it
+  std::string stopped_by_kueue;  // why, if Kueue means the job to stay stopped
 
   Worker worker = Worker::Waiting;
   std::optional<Timestamp> worker_started_at;

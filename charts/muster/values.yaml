@@ -20,6 +20,24 @@ watchNamespace: ""
 # What pods ask for to get GPUs.
 gpuResource: nvidia.com/gpu
 
+# Merged under every job's `kubernetes.podTemplate`. The container of the ranks is `worker`.
+podTemplate: {}
+
+metrics:
+  # How many jobs have series of their own. /metrics takes no token, and shows their names.
+  maxJobs: 500
+  # These two need the Prometheus Operator's CRDs. Its selectors may ask for labels.
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  rules:
+    enabled: false
+    labels: {}
+    # How long a job is stalled, or waits to start, before an alert fires.
+    stalledFor: 5m
+    pendingFor: 12h
+
 tls:
   # A kubernetes.io/tls Secret, as cert-manager makes. With it the REST API takes callers' tokens
   # over TLS only. Probes and leaders' signed reports stay in plain HTTP, on the same port.

@@ -102,9 +102,11 @@ class TimedSocket {
 
 class BeastClient : public HttpClient {
  public:
-  BeastClient(WireMaker make_wire, Url server, Duration timeout, Duration longest_pause)
+  BeastClient(WireMaker make_wire, Url server, Duration timeout, Duration longest_pause,
+              std::optional<Endpoint> proxy)
       : make_wire_(std::move(make_wire)),
         server_(std::move(server)),
+        proxy_(std::move(proxy)),
         timeout_(timeout),
         longest_pause_(longest_pause) {}
 
@@ -124,15 +126,16 @@ class BeastClient : public HttpClient {
   void check(const error_code& error) const {
     if (!error) return;
     throw Error(ErrorKind::Unavailable,
-                formatted("no answer from {}: {}", server_.endpoint.text(), error.message()));
+                formatted("no answer from {}{}: {}", server_.endpoint.text(),
+                          proxy_ ? " through the proxy " + proxy_->text() : "", error.message()));
   }
 
   void connect() {
     asio::io_context context;
     error_code error;
-    const auto found =
-        Tcp::resolver(context).resolve(server_.endpoint.host, std::to_string(server_.endpoint.port),
-                                       Tcp::resolver::numeric_service, error);
+    const Endpoint to = proxy_.value_or(server_.endpoint);
+    const auto found = Tcp::resolver(context).resolve(to.host, std::to_string(to.port),
+                                                      Tcp::resolver::numeric_service, error);
     for (const auto& entry : found) {
       error = socket_.connect(entry.endpoint(), make_wire_);
       if (!error) break;
@@ -188,6 +191,7 @@ class BeastClient : public HttpClient {
 
   WireMaker make_wire_;
   Url server_;
+  std::optional<Endpoint> proxy_;
   Duration timeout_, longest_pause_;
   TimedSocket socket_;
 };
@@ -203,8 +207,9 @@ std::unique_ptr<HttpClient> make_beast_client(const Url& server, Duration timeou
 }
 
 std::unique_ptr<HttpClient> make_client_over(WireMaker make_wire, const Url& server,
-                                             Duration timeout, Duration longest_pause) {
-  return std::make_unique<BeastClient>(std::move(make_wire), server, timeout, longest_pause);
+                                             Duration timeout, Duration longest_pause,
+                                             const std::optional<Endpoint>& proxy) {
+  return std::make_unique<BeastClient>(std::move(make_wire), server, timeout, longest_pause, proxy);
 }
 
 }  // namespace muster

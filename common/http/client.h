@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "common/http/message.h"
+#include "common/http/proxy.h"
 #include "common/os/time.h"
 
 namespace muster {
@@ -12,7 +13,7 @@ namespace muster {
 // Takes a body piece by piece. Returning false hangs up.
 using BodySink = std::function<bool(std::string_view)>;
 
-// Talks to one server, from one thread at a time. It follows no redirect and uses no proxy.
+// Talks to one server, from one thread at a time. It follows no redirect.
 class HttpClient {
  public:
   virtual ~HttpClient() = default;
@@ -27,12 +28,19 @@ class HttpClient {
 // Plain HTTP only.
 std::unique_ptr<HttpClient> make_beast_client(const Url& server, Duration timeout);
 
-// All in PEM.
+// The first three are in PEM.
 struct TlsOptions {
   std::string authority = {};  // trusted in place of the system's
   std::string certificate = {};
   std::string key = {};
   bool insecure = false;
+  std::string server_name = {};     // that its certificate has, if not the URL's host
+  std::optional<Proxy> proxy = {};  // in place of HTTPS_PROXY's
+
+  [[nodiscard]] std::optional<Proxy> proxy_to(const Url& server) const {
+    if (server.scheme != "https") return std::nullopt;
+    return proxy ? proxy : proxy_from(current_environment(), server.endpoint);
+  }
 };
 
 // cpprestsdk's, where the build has it and it can reach `server`; otherwise Beast's. The static

@@ -168,7 +168,7 @@ std::unique_ptr<HttpClient> make_tls_client(const Url& server, Duration timeout,
                                             const TlsOptions& tls, Duration longest_pause) {
 #ifdef MUSTER_HAVE_CPPREST
   const bool ipv6_literal = contains(server.endpoint.host, ":");
-  if (!ipv6_literal) {
+  if (!ipv6_literal && tls.server_name.empty() && !tls.proxy_to(server)) {
     // Left to itself it starts 40 threads, and nothing of ours blocks on them.
     static std::once_flag started;
     std::call_once(started, [] { crossplat::threadpool::initialize_with_threads(2); });

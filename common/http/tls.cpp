@@ -72,8 +72,8 @@ std::string present(SSL_CTX* context, const std::string& chain_pem, const std::s
 
 class TlsWire : public Wire {
  public:
-  TlsWire(SSL_CTX* context, int socket)
-      : socket_(make_plain_wire(socket)), session_(SSL_new(context), SSL_free) {
+  TlsWire(SSL_CTX* context, std::unique_ptr<Wire> socket)
+      : socket_(std::move(socket)), session_(SSL_new(context), SSL_free) {
     BIO* below = session_ ? BIO_new(over_a_wire()) : nullptr;
     if (below == nullptr) throw Error(ErrorKind::System, "cannot set up TLS: " + last_error());
     BIO_set_data(below, this);
@@ -221,11 +221,24 @@ Context client_context(const TlsOptions& tls) {
   return context;
 }
 
+std::unique_ptr<Wire> client_wire(SSL_CTX* context, const std::string& host,
+                                  std::unique_ptr<Wire> below) {
+  auto wire = std::make_unique<TlsWire>(context, std::move(below));
+  SSL* session = wire->session();
+  if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), host.c_str()) != 1) {
+    if (SSL_set1_host(session, host.c_str()) != 1)
+      throw Error(ErrorKind::Usage, host + " is not a name that a certificate can have");
+    SSL_set_tlsext_host_name(session, host.c_str());
+  }
+  SSL_set_connect_state(session);
+  return wire;
+}
+
 }  // namespace
 
 WireMaker tls_server(const std::string& certificate_file, const std::string& key_file) {
   return [identity = std::make_shared<ServerIdentity>(certificate_file, key_file)](int socket) {
-    auto wire = std::make_unique<TlsWire>(identity->current(), socket);
+    auto wire = std::make_unique<TlsWire>(identity->current(), make_plain_wire(socket));
     SSL_set_accept_state(wire->session());
     return wire;
   };
@@ -235,18 +248,18 @@ std::unique_ptr<HttpClient> make_streaming_client(const Url& server, Duration ti
                                                   const TlsOptions& tls, Duration longest_pause) {
   if (server.scheme == "http")
     return make_client_over(make_plain_wire, server, timeout, longest_pause);
-  const WireMaker secure = [context = client_context(tls), host = server.endpoint.host](int fd) {
-    auto wire = std::make_unique<TlsWire>(context.get(), fd);
-    SSL* session = wire->session();
-    if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), host.c_str()) != 1) {
-      if (SSL_set1_host(session, host.c_str()) != 1)
-        throw Error(ErrorKind::Usage, host + " is not a name that a certificate can have");
-      SSL_set_tlsext_host_name(session, host.c_str());
-    }
-    SSL_set_connect_state(session);
-    return wire;
+  const std::optional<Proxy> proxy = tls.proxy_to(server);
+  // A proxy is no part of the cluster, so the system's authorities vouch for it.
+  const Context for_proxy = proxy && proxy->scheme == "https" ? client_context({}) : nullptr;
+  const std::string name = tls.server_name.empty() ? server.endpoint.host : tls.server_name;
+  const WireMaker secure = [=, context = client_context(tls)](int socket) {
+    std::unique_ptr<Wire> wire = make_plain_wire(socket);
+    if (for_proxy) wire = client_wire(for_proxy.get(), proxy->endpoint.host, std::move(wire));
+    if (proxy) open_tunnel(*proxy, server.endpoint, *wire, socket, timeout);
+    return client_wire(context.get(), name, std::move(wire));
   };
-  return make_client_over(secure, server, timeout, longest_pause);
+  return make_client_over(secure, server, timeout, longest_pause,
+                          proxy ? std::optional(proxy->endpoint) : std::nullopt);
 }
 
 std::unique_ptr<HttpClient> make_private_client(const Url& server, Duration timeout,

@@ -50,6 +50,7 @@ void ResourceMirror::store(Value& resource, bool is_own_write) {
   entry.version = version;
   entry.name = head.name;
   entry.phase = resource.get("status").get("phase").text;
+  entry.ended_at = parse_timestamp(resource.get("status").get("completionTime").text);
   if (!head.owning_sweep.empty()) entry.sweep_key = key_of(head.name_space, head.owning_sweep);
   on_change_({key, entry.sweep_key, is_own_write});
 }
@@ -81,6 +82,15 @@ std::optional<Value> ResourceMirror::get(const std::string& key) const {
 Strings ResourceMirror::keys() const {
   const std::lock_guard lock(mutex_);
   return keys_in(entries_);
+}
+
+Strings ResourceMirror::keys_live_since(Timestamp time) const {
+  const std::lock_guard lock(mutex_);
+  Strings found;
+  for (const auto& [key, it] : entries_) {
+    if (!it.ended_at || *it.ended_at > time) found.push_back(key);
+  }
+  return found;
 }
 
 std::map<std::string, std::int64_t> ResourceMirror::count_by_phase() const {

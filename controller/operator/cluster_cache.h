@@ -38,6 +38,8 @@ class ResourceMirror : public Mirror {
 
   [[nodiscard]] std::optional<Value> get(const std::string& key) const;
   [[nodiscard]] Strings keys() const;
+  // Without those that had ended by then.
+  [[nodiscard]] Strings keys_live_since(Timestamp time) const;
   [[nodiscard]] std::map<std::string, std::int64_t> count_by_phase() const;
   // These two are for jobs. The first looks in every namespace.
   [[nodiscard]] Strings keys_of(const std::string& id) const;
@@ -49,6 +51,7 @@ class ResourceMirror : public Mirror {
     std::string json;  // a tenth of the size of the tree
     std::int64_t version = 0;
     std::string name, phase, sweep_key;
+    std::optional<Timestamp> ended_at;
     int listing = 0;
   };
 

@@ -1,9 +1,11 @@
 #include "controller/operator/decision.h"
 
 #include <algorithm>
+#include <set>
 
 #include "controller/home/reconciler.h"
 #include "controller/operator/launch_review.h"
+#include "controller/operator/rejections.h"
 #include "jobspec/api/summary.h"
 
 namespace muster {
@@ -15,6 +17,19 @@ using Worker = PodState::Worker;
 constexpr Duration kTimeToExit = 3s;
 constexpr Duration kTimeToReport = 10s;
 constexpr Duration kKubeletDelay = 30s;
+
+// Those of which Kueue holds a pod, and whose pods are all `idle`.
+template <class Test>
+std::vector<int> launches_to_dequeue(const std::vector<PodState>& pods, const Test& idle) {
+  std::set<int> launches;
+  for (const PodState& pod : pods) {
+    if (pod.held_by_kueue) launches.insert(pod.launch);
+  }
+  for (const PodState& pod : pods) {
+    if (launches.contains(pod.launch) && !idle(pod)) launches.erase(pod.launch);
+  }
+  return {launches.begin(), launches.end()};
+}
 
 class Decider {
  public:
@@ -38,6 +53,8 @@ class Decider {
       const auto& ttl = spec_.ttl_seconds_after_finished;
       decision_.delete_job = ttl && is_due(ended + std::chrono::seconds(*ttl));
     }
+    decision_.dequeue =
+        launches_to_dequeue(snapshot_.pods, [&](const PodState& pod) { return is_idle(pod); });
     finish_status();
     return std::move(decision_);
   }
@@ -76,12 +93,53 @@ class Decider {
           Outcome::failure({.reason = Reason::NodeLost, .message = "Its job was deleted."}), time_);
     }
     if (spec_.suspend == true && !has_ended) return suspend(view);
+    decision_.suspend_job = !has_ended && !why_kueue_stopped(view).empty();
+    if (decision_.suspend_job) return;
     if (status().phase == Phase::Suspended) status().enter(Phase::Pending, "Resumed.", time_);
-    if (!clear_earlier_launches() || awaits_cause_of_kill(view)) return;
+    if (!clear_earlier_launches() || awaits_cause_of_kill(view) || backs_off()) return;
+    if (waits_for_a_forgiven_node(view))
+      return relaunch(view, {Phase::Pending, "Queued again, now that it may use more nodes."});
 
     const Review review = review_launch(view, time_);
     if (review.look_again) is_due(*review.look_again);
     follow(view, review.observation);
+  }
+
+  static std::string why_kueue_stopped(const LaunchView& view) {
+    for (const PodState* pod : view.pods) {
+      if (pod != nullptr && !pod->stopped_by_kueue.empty()) return pod->stopped_by_kueue;
+    }
+    return {};
+  }
+
+  // Kueue frees by itself a launch whose pods have all ended, and then leaves those pods be.
+  bool is_idle(const PodState& pod) {
+    if (pod.launch >= launch().number && !is_final(status().phase)) return false;
+    if (pod.deleted_at) return !pod.may_have_ranks() || is_due(harmless_at(pod));
+    return pod.finished && is_due(status().completion_time.value_or(time_) + kKubeletDelay);
+  }
+
+  bool backs_off() {
+    const auto not_before = launch().not_before;
+    if (launch().pods_created || !not_before || is_due(*not_before)) return false;
+    const auto& excluded = status().excluded_nodes;
+    const std::string cause =
+        excluded.empty()
+            ? ""
+            : formatted("It avoids {}. {} ", excluded.back().node, excluded.back().message);
+    status().message =
+        formatted("{}The next launch is at {}.", cause, format_timestamp(*not_before));
+    return true;
+  }
+
+  // A pod's affinity cannot be edited, and must not keep it waiting for longer than the exclusion.
+  bool waits_for_a_forgiven_node(const LaunchView& view) {
+    const auto has_no_node = [](const PodState* pod) {
+      return pod != nullptr && pod->is_stuck && pod->machine.empty();
+    };
+    return std::ranges::any_of(view.pods, has_no_node) &&
+           std::ranges::any_of(status().excluded_nodes,
+                               [&](const ExcludedNode& it) { return is_due(it.until); });
   }
 
   // Only the kubelet can say that it was for memory, and only once the container has ended.
@@ -121,6 +179,7 @@ class Decider {
   // The leader's account, under the conditions and the launch that are the operator's to keep.
   void adopt(JobStatus reported, std::int64_t sequence) {
     reported.conditions = status().conditions;
+    reported.excluded_nodes = status().excluded_nodes;
     reported.launch = launch();
     reported.launch->sequence = sequence;
     reported.id = status().id;
@@ -169,6 +228,7 @@ class Decider {
     for (int node = 0; node < spec_.nodes; ++node) {
       if (view.pods[node] == nullptr) decision_.create.push_back(node);
     }
+    if (std::ssize(decision_.create) == spec_.nodes) forget_expired_exclusions(status(), time_);
     if (!decision_.create.empty()) {
       status().enter(Phase::Pending, formatted("Created {}.", counted(spec_.nodes, "pod")), time_);
       return;
@@ -213,18 +273,26 @@ class Decider {
       }
     }
     status().end(outcome, time_);
+    const LaunchState before = launch();
     begin_next_launch(view.report && view.report->settled);
+    note_rejections(view.pods, before, status(), time_);
     is_due(time_ + 1ms);
   }
 
   void suspend(const LaunchView& view) {
+    const std::string cause = why_kueue_stopped(view);
+    const std::string message =
+        status().phase == Phase::Suspended
+            ? status().message
+            : (cause.empty() ? "Suspended." : sentence("Suspended by Kueue: " + cause)) +
+                  " Set `suspend` to false to resume it.";
     const auto exists = [](const PodState* pod) { return pod != nullptr; };
     if (launch().pods_created || std::any_of(view.pods.begin(), view.pods.end(), exists)) {
       status().enter(Phase::Pending, {}, time_);  // which ends the attempt
       begin_next_launch(false);
     }
     clear_earlier_launches();
-    status().enter(Phase::Suspended, "Suspended. Set `suspend` to false to resume it.", time_);
+    status().enter(Phase::Suspended, message, time_);
   }
 
   void cancel(bool force) {
@@ -324,6 +392,12 @@ class Decider {
 };
 
 }  // namespace
+
+std::vector<int> abandoned_launches(const std::vector<PodState>& pods) {
+  return launches_to_dequeue(pods, [](const PodState& pod) {
+    return pod.deleted_at && (!pod.may_have_ranks() || pod.unreachable_since);
+  });
+}
 
 Decision decide(const JobSnapshot& snapshot, Timestamp time) {
   return Decider(snapshot, time).run();

@@ -26,11 +26,16 @@ struct Decision {
   std::vector<int> create = {};  // nodes of the status's launch
   Strings stop = {};             // pods to end, keeping their logs
   Strings remove = {};
-  Strings remove_at_once = {};  // without waiting for a kubelet that may never answer
-  Strings release = {};         // pods that can tell no more of how the job ended
+  Strings remove_at_once = {};    // without waiting for a kubelet that may never answer
+  Strings release = {};           // pods that can tell no more of how the job ended
+  std::vector<int> dequeue = {};  // launches that Kueue still counts, and that use nothing
+  bool suspend_job = false;       // and nothing else, for the status follows from that
   bool delete_job = false;
   std::optional<Timestamp> look_again = {};
 };
+
+// The launches among those of a deleted job's `pods` that Kueue would count for ever.
+std::vector<int> abandoned_launches(const std::vector<PodState>& pods);
 
 Decision decide(const JobSnapshot& snapshot, Timestamp time);
 

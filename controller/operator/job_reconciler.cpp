@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "backends/kubernetes/gang.h"
 #include "backends/kubernetes/pod_security.h"
 #include "backends/kubernetes/storage.h"
 #include "common/crypto.h"
 #include "controller/operator/holds.h"
+#include "controller/operator/queues.h"
+#include "controller/operator/rejections.h"
 #include "controller/operator/status_events.h"
 #include "jobspec/api/summary.h"
 
@@ -14,6 +17,7 @@ namespace {
 
 constexpr Duration kProgressEvery = 5s;
 constexpr Duration kAskSweepEvery = 1s;
+constexpr Duration kAskKueueEvery = 1min;
 
 bool differs_only_in_progress(JobStatus a, JobStatus b) {
   for (JobStatus* status : {&a, &b}) {
@@ -41,6 +45,11 @@ void log_event(const JobResource& job, const Event& event) {
   log_line(formatted("{}/{}: {}: {}", job.name_space, job.name, event.reason, event.message));
 }
 
+bool ends_launch(const JobStatus& before, const JobStatus& after) {
+  return before.launch && after.launch && !is_final(before.phase) &&
+         (is_final(after.phase) || after.launch->number > before.launch->number);
+}
+
 bool lacks_pods(const JobSnapshot& snapshot) {
   const JobStatus& status = snapshot.resource.status();
   return status.launch && status.launch->pods_created && !is_final(status.phase) &&
@@ -64,6 +73,7 @@ void JobReconciler::receive(const std::string& key, const JobResource& job, Laun
     throw Error(ErrorKind::Conflict,
                 formatted("the job is at launch {}, and has a newer report", launch.number));
   }
+  memory.steps.saw(report.status, wall_clock());
   memory.report = std::move(report);
   memory.heard_at = wall_clock();
 }
@@ -74,6 +84,12 @@ std::optional<LaunchReport> JobReconciler::last_report(const std::string& key) {
   return found == memories_.end() ? std::nullopt : found->second.report;
 }
 
+std::optional<double> JobReconciler::step_seconds(const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  const auto found = memories_.find(key);
+  return found == memories_.end() ? std::nullopt : found->second.steps.seconds();
+}
+
 std::optional<Timestamp> JobReconciler::reconcile(const std::string& key) {
   const auto job = cache_.job(key);
   std::unique_lock lock(mutex_);
@@ -81,10 +97,7 @@ std::optional<Timestamp> JobReconciler::reconcile(const std::string& key) {
   const Memory memory = memories_.contains(key) ? memories_[key] : Memory{};
   lock.unlock();
   if (!job || (job->being_deleted && !job->held)) {
-    // Its pods go with it.
-    for (const PodState& pod : cache_.pods.of(key)) {
-      if (pod.held && pod.deleted_at) release(api_, kPods.path(namespace_in(key), pod.name));
-    }
+    let_go_of_pods(key);
     return std::nullopt;
   }
   if (job->being_deleted && !is_awaited_by_its_sweep(api_, *job)) {
@@ -100,7 +113,20 @@ std::optional<Timestamp> JobReconciler::reconcile(const std::string& key) {
   };
   // The watch may not have shown a new pod yet, and that must not count as its deletion.
   if (job->being_deleted || lacks_pods(snapshot)) ask_for_pods();
+  const std::optional<Timestamp> ask_kueue_at = explain_queue(snapshot);
   Decision decision = decide(snapshot, wall_clock());
+  // A leader may report its end before the watch shows that Kueue stopped it, and why.
+  if (ends_launch(job->status(), decision.status) &&
+      std::ranges::any_of(snapshot.pods, &PodState::held_by_kueue)) {
+    ask_for_pods();
+    decision = decide(snapshot, wall_clock());
+  }
+  if (decision.suspend_job) {
+    Value change = parse_json(R"({"spec": {"suspend": true}})");
+    change["metadata"]["resourceVersion"] = job->resource_version;
+    api_.patch(job->path(), change);
+    return std::nullopt;
+  }
   // A status that is written to an old job is refused, but pods would be created.
   if (!decision.create.empty()) {
     if (decision.status.launch->number > 1) ask_for_pods();
@@ -108,23 +134,64 @@ std::optional<Timestamp> JobReconciler::reconcile(const std::string& key) {
     decision = decide(snapshot, wall_clock());
   }
   const bool refused = !decision.create.empty() && create_pods(*job, decision);
+  delete_pod_group_if_over(*job, decision.status);
   write_status(key, *job, decision);
   note_refusal(key, *job, refused ? std::optional(decision.status.message) : std::nullopt);
   clear_up(*job, decision);
   if (refused) throw Error(ErrorKind::Unavailable, decision.status.message);
-  return job->being_deleted ? wall_clock() + kAskSweepEvery : decision.look_again;
+  if (job->being_deleted) return wall_clock() + kAskSweepEvery;
+  return ask_kueue_at ? std::min(*ask_kueue_at, decision.look_again.value_or(*ask_kueue_at))
+                      : decision.look_again;
+}
+
+// They go with their job, once nothing holds them.
+void JobReconciler::let_go_of_pods(const std::string& key) {
+  const std::vector<PodState> pods = cache_.pods.of(key);
+  const std::string name_space = namespace_in(key);
+  for (const PodState& pod : pods) {
+    if (pod.held && pod.deleted_at) release(api_, kPods.path(name_space, pod.name));
+  }
+  for (const int launch : abandoned_launches(pods))
+    delete_workload(api_, name_space, key.substr(name_space.size() + 1), launch);
+}
+
+JobSpec JobReconciler::spec_of(const JobResource& job) const {
+  JobSpec spec = job.job.spec;
+  merge_into(spec.sections.edit<KubernetesSpec>().pod_template, default_template_);
+  return spec;
+}
+
+std::optional<Timestamp> JobReconciler::explain_queue(JobSnapshot& snapshot) {
+  const auto waits = [](const PodState& pod) { return pod.awaits_kueue && !pod.deleted_at; };
+  const auto first = std::ranges::find_if(snapshot.pods, waits);
+  if (first == snapshot.pods.end()) return std::nullopt;
+  const std::string why = why_not_admitted(api_, snapshot.resource, first->launch);
+  for (PodState& pod : snapshot.pods) {
+    if (waits(pod) && !why.empty()) pod.wait += ": " + why;
+  }
+  const Duration waited = wall_clock() - first->created_at;
+  return wall_clock() + std::clamp<Duration>(waited / 2, 1s, kAskKueueEvery);
+}
+
+// Before the status says so, for nothing would do it after a crash.
+void JobReconciler::delete_pod_group_if_over(const JobResource& job, const JobStatus& next) {
+  const auto& launch = job.status().launch;
+  if (!launch || !ends_launch(job.status(), next)) return;
+  if (const auto kind = pod_group_kind(spec_of(job)))
+    api_.remove(kind->path(job.name_space, gang_name(next.id, launch->number)));
 }
 
 bool JobReconciler::create_pods(const JobResource& job, Decision& decision) {
   JobStatus& status = decision.status;
   LaunchPlan plan{.id = status.id, .dir = {}, .controller = report_to_, .job = job.job};
+  plan.job.spec = spec_of(job);
   plan.job.status = status.launch->number > 1 ? std::optional(handover(status)) : std::nullopt;
   const auto create = [&](const Resource& kind, Value object) {
     job.own(object);
     api_.create(kind.path(job.name_space), object);
   };
   try {
-    const JobSpec& spec = job.job.spec;
+    const JobSpec& spec = plan.job.spec;
     const bool is_first = status.launch->number == 1;
     const StoragePlan storage =
         plan_storage(spec, plan.id, look_at_storage(api_, job.name_space, spec, plan.id));
@@ -152,7 +219,11 @@ bool JobReconciler::create_pods(const JobResource& job, Decision& decision) {
     for (const int node : decision.create) {
       Value pod = render_pod(plan, pods_, status.launch->number, node);
       attach_storage(plan, storage, node, pod);
+      avoid_nodes(status.excluded_nodes, pod);
       if (node == 0) hold(pod);
+      if (auto group =
+              node == 0 ? render_pod_group(plan, status.launch->number, pod) : std::nullopt)
+        create_pod_group(api_, job, std::move(*group));
       job.own(pod);
       create_pod(api_, job.name_space, std::move(pod));
     }
@@ -161,7 +232,8 @@ bool JobReconciler::create_pods(const JobResource& job, Decision& decision) {
     status.launch->pods_created = true;
     return false;
   } catch (const ApiError& error) {
-    if (error.kind() != ErrorKind::Usage || error.code() == 401) throw;
+    // A webhook that fails is a 500, and would otherwise show only in the operator's log.
+    if (error.kind() == ErrorKind::Conflict || error.code() == 401 || error.code() == 429) throw;
     const std::string said = sentence(shorten(printable(error.what()), 1000));
     if (!is_malformed(error)) {
       status.enter(Phase::Pending, "Kubernetes refuses the job's pods for now: " + said,
@@ -229,6 +301,8 @@ void JobReconciler::clear_up(const JobResource& job, const Decision& decision) {
   for (const auto& name : decision.remove_at_once)
     api_.remove(pod(name), Value::map({{"gracePeriodSeconds", 0}}));
   for (const auto& name : decision.release) release(api_, pod(name));
+  for (const int launch : decision.dequeue)
+    delete_workload(api_, job.name_space, job.status().id, launch);
   if (decision.delete_job && !job.being_deleted) job.remove(api_);
 }
 

@@ -104,10 +104,11 @@ void run_operator(const OperatorOptions& options) {
       });
   SweepReconciler sweeps(*api, cache, options.pods.train_image);
   JobReconciler reconciler(*api, cache, options.pods, options.report_to,
-                           operator_key(*api, options.lease + "-key", signals));
+                           operator_key(*api, options.lease + "-key", signals),
+                           options.default_template);
   Election election(options.access, options.lease);
   OperatorParts parts{api, cache, queue, sweep_queue, reconciler, election};
-  OperatorApi rest(parts);
+  OperatorApi rest(parts, options.most_measured_jobs);
   const HttpServer server(
       {.listen = options.listen,
        .max_body_bytes = kLargestReport,

@@ -13,6 +13,8 @@ struct OperatorOptions {
   Endpoint listen;
   std::string report_to;  // how pods reach `listen`; may be empty
   PodSettings pods;
+  Value default_template = {};  // under each job's own
+  std::size_t most_measured_jobs = 0;
   WireMaker tls = {};
 };
 

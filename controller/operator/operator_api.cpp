@@ -3,6 +3,7 @@
 #include "backends/kubernetes/kubernetes_client.h"
 #include "backends/kubernetes/log_keeping.h"
 #include "controller/cluster_service.h"
+#include "jobspec/api/summary.h"
 
 namespace muster {
 namespace {
@@ -87,14 +88,15 @@ std::string key_of_job(const JobResource& job) { return key_of(job.name_space, j
 }  // namespace
 
 // Commands would be carried out with the operator's rights, so they are for the API server.
-OperatorApi::OperatorApi(OperatorParts& parts)
+OperatorApi::OperatorApi(OperatorParts& parts, std::size_t most_measured_jobs)
     : RestApi(
           {.token_doc = "A Kubernetes token, such as `kubectl create token` makes.",
            .is_read_only = true,
            .has_sweep_events = false,
            .scope = {{"namespace", "Only those in this namespace.", Leaf<std::string>::schema()}}}),
       parts_(parts),
-      callers_(*parts.api) {
+      callers_(*parts.api),
+      most_measured_jobs_(most_measured_jobs) {
   add({.method = "GET",
        .path = "/v1/jobs/{id}/leader",
        .name = "findLeader",
@@ -167,8 +169,21 @@ HttpResponse OperatorApi::leader(const Call& call) {
       200, write_json(Value::map({{"launch", report->launch}, {"port", *report->leader_port}})));
 }
 
+// A replica that stands by has none, or each job would count twice.
+std::vector<MeasuredJob> OperatorApi::measured_jobs() {
+  std::vector<MeasuredJob> jobs;
+  if (!parts_.election.is_leading() || most_measured_jobs_ == 0) return jobs;
+  for (const auto& key : parts_.cache.jobs.keys_live_since(wall_clock() - kShowEndedFor)) {
+    if (const auto job = parts_.cache.job(key))
+      jobs.push_back({job->name_space, job->name, handover(job->status()),
+                      parts_.reconciler.step_seconds(key)});
+  }
+  return jobs;
+}
+
 std::string OperatorApi::metrics() {
   return jobs_metric(parts_.cache.jobs.count_by_phase()) +
+         metrics_of_jobs(measured_jobs(), most_measured_jobs_, wall_clock()) +
          metric("muster_operator_leading", "gauge", "Whether this replica acts.",
                 parts_.election.is_leading() ? 1 : 0) +
          metric("muster_operator_queue_depth", "gauge", "Jobs that are due to be looked at.",

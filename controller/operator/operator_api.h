@@ -22,7 +22,7 @@ struct OperatorParts {
 // The routes over the cluster, for callers with its tokens and for leaders.
 class OperatorApi : public RestApi {
  public:
-  explicit OperatorApi(OperatorParts& parts);
+  OperatorApi(OperatorParts& parts, std::size_t most_measured_jobs);
 
   // Whether a request's headers alone show that its body is worth reading.
   [[nodiscard]] bool vouches_for(const HttpRequest& head) const;
@@ -38,10 +38,12 @@ class OperatorApi : public RestApi {
   // The job of that id whose token the request proves to have.
   std::optional<JobResource> sender(const HttpRequest& request, const std::string& id,
                                     decltype(is_from_leader) proves = is_from_leader) const;
+  std::vector<MeasuredJob> measured_jobs();
   HttpResponse leader(const Call& call);
 
   OperatorParts& parts_;
   Callers callers_;
+  std::size_t most_measured_jobs_;
 };
 
 }  // namespace muster

@@ -210,13 +210,27 @@ Type Attempt::describe() {
 
 Type LaunchState::describe() {
   using S = LaunchState;
-  return record<S>("LaunchState", "One set of pods on Kubernetes.",
-                   {field("number", &S::number, "From 1.").between(0, kMostCounted),
-                    field("podsCreated", &S::pods_created,
-                          "Whether all were created, so that one that is missing was deleted."),
-                    field("sequence", &S::sequence, "Of the leader's report that this status has."),
-                    field("earlierSettled", &S::earlier_settled,
-                          "Whether no rank of the launch before can still run.")});
+  return record<S>(
+      "LaunchState", "One set of pods on Kubernetes.",
+      {field("number", &S::number, "From 1.").between(0, kMostCounted),
+       field("podsCreated", &S::pods_created,
+             "Whether all were created, so that one that is missing was deleted."),
+       field("sequence", &S::sequence, "Of the leader's report that this status has."),
+       field("earlierSettled", &S::earlier_settled,
+             "Whether no rank of the launch before can still run."),
+       field("rejections", &S::rejections,
+             "Launches in a row before it, of which a node rejected a pod.")
+           .between(0, kMostCounted),
+       field("notBefore", &S::not_before, "When its pods may be created, after such a launch.")});
+}
+
+Type ExcludedNode::describe() {
+  using S = ExcludedNode;
+  return record<S>("ExcludedNode", "A node that new launches avoid.",
+                   {field("node", &S::node, "Its name.").required(),
+                    field("reason", &S::reason, "As a verdict's.").required(),
+                    field("message", &S::message, "What happened on it.").kept_empty(),
+                    field("until", &S::until, "When it may be used again.").required()});
 }
 
 Type JobStatus::describe() {
@@ -262,6 +276,7 @@ Type JobStatus::describe() {
              "Where each group of ranks is, or was when the job was stopped, unless the verdict "
              "says."),
        field("attempts", &S::attempts, "Each start of the ranks.").kept_empty(),
+       field("excludedNodes", &S::excluded_nodes, "Nodes that the job's next launch avoids."),
        field("observedGeneration", &S::observed_generation,
              "On Kubernetes: the generation that the operator last acted on."),
        field("ready", &S::ready, "On Kubernetes: running ranks, of all, as in `6/8`."),

@@ -112,6 +112,17 @@ struct LaunchState {
   bool pods_created = false;
   std::int64_t sequence = 0;
   bool earlier_settled = false;
+  std::optional<int> rejections = {};
+  std::optional<Timestamp> not_before = {};
+
+  static Type describe();
+};
+
+struct ExcludedNode {
+  std::string node;
+  Reason reason = Reason::Unknown;
+  std::string message;
+  Timestamp until;
 
   static Type describe();
 };
@@ -147,6 +158,7 @@ struct JobStatus {
   std::string remote_dir;
   Strings not_finite;
   std::map<std::string, std::string> unreadable;
+  std::vector<ExcludedNode> excluded_nodes;
 
   // Also keeps the conditions, the times and, at the end, the ranks' phases in step.
   void enter(Phase next, std::string why, Timestamp time);

@@ -1,5 +1,10 @@
 {{- $fullname := include "muster.fullname" . }}
 {{- $certificate := (.Values.tls | default dict).secretName }}
+{{- $template := .Values.podTemplate }}
+{{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
+{{- if $template }}
+{{- $_ := set $annotations "muster.dev/pod-template" (toYaml $template | sha256sum) }}
+{{- end }}
 {{- $image := printf "%s:%s" .Values.image.repository .Values.image.tag -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -14,7 +19,7 @@ spec:
   template:
     metadata:
       labels: {{- merge (include "muster.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
+      {{- with $annotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
@@ -29,11 +34,18 @@ spec:
       {{- dict $field . | toYaml | nindent 6 }}
       {{- end }}
       {{- end }}
-      {{- with $certificate }}
+      {{- if or $certificate $template }}
       volumes:
+        {{- with $certificate }}
         - name: tls
           secret:
             secretName: {{ quote . }}
+        {{- end }}
+        {{- if $template }}
+        - name: defaults
+          configMap:
+            name: {{ $fullname }}-defaults
+        {{- end }}
       {{- end }}
       containers:
         - name: operator
@@ -59,14 +71,29 @@ spec:
             - --namespace
             - {{ quote . }}
             {{- end }}
+            {{- with .Values.metrics }}
+            - --max-measured-jobs
+            - {{ .maxJobs | int | quote }}
+            {{- end }}
+            {{- if $template }}
+            - --pod-template
+            - /etc/muster/defaults/podTemplate.yaml
+            {{- end }}
             {{- if $certificate }}
             - --tls-cert
             - /etc/muster/tls/tls.crt
             - --tls-key
             - /etc/muster/tls/tls.key
+            {{- end }}
+          {{- if or $certificate $template }}
           volumeMounts:
+            {{- if $certificate }}
             - {name: tls, mountPath: /etc/muster/tls, readOnly: true}
             {{- end }}
+            {{- if $template }}
+            - {name: defaults, mountPath: /etc/muster/defaults, readOnly: true}
+            {{- end }}
+          {{- end }}
           ports:
             - name: http
               containerPort: 8470

@@ -188,6 +188,8 @@ def test_the_crd_is_the_generated_one_and_outlives_the_release(kind: str):
         ("replicas=-1", "replicas"),
         ("watchNamespace=Team_A", "watchNamespace"),
         ("gpuResource=gpu", "gpuResource"),
+        ("podTemplate.containers[0].name=worker", "containers"),
+        ("metrics.rules.stalledFor=soon", "stalledFor"),
     ],
 )
 def test_a_wrong_value_is_refused_by_name(setting: str, named: str):

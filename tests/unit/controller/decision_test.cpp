@@ -279,6 +279,47 @@ TEST(Decide, StartsAJobAndExplainsItsWaits) {
           .message = "has not reached the operator"}});
 }
 
+TEST(Decide, BacksOffAfterARejectionAndThenForgivesTheNode) {
+  const char* const rejected = R"({"spec": {"nodeName": "node1"}, "status": {"phase": "Failed",
+    "reason": "OutOfcpu", "message": "Pod was rejected: Node didn't have enough resource"}})";
+  const char* const avoiding = R"({"status": {"excludedNodes": [
+    {"node": "node1", "reason": "LaunchFailed", "until": "2025-01-01T12:11:00Z"}]}})";
+  check({{.name = "the fourth in a row",
+          .job = {kLaunched, R"({"status": {"launch": {"rejections": 3}}})"},
+          .pods = {kNew, rejected},
+          .actions = "remove 1-0, remove 1-1",
+          .outcome = "Pending, launch 2, 1 disruption",
+          .message = "It avoids node1. It rejected pod",
+          .look_again = kTrouble + 16s},
+         {.name = "no other node",
+          .job = {kLaunched, avoiding},
+          .pods = {kNew, kUnschedulable},
+          .outcome = "Pending",
+          .look_again = 11min},
+         {.name = "forgiven",
+          .job = {kLaunched, avoiding},
+          .pods = {kNew, kUnschedulable},
+          .time = 11min,
+          .actions = "create 2-0, create 2-1, remove 1-0, remove 1-1",
+          .outcome = "Pending, launch 2"}});
+}
+
+TEST(Decide, TakesALaunchFromKueueOnlyOnceItCanHaveNoRanks) {
+  const auto dequeued = [](const char* job, const std::string& pod, Duration time) {
+    const char* const managed = R"({"metadata": {"finalizers": ["kueue.x-k8s.io/managed"]}})";
+    const Story story{.job = {job}, .pods = {write_json(layered({pod, managed}))}};
+    return !Stage(story).decide_at(time).dequeue.empty();
+  };
+  const std::string dead = running_and({kOnSilentNode, kTerminating});
+  EXPECT_FALSE(dequeued(kLaunched, kGated, 1h));
+  EXPECT_FALSE(dequeued(kRelaunching, running_and({kTerminating}), kTrouble));
+  EXPECT_FALSE(dequeued(kRelaunching, dead, kTrouble + 59s));
+  EXPECT_TRUE(dequeued(kRelaunching, dead, kTrouble + 60s));
+  // Kueue would delete the pods with their Workload, so it gets time to free them itself.
+  EXPECT_FALSE(dequeued(kFailedWithTtl, ended(1, "Error"), kTrouble + 29s));
+  EXPECT_TRUE(dequeued(kFailedWithTtl, ended(1, "Error"), kTrouble + 30s));
+}
+
 TEST(Decide, BelievesTheNewestReportOfTheLaunch) {
   const std::string success = termination_message(report_of(Phase::Succeeded, 9));
   const std::string at_five = R"({"status": {"phase": "Running", "message": "Report 5.",

@@ -70,6 +70,12 @@ TEST(RenderPod, FollowsTheSpecAndTheTemplate) {
       {"cpusPerRank: 2, memoryPerRank: 1Gi", "spec/containers/0/resources",
        "{requests: {cpu: '8', memory: 4Gi}, limits: {memory: 4Gi}}"},
       {"kubernetes: {queue: q}", "metadata/labels/kueue.x-k8s.io~pod-group-name", "3d-abc123-3"},
+      {"kubernetes: {gangScheduler: volcano}", "spec/schedulerName", "volcano"},
+      {"kubernetes: {podTemplate: {spec: {schedulerName: scheduler-plugins-scheduler}}}",
+       "metadata/labels/scheduling.x-k8s.io~pod-group", "3d-abc123-3"},
+      {"kubernetes: {gangScheduler: coscheduling, podTemplate: {metadata: {labels: "
+       "{scheduling.x-k8s.io/pod-group: mine}}}}",
+       "metadata/labels/scheduling.x-k8s.io~pod-group", "mine"},
       {"kubernetes: {queue: q}", "metadata/annotations/kueue.x-k8s.io~pod-group-total-count",
        "'2'"},
       {"kubernetes: {podTemplate: {spec: {hostNetwork: true}}}", "spec/dnsPolicy",
@@ -218,8 +224,7 @@ TEST_F(Kubeconfig, RefusesWhatItWouldOtherwiseIgnore) {
   } cases[] = {{"auth-provider: {name: oidc}", "", "`auth-provider`"},
                {"username: me", "", "`username`"},
                {"as: admin", "", "`as`"},
-               {"", "proxy-url: 'http://127.0.0.1:1'", "`proxy-url`"},
-               {"", "tls-server-name: api", "`tls-server-name`"},
+               {"", "proxy-url: 'ftp://127.0.0.1:1'", "`proxy-url`"},
                {"client-key: lost.key", "", "kube/lost.key does not exist"}};
   for (const auto& c : cases)
     EXPECT_THAT(error_of([&] { read(c.user, c.cluster); }), HasSubstr(c.want));
