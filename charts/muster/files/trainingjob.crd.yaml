@@ -195,7 +195,7 @@ spec:
                   description: "Where the ranks start. By default, the job file's folder."
                 snapshot:
                   type: boolean
-                  description: "Run a copy of `workingDir` that is taken at submission. Over ssh a job always does. On Kubernetes it does by default if it runs a script from there."
+                  description: "Run a copy of `workingDir` that is taken at submission. Over ssh a job always does, and on Kubernetes its image is one."
                 copyLimit:
                   type: string
                   pattern: "^[0-9.]+ ?[KMGT]i?B?$"
@@ -480,7 +480,7 @@ spec:
                       required:
                         - image
                     requeueAtTimeLimit:
-                      description: "Warn the ranks before Slurm's time limit, and requeue the job."
+                      description: "Warn the ranks before `timeLimit`, and requeue the job."
                       type: object
                       properties:
                         warning:
@@ -1207,6 +1207,54 @@ spec:
                       - launch
                       - startTime
                   description: "Each start of the ranks."
+                excludedNodes:
+                  type: array
+                  items:
+                    type: object
+                    description: "A node that new launches avoid."
+                    properties:
+                      node:
+                        type: string
+                        description: "Its name."
+                      reason:
+                        type: string
+                        enum:
+                          - LaunchFailed
+                          - RankFailed
+                          - RankKilled
+                          - OutOfMemory
+                          - RankLeft
+                          - RankStalled
+                          - CollectiveMismatch
+                          - WorldMismatch
+                          - ReplicasDiffer
+                          - BadDevice
+                          - Straggler
+                          - Leftovers
+                          - NodeLost
+                          - Unreachable
+                          - Preempted
+                          - TimeLimit
+                          - Unknown
+                          - DiskFull
+                          - Diverged
+                          - NoObjective
+                          - HardwareFault
+                          - Unobserved
+                          - UnreadableMetric
+                        description: "As a verdict's."
+                      message:
+                        type: string
+                        description: "What happened on it."
+                      until:
+                        type: string
+                        format: date-time
+                        description: "When it may be used again."
+                    required:
+                      - node
+                      - reason
+                      - until
+                  description: "Nodes that the job's next launch avoids."
                 observedGeneration:
                   type: integer
                   description: "On Kubernetes: the generation that the operator last acted on."
@@ -1231,6 +1279,15 @@ spec:
                     earlierSettled:
                       type: boolean
                       description: "Whether no rank of the launch before can still run."
+                    rejections:
+                      type: integer
+                      description: "Launches in a row before it, of which a node rejected a pod."
+                      minimum: 0
+                      maximum: 1000000000
+                    notBefore:
+                      type: string
+                      format: date-time
+                      description: "When its pods may be created, after such a launch."
               required:
                 - id
                 - phase
