@@ -7,7 +7,8 @@
 namespace muster {
 namespace {
 
-// The batch script and salloc's shell have special numbers above this.
+// The batch script and salloc's shell have special numbers above this, which Slurm may print as
+// negative ones.
 constexpr std::int64_t kLastStep = 0xfffffff0;
 
 int cpus_for(const JobSpec& spec, const Allocation& allocation) {
@@ -49,7 +50,8 @@ std::optional<Allocation> Allocation::from(const Environment& environment) {
   if (!allocation.gpus_per_node && task_gpus && tasks)
     allocation.gpus_per_node = *task_gpus * *tasks;
   allocation.restarts = number(text("SLURM_RESTART_COUNT")).value_or(0);
-  allocation.in_step = parse_integer(text("SLURM_STEP_ID")).value_or(kLastStep) < kLastStep;
+  const std::int64_t step = parse_integer(text("SLURM_STEP_ID")).value_or(-1);
+  allocation.in_step = step >= 0 && step < kLastStep;
   return allocation;
 }
 

@@ -128,8 +128,9 @@ std::string memory_request(const JobSpec& spec) {
 }
 
 std::string literal_file_name(const std::string& path) {
-  // One backslash anywhere turns all of the % patterns off.
-  return contains(path, "\\") ? replace_all(path, "\\", "\\\\") : replace_all(path, "%", "%%");
+  // Versions of Slurm differ in how often they take a backslash for an escape.
+  if (contains(path, "\\")) return fs::path(path).filename();
+  return replace_all(path, "%", "%%");
 }
 
 }  // namespace muster

@@ -34,7 +34,7 @@ Strings container_words(const LaunchPlan& plan, const std::string& agent);
 Environment container_variables(const JobSpec& spec, const Environment& environment);
 // Paths that a list of mounts cannot express.
 Problems check_container(const JobSpec& spec);
-// For --output, where % and \ have meanings.
+// For --output, where % and \ have meanings. The file must be in the job's working directory.
 std::string literal_file_name(const std::string& path);
 
 }  // namespace muster

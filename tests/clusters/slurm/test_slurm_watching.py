@@ -133,7 +133,10 @@ def test_an_outage_of_the_user_directory_loses_no_job(cluster: Cluster, user: Mu
     passwd = cluster.dir / "passwd"
     users = passwd.read_text()
     passwd.write_text(users[: users.rindex("ada:")])
-    status = user.wait_for_status(job, lambda status: "Invalid user" in status["message"])
+    # Newer versions of squeue make do with the number.
+    is_blind = "Invalid user" in user.execute(["squeue", f"--user={cluster.uid}"]).err
+    sign = "Invalid user" if is_blind else "held"
+    status = user.wait_for_status(job, lambda status: sign in status["message"])
     passwd.write_text(users)
     user.execute(["scontrol", "release", status["schedulerId"]])
     finish(user, job)

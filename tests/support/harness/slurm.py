@@ -78,7 +78,9 @@ class Cluster:
         state = self.wait_for_state(number, *ENDED)
         if state not in {"COMPLETED", "FAILED"}:
             return state
-        return f"{state} {os.waitstatus_to_exitcode(int(self.field(number, 'exit_code')))}"
+        # A wait status, or in newer versions CODE:SIGNAL.
+        code, colon, _ = self.field(number, "exit_code").partition(":")
+        return f"{state} {code if colon else os.waitstatus_to_exitcode(int(code))}"
 
     def job_names(self) -> list[str]:
         return self("squeue", "-h", "-t", "all", "-o", "%j").split()

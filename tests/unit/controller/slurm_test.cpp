@@ -165,6 +165,8 @@ TEST(Allocation, IsReadFromTheEnvironment) {
   const Allocation shell = Allocation::from(environment).value();
   EXPECT_EQ(std::tuple(shell.nodes, shell.cpus_per_node, shell.gpus_per_node, shell.in_step),
             std::tuple(3, 4, 2, false));
+  environment["SLURM_STEP_ID"] = "-5";  // a batch script's
+  EXPECT_FALSE(Allocation::from(environment).value().in_step);
   environment["SLURM_STEP_ID"] = "0";
   environment["SLURM_GPUS_ON_NODE"] = "1";
   EXPECT_TRUE(Allocation::from(environment)->in_step);
