@@ -87,6 +87,11 @@ std::string LogCursor::pass_gap() {
   return note + add("");
 }
 
+bool LogCursor::reaches_gap(const KeptLog& log) const {
+  const std::string line = unread_.substr(0, unread_.find('\n'));
+  return !log.is_cut || contains(log.lines(), line.substr(line.find(' ') + 1));
+}
+
 // The index of the first line that has not been read. Nothing if the last that has is not there.
 std::optional<std::size_t> LogCursor::place_in(const KeptLog& log, const Strings& lines) const {
   if (recent_.empty()) {

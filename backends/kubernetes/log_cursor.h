@@ -21,6 +21,8 @@ class LogCursor {
   // The reading does not start where the last ended, or where the log does.
   [[nodiscard]] bool has_gap() const { return has_gap_; }
   std::string pass_gap();
+  // Whether the kept copy goes back as far as the reading does, and so has all that it has.
+  [[nodiscard]] bool reaches_gap(const KeptLog& log) const;
   // Whether the reading has come to a line that it should start with.
   [[nodiscard]] bool is_joined() const { return is_joined_; }
   // What follows its last line. A kubelet that has lost the file says so here, with status 200.

@@ -16,7 +16,7 @@ struct LogSender {
   // An empty one, for this node.
   [[nodiscard]] KeptLog log_of(int launch) const;
   // Returns whether the operator took it, and did not have it.
-  bool send(KeptLog log) const;  // NOLINT(modernize-use-nodiscard)
+  bool send(KeptLog log) const;
   // Those that this node's earlier pods left on the claim, and were killed too soon to send.
   void send_earlier_than(int launch) const;
 };

@@ -69,8 +69,8 @@ std::string PodLog::read(const Sight& sight) {
 }
 
 std::string PodLog::cross_gap() {
-  const auto rest = finish_from_kept();
-  return rest ? *rest : cursor_.pass_gap();
+  const auto kept = find_kept();
+  return kept && cursor_.reaches_gap(*kept) ? finish_from(*kept) : cursor_.pass_gap();
 }
 
 // A followed log also ends with no error when its kubelet or the API server goes away.
@@ -80,7 +80,7 @@ std::string PodLog::after_reading(const Sight& sight, const std::string& trouble
   const bool is_last = had_ended_ || !follow_;
   is_done_ = is_last && trouble.empty() && cursor_.is_joined();
   if (is_done_) return "";
-  if (auto rest = finish_from_kept()) return std::move(*rest);
+  if (const auto kept = find_kept()) return finish_from(*kept);
   if (is_last && trouble.empty()) {
     is_done_ = true;
     return cursor_.pass_gap();
@@ -92,7 +92,7 @@ std::string PodLog::after_reading(const Sight& sight, const std::string& trouble
 }
 
 std::string PodLog::give_up(const Sight& sight) {
-  if (auto rest = finish_from_kept()) return std::move(*rest);
+  if (const auto kept = find_kept()) return finish_from(*kept);
   is_done_ = true;
   const PodState* pod = sight.pod;
   const bool has_not_started = pod != nullptr && pod->worker == PodState::Worker::Waiting &&
@@ -104,7 +104,7 @@ std::string PodLog::give_up(const Sight& sight) {
       is_kept_hidden_ ? "you may not get the ConfigMap that keeps a copy" : "no copy was kept"));
 }
 
-std::optional<std::string> PodLog::finish_from_kept() {
+std::optional<KeptLog> PodLog::find_kept() {
   std::optional<Value> found;
   try {
     found = source_.api->get(kConfigMaps.path(
@@ -113,10 +113,13 @@ std::optional<std::string> PodLog::finish_from_kept() {
     if (error.code() != 403) throw;
     is_kept_hidden_ = true;
   }
-  if (!found) return std::nullopt;
+  return found ? std::optional(read_kept_log(*found)) : std::nullopt;
+}
+
+std::string PodLog::finish_from(const KeptLog& kept) {
   reading_.reset();
   is_done_ = true;
-  return cursor_.rest_of(read_kept_log(*found));
+  return cursor_.rest_of(kept);
 }
 
 }  // namespace muster

@@ -35,7 +35,8 @@ class PodLog {
   std::string cross_gap();
   std::string after_reading(const Sight& sight, const std::string& trouble);
   std::string give_up(const Sight& sight);
-  std::optional<std::string> finish_from_kept();
+  std::optional<KeptLog> find_kept();
+  std::string finish_from(const KeptLog& kept);
 
   Source source_;
   bool follow_;

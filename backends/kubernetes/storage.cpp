@@ -201,8 +201,10 @@ std::vector<CheckpointFolder> checkpoint_folders(const JobSpec& spec, const std:
   if (has_own_volume(spec, id) && spec.checkpoint_dir.empty()) return {};
   if (has_own_volume(spec, id)) return {{"", path}};
   if (!storage.has_claim() || !storage.problems.empty()) return {};
+  const int claims = storage.kind == ClaimForEachNode ? spec.nodes : 1;
   std::vector<CheckpointFolder> folders;
-  for (int node = 0; node < (storage.kind == ClaimForEachNode ? spec.nodes : 1); ++node) {
+  folders.reserve(claims);
+  for (int node = 0; node < claims; ++node) {
     folders.push_back(
         {claim_name(spec, id, storage, node),
          is_within(path, kStorageRoot) ? path : fs::path(kStorageRoot) / id / "checkpoints"});

@@ -1,6 +1,7 @@
 #include "backends/kubernetes/trial_pruning.h"
 
 #include "backends/kubernetes/attachments.h"
+#include "backends/kubernetes/manifests.h"
 #include "backends/kubernetes/storage.h"
 #include "common/crypto.h"
 #include "jobspec/plan/substitution.h"
@@ -43,8 +44,9 @@ TrainingJob pruner_of(const TrainingJob& trial, const CheckpointFolder& folder,
 
 // Whether they are gone; nothing if they cannot be reached.
 std::optional<bool> prune(KubernetesApi& api, const SweepResource& sweep, const FindJob& find,
-                          const JobResource& trial, const std::string& default_image) {
-  const JobSpec& spec = trial.job.spec;
+                          const JobResource& trial, const TrialDefaults& defaults) {
+  JobSpec spec = trial.job.spec;
+  merge_into(spec.sections.edit<KubernetesSpec>().pod_template, defaults.pod_template);
   const std::string& id = trial.status().id;
   const StoragePlan storage =
       plan_storage(spec, id, look_at_storage(api, trial.name_space, spec, id));
@@ -59,7 +61,7 @@ std::optional<bool> prune(KubernetesApi& api, const SweepResource& sweep, const 
       if (is_final(phase) && phase != Phase::Succeeded) return std::nullopt;
       are_gone &= phase == Phase::Succeeded;
     } else if (folder.claim.empty() || api.get(kClaims.path(trial.name_space, folder.claim))) {
-      Value resource = encode(pruner_of(trial.job, folder, name, default_image));
+      Value resource = encode(pruner_of(trial.job, folder, name, defaults.image));
       sweep.own(resource);
       api.create(kJobs.path(trial.name_space), resource);
       are_gone = false;
@@ -71,13 +73,13 @@ std::optional<bool> prune(KubernetesApi& api, const SweepResource& sweep, const 
 }  // namespace
 
 bool prune_trials(KubernetesApi& api, const SweepResource& sweep, const FindJob& find,
-                  const std::string& default_image, SweepStatus& status) {
+                  const TrialDefaults& defaults, SweepStatus& status) {
   bool has_changed = false;
   for (Trial& trial : status.trials) {
     if (trial.checkpoints_deleted != false) continue;
     const auto job = find(trial.id);
     trial.checkpoints_deleted =
-        job ? prune(api, sweep, find, JobResource(*job), default_image) : std::nullopt;
+        job ? prune(api, sweep, find, JobResource(*job), defaults) : std::nullopt;
     has_changed |= trial.checkpoints_deleted != false;
   }
   return has_changed;

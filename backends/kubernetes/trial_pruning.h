@@ -9,9 +9,15 @@ namespace muster {
 // Gives the TrainingJob of that name, if there is one.
 using FindJob = std::function<std::optional<Value>(const std::string& name)>;
 
+// What the operator gave a trial's pods where its spec said nothing.
+struct TrialDefaults {
+  std::string image;
+  Value pod_template;
+};
+
 // Takes the next step for each trial whose `checkpoints_deleted` is false. That becomes true, or is
-// unset if they stay. Returns whether one has changed. `default_image` is that of `runtime` jobs.
+// unset if they stay. Returns whether one has changed.
 bool prune_trials(KubernetesApi& api, const SweepResource& sweep, const FindJob& find,
-                  const std::string& default_image, SweepStatus& status);
+                  const TrialDefaults& defaults, SweepStatus& status);
 
 }  // namespace muster

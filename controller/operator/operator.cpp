@@ -102,7 +102,7 @@ void run_operator(const OperatorOptions& options) {
       [&](const CacheChange& sweep) {
         if (!sweep.is_own_write) sweep_queue.add(sweep.key);
       });
-  SweepReconciler sweeps(*api, cache, options.pods.train_image);
+  SweepReconciler sweeps(*api, cache, {options.pods.train_image, options.default_template});
   JobReconciler reconciler(*api, cache, options.pods, options.report_to,
                            operator_key(*api, options.lease + "-key", signals),
                            options.default_template);

@@ -1,6 +1,5 @@
 #include "controller/operator/sweep_reconciler.h"
 
-#include "backends/kubernetes/trial_pruning.h"
 #include "controller/home/masking.h"
 #include "controller/operator/holds.h"
 #include "jobspec/plan/search_space.h"
@@ -87,7 +86,7 @@ std::optional<Timestamp> SweepReconciler::reconcile(const std::string& key) {
     const auto find = [&](const std::string& name) {
       return cache_.jobs.named(found->name_space, name);
     };
-    if (prune_trials(api_, *found, find, train_image_, pruned)) {
+    if (prune_trials(api_, *found, find, defaults_, pruned)) {
       cache_.sweeps.note_written(found->write_status(api_, encode(pruned)));
       return wall_clock();
     }

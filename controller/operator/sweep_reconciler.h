@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/kubernetes/trial_pruning.h"
 #include "controller/operator/cluster_cache.h"
 #include "controller/sweeps/sweep_runner.h"
 
@@ -8,8 +9,8 @@ namespace muster {
 // Runs each Sweep on the TrainingJobs that it owns. For one thread.
 class SweepReconciler {
  public:
-  SweepReconciler(KubernetesApi& api, ClusterCache& cache, std::string train_image)
-      : api_(api), cache_(cache), train_image_(std::move(train_image)) {}
+  SweepReconciler(KubernetesApi& api, ClusterCache& cache, TrialDefaults defaults)
+      : api_(api), cache_(cache), defaults_(std::move(defaults)) {}
 
   // Returns when to look again, if nothing changes before. Throws if it should be tried again.
   std::optional<Timestamp> reconcile(const std::string& key);
@@ -17,7 +18,7 @@ class SweepReconciler {
  private:
   KubernetesApi& api_;
   ClusterCache& cache_;
-  std::string train_image_;
+  TrialDefaults defaults_;
   std::map<std::string, SweepRunner> runners_;
 };
 

@@ -97,6 +97,8 @@ def test_a_follower_outlasts_a_dropped_connection_and_a_rotated_file(
     assert following.finish().out.replace(wide, "").split() == [str(n) for n in range(1, 11004)]
     relay.process.kill()
 
+    namespace.wait_until_pods_stop(job)
+    namespace.kubectl("delete", "pods", "--all")
     note, *kept = muster("logs", "--rank", 0, job, *BACKEND).out.replace(wide, "").splitlines()
     first = int(kept[0])
     assert note.startswith(f"[muster] {first - 1} earlier lines")

@@ -44,6 +44,8 @@ TEST(LogCursor, SaysWhenItsPlaceHasBeenRotatedAway) {
   cursor.begin();
   EXPECT_EQ(cursor.add(stamped(9, "d")), "");
   ASSERT_TRUE(cursor.has_gap());
+  EXPECT_TRUE(cursor.reaches_gap(kept_of("d\ne\n", 3)));
+  EXPECT_FALSE(cursor.reaches_gap(kept_of("e\n", 4)));
   EXPECT_EQ(cursor.rest_of(kept_of("a\nb\nc\nd\n")), "b\nc\nd\n");
   EXPECT_THAT(cursor.pass_gap(), EndsWith("has rotated the log.\nd\n"));
 }
