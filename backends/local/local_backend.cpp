@@ -12,7 +12,7 @@ constexpr int kMostLocalNodes = 256;
 constexpr int kMostLocalRanks = 1024;
 
 void check_gpus(const JobSpec& spec, const Environment& environment, Problems& problems) {
-  const int needed = spec.nodes * spec.gpus_per_node();
+  const int needed = spec.nodes_with_spares() * spec.gpus_per_node();
   if (needed == 0) return;
   const GpuPool pool = find_gpus(environment);
   if (std::ssize(pool.gpus) >= needed) return;
@@ -41,7 +41,7 @@ class LocalBackend : public Backend {
  public:
   [[nodiscard]] Problems check(const JobSpec& spec, const Environment& environment) const override {
     Problems problems;
-    if (spec.nodes > kMostLocalNodes || spec.world_size() > kMostLocalRanks) {
+    if (spec.nodes_with_spares() > kMostLocalNodes || spec.world_size() > kMostLocalRanks) {
       problems.push_back({"spec.nodes",
                           formatted("one machine runs {} nodes and {} ranks at most",
                                     kMostLocalNodes, kMostLocalRanks),

@@ -9,6 +9,8 @@
 namespace muster {
 namespace {
 
+constexpr Duration kTimeForOrphans = 200ms;
+
 // The job's agents, as children of the leader.
 class LocalAgents : public Agents {
  public:
@@ -16,10 +18,11 @@ class LocalAgents : public Agents {
   // last rank is dead, even if the leader is killed first.
   LocalAgents(const LaunchPlan& plan, const GpuPool& gpus, int launch, int leader_port,
               bool pass_input, const std::vector<int>& locks)
-      : node_timeout_(plan.job.spec.failure_policy.node_timeout) {
+      : node_timeout_(plan.job.spec.failure_policy.node_timeout),
+        outlives_a_node_(plan.job.spec.outlives_a_node()) {
     const JobSpec& spec = plan.job.spec;
-    const auto offers = split_machine(spec, "", gpus.ids());
-    for (int node = 0; node < spec.nodes; ++node) {
+    const auto offers = split_machine(spec, "", gpus.ids(), true);
+    for (int node = 0; node < spec.nodes_with_spares(); ++node) {
       Spawn agent{.command = {own_program_path(), "node", "--job", plan.dir, "--launch",
                               std::to_string(launch), "--index", std::to_string(node), "--leader",
                               formatted("127.0.0.1:{}", leader_port)},
@@ -43,14 +46,31 @@ class LocalAgents : public Agents {
 
   bool reap(Supervisor& supervisor, Moment time) override {
     reap_children([&](pid_t pid, ExitStatus exit) {
-      const auto agent = nodes_.extract(pid);
-      if (agent) supervisor.lose(agent.mapped(), describe_agent_exit(exit, node_timeout_), time);
+      if (const auto agent = nodes_.extract(pid)) ended_.emplace_back(agent.mapped(), exit);
     });
+    if (!ended_.empty() && !has_killed_orphans()) return true;
+    for (const auto& [node, exit] : std::exchange(ended_, {}))
+      supervisor.lose(node, describe_agent_exit(exit, node_timeout_), time);
     return !nodes_.empty();
   }
 
  private:
+  // The other agents may go on to a new attempt, so what a killed watchdog left must be dead first.
+  bool has_killed_orphans() {
+    std::vector<pid_t> watchdogs;
+    for (const auto& [pid, node] : nodes_) watchdogs.push_back(pid);
+    for (const Instant deadline = now() + kTimeForOrphans; outlives_a_node_; sleep_for(2ms)) {
+      const auto orphans = descendants(watchdogs);
+      if (orphans.empty()) break;
+      for (const ProcessInfo& orphan : orphans) kill(orphan.pid, SIGKILL);
+      if (now() >= deadline) return false;
+    }
+    return true;
+  }
+
   Duration node_timeout_;
+  bool outlives_a_node_;
+  std::vector<std::pair<int, ExitStatus>> ended_;
   std::map<pid_t, int> nodes_;
 };
 
@@ -66,8 +86,8 @@ class LocalPlatform : public LeaderPlatform {
     // By its record's date, since a job that came over ssh was submitted by another clock.
     const Timestamp submitted =
         modified_at(JobDirectory(plan_.dir).record()).value_or(wall_clock());
-    GpuLessor lessor(plan_.id, spec.nodes * spec.gpus_per_node(), current_environment(),
-                     spec.share_of_each_gpu(), submitted);
+    GpuLessor lessor(plan_.id, spec.nodes_with_spares() * spec.gpus_per_node(),
+                     current_environment(), spec.share_of_each_gpu(), submitted);
     for (;;) {
       if (const auto& request = stop_requests.check())
         return Outcome{Phase::Cancelled, request->why};

@@ -206,11 +206,22 @@ std::string explanation(const JobStatus& status, Timestamp time) {
   if (!status.ranks.empty() && status.phase != Phase::Succeeded) {
     rest += formatted("  ranks: {}\n", ranks_by_state(status));
   }
+  const bool has_resized = std::ranges::any_of(
+      status.attempts, [&](const Attempt& it) { return it.nodes != status.attempts[0].nodes; });
+  const auto size_of = [&](const Attempt& it) {
+    return has_resized && it.nodes ? ", on " + counted(*it.nodes, "node") : "";
+  };
   for (const auto& attempt : status.attempts) {
     const bool recent = attempt.number + 5 > status.attempts.back().number;
     if (!attempt.verdict || !recent) continue;
-    rest += formatted("  attempt {}: {}\n", attempt.number, printable(attempt.verdict->message));
+    rest += formatted("  attempt {}{}: {}\n", attempt.number, size_of(attempt),
+                      printable(attempt.verdict->message));
   }
+  if (has_resized && !status.attempts.back().verdict)
+    rest += formatted("  attempt {}{}\n", status.attempts.back().number,
+                      size_of(status.attempts.back()));
+  for (const ExcludedNode& it : status.excluded_nodes)
+    rest += formatted("  avoids {} until {}\n", printable(it.node), format_timestamp(it.until));
   if (!status.attempts.empty() && !status.attempts.back().why_cold.empty()) {
     rest += formatted("  attempt {} started cold: {}\n", status.attempts.back().number,
                       printable(status.attempts.back().why_cold));

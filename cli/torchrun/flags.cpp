@@ -238,24 +238,16 @@ std::optional<std::string> TorchrunFlags::given(const std::string& flag) const {
   return found != switches_.end() && found->second ? std::optional<std::string>("") : std::nullopt;
 }
 
-std::optional<std::string> TorchrunFlags::fixed_nodes() const {
-  auto nodes = given("--nnodes");
-  const Strings range = split(nodes.value_or(""), ':');
-  if (range.size() != 2) return nodes;
-  if (range[0] == range[1]) return range[0];
-  throw Error(ErrorKind::Usage, formatted("--nnodes {}: a job's size is fixed", *nodes),
-              formatted("use --nnodes {}; on Slurm and Kubernetes a lost node is replaced, up to "
-                        "failurePolicy.maxDisruptions times",
-                        range[1]));
-}
-
 std::vector<Override> TorchrunFlags::overrides() const {
   std::vector<Override> overrides;
   const auto add = [&](const char* flag, const char* field,
                        const std::optional<std::string>& text) {
     if (text) overrides.push_back(Override::of_flag(flag, field, Value::plain(*text)));
   };
-  add("--nnodes", "spec.nodes", fixed_nodes());
+  const Strings range = split(given("--nnodes").value_or(""), ':');
+  const bool is_range = range.size() == 2;
+  add("--nnodes", "spec.nodes", is_range ? range[1] : given("--nnodes"));
+  if (is_range && range[0] != range[1]) add("--nnodes", "spec.minNodes", range[0]);
   add("--max-restarts", "spec.failurePolicy.maxRestarts", given("--max-restarts"));
   if (const auto ranks = given("--nproc-per-node"); parse_number(ranks.value_or("")))
     add("--nproc-per-node", "spec.ranksPerNode", ranks);

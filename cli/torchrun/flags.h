@@ -24,7 +24,6 @@ class TorchrunFlags {
 
  private:
   [[nodiscard]] std::optional<std::string> given(const std::string& flag) const;
-  [[nodiscard]] std::optional<std::string> fixed_nodes() const;
   void refuse_one_call_per_node(const JobSpec& spec) const;
   [[nodiscard]] Strings command_for(const JobSpec& spec, Strings script) const;
 

@@ -170,6 +170,9 @@ Type FailurePolicy::describe() {
        field("warmRestart", &S::warm_restart,
              "Keep a standby for each Python rank, with its imports done. It costs that much "
              "memory."),
+       field("checkNodes", &S::check_nodes,
+             "Check each node before the first attempt, and after a failure that may be the "
+             "hardware's. By default true."),
        field("maxDisruptions", &S::max_disruptions,
              "How many launches may be lost to preemption or a dead node. They spend no restarts.")
            .between(0, 1000),
@@ -207,6 +210,13 @@ Type JobSpec::describe() {
        field("nodes", &S::nodes,
              "How many machines. On `local`, more than one rehearses the job with several agents.")
            .between(1, 4096),
+       field("minNodes", &S::min_nodes,
+             "With no spare, it goes on with as few as this, and grows back at a restart. By "
+             "default `nodes`.")
+           .between(1, 4096),
+       field("spareNodes", &S::spare_nodes,
+             "How many more are held idle, to take the place of one that is lost or bad.")
+           .between(0, 4096),
        field("ranksPerNode", &S::ranks_per_node, "How many ranks on each node.").between(1, 1024),
        field("launch", &S::launch,
              "With `node`, the command runs once on each node and starts its own ranks. That is "

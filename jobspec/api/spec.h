@@ -102,6 +102,7 @@ struct FailurePolicy {
   std::optional<bool> warm_restart = {};
   std::optional<Duration> backoff = {};
   std::vector<FailureRule> rules = {};
+  std::optional<bool> check_nodes = {};
 
   [[nodiscard]] bool allows_restarts(int so_far = 0) const;
 
@@ -137,8 +138,17 @@ struct JobSpec {
   std::optional<bool> snapshot;
   std::optional<Bytes> copy_limit;
   std::optional<ConfigFile> config_file;
+  std::optional<int> min_nodes, spare_nodes;
 
   [[nodiscard]] int world_size() const { return nodes * ranks_per_node; }
+  // How many a launch asks for, and with how few an attempt can run.
+  [[nodiscard]] int nodes_with_spares() const { return nodes + spare_nodes.value_or(0); }
+  [[nodiscard]] int fewest_nodes() const { return min_nodes.value_or(nodes); }
+  [[nodiscard]] bool outlives_a_node() const { return nodes_with_spares() > fewest_nodes(); }
+  // Nodes that come in place of lost ones get new numbers, all below this.
+  [[nodiscard]] int most_node_numbers() const {
+    return nodes_with_spares() + (outlives_a_node() ? failure_policy.max_disruptions : 0);
+  }
   [[nodiscard]] bool shares_gpus() const;
   // Whether each rank is made to look like a node of its own.
   [[nodiscard]] bool isolates_ranks() const;

@@ -199,6 +199,8 @@ Type Attempt::describe() {
            .between(0, kMostCounted)
            .required(),
        field("launch", &S::launch, "The grant of nodes that it ran in.").required(),
+       field("nodes", &S::nodes, "How many it ran on."),
+       field("worldSize", &S::world_size, "How many ranks it had."),
        field("startTime", &S::start_time, "When it began.").required(),
        field("endTime", &S::end_time, "When it ended."),
        field("verdict", &S::verdict, "Why, if another attempt was to follow."),

@@ -102,6 +102,7 @@ struct Attempt {
   std::optional<std::int64_t> step = {};
   std::optional<bool> warm = {};
   std::string why_cold = {};
+  std::optional<int> nodes = {}, world_size = {};
 
   static Type describe();
 };

@@ -181,7 +181,8 @@ MUSTER_RECORD(AttemptFacts, job_id, checkpoint_dir, master, attempt, restarts);
 
 std::vector<RankProcess> rank_processes(const JobSpec& spec, const AttemptFacts& attempt,
                                         const NodePlan& node, const NodeFacts& facts) {
-  const Substitutions job_values = job_substitutions(spec, attempt.job_id, attempt.checkpoint_dir);
+  Substitutions job_values = job_substitutions(spec, attempt.job_id, attempt.checkpoint_dir);
+  job_values["job.nodes"] = std::to_string(node.node_count);
   std::vector<RankProcess> processes;
   for (const auto& place : node.ranks) {
     const Substitutions values = with_rank(job_values, place.rank, place.local_rank);

@@ -20,6 +20,9 @@ struct AttemptFacts {
   int attempt = 1;
   int restarts = 0;
 
+  [[nodiscard]] AttemptFacts next() const {
+    return {job_id, checkpoint_dir, master, attempt + 1, restarts + 1};
+  }
   static Type describe();
 };
 

@@ -58,7 +58,7 @@ Topology plan_ranks(const JobSpec& spec, const std::vector<NodeOffer>& offers) {
   // A process uses only the first MIG instance that it sees, and then no whole GPU.
   const bool isolated =
       spec.isolates_ranks() || (spec.launch == LaunchMode::Rank && uses_mig(spec, offers));
-  Topology topology = Topology::requested(spec);
+  Topology topology = Topology::of(spec, static_cast<int>(offers.size()));
   std::map<std::string, std::size_t> given_on_host;
   std::set<std::pair<std::string, std::string>> gpus_in_use;
   // NCCL refuses two ranks on one GPU.
@@ -92,11 +92,12 @@ Topology plan_ranks(const JobSpec& spec, const std::vector<NodeOffer>& offers) {
 }
 
 std::vector<NodeOffer> split_machine(const JobSpec& spec, const std::string& host,
-                                     const Strings& gpus) {
+                                     const Strings& gpus, bool with_spares) {
+  const int count = with_spares ? spec.nodes_with_spares() : spec.nodes;
   std::vector<NodeOffer> offers;
-  offers.reserve(spec.nodes);
+  offers.reserve(count);
   const int each = spec.gpus_per_node();
-  for (int node = 0; node < spec.nodes; ++node) {
+  for (int node = 0; node < count; ++node) {
     offers.push_back({host, spec.gpus_per_rank ? slice(gpus, node * each, each) : gpus});
   }
   return offers;

@@ -18,13 +18,13 @@ struct NodeOffer {
 // Whether ranks get GPUs, and some of those on offer are MIG instances.
 bool uses_mig(const JobSpec& spec, const std::vector<NodeOffer>& offers);
 
-// One offer for each of the spec's nodes. Throws ErrorKind::Usage if a node has too few GPUs.
+// One offer for each node of the attempt. Throws ErrorKind::Usage if a node has too few GPUs.
 Topology plan_ranks(const JobSpec& spec, const std::vector<NodeOffer>& offers);
 
 // The nodes of a job that is all on one machine. Each gets its own part of `gpus`, or sees them all
 // if the job does not ask for any.
 std::vector<NodeOffer> split_machine(const JobSpec& spec, const std::string& host,
-                                     const Strings& gpus);
+                                     const Strings& gpus, bool with_spares = false);
 
 // For a sweep's trials side by side.
 int cpus_per_node(const JobSpec& job);

@@ -19,12 +19,12 @@ MUSTER_RECORD(NodePlan, index, node_count, world_size, host, dist_backend, share
 
 std::vector<int> NodePlan::rank_numbers() const { return consecutive(first_rank(), size()); }
 
-Topology Topology::requested(const JobSpec& spec) {
+Topology Topology::of(const JobSpec& spec, int node_count) {
   Topology topology;
-  for (int rank = 0; rank < spec.world_size(); ++rank) {
+  const int world_size = node_count * spec.ranks_per_node;
+  for (int rank = 0; rank < world_size; ++rank) {
     const int local_rank = rank % spec.ranks_per_node;
-    if (local_rank == 0)
-      topology.nodes.push_back({topology.node_count(), spec.nodes, spec.world_size()});
+    if (local_rank == 0) topology.nodes.push_back({topology.node_count(), node_count, world_size});
     topology.nodes.back().ranks.push_back({rank, local_rank});
   }
   return topology;

@@ -44,7 +44,8 @@ struct Topology {
   std::vector<NodePlan> nodes;
 
   // With no hosts and no devices, which only the roll call brings.
-  static Topology requested(const JobSpec& spec);
+  static Topology of(const JobSpec& spec, int node_count);
+  static Topology requested(const JobSpec& spec) { return of(spec, spec.nodes); }
 
   [[nodiscard]] int node_count() const { return static_cast<int>(nodes.size()); }
   [[nodiscard]] int world_size() const { return nodes.front().world_size; }

@@ -116,6 +116,10 @@ class Validator : SpecChecks {
   void check_size() {
     if (spec_.log_limit && spec_.log_limit->count < kLeastLogLimit)
       refuse("logLimit", "that is too little for a log", "use 1Mi or more");
+    if (spec_.fewest_nodes() > spec_.nodes) {
+      refuse("minNodes", formatted("it is more than `nodes`, which is {}", spec_.nodes),
+             "raise `nodes` to the most that the job can use");
+    }
     if (spec_.world_size() > kMaxRanks) {
       refuse("nodes",
              formatted("{} nodes of {} make {} ranks, and the limit is {}", spec_.nodes,

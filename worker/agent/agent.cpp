@@ -184,11 +184,26 @@ class Agent {
     link_.report(report_, true);
   }
 
+  void stand_by_as_spare(const DesiredState& desired) {
+    if (std::exchange(prepared_in_attempt_, desired.attempt.attempt) == desired.attempt.attempt ||
+        !has_probe(place_.probe))
+      return;
+    standbys_.dismiss();
+    NodeFacts facts = facts_;
+    facts.interface = desired.interface;
+    facts.agent_socket = standbys_.agent_socket();
+    standbys_.start(
+        WorkerGroup::requests_for(job_.spec, desired.attempt.next(), desired.plan, facts, place_));
+  }
+
   void apply(const DesiredState& desired) {
     const AgentAction action = action_for(desired, version_applied_, report_.attempt);
+    if (desired.version > version_applied_ && desired.want == Want::Wait &&
+        !desired.plan.ranks.empty())
+      stand_by_as_spare(desired);
     version_applied_ = std::max(version_applied_, desired.version);
     if (action == AgentAction::Start || action == AgentAction::Skip)
-      report_.wrote_checkpoint = report_.unwritten = false;
+      report_.wrote_checkpoint = report_.unwritten = report_.has_standbys = false;
     if (action == AgentAction::Start) {
       auto counted_values = group_ ? group_->counted_values() : ReportCounter::Values{};
       group_.emplace(job_.spec, desired, facts_, place_, standbys_, std::move(counted_values));
@@ -222,6 +237,7 @@ class Agent {
 
   void report_group(bool is_urgent) {
     group_->describe(report_);
+    report_.has_standbys = !standbys_.pids().empty();
     if (report_.swept) {
       report_.unwritten = !disk_queue().wait_until_done(kTimeToWrite);
       group_->describe(report_);  // The last writes may have failed.
@@ -267,9 +283,22 @@ class Agent {
   std::optional<WorkerGroup> group_;
   std::optional<CheckpointWatch> checkpoints_;
   std::int64_t version_applied_ = 0;
+  int prepared_in_attempt_ = 0;
   std::optional<Instant> swept_at_;
   bool dismissed_ = false;
 };
+
+// The note would take a second or more, in which a spare could have started.
+void say_farewell(const AgentOptions& options, const std::string& how) {
+  try {
+    const JobDirectory job(options.job_dir);
+    if (const auto leader = read_record<LeaderAddress>(job.launch(options.launch).leader_address()))
+      send_farewell(*leader, launch_key(read_token(job.token()), options.launch), options.node,
+                    how);
+  } catch (const Error&) {
+    // The note or the silence will have to do.
+  }
+}
 
 void report_exit(const AgentOptions& options, ExitStatus exit, Duration node_timeout) {
   const LaunchDirectory launch = JobDirectory(options.job_dir).launch(options.launch);
@@ -284,6 +313,8 @@ void report_exit(const AgentOptions& options, ExitStatus exit, Duration node_tim
   } catch (const Error&) {
     // The silence will have to do.
   }
+  if (!options.leader && exit.code != kExitGaveUp && options.node > 0)
+    say_farewell(options, describe_agent_exit(exit, node_timeout));
   if (exit.code == kExitGaveUp || exit.signal == SIGSTOP) wake_leader(leader.value_or(getppid()));
 }
 

@@ -1,6 +1,7 @@
 #include "worker/agent/leader_link.h"
 
 #include <condition_variable>
+#include <ranges>
 #include <thread>
 
 #include "common/crypto.h"
@@ -99,6 +100,21 @@ LeaderLink::LeaderLink(const Endpoint& leader, std::string key, int node, Lease 
   lease.renew(shared_->sent_at, briefing().spec.failure_policy.node_timeout);
   std::thread([shared = shared_] { shared->poll_desired_state(); }).detach();
   std::thread([shared = shared_] { shared->send_reports(); }).detach();
+}
+
+void send_farewell(const LeaderAddress& leader, const std::string& key, int node,
+                   const std::string& how) {
+  NodeReport report;
+  report.farewell = how;
+  HttpRequest request{"PUT", formatted("/v1/nodes/{}", node), {}, to_json(report)};
+  sign(request, key);
+  for (const std::string& address : leader.addresses | std::views::take(3)) {
+    try {
+      if (make_beast_client({"http", {address, leader.port}, ""}, 1s)->send(request).ok()) return;
+    } catch (const Error&) {
+      // Another address may work.
+    }
+  }
 }
 
 const Briefing& LeaderLink::briefing() const { return shared_->briefing; }

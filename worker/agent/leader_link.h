@@ -27,4 +27,8 @@ class LeaderLink {
   std::shared_ptr<Shared> shared_;
 };
 
+// One try at each of the first few addresses, until one takes it.
+void send_farewell(const LeaderAddress& leader, const std::string& key, int node,
+                   const std::string& how);
+
 }  // namespace muster

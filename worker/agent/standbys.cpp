@@ -18,11 +18,17 @@ namespace {
 constexpr Duration kTimeToCheck = 3s;
 constexpr std::size_t kLongestReason = 300;
 
-std::string difference(const Spawn& started, const Spawn& wanted) {
+// These differ between the places that a node can take, and a standby is told their new values.
+const Strings kRankNumbers{"RANK", "GROUP_RANK", "ROLE_RANK", "MUSTER_PROBE_SLOT"};
+
+// Returns why the standby will not do, or else adds to the order what it must change.
+std::string difference(const Spawn& started, const Spawn& wanted, std::string& order) {
   for (const Spawn* side : {&started, &wanted}) {
     for (const auto& [name, value] : side->environment) {
-      if (lookup(started.environment, name) != lookup(wanted.environment, name))
+      if (lookup(started.environment, name) == lookup(wanted.environment, name)) continue;
+      if (!contains(kRankNumbers, name))
         return formatted("its standby was started with another {}", name);
+      if (side == &wanted) order += formatted(" {}={}", name, value);
     }
   }
   const bool is_same = started.command == wanted.command && started.cpus == wanted.cpus;
@@ -93,15 +99,25 @@ void Standbys::start(const Requests& requests) {
   }
 }
 
+void Standbys::dismiss() {
+  for (const pid_t pid : pids()) kill(-pid, SIGKILL);
+  *this = {};
+}
+
 void Standbys::check(const Requests& requests) {
+  auto wanted = requests.begin();
   for (Standby& standby : standbys_) {
     standby.hear();
-    const auto wanted = requests.find(standby.rank);
-    const std::string differs =
-        difference(standby.request, wanted == requests.end() ? Spawn{} : wanted->second);
+    std::string order = "check";
+    if (wanted == requests.end()) {
+      standby.give_up("the node has fewer ranks");
+      continue;
+    }
+    standby.rank = wanted->first;
+    const std::string differs = difference(standby.request, (wanted++)->second, order);
     if (!differs.empty()) standby.give_up(differs);
     if (!std::exchange(standby.is_ready, false)) standby.give_up("its standby was still importing");
-    standby.tell("check");
+    standby.tell(order);
   }
   const auto is_silent = [](const Standby& it) { return it.link && !it.is_ready; };
   const Instant deadline = now() + kTimeToCheck;

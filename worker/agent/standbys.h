@@ -28,6 +28,7 @@ class Standbys {
   void expect_restart() { why_none_ = "the attempt before it ended too soon to have standbys"; }
   void rule_out(const std::string& why);
   void start(const Requests& requests);
+  void dismiss();
   // Lets those run that are what `requests` would start now, and kills the others.
   Handover hand_over(const Requests& requests);
 

@@ -69,7 +69,7 @@ WorkerGroup::WorkerGroup(const JobSpec& spec, const DesiredState& desired, NodeF
            [this](std::int64_t rank, Fd pipe) { return on_own_output(rank, std::move(pipe)); }},
           standbys.agent_socket()) {
   facts_.interface = desired.interface;
-  const Standbys::Requests requests = requests_for(attempt_, socket_.address());
+  const Standbys::Requests requests = own_requests(attempt_, socket_.address());
   Standbys::Handover handover = standbys_.hand_over(requests);
   const bool wants_warmth = spec.failure_policy.warm_restart == true;
   if (wants_warmth && attempt_.attempt > 1) is_warm_ = handover.why_cold.empty();
@@ -90,21 +90,27 @@ WorkerGroup::WorkerGroup(const JobSpec& spec, const DesiredState& desired, NodeF
   if (wants_warmth && !requests.empty()) plan_standbys(requests.begin()->second.command);
 }
 
-Standbys::Requests WorkerGroup::requests_for(const AttemptFacts& attempt,
+Standbys::Requests WorkerGroup::requests_for(const JobSpec& spec, const AttemptFacts& attempt,
+                                             const NodePlan& plan, const NodeFacts& facts,
+                                             const Place& place) {
+  Standbys::Requests requests;
+  for (auto& [rank, command, environment] : rank_processes(spec, attempt, plan, facts)) {
+    inject_probe(place.probe, rank, environment);
+    requests[rank] = {.command = std::move(command),
+                      .environment = std::move(environment),
+                      .directory = spec.working_dir,
+                      .input = rank == 0 && place.rank_zero_reads_input ? STDIN_FILENO : -1,
+                      .signal_when_orphaned = SIGKILL,
+                      .cpus = agent_platform_of(spec.backend).cpus_of(spec, plan, rank)};
+  }
+  return requests;
+}
+
+Standbys::Requests WorkerGroup::own_requests(const AttemptFacts& attempt,
                                              const std::string& agent_socket) const {
   NodeFacts facts = facts_;
   facts.agent_socket = agent_socket;
-  Standbys::Requests requests;
-  for (auto& [rank, command, environment] : rank_processes(spec_, attempt, plan_, facts)) {
-    inject_probe(place_.probe, rank, environment);
-    requests[rank] = {.command = std::move(command),
-                      .environment = std::move(environment),
-                      .directory = spec_.working_dir,
-                      .input = rank == 0 && place_.rank_zero_reads_input ? STDIN_FILENO : -1,
-                      .signal_when_orphaned = SIGKILL,
-                      .cpus = agent_platform_of(spec_.backend).cpus_of(spec_, plan_, rank)};
-  }
-  return requests;
+  return requests_for(spec_, attempt, plan_, facts, place_);
 }
 
 void WorkerGroup::start(Spawn request, Standbys::Handover& handover, Process& process) {
@@ -129,7 +135,7 @@ void WorkerGroup::start(Spawn request, Standbys::Handover& handover, Process& pr
 }
 
 void WorkerGroup::plan_standbys(const Strings& command) {
-  if (!spec_.failure_policy.allows_restarts(attempt_.restarts)) return;
+  if (!spec_.failure_policy.allows_restarts(attempt_.restarts) && !spec_.outlives_a_node()) return;
   const std::string why_none = why_no_standby(spec_, command);
   if (!why_none.empty()) return standbys_.rule_out(why_none);
   standbys_.expect_restart();
@@ -157,10 +163,8 @@ void WorkerGroup::start_standbys() {
   const auto is_probed = [&](const auto& it) { return monitor_.snapshot_of(*it.pid) != nullptr; };
   if (!has_probe(place_.probe) || !all_ranks(is_probed))
     return standbys_.rule_out("the command's own process does not load the probe");
-  AttemptFacts next = attempt_;
-  ++next.attempt;
-  ++next.restarts;
-  standbys_.start(requests_for(next, standbys_.agent_socket()));
+  standbys_.start(own_requests(attempt_.next(), standbys_.agent_socket()));
+  news_ = News::Urgent;  // Spares wait for it.
 }
 
 void WorkerGroup::watch(Poller& poller) {

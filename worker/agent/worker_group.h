@@ -30,6 +30,10 @@ class WorkerGroup {
   WorkerGroup(const WorkerGroup&) = delete;
   WorkerGroup& operator=(const WorkerGroup&) = delete;
 
+  static Standbys::Requests requests_for(const JobSpec& spec, const AttemptFacts& attempt,
+                                         const NodePlan& plan, const NodeFacts& facts,
+                                         const Place& place);
+
   void watch(Poller& poller);
   void on_exit(pid_t pid, ExitStatus exit);
   // A later call changes only the grace period.
@@ -61,7 +65,7 @@ class WorkerGroup {
     std::set<pid_t> groups_told = {};
   };
 
-  [[nodiscard]] Standbys::Requests requests_for(const AttemptFacts& attempt,
+  [[nodiscard]] Standbys::Requests own_requests(const AttemptFacts& attempt,
                                                 const std::string& agent_socket) const;
   void start(Spawn request, Standbys::Handover& handover, Process& process);
   void plan_standbys(const Strings& command);

@@ -16,7 +16,7 @@ constexpr std::size_t kLargestReport = 32 << 20;
 AgentPort::AgentPort(const Endpoint& listen, std::string key, const Briefing& briefing)
     : key_(std::move(key)),
       briefing_(encrypt(key_, to_json(briefing))),
-      nodes_(briefing.spec.nodes),
+      nodes_(briefing.spec.most_node_numbers()),
       server_({.listen = listen,
                .max_body_bytes = kLargestReport,
                .vouches_for = [this](const auto& head) { return has_signed_head(head, key_); }},

@@ -25,7 +25,7 @@ class AgentPort {
   // Reports are refused after this, so that a leader that hangs does not renew its agents' leases.
   void accept_reports_until(Instant time) { accepts_until_ = time; }
   void answer_polls(const Supervisor& supervisor, Instant time);
-  [[nodiscard]] bool has_dismissed_all() const { return std::ssize(dismissed_) == nodes_; }
+  [[nodiscard]] bool has_dismissed(int agents) const { return std::ssize(dismissed_) >= agents; }
 
  private:
   struct Poll {

@@ -33,7 +33,7 @@ std::function<void()> look_for_notes(const LaunchDirectory& directory, int nodes
 ClusterAgents::ClusterAgents(const LaunchPlan& plan, int launch, NodeLauncher launcher,
                              bool pass_input)
     : directory_(JobDirectory(plan.dir).launch(launch)),
-      nodes_(plan.job.spec.nodes),
+      nodes_(plan.job.spec.nodes_with_spares()),
       node_timeout_(plan.job.spec.failure_policy.node_timeout),
       launcher_name_(launcher.command.empty() ? "" : fs::path(launcher.command[0]).filename()),
       notes_(std::make_shared<Notes>()),

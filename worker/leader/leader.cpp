@@ -99,7 +99,9 @@ class Leader {
       port.answer_polls(supervisor, now());
       record_progress(supervisor);
       if (supervisor.outcome()) {
-        if (!agents_left && (!agents->has_external_agents() || port.has_dismissed_all())) break;
+        if (!agents_left &&
+            (!agents->has_external_agents() || port.has_dismissed(supervisor.count_agents())))
+          break;
         const bool hopeless = supervisor.has_lost_a_node() && agents->are_all_here();
         leave_by = std::min(leave_by, moment().steady + (hopeless ? 0s : kTimeToLeave));
       }

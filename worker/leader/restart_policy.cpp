@@ -76,6 +76,13 @@ Duration pause_before(const FailurePolicy& policy, int failures_in_a_row) {
 
 }  // namespace
 
+bool rule_says_to_fail(const FailurePolicy& policy, Reason reason) {
+  const auto rule = std::ranges::find_if(policy.rules, [&](const FailureRule& it) {
+    return it.on_exit_codes.empty() && admits(it.on_reasons, std::optional(reason));
+  });
+  return rule != policy.rules.end() && rule->action == RuleAction::Fail;
+}
+
 FailedAttempt FailedAttempt::of(const Verdict& verdict, const ProcessReport* culprit,
                                 std::int64_t step) {
   FailedAttempt failure{

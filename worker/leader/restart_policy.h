@@ -30,6 +30,9 @@ struct RestartDecision {
   bool used_up = false;
 };
 
+// For a failure that has no exit code, or whose code does not matter.
+bool rule_says_to_fail(const FailurePolicy& policy, Reason reason);
+
 class RestartPolicy {
  public:
   // Call it once for each failure. `status` has the restarts so far.

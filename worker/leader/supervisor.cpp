@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "common/error.h"
-#include "jobspec/plan/device_warnings.h"
-#include "worker/leader/master_choice.h"
 #include "worker/leader/rank_status.h"
 #include "worker/leader/warnings.h"
 
@@ -29,30 +26,40 @@ Supervisor::Supervisor(JobSpec spec, JobStatus status, LaunchFacts launch, Momen
       launch_(std::move(launch)),
       started_at_(start.steady),
       roll_call_began_(start.steady),
-      topology_(Topology::requested(spec_)),
-      nodes_(topology_.node_count()) {
+      roster_(new_roster()),
+      topology_(Topology::of(spec_, static_cast<int>(roster_.members().size()))) {
   status_.master = launch_.master_choices.empty() ? std::optional(launch_.master) : std::nullopt;
   status_.ranks.clear();
   if (!status_.time_spent) status_.time_spent = {.as_of = start.wall};
   job_has_stepped_ = status_.step.has_value();
   if (!launch_.time_limit_awaits_all_nodes) limit_from_ = start.steady;
   enter(Phase::Starting,
-        formatted("Calling the roll of {}.", counted(topology_.node_count(), "node")), start);
+        formatted("Calling the roll of {}.", counted(std::ssize(roster_.all()), "node")), start);
 }
 
-void Supervisor::hear(int node, NodeReport report, Moment time) {
-  Node& known = nodes_.at(node);
-  if (known.lost || report.sequence <= known.report.sequence) return;
+Roster Supervisor::new_roster() const {
+  const int size = launch_.granted_nodes.value_or(spec_.nodes_with_spares());
+  return {size, std::min(size, spec_.nodes)};
+}
+
+void Supervisor::hear(int number, NodeReport report, Moment time) {
+  Node& known = roster_.node(number);
+  // Any other job leaves it to its platform, which may know more of how the agent ended.
+  if (!report.farewell.empty() && spec_.outlives_a_node()) lose(number, report.farewell, time);
+  if (known.lost || !report.farewell.empty() || report.sequence <= known.report.sequence) return;
+  const bool was_signalled = known.report.signal != 0;
   known.heard_at = time.steady;
   known.report = std::move(report);
-  if (known.report.signal != 0) {
-    blame_node(node, "was sent " + signal_name(known.report.signal), time);
-  }
+  if (known.report.signal != 0 && !was_signalled)
+    blame_node(known, "was sent " + signal_name(known.report.signal), time);
   if (!known.report.log_error.empty()) warn_of_disk(known.report.log_error, time);
   if (!is_current(known)) return;
   note_warmth(known.report, time);
   note_steps(known.report, time);
-  if (node == 0) note_score(known.report, time);
+  if (number == 0) note_score(known.report, time);
+  if (known.report.has_standbys && spec_.spare_nodes > 0 &&
+      !std::exchange(spares_may_prepare_, true))
+    ++version_;
   for (const auto& process : known.report.processes) {
     const bool has_just_ended =
         process.ended && ended_at_.emplace(process.rank, time.steady).second;
@@ -93,45 +100,6 @@ void Supervisor::note_score(const NodeReport& report, Moment time) {
   }
 }
 
-void Supervisor::lose(int node, const std::string& how, Moment time) {
-  if (stage_ == Stage::Ended || std::exchange(nodes_.at(node).lost, true)) return;
-  blame_node(node, how, time);
-}
-
-void Supervisor::blame_node(int node, const std::string& how, Moment time) {
-  // Ranks that only lost a peer are explained by it; a failure of their own came first.
-  if (stage_ == Stage::Ended ||
-      (stage_ == Stage::Stopping && (cause_ || finding_ || has_true_failure_)))
-    return;
-  fail(lost_node(node, how), grace_after_failure(), time);
-}
-
-Verdict Supervisor::lost_node(int node, const std::string& how) const {
-  const bool answered = nodes_[node].heard_at.has_value();
-  return {.reason = answered ? Reason::NodeLost : Reason::LaunchFailed,
-          .culprits = topology_.nodes[node].rank_numbers(),
-          .message = sentence(formatted("The agent on {} {}", name_of_node(node), how)),
-          .hint = answered
-                      ? "Did the machine go down, run out of memory or lose its network, or did "
-                        "someone kill muster-agent?"
-                      : "What it printed is in muster.log, in the launch's directory."};
-}
-
-std::optional<Verdict> Supervisor::suspect(Moment time) const {
-  for (int node = 0; node < topology_.node_count(); ++node) {
-    const auto& heard_at = nodes_[node].heard_at;
-    if (heard_at && time.steady >= *heard_at + 2 * report_interval(spec_)) {
-      return lost_node(node, "has been silent for " + approximate(time.steady - *heard_at));
-    }
-  }
-  return std::nullopt;
-}
-
-void Supervisor::fail_roll_call(Verdict verdict, Moment time, std::optional<int> node) {
-  if (node) verdict.culprits = topology_.nodes.at(*node).rank_numbers();
-  if (stage_ == Stage::RollCall) fail(std::move(verdict), 0s, time);
-}
-
 void Supervisor::interrupt(const Outcome& cause, Moment time) {
   excuse_ranks();
   if (stage_ == Stage::Ended) return;
@@ -163,8 +131,8 @@ void Supervisor::book_absence(Moment time, Duration away) {
 
 void Supervisor::resume(Moment time, Duration away) {
   book_absence(time, away);
-  for (Node& node : nodes_) {
-    if (node.heard_at) node.heard_at = time.steady;
+  for (const Node& node : roster_.all()) {
+    if (node.heard_at) roster_.node(node.number).heard_at = time.steady;
   }
 }
 
@@ -196,74 +164,14 @@ void Supervisor::check_time_limit(Moment time) {
   }
 }
 
-void Supervisor::check_nodes(Moment time) {
-  const Duration timeout = spec_.failure_policy.node_timeout;
-  for (int node = 0; node < topology_.node_count(); ++node) {
-    if (nodes_[node].heard_at && time.steady >= *nodes_[node].heard_at + timeout) {
-      lose(node, "has been silent for " + format_duration(timeout), time);
-    }
-  }
-}
-
-void Supervisor::call_roll(Moment time) {
-  std::vector<int> absent, unready;
-  for (int node = 0; node < topology_.node_count(); ++node) {
-    const NodeReport& report = nodes_[node].report;
-    if (report.trouble) return fail(*report.trouble, 0s, time);
-    if (!report.ready) (nodes_[node].heard_at ? unready : absent).push_back(node);
-  }
-  if (absent.empty() && !limit_from_) {
-    limit_from_ = time.steady;
-    account().bring_up_to(time.wall);
-    account().rebook(time.steady - started_at_, TimeUse::Starting, TimeUse::Queued);
-  }
-  if (absent.empty() && unready.empty()) return start_ranks(time);
-
-  const std::vector<int>& late = absent.empty() ? unready : absent;
-  const std::string who = late.size() == 1 ? name_of_node(late[0]) : "nodes " + ranges(late);
-  const char* what = !absent.empty()       ? "answer the roll call"
-                     : spec_.setup.empty() ? "list the GPUs"
-                                           : "finish `setup`";
-  status_.message = formatted("Waiting for {} to {}.", who, what);
-  const Duration timeout = spec_.failure_policy.start_timeout;
-  if (time.steady < roll_call_began_ + timeout) return;
-  roll_call_timed_out_ = !absent.empty();
-  fail({.reason = Reason::LaunchFailed,
-        .message =
-            sentence(formatted("After {}, {} did not {}", format_duration(timeout), who, what)),
-        .hint = "If it is only slow, raise `failurePolicy.startTimeout`."},
-       0s, time);
-}
-
-void Supervisor::start_ranks(Moment time) {
-  std::vector<NodeOffer> offers;
-  std::vector<const NodeReport*> reports;
-  for (const Node& node : nodes_) {
-    offers.push_back({node.report.host, node.report.gpus, node.report.gpu_fault});
-    reports.push_back(&node.report);
-  }
-  if (!launch_.master_choices.empty()) {
-    auto choice = choose_master(launch_.master_choices, reports, topology_);
-    if (auto* verdict = std::get_if<Verdict>(&choice)) return fail(std::move(*verdict), 0s, time);
-    launch_.master.addr = std::get<std::string>(choice);
-    status_.master = launch_.master;
-  }
-  try {
-    topology_ = plan_ranks(spec_, offers);
-    are_ranks_placed_ = true;
-  } catch (const Error& error) {
-    return fail({.reason = Reason::BadDevice,
-                 .message = sentence(error.what()),
-                 .hint = sentence(error.fix())},
-                0s, time);
-  }
-  for (Verdict& warning : device_warnings(spec_, offers)) warn(std::move(warning), time);
-  stage_ = Stage::Pausing;
-}
-
 void Supervisor::begin_attempt(Moment time) {
   attempt_ = status_.attempts.empty() ? 1 : status_.attempts.back().number + 1;
-  status_.attempts.push_back({attempt_, launch_.number, time.wall});
+  status_.attempts.push_back({.number = attempt_,
+                              .launch = launch_.number,
+                              .start_time = time.wall,
+                              .nodes = topology_.node_count(),
+                              .world_size = topology_.world_size()});
+  spares_may_prepare_ = false;
   failures_.clear();
   has_true_failure_ = false;
   goodput_ = {account(), attempt_ > 1};
@@ -283,13 +191,11 @@ void Supervisor::begin_attempt(Moment time) {
 void Supervisor::watch_ranks(Moment time) {
   // An agent's heartbeat goes on while it hangs on a dead mount, starting its ranks.
   const Duration timeout = spec_.failure_policy.start_timeout;
-  for (int node = 0; node < topology_.node_count() && time.steady >= attempt_began_at_ + timeout;
-       ++node) {
-    if (!is_current(nodes_[node]))
-      return lose(node, "did not start its ranks within " + format_duration(timeout), time);
-  }
   bool all_started = true, all_ended = true;
-  for (const Node& node : nodes_) {
+  for (Node* member : roster_.members()) {
+    Node& node = *member;
+    if (!is_current(node) && time.steady >= attempt_began_at_ + timeout)
+      return give_up(node, "did not start its ranks within " + format_duration(timeout), time);
     all_started &= is_current(node);
     for (const auto& process : node.report.processes) {
       all_started &= process.launch_error.empty();
@@ -308,6 +214,7 @@ void Supervisor::watch_ranks(Moment time) {
     mark_over(status_.warnings, {});
     for (auto& warning : HangDetector::last_look(snapshot())) warn(std::move(warning), time);
     status_.places.clear();
+    blame_benched_node(time);
     const std::string done = topology_.world_size() == 1
                                  ? "The rank finished."
                                  : formatted("All {} ranks finished.", topology_.world_size());
@@ -318,47 +225,31 @@ void Supervisor::watch_ranks(Moment time) {
 }
 
 void Supervisor::finish_stopping(Moment time) {
-  for (int node = 0; node < topology_.node_count(); ++node) {
-    if (nodes_[node].lost || (is_current(nodes_[node]) && nodes_[node].report.swept)) continue;
-    if (time.steady < stop_deadline_) return;
-    lose(node, "did not stop its ranks", time);
+  for (Node* node : roster_.members()) {
+    if (node->lost || (is_current(*node) && node->report.swept)) continue;
+    // Its silence will soon prove that it has no ranks, and then the job can go on.
+    const bool is_fading = spec_.outlives_a_node() && !cancellation_ && !ranks_excused_ &&
+                           node->heard_at < time.steady - 2 * report_interval(spec_);
+    if (time.steady < stop_deadline_ || is_fading) return;
+    give_up(*node, "did not stop its ranks", time);
   }
   if (awaits_storage(time)) return;
-  const bool clean = !warn_of_remains(time);
-  if (cause_) return end(*cause_);
-
-  Verdict verdict = judge_attempt();
-  if (!finding_ && !awaits_approval_) keep_evidence(verdict);
-  book_failure(time);
-  status_.places.clear();
-  const bool nodes_willing = std::none_of(nodes_.begin(), nodes_.end(), [](const Node& node) {
-    return node.lost || node.report.signal != 0;
-  });
-  if (!clean || !nodes_willing || is_out_of_time(time)) {
-    Outcome outcome = Outcome::failure(std::move(verdict));
-    if (spec_.failure_policy.allows_restarts()) {
-      outcome.not_restarted =
-          formatted("It was not restarted: {}.", !clean ? "some of its processes cannot be killed"
-                                                 : !nodes_willing
-                                                     ? "one of its nodes was lost or told to stop"
-                                                     : "its time limit has passed");
-    }
-    return end(std::move(outcome));
-  }
-  // A scheduler's SIGTERM looks like a failure, and must not spend a restart.
-  awaits_approval_ = launch_.asks_before_restart && spec_.failure_policy.allows_restarts() &&
-                     !cancellation_ && !std::exchange(restart_allowed_, false);
-  if (awaits_approval_ || !plan_restart(std::move(verdict), time)) return;
-  stage_ = Stage::Pausing;
-  await_restart(time);
+  const bool is_clean = !warn_of_remains(time);
+  if (!cause_) return follow_failure(is_clean, time);
+  const auto loss = cause_->verdict;
+  if (loss && loss->reason == Reason::NodeLost && is_clean && may_replace_nodes(*loss, time) &&
+      can_regroup())
+    return regroup(*loss, time);
+  end(*cause_);
 }
 
 // An agent that is dismissed takes with it the output that it still holds.
 bool Supervisor::awaits_storage(Moment time) {
-  const auto slow = std::ranges::find_if(
-      nodes_, [&](const Node& it) { return !it.lost && is_current(it) && it.report.unwritten; });
-  if (slow == nodes_.end()) return false;
-  const std::string where = name_of_node(static_cast<int>(slow - nodes_.begin()));
+  const auto slow = std::ranges::find_if(roster_.members(), [&](const Node* it) {
+    return !it->lost && is_current(*it) && it->report.unwritten;
+  });
+  if (slow == roster_.members().end()) return false;
+  const std::string where = name_of_node(**slow);
   const bool is_forced = cancellation_ && grace_ == 0s;
   if (time.steady < stop_deadline_ + (is_forced ? 0s : kLongestWaitForStorage)) {
     status_.message = formatted("Waiting for storage to take the last output on {}.", where);
@@ -411,23 +302,38 @@ void Supervisor::enter(Phase phase, std::string message, Moment time) {
   events_.push_back(Event::of_phase(status_, time.wall));
 }
 
-DesiredState Supervisor::desired(int node) const {
+DesiredState Supervisor::desired(int number) const {
+  const Node& node = roster_.node(number);
   DesiredState desired;
   desired.version = version_;
-  desired.want = stage_ == Stage::Running    ? Want::Run
+  desired.want = !node.place                 ? Want::Wait
+                 : stage_ == Stage::Running  ? Want::Run
                  : stage_ == Stage::Stopping ? Want::Stop
                                              : Want::Wait;
-  if (stage_ == Stage::Ended || nodes_.at(node).lost) desired.want = Want::Leave;
+  if (stage_ == Stage::Ended || node.lost) desired.want = Want::Leave;
   desired.attempt = {status_.id, launch_.checkpoint_dir, launch_.master, attempt_,
                      status_.restarts};
-  if (desired.want == Want::Run) desired.plan = topology_.nodes[node];
-  const LeaderRoute* route = nodes_[node].report.route_to(launch_.master.addr);
+  if (desired.want == Want::Run) desired.plan = topology_.nodes[node.place.value_or(0)];
+  if (!node.place && node.is_usable() && spares_may_prepare_ && stage_ == Stage::Running)
+    desired.plan = plan_for_spare(node);
+  const LeaderRoute* route = node.report.route_to(launch_.master.addr);
   desired.interface =
       route != nullptr && !launch_.master_choices.empty() ? route->interface : launch_.interface;
   desired.signal = signal_;
   desired.grace = grace_;
-  if (node == 0) desired.score = status_.score;
+  if (number == 0) desired.score = status_.score;
   return desired;
+}
+
+// As if it took the last place. Its standbys are renumbered if it takes another.
+NodePlan Supervisor::plan_for_spare(const Node& spare) const {
+  if (topology_.node_count() < 2 || std::ssize(spare.report.gpus) < spec_.gpus_per_node())
+    return {};
+  std::vector<NodeOffer> offers;
+  for (const Node* node : roster_.members())
+    offers.push_back({node->report.host, node->report.gpus});
+  offers.back() = {spare.report.host, spare.report.gpus};
+  return plan_ranks(spec_, offers).nodes.back();
 }
 
 JobStatus Supervisor::status() const {
@@ -443,23 +349,28 @@ JobStatus Supervisor::status() const {
 }
 
 bool Supervisor::has_lost_a_node() const {
-  return std::any_of(nodes_.begin(), nodes_.end(), [](const Node& node) { return node.lost; });
+  return std::ranges::any_of(roster_.members(), [](const Node* node) { return node->lost; });
+}
+
+int Supervisor::count_agents() const {
+  return static_cast<int>(std::ranges::count_if(
+      roster_.all(), [](const Node& node) { return (node.heard_at || node.place) && !node.lost; }));
 }
 
 bool Supervisor::is_settled(Instant time) const {
-  return std::all_of(nodes_.begin(), nodes_.end(), [&](const Node& node) {
-    return !node.heard_at || attempt_ == 0 || (is_current(node) && node.report.swept) ||
-           time >= *node.heard_at + spec_.failure_policy.node_timeout;
+  return std::ranges::all_of(roster_.members(), [&](const Node* node) {
+    return !node->heard_at || attempt_ == 0 || (is_current(*node) && node->report.swept) ||
+           time >= *node->heard_at + spec_.failure_policy.node_timeout;
   });
 }
 
 bool Supervisor::was_signalled() const {
-  return std::any_of(nodes_.begin(), nodes_.end(),
-                     [](const Node& node) { return node.report.signal != 0; });
+  const auto is_signalled = [](const Node* node) { return node->report.signal != 0; };
+  return std::ranges::any_of(roster_.members(), is_signalled) && !may_do_without_some();
 }
 
 bool Supervisor::is_current(const Node& node) const {
-  return attempt_ > 0 && node.report.attempt == attempt_;
+  return attempt_ > 0 && node.place && node.report.attempt == attempt_;
 }
 
 bool Supervisor::is_out_of_time(Moment time) const {
@@ -469,16 +380,10 @@ bool Supervisor::is_out_of_time(Moment time) const {
 
 std::vector<const NodeReport*> Supervisor::current_reports() const {
   std::vector<const NodeReport*> reports;
-  reports.reserve(nodes_.size());
-  for (const Node& node : nodes_) reports.push_back(is_current(node) ? &node.report : nullptr);
+  reports.reserve(roster_.members().size());
+  for (const Node* node : roster_.members())
+    reports.push_back(is_current(*node) ? &node->report : nullptr);
   return reports;
-}
-
-std::string Supervisor::name_of_node(int node) const {
-  std::string host = nodes_[node].report.host;
-  if (host.empty() && node < std::ssize(launch_.hosts)) host = launch_.hosts[node];
-  if (host.empty()) return formatted("node {}", node);
-  return topology_.node_count() == 1 ? host : formatted("{} (node {})", host, node);
 }
 
 Duration Supervisor::grace_after_failure() const {

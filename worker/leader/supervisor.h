@@ -17,6 +17,7 @@
 #include "worker/diagnosis/rank_failure.h"
 #include "worker/leader/goodput_tracker.h"
 #include "worker/leader/restart_policy.h"
+#include "worker/leader/roster.h"
 
 namespace muster {
 
@@ -44,6 +45,9 @@ struct LaunchFacts {
   bool asks_before_restart = false;
   bool time_limit_awaits_all_nodes = false;  // until when some may still be queued
   int leader_port = 0;                       // 0: any
+  std::optional<int> granted_nodes = {};     // if a scheduler may give fewer than were asked for
+  bool has_real_nodes = false;               // each a machine that a later launch can avoid
+  bool can_move = false;                     // to other machines, by way of a new launch
 };
 
 class Supervisor {
@@ -51,12 +55,14 @@ class Supervisor {
   // `status` is the job's so far.
   Supervisor(JobSpec spec, JobStatus status, LaunchFacts launch, Moment start);
 
-  void hear(int node, NodeReport report, Moment time);
-  // `how` completes "The agent on HOST ...".
-  void lose(int node, const std::string& how, Moment time);
+  // Nodes are named by their agents' numbers.
+  void hear(int number, NodeReport report, Moment time);
+  // `how` completes "The agent on HOST ...". The node's ranks must be dead.
+  void lose(int number, const std::string& how, Moment time);
   void cancel(const std::string& why, bool force, Moment time);
-  // Ends the launch if its ranks have not started. The ranks of `node` are the culprits.
-  void fail_roll_call(Verdict verdict, Moment time, std::optional<int> node = {});
+  // Ends the launch if its ranks have not started. A node that is named is to blame, and the job
+  // may do without it.
+  void fail_roll_call(Verdict verdict, Moment time, std::optional<int> number = {});
   // The scheduler's word, which replaces whatever the ranks' endings seemed to say.
   void interrupt(const Outcome& cause, Moment time);
   // The launch is near the end of the time that its scheduler allows it.
@@ -64,6 +70,7 @@ class Supervisor {
   // The ranks that ended around the stop were ended by the scheduler, however it looked.
   void excuse_ranks() { ranks_excused_ = true; }
   void allow_restart() { restart_allowed_ = std::exchange(awaits_approval_, false); }
+  void set_can_move(bool can_move) { launch_.can_move = can_move; }
   // The job was suspended, so its nodes' silence proves nothing.
   void resume(Moment time, Duration away = 0s);
   // Only for the account of time.
@@ -81,13 +88,18 @@ class Supervisor {
 
   // Grows whenever the desired state changes.
   [[nodiscard]] std::int64_t desired_version() const { return version_; }
-  [[nodiscard]] DesiredState desired(int node) const;
+  [[nodiscard]] DesiredState desired(int number) const;
   // Never in a final phase: the ending is recorded only once the agents have gone.
   [[nodiscard]] JobStatus status() const;
   [[nodiscard]] const std::optional<Outcome>& outcome() const { return outcome_; }
   [[nodiscard]] const Topology& topology() const { return topology_; }
   [[nodiscard]] bool has_lost_a_node() const;
+  // Whether one that ran the last attempt's ranks has a fault.
+  [[nodiscard]] bool has_bad_node() const;
+  // Of a node that the job cannot do without.
   [[nodiscard]] bool was_signalled() const;
+  // Those that have answered and not been lost.
+  [[nodiscard]] int count_agents() const;
   // Whether the ranks have all finished, so that a request to stop comes too late to matter.
   [[nodiscard]] bool is_ending_by_itself() const {
     return cause_ && cause_->phase == Phase::Succeeded;
@@ -107,14 +119,12 @@ class Supervisor {
     bool counts = true;
     Instant at;
   };
-  struct Node {
-    NodeReport report = {};
-    std::optional<Instant> heard_at = {};
-    bool lost = false;
-  };
+  using Node = Roster::Node;
 
+  [[nodiscard]] Roster new_roster() const;
   void call_roll(Moment time);
-  void start_ranks(Moment time);
+  bool heed_troubles(Moment time);
+  bool place_ranks(Moment time);
   void check_time_limit(Moment time);
   void begin_attempt(Moment time);
   void watch_ranks(Moment time);
@@ -123,6 +133,10 @@ class Supervisor {
   void check_nodes(Moment time);
   void finish_stopping(Moment time);
   bool awaits_storage(Moment time);
+  void follow_failure(bool is_clean, Moment time);
+  [[nodiscard]] bool may_replace_nodes(const Verdict& verdict, Moment time) const;
+  void regroup(const Verdict& verdict, Moment time);
+  void announce_restart(const Verdict& verdict, const std::string& which, Moment time);
   bool plan_restart(Verdict verdict, Moment time);
   void await_restart(Moment time);
   void count_restart();
@@ -136,12 +150,19 @@ class Supervisor {
   void stop(std::optional<Outcome> cause, const std::string& message, Duration grace, Moment time);
   void fail(Verdict verdict, Duration grace, Moment time);
   void end(Outcome outcome);
-  void blame_node(int node, const std::string& how, Moment time);
+  void blame_node(const Node& node, const std::string& how, Moment time);
+  void give_up(Node& node, const std::string& how, Moment time);
+  // The machine is at fault: it runs no more ranks if any other can, and later launches avoid it.
+  void condemn(Node& node, Verdict fault, Moment time);
+  void blame_machines(const Verdict& verdict, Moment time);
+  void blame_benched_node(Moment time);
+  [[nodiscard]] bool can_regroup() const;
+  [[nodiscard]] bool may_do_without_some() const;
   void enter(Phase phase, std::string message, Moment time);
   void warn(Verdict warning, Moment time);
   bool warn_of_remains(Moment time);
 
-  [[nodiscard]] Verdict lost_node(int node, const std::string& how) const;
+  [[nodiscard]] Verdict lost_node(const Node& node, const std::string& how) const;
   [[nodiscard]] bool is_current(const Node& node) const;
 
   [[nodiscard]] bool is_out_of_time(Moment time) const;
@@ -150,7 +171,9 @@ class Supervisor {
   [[nodiscard]] AttemptSnapshot snapshot() const;
   [[nodiscard]] Verdict judge_attempt() const;
   [[nodiscard]] FailedAttempt sum_up(const Verdict& verdict) const;
-  [[nodiscard]] std::string name_of_node(int node) const;
+  [[nodiscard]] std::string name_of_node(const Node& node) const;
+  [[nodiscard]] std::vector<int> ranks_of(const Node& node) const;
+  [[nodiscard]] NodePlan plan_for_spare(const Node& spare) const;
   [[nodiscard]] Duration grace_after_failure() const;
 
   JobSpec spec_;
@@ -158,10 +181,13 @@ class Supervisor {
   LaunchFacts launch_;
   Instant started_at_, roll_call_began_;
   Stage stage_ = Stage::RollCall;
-  Topology topology_;  // as requested, until the roll call has placed the ranks
-  bool are_ranks_placed_ = false;
-  std::vector<Node> nodes_;
-  int attempt_ = 0;
+  Roster roster_;
+  Topology topology_;  // of the roster's members; with no devices until the roll call has ended
+  bool are_ranks_placed_ = false, must_place_ranks_ = true;
+  std::optional<Instant> enough_since_;
+  bool spares_may_prepare_ = false;
+  int attempt_ = 0, judged_attempt_ = 0;
+  Reason last_reason_ = Reason::Unknown;
   std::vector<EndedProcess> failures_;  // of this attempt, in the order heard
   std::map<int, Instant> ended_at_;     // of this attempt, by rank
   bool has_true_failure_ = false;       // that no other rank's explains

@@ -24,6 +24,72 @@ FailedAttempt Supervisor::sum_up(const Verdict& verdict) const {
   return failure;
 }
 
+void Supervisor::follow_failure(bool is_clean, Moment time) {
+  Verdict verdict = judge_attempt();
+  if (!finding_ && !awaits_approval_) keep_evidence(verdict);
+  book_failure(time);
+  status_.places.clear();
+  blame_machines(verdict, time);
+  const auto is_gone = [](const Node* node) { return node->lost || node->report.signal != 0; };
+  const bool nodes_willing = std::ranges::none_of(roster_.members(), is_gone) || can_regroup();
+  if (!is_clean || !nodes_willing || is_out_of_time(time)) {
+    Outcome outcome = Outcome::failure(std::move(verdict));
+    if (spec_.failure_policy.allows_restarts()) {
+      outcome.not_restarted =
+          formatted("It was not restarted: {}.",
+                    !is_clean        ? "some of its processes cannot be killed"
+                    : !nodes_willing ? "one of its nodes was lost or told to stop"
+                                     : "its time limit has passed");
+    }
+    return end(std::move(outcome));
+  }
+  // A scheduler's SIGTERM looks like a failure, and must not spend a restart.
+  awaits_approval_ = launch_.asks_before_restart &&
+                     (spec_.failure_policy.allows_restarts() || has_bad_node()) && !cancellation_ &&
+                     !std::exchange(restart_allowed_, false);
+  if (awaits_approval_) return;
+  if (has_bad_node() && may_replace_nodes(verdict, time)) {
+    if (can_regroup()) return regroup(verdict, time);
+    if (launch_.can_move) return end(Outcome::disruption(std::move(verdict)));
+  }
+  if (!plan_restart(std::move(verdict), time)) return;
+  stage_ = Stage::Pausing;
+  await_restart(time);
+}
+
+bool Supervisor::may_replace_nodes(const Verdict& verdict, Moment time) const {
+  return !cancellation_ && !ranks_excused_ && !is_out_of_time(time) &&
+         status_.restarts < kMostRestarts &&
+         !rule_says_to_fail(spec_.failure_policy, verdict.reason);
+}
+
+// A node's fault is not the job's, so this spends none of its restarts.
+void Supervisor::regroup(const Verdict& verdict, Moment time) {
+  Attempt& attempt = status_.attempts.back();
+  if (const auto step = status().step) attempt.step = status_.step = step;
+  attempt.end_time = time.wall;
+  attempt.verdict = verdict;
+  events_.push_back(Event::warning(verdict, time.wall));
+  restart_ = {.counts = false, .at = time.steady};
+  const auto usable = std::ranges::count_if(roster_.all(), &Node::is_usable);
+  announce_restart(verdict,
+                   usable >= topology_.node_count() ? "Restarting with a spare node"
+                                                    : "Restarting on " + counted(usable, "node"),
+                   time);
+  cause_.reset();
+  stage_ = Stage::Pausing;
+  await_restart(time);
+}
+
+void Supervisor::announce_restart(const Verdict& verdict, const std::string& which, Moment time) {
+  const bool had_begun = attempt_ > 0 && status_.attempts.back().end_time == time.wall;
+  const std::optional<TimeUse> use = account().current;
+  enter(Phase::Restarting, formatted("{}: {}", which, verdict.message), time);
+  const Instant failed_at =
+      failures_.empty() ? stop_began_ : std::min(first_failure_at_, stop_began_);
+  if (had_begun && use) account().rebook(time.steady - failed_at, *use, TimeUse::Restarting);
+}
+
 // Returns whether there is to be another attempt. If not, the launch has ended.
 bool Supervisor::plan_restart(Verdict verdict, Moment time) {
   const FailedAttempt failure = sum_up(verdict);
@@ -54,16 +120,13 @@ bool Supervisor::plan_restart(Verdict verdict, Moment time) {
                       : "A restart that a rule does not count";
   const std::string pause =
       decision.pause > 0s ? ", after a pause of " + format_duration(decision.pause) : "";
-  const std::optional<TimeUse> use = account().current;
-  enter(Phase::Restarting, formatted("{}{}: {}", which, pause, verdict.message), time);
-  const Instant failed_at =
-      failures_.empty() ? stop_began_ : std::min(first_failure_at_, stop_began_);
-  if (had_begun && use) account().rebook(time.steady - failed_at, *use, TimeUse::Restarting);
+  announce_restart(verdict, which + pause, time);
   return true;
 }
 
 void Supervisor::await_restart(Moment time) {
   if (restart_ && time.steady < restart_->at) return;
+  if (!place_ranks(time)) return;
   count_restart();
   begin_attempt(time);
 }
@@ -87,8 +150,9 @@ void Supervisor::prefer_lost_node(Moment time) {
   if (failure.reason == Reason::NodeLost ||
       !restart_policy_.decide(spec_.failure_policy, sum_up(failure), status_).restarts)
     return;
-  const auto lost = std::ranges::find_if(nodes_, &Node::lost);
-  Verdict loss = lost_node(static_cast<int>(lost - nodes_.begin()), "was lost after a failure");
+  const auto lost =
+      std::ranges::find_if(roster_.members(), [](const Node* it) { return it->lost; });
+  Verdict loss = lost_node(**lost, "was lost after a failure");
   loss.message += " " + failure.message;
   loss.evidence = failure.evidence;
   outcome_ = Outcome::failure(std::move(loss));
@@ -101,7 +165,13 @@ bool Supervisor::restart_on_new_agents(Moment time) {
   failures_.clear();
   outcome_.reset();
   cause_.reset();
-  nodes_.assign(topology_.node_count(), {});
+  roster_ = new_roster();
+  if (topology_.node_count() != spec_.nodes) {
+    topology_ = Topology::requested(spec_);
+    are_ranks_placed_ = false;
+  }
+  must_place_ranks_ = true;
+  enough_since_.reset();
   roll_call_began_ = attempt_began_at_ = stop_began_ = time.steady;
   stage_ = Stage::RollCall;
   ++version_;

@@ -45,7 +45,7 @@ void Supervisor::keep_evidence(const Verdict& verdict) {
   }
   for (int node = 0; node < topology_.node_count(); ++node) {
     if (in_full.size() < kMostNodesInFull) in_full.insert(node);
-    NodeReport& kept = evidence_->nodes.emplace_back(nodes_[node].report);
+    NodeReport& kept = evidence_->nodes.emplace_back(roster_.members()[node]->report);
     if (!in_full.contains(node)) kept.snapshots = std::vector<ProcessSnapshot>();
   }
 }
@@ -64,7 +64,7 @@ Verdict Supervisor::judge_attempt() const {
 // Returns whether anything is still alive.
 bool Supervisor::warn_of_remains(Moment time) {
   Strings killed, alive;
-  for (const Node& node : nodes_) {
+  for (const Node& node : roster_.all()) {
     if (!is_current(node)) continue;
     const std::string where = topology_.node_count() > 1 ? " on " + node.report.host : "";
     for (const auto& name : node.report.leftovers) killed.push_back(name + where);
@@ -103,7 +103,7 @@ void Supervisor::warn_of_disk(const std::string& what, Moment time) {
 
 std::vector<EndedProcess> Supervisor::ended_processes() const {
   std::vector<EndedProcess> processes = failures_;
-  for (const Node& node : nodes_) {
+  for (const Node& node : roster_.all()) {
     for (const auto& process : node.report.processes) {
       if (is_current(node) && process.stopped) processes.push_back({node.report.host, process});
     }

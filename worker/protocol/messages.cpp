@@ -70,19 +70,31 @@ void Progress::update(const Progress& newer) {
 
 Type NodeReport::describe() {
   using S = NodeReport;
-  return record<S>(
-      "NodeReport", "",
-      {field("sequence", &S::sequence),   field("host", &S::host),
-       field("ready", &S::ready),         field("gpus", &S::gpus),
-       field("gpuFault", &S::gpu_fault),  field("trouble", &S::trouble),
-       field("signal", &S::signal),       field("attempt", &S::attempt),
-       field("processes", &S::processes), field("progress", &S::progress),
-       field("swept", &S::swept),         field("unwritten", &S::unwritten),
-       field("leftovers", &S::leftovers), field("unkillable", &S::unkillable),
-       field("routes", &S::routes),       field("sightings", &S::snapshots),
-       field("warm", &S::warm),           field("whyCold", &S::why_cold),
-       field("logError", &S::log_error),  field("wroteCheckpoint", &S::wrote_checkpoint),
-       field("score", &S::score),         field("history", &S::history)});
+  return record<S>("NodeReport", "",
+                   {field("sequence", &S::sequence),
+                    field("host", &S::host),
+                    field("ready", &S::ready),
+                    field("gpus", &S::gpus),
+                    field("gpuFault", &S::gpu_fault),
+                    field("trouble", &S::trouble),
+                    field("signal", &S::signal),
+                    field("attempt", &S::attempt),
+                    field("processes", &S::processes),
+                    field("progress", &S::progress),
+                    field("swept", &S::swept),
+                    field("unwritten", &S::unwritten),
+                    field("leftovers", &S::leftovers),
+                    field("unkillable", &S::unkillable),
+                    field("routes", &S::routes),
+                    field("sightings", &S::snapshots),
+                    field("warm", &S::warm),
+                    field("whyCold", &S::why_cold),
+                    field("logError", &S::log_error),
+                    field("wroteCheckpoint", &S::wrote_checkpoint),
+                    field("score", &S::score),
+                    field("history", &S::history),
+                    field("hasStandbys", &S::has_standbys),
+                    field("farewell", &S::farewell)});
 }
 
 MUSTER_RECORD(AttemptEvidence, format, attempt, master, nodes);

@@ -150,6 +150,9 @@ struct NodeReport {
 
   std::string gpu_fault = {};  // why `gpus` could not be listed
   bool unwritten = false;      // it has swept, and storage has not taken all the output yet
+  bool has_standbys = false;   // which proves that the command can be held as one
+  // From the watchdog, once the agent and its ranks are dead. It completes "The agent on HOST ...".
+  std::string farewell = {};
 
   [[nodiscard]] const LeaderRoute* route_to(const std::string& address) const;
   static Type describe();
@@ -171,7 +174,7 @@ struct DesiredState {
   std::int64_t version = 0;
   Want want = Want::Wait;
   AttemptFacts attempt;
-  NodePlan plan;
+  NodePlan plan;  // with Wait: a place for a spare to prepare for, if it is to
   std::string interface;
   Duration grace = 0s;
   int signal = SIGTERM;             // with which a stop begins

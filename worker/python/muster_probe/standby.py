@@ -18,8 +18,10 @@ from typing import Iterator, NoReturn
 
 from .disk_state import DiskState
 from .early_imports import import_early
+from .identity import identify
 from .probe import Probe
 from .program import Doubt, Program
+from .renumbering import noting_reads, renumber
 from .side_effects import refuse_side_effects
 
 
@@ -44,11 +46,14 @@ class _Agent:
         self._socket = socket.socket(fileno=descriptor)
         self._socket.set_inheritable(False)
 
-    def ask(self, order: bytes) -> None:
+    def ask(self, order: str) -> list[str]:
+        """Returns the words that follow the order."""
         self._socket.settimeout(None)
         self._socket.send(b"ready")
-        if self._socket.recv(16) != order:
+        given, *words = self._socket.recv(1024).decode().split(" ")
+        if given != order:
             os._exit(1)
+        return words
 
     def give_up(self, why: str) -> NoReturn:
         with contextlib.suppress(OSError):
@@ -97,17 +102,20 @@ def stand_by(probe: Probe, ticket: str) -> None:
     try:
         # Short of memory, the kernel is to kill this and not a rank.
         with _own_setting("oom_score_adj", b"1000"):
-            disk = _prepare()
+            names_read: set[str] = set()
+            with noting_reads(names_read):
+                disk = _prepare()
             with _own_setting("comm", b"muster-standby"):
-                agent.ask(b"check")
+                renumber(agent.ask("check"), names_read)
                 disk.check()
-                agent.ask(b"go")
+                agent.ask("go")
     except Doubt as doubt:
         agent.give_up(str(doubt))
     except BaseException as error:
         agent.give_up(f"its standby failed with {type(error).__name__}: {error}")
     agent.close()
     importlib.invalidate_caches()
+    probe.identity = identify()
     probe.instead_of_waking = None
     probe.wake()
     _show_main_frame(probe)
