@@ -38,6 +38,8 @@ class ClusterClient {
   virtual BodySource logs(DocumentKind kind, const std::string& reference,
                           const LogQuery& query) = 0;
   virtual BodySource events(DocumentKind kind, const std::string& reference, bool follow) = 0;
+  virtual std::vector<ExcludedNode> excluded_nodes() = 0;
+  virtual void forget_node(const std::string& name) = 0;
 };
 
 }  // namespace muster

@@ -15,6 +15,7 @@ int main(int argc, char** argv) {
   add("why", "Say why a job failed, or what it waits for", why_command());
   add("cancel", "Stop a job", cancel_command());
   add("metrics", "Print the history of a job's metrics", metrics_command());
+  add("nodes", "List the nodes that jobs avoid, or forget one", nodes_command());
   add("resume", "Go on with a sweep whose driver has gone", resume_command());
   add("pull", "Fetch the results of a job that ran over ssh", pull_command());
   add("init", "Write a commented job file to start from", init_command());

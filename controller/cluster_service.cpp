@@ -111,6 +111,9 @@ class ClusterService : public Service {
     return [lines]() mutable { return std::exchange(lines, std::nullopt); };
   }
 
+  std::vector<ExcludedNode> excluded_nodes() override { return cluster_->excluded_nodes(); }
+  void forget_node(const std::string& name) override { cluster_->forget_node(name); }
+
  private:
   std::shared_ptr<ClusterClient> cluster_;
 };

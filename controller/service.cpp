@@ -29,6 +29,11 @@ std::string position_in_list(const Document& document) {
 
 }  // namespace
 
+std::vector<ExcludedNode> Service::excluded_nodes() {
+  throw Error(ErrorKind::Usage, "a server does not say which nodes it avoids",
+              "run `muster nodes` in its home, without --server or MUSTER_SERVER");
+}
+
 std::vector<Document> Service::list(DocumentKind kind) {
   std::vector<Document> all;
   each(kind, [&](Document document) { all.push_back(std::move(document)); });

@@ -62,6 +62,10 @@ class Service {
   virtual BodySource events(DocumentKind kind, const std::string& reference, bool follow) = 0;
   virtual BodySource metrics(const std::string& reference) = 0;
 
+  // The nodes that new jobs avoid. A server does not share them.
+  virtual std::vector<ExcludedNode> excluded_nodes();
+  virtual void forget_node(const std::string& /*name*/) {}
+
   // Newest first.
   std::vector<Document> list(DocumentKind kind);
   // A server has faster ways to these two.

@@ -109,12 +109,40 @@ void CustomResource::remove(KubernetesApi& api) const {
 
 JobResource::JobResource(const Value& resource)
     : CustomResource(DocumentKind::Job, resource),
-      problems(read_into(job, job.spec, resource, resource.get("spec"))) {
+      problems(read_into(job, job.spec, resource, resource.get("spec"))),
+      forgotten_nodes(
+          split(resource.get("metadata").get("annotations").get(kForgetAnnotation).text, ',')) {
   // The API server spells a trial's 1.0e-07 as 1e-7.
   for (auto& [key, value] : job.spec.params) {
     if (value.is(Value::Kind::Number) && job.metadata.labels.contains(kSweepLabel))
       value.text = readable_as_number(value.text);
   }
+}
+
+static std::string mark_of(const ExcludedNode& node) {
+  return node.node + "@" + format_timestamp(node.until);
+}
+
+bool JobResource::has_forgotten(const ExcludedNode& node) const {
+  return contains(forgotten_nodes, mark_of(node));
+}
+
+std::vector<ExcludedNode> JobResource::bad_nodes(Timestamp time) const {
+  std::vector<ExcludedNode> nodes = status().excluded_nodes;
+  // A node that has rejected one job's pod may have room for another's.
+  std::erase_if(nodes, [&](const ExcludedNode& it) {
+    return it.until <= time || it.reason == Reason::LaunchFailed || has_forgotten(it);
+  });
+  return nodes;
+}
+
+void JobResource::forget(KubernetesApi& api, const ExcludedNode& node) const {
+  Strings marks = forgotten_nodes;
+  marks.push_back(mark_of(node));
+  Value change;
+  change["metadata"]["uid"] = uid;
+  change["metadata"]["annotations"][kForgetAnnotation] = join(marks, ",");
+  api.patch(path(), change);
 }
 
 SweepResource::SweepResource(const Value& resource)

@@ -10,6 +10,8 @@ namespace muster {
 
 // Set to "true" or "force", it cancels the job and keeps its status and logs.
 constexpr const char* kCancelAnnotation = "muster.dev/cancel";
+// NODE@UNTIL,... for each of its `excludedNodes` that is to count no more.
+constexpr const char* kForgetAnnotation = "muster.dev/forget-nodes";
 // The job's own name, on a resource that had to take another because that one was in use.
 constexpr const char* kNameLabel = "muster.dev/name";
 
@@ -49,9 +51,15 @@ struct CustomResource {
 struct JobResource : CustomResource {
   TrainingJob job;
   Problems problems;
+  Strings forgotten_nodes;
 
   explicit JobResource(const Value& resource);
   [[nodiscard]] const JobStatus& status() const { return *job.status; }
+
+  [[nodiscard]] bool has_forgotten(const ExcludedNode& node) const;
+  // Its exclusions that the namespace's other jobs should heed too.
+  [[nodiscard]] std::vector<ExcludedNode> bad_nodes(Timestamp time) const;
+  void forget(KubernetesApi& api, const ExcludedNode& node) const;
 };
 
 struct SweepResource : CustomResource {

@@ -36,7 +36,7 @@ void join_kueue_group(const LaunchPlan& plan, int launch, int node, Value& metad
   metadata["labels"]["kueue.x-k8s.io/pod-group-name"] = gang_name(plan.id, launch);
   metadata["labels"]["kueue.x-k8s.io/pod-group-pod-index"] = std::to_string(node);
   metadata["annotations"]["kueue.x-k8s.io/pod-group-total-count"] =
-      std::to_string(plan.job.spec.nodes);
+      std::to_string(plan.job.spec.nodes_with_spares());
   metadata["annotations"]["kueue.x-k8s.io/retriable-in-group"] = "false";
 }
 
@@ -82,8 +82,8 @@ std::optional<PodGroup> render_pod_group(const LaunchPlan& plan, int launch, con
   PodGroup group{*kind, render_object("PodGroup", plan, gang_name(plan.id, launch))};
   group.object["apiVersion"] = std::string(group.kind.root).substr(std::size("/apis"));
   Value& spec = group.object["spec"] =
-      Value::map({{"minMember", plan.job.spec.nodes},
-                  {"minResources", resources_of_gang(pod, plan.job.spec.nodes)}});
+      Value::map({{"minMember", plan.job.spec.nodes_with_spares()},
+                  {"minResources", resources_of_gang(pod, plan.job.spec.nodes_with_spares())}});
   if (gang_scheduler_of(kubernetes_of(plan.job.spec)) == GangScheduler::Volcano) {
     const Value& annotations = pod.get("metadata").get("annotations");
     if (const Value* queue = annotations.find("scheduling.volcano.sh/queue-name"))

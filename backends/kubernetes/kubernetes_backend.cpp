@@ -21,7 +21,7 @@ class KubernetesBackend : public ClusterBackend {
     plan.job.spec.checkpoint_dir = storage.checkpoint_dir;
     std::string text = write_yaml(render_service(plan));
     for (const Value& claim : render_claims(plan, storage)) text += "---\n" + write_yaml(claim);
-    for (int node = 0; node < plan.job.spec.nodes; ++node) {
+    for (int node = 0; node < plan.job.spec.nodes_with_spares(); ++node) {
       Value pod = render_pod(plan, {}, 1, node);
       attach_storage(plan, storage, node, pod);
       if (const auto group = node == 0 ? render_pod_group(plan, 1, pod) : std::nullopt)

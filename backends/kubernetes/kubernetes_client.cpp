@@ -117,6 +117,25 @@ void KubernetesClient::remove(DocumentKind kind, const std::string& id) {
   found.resource.remove(*api_);
 }
 
+std::vector<ExcludedNode> KubernetesClient::excluded_nodes() {
+  std::vector<ExcludedNode> nodes;
+  each_resource(DocumentKind::Job, {}, [&](const Value& object) {
+    for (const ExcludedNode& it : JobResource(object).bad_nodes(wall_clock())) exclude(nodes, it);
+  });
+  return nodes;
+}
+
+void KubernetesClient::forget_node(const std::string& name) {
+  std::vector<std::pair<JobResource, ExcludedNode>> found;
+  each_resource(DocumentKind::Job, {}, [&](const Value& object) {
+    const JobResource job(object);
+    for (const ExcludedNode& it : job.bad_nodes(wall_clock())) {
+      if (it.node == name) found.emplace_back(job, it);
+    }
+  });
+  for (const auto& [job, node] : found) job.forget(*api_, node);
+}
+
 BodySource KubernetesClient::logs(DocumentKind kind, const std::string& reference,
                                   const LogQuery& query) {
   const Found found = find(kind, reference);

@@ -22,6 +22,8 @@ class KubernetesClient : public ClusterClient,
   void remove(DocumentKind kind, const std::string& id) override;
   BodySource logs(DocumentKind kind, const std::string& reference, const LogQuery& query) override;
   BodySource events(DocumentKind kind, const std::string& reference, bool follow) override;
+  std::vector<ExcludedNode> excluded_nodes() override;
+  void forget_node(const std::string& name) override;
 
  protected:
   struct Found {

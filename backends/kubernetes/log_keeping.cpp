@@ -13,7 +13,8 @@ HttpResponse keep_log(KubernetesApi& api, const JobResource& job, const std::str
   const std::string gzip = decrypt(token, decode_base64(log.gzip));
   // The job's own code has its token too, and gets no more room than its pods would.
   const int newest = job.status().launch.value_or(LaunchState{}).number;
-  if (log.launch < 1 || log.launch > newest || log.node < 0 || log.node >= job.job.spec.nodes)
+  if (log.launch < 1 || log.launch > newest || log.node < 0 ||
+      log.node >= job.job.spec.most_node_numbers())
     throw Error(ErrorKind::Usage, "the job has had no such pod");
   if (std::ssize(gzip) > kept_log_limit(job.job) || log.path_on_claim.size() > kLongestPath)
     throw Error(ErrorKind::Usage, "the log is larger than this job may keep");

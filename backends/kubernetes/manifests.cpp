@@ -92,13 +92,15 @@ Value worker(const LaunchPlan& plan, const PodSettings& settings, int launch, in
                   "--token",  formatted("{}/token", kTokenFolder)};
   command.insert(command.end(), {"--keep-log", std::to_string(kept_log_limit(plan.job))});
   if (given.uses_host_network()) command.emplace_back("--host-network");
+  Value machine = Value::map({{"name", kMachineVariable}});
+  machine["valueFrom"]["fieldRef"]["fieldPath"] = "spec.nodeName";
   Value container = Value::map(
       {{"name", kWorkerContainer},
        {"image", given.image.empty() ? settings.train_image : given.image},
        {"command", Value::list_of(command)},
        {"env", Value::list({variable("MASTER_ADDR", master),
                             variable("MASTER_PORT", std::to_string(kPodMasterPort)),
-                            variable("MUSTER_PLAN", plan_text(plan))})},
+                            variable("MUSTER_PLAN", plan_text(plan)), machine})},
        {"resources", resources_of(spec, settings)},
        {"volumeMounts",
         Value::list({mount("muster-bin", kToolFolder), mount("muster-job", kPodJobFolder),

@@ -18,10 +18,14 @@ PodLogs::PodLogs(std::shared_ptr<KubernetesApi> api, const TrainingJob& job, Log
                  std::function<Look()> look)
     : source_{std::move(api), job.metadata.name_space, job.status.value_or(JobStatus{}).id},
       query_(query),
+      first_pods_(job.spec.nodes_with_spares()),
+      most_pods_(job.spec.most_node_numbers()),
       look_(std::move(look)) {
   check_log_query(job.spec, source_.id, query);
-  for (int node = 0; node < job.spec.nodes; ++node) nodes_.push_back(node);
-  if (query.rank) nodes_ = {Topology::requested(job.spec).node_of(*query.rank).index};
+  for (int node = 0; node < first_pods_; ++node) nodes_.push_back(node);
+  // Where nodes change places, a rank may have been on any.
+  if (query.rank && !job.spec.outlives_a_node())
+    nodes_ = {Topology::requested(job.spec).node_of(*query.rank).index};
 }
 
 void PodLogs::look_again() {
@@ -52,6 +56,7 @@ bool PodLogs::had_ranks() const {
 void PodLogs::begin_launch(int launch) {
   if (launch_ > 0) query_.tail.reset();
   source_.launch = launch_ = launch;
+  next_replacement_ = first_pods_;
   heading_ = launch > 1 && !query_.rank ? formatted("[muster] launch {}\n", launch) : "";
   for (const int node : nodes_) {
     source_.node = node;
@@ -59,23 +64,35 @@ void PodLogs::begin_launch(int launch) {
   }
 }
 
-PodLog::Sight PodLogs::sight_of(const PodState* pod) const {
+// Nothing says how many an earlier launch had.
+void PodLogs::add_replacements() {
+  const int pods = launch_ < newest_launch()
+                       ? most_pods_
+                       : status_.launch.value_or(LaunchState{}).pods.value_or(0);
+  for (; next_replacement_ < pods; ++next_replacement_) {
+    source_.node = next_replacement_;
+    unfinished_.try_emplace(next_replacement_, source_, query_);
+  }
+}
+
+PodLog::Sight PodLogs::sight_of(int node, const PodState* pod) const {
   const bool is_newest = launch_ >= newest_launch();
   // A short job can end before a kubelet has said that its pod started.
   const bool may_have_run = pod != nullptr && pod->worker == PodState::Worker::Waiting &&
                             !pod->machine.empty() && !pod->finished && !pod->deleted_at;
   const bool may_wait = over_since_ ? may_have_run && now() < *over_since_ + kKubeletMayLag
                                     : query_.follow && is_newest;
-  return {pod, may_wait, had_ranks(), over_since_.has_value()};
+  return {pod, may_wait, had_ranks() && node < first_pods_, over_since_.has_value()};
 }
 
 void PodLogs::read_nodes() {
+  add_replacements();
   std::map<int, const PodState*> pods;
   for (const PodState& pod : pods_) {
     if (pod.launch == launch_) pods[pod.node] = &pod;
   }
   for (auto it = unfinished_.begin(); it != unfinished_.end();) {
-    const auto lines = it->second.next(sight_of(pods[it->first]));
+    const auto lines = it->second.next(sight_of(it->first, pods[it->first]));
     it = lines ? std::next(it) : unfinished_.erase(it);
     if (!lines || lines->empty()) continue;
     lines_.append(std::exchange(heading_, {})).append(*lines);

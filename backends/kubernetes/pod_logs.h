@@ -26,12 +26,14 @@ class PodLogs {
   [[nodiscard]] int last_launch_that_ran() const;
   [[nodiscard]] bool had_ranks() const;
   void begin_launch(int launch);
-  [[nodiscard]] PodLog::Sight sight_of(const PodState* pod) const;
+  void add_replacements();
+  [[nodiscard]] PodLog::Sight sight_of(int node, const PodState* pod) const;
   void read_nodes();
 
   PodLog::Source source_;
   LogQuery query_;
   std::vector<int> nodes_;
+  int first_pods_, most_pods_, next_replacement_ = 0;
   std::function<Look()> look_;
   std::vector<PodState> pods_;
   JobStatus status_;

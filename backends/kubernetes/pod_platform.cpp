@@ -22,6 +22,9 @@ class PodPlatform : public LeaderPlatform {
   void complete(LaunchFacts& facts) const override {
     if (plan_.job.spec.nodes > 1) facts.master_choices = {pod_.name};
     facts.time_limit_awaits_all_nodes = true;
+    const FailurePolicy& policy = plan_.job.spec.failure_policy;
+    facts.last_call = policy.start_timeout;  // Some may be pulling the image.
+    facts.can_move = policy.max_disruptions > 0;
     if (pod_.host_network) return;
     facts.master.port = kPodMasterPort;
     facts.leader_port = kPodLeaderPort;
@@ -31,7 +34,7 @@ class PodPlatform : public LeaderPlatform {
     recorder_.amend([&](LaunchReport& report) { report.leader_port = leader_port; });
     write_record(JobDirectory(plan_.dir).launch(facts.number).leader_address(),
                  pod_leader_address(plan_.job.spec, pod_.name, leader_port));
-    return std::make_unique<ClusterAgents>(plan_, facts.number, NodeLauncher{}, false);
+    return std::make_unique<ClusterAgents>(plan_, facts, NodeLauncher{}, false);
   }
 
   void on_tick(Supervisor& supervisor, const std::optional<StopRequest>& request,

@@ -43,6 +43,8 @@ std::string wait_of(const Value& pod, PodState& state) {
     if (scheduled.get("message").text.empty()) return "waits for the scheduler";
     state.is_stuck = true;
     const std::string why = shorten(printable(scheduled.get("message").text), 400);
+    const std::string& whole = scheduled.get("message").text;
+    state.lacks_room = contains(whole, "Insufficient") || contains(whole, "Too many pods");
     const bool lacks_volume = contains(lowercase(why), "persistent");
     return "cannot be scheduled: " + why +
            (lacks_volume ? " `kubectl describe pvc` says more. Where a class has no ReadWriteMany, "

@@ -25,8 +25,9 @@ struct PodState {
   bool held = false;           // by our finalizer
   bool held_by_kueue = false;  // which counts it against a quota
   bool awaits_kueue = false;
-  bool is_stuck = false;  // something is wrong, and it does not merely wait its turn
-  std::string wait;       // why it has not started: "cannot be scheduled: ..."
+  bool is_stuck = false;    // something is wrong, and it does not merely wait its turn
+  bool lacks_room = false;  // on some node that it could otherwise have
+  std::string wait;         // why it has not started: "cannot be scheduled: ..."
 
   std::optional<Timestamp> deleted_at, due_at;  // when its deletion was asked for, and is due
   std::optional<Timestamp> unreachable_since;

@@ -256,6 +256,10 @@ class PodWorker : public BackendWorker {
     for (int gpu = 0; gpu < spec.gpus_per_node(); ++gpu) gpus.push_back(std::to_string(gpu));
   }
 
+  [[nodiscard]] std::string machine_name() const override {
+    return setting(kMachineVariable).value_or("");
+  }
+
   [[nodiscard]] bool is_evicted_by_signals() const override { return true; }
 
   [[nodiscard]] std::optional<std::string> hint_for_checkpoint_dir() const override {

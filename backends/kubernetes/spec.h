@@ -14,6 +14,7 @@ constexpr int kPodMasterPort = 29500;
 constexpr int kPodLeaderPort = 29400;
 // The user and the group of a pod that may not be root, and names no other.
 constexpr int kPodUser = 65532;
+constexpr const char* kMachineVariable = "MUSTER_NODE_NAME";
 constexpr const char* kPodJobFolder = "/muster/job";
 constexpr const char* kPodAgent = "/muster/bin/muster-agent";
 // The parts of the archive that the job was shipped, in the order of their names.

@@ -201,7 +201,7 @@ std::vector<CheckpointFolder> checkpoint_folders(const JobSpec& spec, const std:
   if (has_own_volume(spec, id) && spec.checkpoint_dir.empty()) return {};
   if (has_own_volume(spec, id)) return {{"", path}};
   if (!storage.has_claim() || !storage.problems.empty()) return {};
-  const int claims = storage.kind == ClaimForEachNode ? spec.nodes : 1;
+  const int claims = storage.kind == ClaimForEachNode ? spec.nodes_with_spares() : 1;
   std::vector<CheckpointFolder> folders;
   folders.reserve(claims);
   for (int node = 0; node < claims; ++node) {
@@ -212,11 +212,11 @@ std::vector<CheckpointFolder> checkpoint_folders(const JobSpec& spec, const std:
   return folders;
 }
 
-std::vector<Value> render_claims(const LaunchPlan& plan, const StoragePlan& storage) {
+std::vector<Value> render_claims(const LaunchPlan& plan, const StoragePlan& storage, int pods) {
   const JobSpec& spec = plan.job.spec;
   const StorageSpec wanted = storage_of(spec);
   const int count = storage.kind == NewClaim           ? 1
-                    : storage.kind == ClaimForEachNode ? spec.nodes
+                    : storage.kind == ClaimForEachNode ? std::max(pods, spec.nodes_with_spares())
                                                        : 0;
   const bool is_shared = storage.kind == NewClaim && wanted.shared.value_or(spec.nodes > 1);
   std::vector<Value> claims;

@@ -54,7 +54,7 @@ std::vector<CheckpointFolder> checkpoint_folders(const JobSpec& spec, const std:
                                                  const StoragePlan& storage);
 
 // They have no owner, so they stay when the job is deleted.
-std::vector<Value> render_claims(const LaunchPlan& plan, const StoragePlan& storage);
+std::vector<Value> render_claims(const LaunchPlan& plan, const StoragePlan& storage, int pods = 0);
 // `pod` is from render_pod, for a plan with the storage's checkpoint_dir.
 void attach_storage(const LaunchPlan& plan, const StoragePlan& storage, int node, Value& pod);
 // Tells the user where the checkpoints are.

@@ -112,6 +112,10 @@ class LocalPlatform : public LeaderPlatform {
     return std::nullopt;
   }
 
+  void complete(LaunchFacts& facts) const override {
+    facts.last_call = plan_.job.spec.failure_policy.start_timeout;
+  }
+
   std::unique_ptr<Agents> start_agents(const LaunchFacts& facts, int leader_port) override {
     std::vector<int> locks;
     if (options_.alive >= 0) locks.push_back(options_.alive);

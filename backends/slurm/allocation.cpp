@@ -57,11 +57,12 @@ std::optional<Allocation> Allocation::from(const Environment& environment) {
 
 Strings step_command(const JobSpec& spec, const Allocation& allocation, const std::string& name,
                      const Strings& hosts) {
+  const int nodes = std::min(spec.nodes_with_spares(), allocation.nodes);
   Strings words{"srun",
                 "--jobid=" + allocation.number,
                 "--job-name=" + name,
-                formatted("--nodes={}", spec.nodes),
-                formatted("--ntasks={}", spec.nodes),
+                formatted("--nodes={}", nodes),
+                formatted("--ntasks={}", nodes),
                 "--ntasks-per-node=1",
                 "--cpu-bind=none",
                 "--export=ALL",
@@ -69,6 +70,7 @@ Strings step_command(const JobSpec& spec, const Allocation& allocation, const st
                 "--kill-on-bad-exit=0",
                 "--wait=0",
                 "--input=0"};
+  if (spec.outlives_a_node()) words.emplace_back("--no-kill");
   if (!hosts.empty()) words.push_back("--nodelist=" + join(hosts, ","));
   // Only GPUs are worth queueing for. With --exact, Slurm gives steps side by side their own.
   if (spec.gpus_per_node() == 0 || !hosts.empty()) {

@@ -11,6 +11,7 @@
 #include "common/os/network.h"
 #include "common/sequences.h"
 #include "jobspec/plan/rank_environment.h"
+#include "store/excluded_nodes.h"
 #include "store/sealing.h"
 
 namespace muster {
@@ -24,7 +25,7 @@ fs::path attending(const JobDirectory& directory) { return directory.path() / "a
 class AllocationBackend : public Backend {
  public:
   AllocationBackend(const fs::path& home, const SlurmSettings& settings)
-      : queue_(home, settings.poll_interval) {}
+      : excluded_(home), queue_(home, settings.poll_interval) {}
 
   [[nodiscard]] Problems check(const JobSpec& spec, const Environment& environment) const override {
     const Allocation allocation = Allocation::from(environment).value();
@@ -38,7 +39,8 @@ class AllocationBackend : public Backend {
     };
     const int gpus = spec.gpus_per_node(),
               cpus = spec.cpus_per_rank.value_or(0) * spec.ranks_per_node;
-    require("spec.nodes", spec.nodes, allocation.nodes, counted(spec.nodes, "node"));
+    const int nodes = spec.fewest_nodes();
+    require("spec.nodes", nodes, allocation.nodes, counted(nodes, "node"));
     require("spec.gpusPerRank", gpus, allocation.gpus_per_node.value_or(gpus),
             counted(gpus, "GPU") + " on each node");
     if (gpus > 0)
@@ -49,7 +51,7 @@ class AllocationBackend : public Backend {
 
   JobHandle submit(const Submission& submission) override {
     const JobDirectory& directory = submission.directory;
-    const Allocation allocation = Allocation::from(submission.environment).value();
+    Allocation allocation = Allocation::from(submission.environment).value();
     const LaunchPlan& plan = *submission.plan;
     const LaunchDirectory launch = directory.launch(1);
     make_directories(launch.path());
@@ -60,8 +62,14 @@ class AllocationBackend : public Backend {
     const Fd log = open_for_append(launch.own_log());
 
     JobHandle handle = handle_of_slurm_job(allocation.number, submission.environment);
+    const Strings avoided = submission.slot ? Strings{} : nodes_to_avoid(submission, allocation);
+    allocation.nodes -= static_cast<int>(avoided.size());
     Strings command = step_command(submission.spec, allocation, plan.id,
                                    submission.slot ? submission.slot->hosts : Strings{});
+    if (!avoided.empty()) {
+      command.push_back("--exclude=" + join(avoided, ","));
+      append_event(directory.events(), event_of_avoiding(avoided));
+    }
     append(command, container_words(plan, agent_program()));
     command.insert(command.end(),
                    {agent_program(), "lead", "--plan", directory.submitted(), "--on-every-node",
@@ -143,12 +151,27 @@ class AllocationBackend : public Backend {
   }
 
  private:
+  // Of the allocation's, as many as the job can do without.
+  [[nodiscard]] Strings nodes_to_avoid(const Submission& submission,
+                                       const Allocation& allocation) const {
+    const std::vector<ExcludedNode> excluded = excluded_.list(wall_clock());
+    const int most = allocation.nodes - submission.spec.fewest_nodes();
+    if (excluded.empty() || most <= 0) return {};
+    const Strings hosts = allocated_hosts(submission.environment);
+    Strings avoided;
+    for (const ExcludedNode& it : excluded) {
+      if (contains(hosts, it.node) && std::ssize(avoided) < most) avoided.push_back(it.node);
+    }
+    return avoided;
+  }
+
   static Observation once_seen(const JobDirectory& directory, const JobRecord& job,
                                Observation gone) {
     if (!may_show_files_late(directory.path())) return gone;
     return after_late_files(directory, job.allocation, std::move(gone));
   }
 
+  ExcludedNodes excluded_;
   SlurmQueue queue_;
   std::map<fs::path, Fd> attending_;
 };

@@ -68,4 +68,9 @@ std::string run_slurm(const Strings& command) {
   return run_slurm({.command = command, .environment = clean_for_slurm(current_environment())});
 }
 
+Strings allocated_hosts(const Environment& environment) {
+  const std::string list = lookup(environment, "SLURM_JOB_NODELIST").value_or("");
+  return split(trim(run_slurm(Strings{"scontrol", "show", "hostnames", list})), '\n');
+}
+
 }  // namespace muster

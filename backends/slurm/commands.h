@@ -15,4 +15,7 @@ Environment clean_for_slurm(Environment environment);
 std::string run_slurm(const Spawn& command);
 std::string run_slurm(const Strings& command);
 
+// Those of the allocation that `environment` is in.
+Strings allocated_hosts(const Environment& environment);
+
 }  // namespace muster

@@ -24,7 +24,13 @@ class SlurmSection : public SpecSection {
   }
 
   void check_sweep(const SweepSpec& spec, Problems& problems) const override {
-    if (!spec.shares_an_allocation() || !slurm_of(spec.job).requeue_at_time_limit) return;
+    if (!spec.shares_an_allocation()) return;
+    if (spec.job.outlives_a_node()) {
+      problems.push_back({spec.job.spare_nodes > 0 ? "spec.job.spareNodes" : "spec.job.minNodes",
+                          "a trial has a fixed part of the sweep's allocation",
+                          "set `allocation: {perTrial: true}`"});
+    }
+    if (!slurm_of(spec.job).requeue_at_time_limit) return;
     problems.push_back({"spec.job.slurm.requeueAtTimeLimit",
                         "a trial cannot requeue the sweep's allocation",
                         "set `allocation: {perTrial: true}`"});

@@ -44,7 +44,7 @@ std::optional<Outcome> step_out_of_memory(const JobSpec& spec, std::string_view 
             "Raise `memoryPerRank`, or lower the batch size or the number of DataLoader "
             "workers. With `--oom-kill-step=0` in `slurm.options`, muster can name the rank."};
     const auto node = parse_integer(words[words.size() - 4]).value_or(-1);
-    if (node >= 0 && node < spec.nodes)
+    if (node >= 0 && node < spec.nodes && !spec.outlives_a_node())
       verdict.culprits = Topology::requested(spec).nodes.at(node).rank_numbers();
     return Outcome::failure(std::move(verdict));
   }

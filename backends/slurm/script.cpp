@@ -1,5 +1,7 @@
 #include "backends/slurm/script.h"
 
+#include <algorithm>
+
 #include "backends/slurm/options.h"
 #include "backends/slurm/slots.h"
 #include "jobspec/plan/substitution.h"
@@ -36,15 +38,21 @@ std::string memory_text(Bytes bytes) {
   return formatted("{}M", (bytes.count + kMebibyte - 1) / kMebibyte);
 }
 
-std::string directives(const JobSpec& spec, const std::string& id, const NodeRequest& request) {
+std::vector<SbatchOption> options_for(const JobSpec& spec, const std::string& id,
+                                      const NodeRequest& request) {
   const SlurmSpec& slurm = slurm_of(spec);
-  Strings lines;
+  std::vector<SbatchOption> options;
   const auto add = [&](const char* name, const std::string& value) {
-    if (!value.empty()) lines.push_back(directive({name, value}));
+    if (!value.empty()) options.push_back({name, value});
   };
   // The name is how the job is found again if muster dies before it has noted the number.
   add("--job-name", id);
-  add("--nodes", std::to_string(spec.nodes));
+  if (spec.outlives_a_node()) {
+    add("--nodes", formatted("{}-{}", spec.fewest_nodes(), spec.nodes_with_spares()));
+    options.push_back({"--no-kill"});
+  } else {
+    add("--nodes", std::to_string(spec.nodes));
+  }
   // --cpus-per-task would replace the site's DefCpuPerGPU, and --mincpus does not rise above that.
   // Room for a task is a CPU at least, though srun starts only one.
   add("--ntasks-per-node", std::to_string(spec.cpus_per_rank ? 1 : request.cpus));
@@ -64,13 +72,20 @@ std::string directives(const JobSpec& spec, const std::string& id, const NodeReq
     add("--mail-type", slurm.mail->types.empty() ? "END,FAIL" : join(slurm.mail->types, ","));
   }
   const bool requeues = spec.failure_policy.max_disruptions > 0 || slurm.requeue_at_time_limit;
-  lines.push_back(directive({requeues ? "--requeue" : "--no-requeue"}));
+  options.push_back({requeues ? "--requeue" : "--no-requeue"});
   add("--open-mode", "append");
   for (const auto& text : slurm.options) {
     const SbatchOption option = SbatchOption::parse(text);
-    if (!is_option(option, "--gres")) lines.push_back(directive(option));
+    if (!is_option(option, "--gres")) options.push_back(option);
   }
   add("--gres", completed_gres(slurm, request.gpus));
+  return options;
+}
+
+std::string directives(const JobSpec& spec, const std::string& id, const NodeRequest& request) {
+  Strings lines;
+  for (const SbatchOption& option : options_for(spec, id, request))
+    lines.push_back(directive(option));
   return join(lines, "\n");
 }
 
@@ -81,7 +96,8 @@ std::string srun_words(const LaunchPlan& plan, const std::string& agent) {
   const std::string own = formatted(
       "--ntasks={} --ntasks-per-node=1 --whole --cpu-bind=none \\\n"
       "  --export=ALL --mpi=none --kill-on-bad-exit=0 --wait=0",
-      spec.nodes);
+      spec.outlives_a_node() ? R"("$SLURM_JOB_NUM_NODES" --no-kill --overlap)"
+                             : std::to_string(spec.nodes));
   const Strings container = container_words(plan, agent);
   return container.empty() ? own : own + " \\\n  " + shell_join(container);
 }
@@ -119,6 +135,29 @@ std::string render_sweep_script(const SweepSpec& spec, const std::string& id, co
                            {"muster.ask", kAskCommand},
                            {"muster.srun", ""},
                            {"muster.plan", ""}});
+}
+
+Strings trial_submission(const JobSpec& spec, int nodes, const std::string& excluded) {
+  Strings words{"sbatch", "--test-only", "--wrap=true"};
+  for (const SbatchOption& option : options_for(spec, "muster", request_for(spec, 1))) {
+    if (!is_option(option, "--dependency"))
+      words.push_back(option.name + (option.value ? "=" + *option.value : ""));
+  }
+  words.push_back(formatted("--nodes={}", nodes));
+  if (!excluded.empty()) words.push_back("--exclude=" + excluded);
+  return words;
+}
+
+std::string excluded_by(std::string_view script) {
+  std::string excluded;
+  for (const std::string& line : split(script, '\n')) {
+    if (!line.starts_with("#SBATCH")) continue;
+    const Strings words = split(replace_all(replace_all(line, "=", " "), "\"", ""), ' ');
+    const auto option = std::ranges::find_if(
+        words, [](const std::string& it) { return it == "--exclude" || it == "-x"; });
+    if (words.end() - option > 1) excluded = option[1];
+  }
+  return excluded;
 }
 
 std::string gpu_request(const JobSpec& spec) { return gpu_text(spec, spec.gpus_per_node()); }

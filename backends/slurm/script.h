@@ -24,6 +24,11 @@ std::string render_script(const LaunchPlan& plan, const std::string& agent, std:
 std::string render_sweep_script(const SweepSpec& spec, const std::string& id, const Strings& driver,
                                 std::string_view text);
 
+// Submits nothing, and succeeds if the job could get so many of the nodes that are up.
+Strings trial_submission(const JobSpec& spec, int nodes, const std::string& excluded);
+// The nodes that a batch script's own directives keep it off, as for --exclude.
+std::string excluded_by(std::string_view script);
+
 // "2", or "a100:2".
 std::string gpu_request(const JobSpec& spec);
 // A node's, as for --mem. The spec must set it.

@@ -4,11 +4,14 @@
 
 #include "backends/slurm/commands.h"
 #include "backends/slurm/doctor_checks.h"
+#include "backends/slurm/node_choice.h"
 #include "backends/slurm/observation.h"
 #include "backends/slurm/options.h"
 #include "backends/slurm/script.h"
 #include "backends/slurm/slots.h"
 #include "common/os/late_files.h"
+#include "common/sequences.h"
+#include "store/excluded_nodes.h"
 #include "store/sealing.h"
 
 namespace muster {
@@ -110,15 +113,18 @@ class SlurmBackend : public Backend, public Allocations {
     const fs::path script = directory.path() / "sealed.sbatch";
     replace_file(script,
                  with_sealed_plan(read_file(directory.submitted()).value_or(""), directory));
+    Strings command{"sbatch", "--parsable", "--output=" + log};
+    if (submission.plan != nullptr) append(command, node_options(submission, clusters));
+    command.push_back(script);
     try {
       // sbatch holds the lock too: if we are killed, nobody judges the job until sbatch is done.
-      const std::string output = run_slurm(
-          {.command = on_clusters({"sbatch", "--parsable", "--output=" + log, script}, clusters),
-           .environment =
-               with_sealed_secrets(job_environment(submission.spec, submission.environment),
-                                   submission.spec, directory),
-           .directory = directory.path(),
-           .inherit = {submission.lock}});
+      const std::string output =
+          run_slurm({.command = on_clusters(command, clusters),
+                     .environment = with_sealed_secrets(
+                         job_environment(submission.spec, submission.environment), submission.spec,
+                         directory),
+                     .directory = directory.path(),
+                     .inherit = {submission.lock}});
       if (const auto handle = read_receipt(output, cluster)) return *handle;
       throw Error(ErrorKind::Unavailable,
                   "sbatch printed no job number, but " + Value(output).describe());
@@ -209,15 +215,31 @@ class SlurmBackend : public Backend, public Allocations {
     const auto allocation = Allocation::from(environment);
     if (!allocation)
       throw Error(ErrorKind::Usage, "this sweep's driver must run in a Slurm allocation");
-    const std::string hosts = run_slurm(Strings{
-        "scontrol", "show", "hostnames", lookup(environment, "SLURM_JOB_NODELIST").value_or("")});
-    std::vector<Slot> slots = slots_in(*allocation, split(trim(hosts), '\n'), spec);
+    std::vector<Slot> slots = slots_in(*allocation, allocated_hosts(environment), spec);
     if (slots.empty())
       throw Error(ErrorKind::Usage, "the allocation has too few nodes for one trial");
     return {std::move(slots), allocation->cpus_per_node * allocation->nodes};
   }
 
  private:
+  [[nodiscard]] Strings node_options(const Submission& submission,
+                                     const std::string& clusters) const {
+    const JobSpec& spec = submission.spec;
+    const NodeChoice choice(spec, excluded_by(read_or_empty(submission.directory.submitted())),
+                            job_environment(spec, submission.environment), clusters);
+    const Avoidance avoided = choice.avoid(ExcludedNodes(home_).list(wall_clock()));
+    Strings options;
+    if (!avoided.nodes.empty()) {
+      options.push_back("--exclude=" + avoided.list);
+      append_event(submission.directory.events(), event_of_avoiding(avoided.nodes));
+    }
+    // Given a range, a busy cluster grants its least. A small one needs the range, or a job that
+    // has lost its first node would wait in the queue for that node's repair.
+    if (spec.outlives_a_node() && choice.has_room_to_spare(avoided))
+      options.push_back(formatted("--nodes={}", spec.nodes_with_spares()));
+    return options;
+  }
+
   static std::string cluster_of(const JobDirectory& directory,
                                 const std::optional<JobHandle>& handle) {
     return handle ? handle->cluster : read_file(cluster_note(directory)).value_or("");

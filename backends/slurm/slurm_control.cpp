@@ -123,6 +123,27 @@ std::optional<std::string> SlurmControl::requeue() const {
   }
 }
 
+std::string SlurmControl::excluded_hosts() const {
+  return std::string(trim(run_if_given(
+      {"squeue", "--noheader", "--format=%x", "--jobs=" + commands_.job}, kTriesOfAQuestion)));
+}
+
+void SlurmControl::exclude_hosts(const std::string& list) const {
+  run_if_given({"scontrol", "update", "JobId=" + commands_.job, "ExcNodeList=" + list},
+               kTriesOfAQuestion);
+}
+
+bool SlurmControl::runs_without(const std::string& host) const {
+  const Strings fields =
+      split(trim(run_if_given({"squeue", "--noheader", "--states=RUNNING",
+                               "--Format=RestartCnt:|,NodeList:|", "--jobs=" + commands_.job})),
+            '|');
+  if (fields.size() < 2 || parse_integer(fields[0]) != commands_.restarts) return false;
+  const Strings hosts =
+      split(trim(run_if_given({"scontrol", "show", "hostnames", fields[1]})), '\n');
+  return !hosts.empty() && !contains(hosts, host);
+}
+
 void SlurmControl::cancel() const { run_if_given(commands_.cancel); }
 
 }  // namespace muster

@@ -14,6 +14,7 @@ struct SlurmCommands {
   Strings cancel = {};
   Strings list_down = {};  // prints those of the job's nodes that are down, one to a line
   int restarts = 0;        // how often the scheduler had requeued the job when this launch began
+  std::string job = {};    // as a batch job is named in commands
 
   // Makes them name `task` wherever they name the job `number`.
   void confine_to(const std::string& number, const std::string& task);
@@ -43,12 +44,18 @@ class SlurmControl {
  public:
   explicit SlurmControl(SlurmCommands commands) : commands_(std::move(commands)) {}
 
+  [[nodiscard]] const SlurmCommands& commands() const { return commands_; }
   [[nodiscard]] bool can_requeue() const { return !commands_.requeue.empty(); }
   [[nodiscard]] SlurmJobState ask(const std::optional<Verdict>& suspect) const;
   [[nodiscard]] std::optional<SlurmTime> ask_time() const;
   [[nodiscard]] Strings hosts_down() const;
   // Returns why it was refused, if it was.
   [[nodiscard]] std::optional<std::string> requeue() const;
+  // As for --exclude. The second works only once the job has been requeued.
+  [[nodiscard]] std::string excluded_hosts() const;
+  void exclude_hosts(const std::string& list) const;
+  // Whether Slurm has taken `host` from a job that it lets run on.
+  [[nodiscard]] bool runs_without(const std::string& host) const;
   // So that the scheduler's record, too, says cancelled.
   void cancel() const;
 

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 
+#include "backends/slurm/commands.h"
+#include "backends/slurm/deputy.h"
 #include "backends/slurm/outcomes.h"
 #include "backends/slurm/requeue_state.h"
 #include "backends/slurm/spec.h"
 #include "common/os/network.h"
 #include "common/sequences.h"
+#include "store/excluded_nodes.h"
 #include "worker/leader/master_choice.h"
 
 namespace muster {
@@ -45,6 +48,8 @@ std::optional<Outcome> SlurmPlatform::prepare(JobStatus& status, StopRequests& s
   stop_requests_ = &stop_requests;
   RequeueState inherited = read_requeue_state(plan_, launch_);
   status = std::move(inherited.status);
+  std::erase_if(status.excluded_nodes, [](const auto& it) { return it.until <= wall_clock(); });
+  if (!status.excluded_nodes.empty()) remembered_until_ = status.excluded_nodes.back().until;
   if (is_final(status.phase))
     announce("It had already ended, and a job ends once. Submit it again.");
   if (is_final(status.phase) || inherited.refusal) return inherited.refusal;
@@ -74,13 +79,23 @@ std::unique_ptr<Agents> SlurmPlatform::start_agents(const LaunchFacts& facts, in
   std::error_code left_to_the_agents;
   if (const std::string& folder = spec.checkpoint_dir; !folder.empty())
     fs::create_directories(folder, left_to_the_agents);
-  return std::make_unique<ClusterAgents>(plan_, launch_, nodes_.launcher, pass_input_);
+  if (is_batch() && spec.outlives_a_node() && nodes_.hosts.size() > 1)
+    start_deputies(plan_, nodes_.hosts, scheduler_.commands());
+  return std::make_unique<ClusterAgents>(plan_, facts, nodes_.launcher, pass_input_);
 }
 
 void SlurmPlatform::complete(LaunchFacts& facts) const {
   const JobSpec& spec = plan_.job.spec;
   facts.hosts = nodes_.hosts;
   facts.asks_before_restart = true;
+  facts.last_call = spec.failure_policy.start_timeout;
+  facts.can_move = is_batch() && spec.failure_policy.max_disruptions > 0;
+  if (spec.outlives_a_node()) {
+    const auto in_step = parse_integer(setting("SLURM_STEP_NUM_NODES").value_or(""));
+    facts.granted_nodes =
+        static_cast<int>(nodes_.hosts.empty() ? in_step.value_or(spec.nodes_with_spares())
+                                              : std::ssize(nodes_.hosts));
+  }
   if (spec.nodes > 1) {
     const std::string name = nodes_.hosts.empty() ? host_name() : nodes_.hosts[0];
     facts.master_choices = master_choices(name, resolve(name), own_addresses());
@@ -132,11 +147,44 @@ void SlurmPlatform::on_tick(Supervisor& supervisor, const std::optional<StopRequ
       announce(outlook);
       supervisor.interrupt(outlook, time);
     }
+    if (supervisor.awaits_restart_approval() && supervisor.has_bad_node())
+      supervisor.set_can_move(way_around(supervisor.excluded_nodes()).has_value());
     supervisor.allow_restart();
   }
+  remember(supervisor.excluded_nodes());
   if (request && (cancellation_ || !job_state_.outcome))
     supervisor.cancel(request->why, request->force, time);
   if (!request && !job_state_.outcome && !supervisor.outcome()) watch_time(supervisor);
+}
+
+void SlurmPlatform::remember(const std::vector<ExcludedNode>& excluded) {
+  const Timestamp before = remembered_until_;
+  for (const ExcludedNode& node : excluded) {
+    if (node.until <= before) continue;
+    remembered_until_ = std::max(remembered_until_, node.until);
+    disk_queue().post([home = ExcludedNodes::of_job(plan_.dir), node] {
+      try {
+        if (home) home->add(node);
+      } catch (const Error& error) {
+        print_error(formatted("muster-agent: {}\n", error.what()));
+      }
+    });
+  }
+}
+
+std::optional<Avoidance> SlurmPlatform::way_around(std::vector<ExcludedNode> excluded) const {
+  JobSpec spec = plan_.job.spec;
+  if (!is_batch() || spec.failure_policy.max_disruptions == 0 || excluded.empty())
+    return std::nullopt;
+  // The submitter's variables may have chosen these.
+  SlurmSpec& slurm = spec.sections.edit<SlurmSpec>();
+  slurm.partition = setting("SLURM_JOB_PARTITION").value_or(slurm.partition);
+  slurm.account = setting("SLURM_JOB_ACCOUNT").value_or(slurm.account);
+  std::ranges::reverse(excluded);
+  Avoidance avoided =
+      NodeChoice(spec, scheduler_.excluded_hosts(), clean_for_slurm(current_environment()))
+          .avoid(excluded);
+  return contains(avoided.nodes, excluded[0].node) ? std::optional(avoided) : std::nullopt;
 }
 
 void SlurmPlatform::watch_time(Supervisor& supervisor) {
@@ -160,6 +208,7 @@ void SlurmPlatform::announce(const Outcome& outcome) {
 }
 
 std::optional<Verdict> SlurmPlatform::node_given_up() const {
+  if (plan_.job.spec.outlives_a_node()) return std::nullopt;  // Slurm lets such a job run on.
   const Strings down = scheduler_.hosts_down();
   const Topology topology = Topology::requested(plan_.job.spec);
   for (int node = 0; node < std::ssize(nodes_.hosts) && node < topology.node_count(); ++node) {
@@ -195,6 +244,7 @@ std::optional<Outcome> SlurmPlatform::lack_of_memory(const JobStatus& status) co
 }
 
 Outcome SlurmPlatform::conclude(Outcome own, const JobStatus& status) {
+  remember(status.excluded_nodes);
   ask_at_the_end(own);
   if (is_node_loss(own) || (own.verdict && own.verdict->reason == Reason::LaunchFailed))
     own = lack_of_memory(status).value_or(own);
@@ -211,7 +261,16 @@ Outcome SlurmPlatform::conclude(Outcome own, const JobStatus& status) {
 Outcome SlurmPlatform::seek_another_launch(Outcome disruption, const JobStatus& status) {
   Verdict cause = *disruption.verdict;
   if (!is_batch()) return Outcome::failure(cause);
-  if (job_state_.requeued) return disruption;
+  const auto avoided = way_around(status.excluded_nodes);
+  const auto requeued = [&] {
+    if (avoided) scheduler_.exclude_hosts(avoided->list);
+    return disruption;
+  };
+  if (job_state_.requeued) return requeued();
+  if (is_about_a_bad_node(cause) && !avoided) {
+    cause.hint += " Slurm has too few other nodes for the job.";
+    return Outcome::failure(cause);
+  }
   if (cause.reason != Reason::TimeLimit) {
     if (auto refusal = too_many_disruptions(plan_.job.spec, status.disruptions + 1, cause))
       return *refusal;
@@ -220,7 +279,7 @@ Outcome SlurmPlatform::seek_another_launch(Outcome disruption, const JobStatus& 
   disk_queue().wait_until_done();  // The next launch goes on from it.
   const auto refusal = scheduler_.requeue();
   // Slurm may have got there first.
-  if (!refusal || scheduler_.ask(cause).requeued) return disruption;
+  if (!refusal || scheduler_.ask(cause).requeued) return requeued();
   cause.hint = sentence("The job could not be requeued: " + *refusal);
   return Outcome::failure(cause);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/slurm/node_choice.h"
 #include "backends/slurm/renewal_clock.h"
 #include "backends/slurm/slurm_control.h"
 #include "worker/leader/cluster_agents.h"
@@ -42,6 +43,10 @@ class SlurmPlatform : public LeaderPlatform {
   [[nodiscard]] bool is_batch() const { return scheduler_.can_requeue(); }
   // Slurm does not say why it requeues a job, but does say which nodes it has given up.
   [[nodiscard]] std::optional<Verdict> node_given_up() const;
+  // So that the home's later jobs avoid them too.
+  void remember(const std::vector<ExcludedNode>& excluded);
+  // Nothing if the next launch could not do without the newest of them.
+  [[nodiscard]] std::optional<Avoidance> way_around(std::vector<ExcludedNode> excluded) const;
   void watch_time(Supervisor& supervisor);
   void ask_at_the_end(const Outcome& own);
   // What explains the loss of a node, if its step was killed for the memory that it used.
@@ -59,6 +64,7 @@ class SlurmPlatform : public LeaderPlatform {
   bool asked_about_signal_ = false, asked_at_the_end_ = false;
   std::optional<RenewalClock> renewal_clock_;
   bool asks_time_next_ = false;  // decided a turn ahead, for may_ask_scheduler
+  Timestamp remembered_until_;
   std::string announced_;
   std::optional<Outcome> cancellation_;
   StopRequests* stop_requests_ = nullptr;

@@ -2,6 +2,7 @@
 
 #include "backends/backend_worker.h"
 #include "backends/slurm/allocation.h"
+#include "backends/slurm/deputy.h"
 #include "backends/slurm/requeue_state.h"
 #include "backends/slurm/script.h"
 #include "backends/slurm/slurm_platform.h"
@@ -46,6 +47,10 @@ class SlurmWorker : public BackendWorker {
             {"--", &launcher_, "A command that runs what follows it on every node", "LAUNCHER..."}};
   }
 
+  std::vector<Subcommand> commands() override {
+    return {{"deputy", "Requeue a batch job that loses its first node", deputy_}};
+  }
+
   int lead(LaunchPlan& plan, const LeaderOptions& given) override {
     if (const int node = on_every_node_ ? node_index_from(kNodeIndexVariable) : 0; node > 0) {
       enter_view(plan.dir);
@@ -57,6 +62,7 @@ class SlurmWorker : public BackendWorker {
     if (handle_) {
       const JobHandle own = handle_of_slurm_job(*handle_, current_environment());
       commands.confine_to(own.handle, own.target());
+      commands.job = own.target();
       claim_directory(plan, own);
       options.launch = commands.restarts + 1;
     }
@@ -84,6 +90,10 @@ class SlurmWorker : public BackendWorker {
       environment.emplace("SLURM_CPUS_PER_TASK", *cpus);
   }
 
+  [[nodiscard]] std::string machine_name() const override {
+    return setting("SLURMD_NODENAME").value_or("");
+  }
+
   [[nodiscard]] bool prefers_own_disk() const override { return true; }
 
   [[nodiscard]] std::vector<int> cpus_of(const JobSpec& spec, const NodePlan& node,
@@ -97,6 +107,7 @@ class SlurmWorker : public BackendWorker {
   std::optional<int> restarts_;
   Strings launcher_;
   bool on_every_node_ = false;
+  DeputyCommand deputy_;
 };
 
 }  // namespace

@@ -22,7 +22,7 @@ const std::map<std::string, std::string> kOwnOptions{
     {"--export", "set `env` or `passEnv`"},
     {"--requeue", "set `failurePolicy.maxDisruptions`"},
     {"--no-requeue", "set `failurePolicy.maxDisruptions: 0`"},
-    {"--no-kill", "remove it; a job cannot go on without one of its nodes"},
+    {"--no-kill", "set `spareNodes` or `minNodes`"},
     {"--batch", "remove it; the leader runs on the first node"},
     {"--array", "submit one job for each"},
     {"--wrap", "set `shell`"},

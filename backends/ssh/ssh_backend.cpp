@@ -124,7 +124,7 @@ class SshBackend : public Backend, public RemoteFiles, public DoctorChecks {
   [[nodiscard]] std::vector<NodeOffer> preview(const JobSpec& spec,
                                                const Environment& /*environment*/) const override {
     Strings gpus;
-    for (int gpu = 0; gpu < spec.nodes * spec.gpus_per_node(); ++gpu)
+    for (int gpu = 0; gpu < spec.nodes_with_spares() * spec.gpus_per_node(); ++gpu)
       gpus.push_back(std::to_string(gpu));
     auto offers = split_machine(spec, ssh_of(spec).host, gpus);
     for (NodeOffer& offer : offers) offer.is_stand_in = true;

@@ -15,6 +15,7 @@ std::unique_ptr<Command> logs_command();
 std::unique_ptr<Command> why_command();
 std::unique_ptr<Command> cancel_command();
 std::unique_ptr<Command> metrics_command();
+std::unique_ptr<Command> nodes_command();
 std::unique_ptr<Command> resume_command();
 std::unique_ptr<Command> pull_command();
 std::unique_ptr<Command> init_command();

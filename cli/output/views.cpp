@@ -138,7 +138,7 @@ std::string job_table(const std::vector<TrainingJob>& jobs, Timestamp time) {
   for (const auto& job : jobs) {
     const JobStatus& status = *job.status;
     rows.push_back({status.id, name_of(status.phase), name_of(job.spec.backend),
-                    std::to_string(job.spec.world_size()), or_dash(status.step),
+                    std::to_string(world_size_of(job.spec, status)), or_dash(status.step),
                     run_time(status, time), approximate(time - status.submit_time.value_or(time)),
                     shorten(printable(status.message), 70)});
   }

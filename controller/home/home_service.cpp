@@ -3,6 +3,7 @@
 #include "common/command_line.h"
 #include "controller/home/log_reader.h"
 #include "store/event_reader.h"
+#include "store/excluded_nodes.h"
 #include "store/metric_reader.h"
 #include "store/private_home.h"
 #include "store/sweep_logs.h"
@@ -99,6 +100,14 @@ BodySource HomeService::metrics(const std::string& reference) {
   const JobDirectory directory =
       controller_.store().directory(get(DocumentKind::Job, reference).id());
   return [reader = MetricReader(directory)]() mutable { return reader.next(); };
+}
+
+std::vector<ExcludedNode> HomeService::excluded_nodes() {
+  return ExcludedNodes(controller_.store().home()).list(wall_clock());
+}
+
+void HomeService::forget_node(const std::string& name) {
+  ExcludedNodes(controller_.store().home()).forget(name);
 }
 
 }  // namespace muster

@@ -20,6 +20,8 @@ class HomeService : public Service {
   LogStream logs(DocumentKind kind, const std::string& reference, const LogQuery& query) override;
   BodySource events(DocumentKind kind, const std::string& reference, bool follow) override;
   BodySource metrics(const std::string& reference) override;
+  std::vector<ExcludedNode> excluded_nodes() override;
+  void forget_node(const std::string& name) override;
 
   Controller& controller() { return controller_; }
 

@@ -51,6 +51,7 @@ void ResourceMirror::store(Value& resource, bool is_own_write) {
   entry.name = head.name;
   entry.phase = resource.get("status").get("phase").text;
   entry.ended_at = parse_timestamp(resource.get("status").get("completionTime").text);
+  if (!resource.get("status").get("excludedNodes").items.empty()) with_exclusions_.insert(key);
   if (!head.owning_sweep.empty()) entry.sweep_key = key_of(head.name_space, head.owning_sweep);
   on_change_({key, entry.sweep_key, is_own_write});
 }
@@ -59,6 +60,7 @@ void ResourceMirror::erase(const Value& resource) {
   const std::string key = key_of_resource(resource);
   const std::lock_guard lock(mutex_);
   const auto erased = entries_.extract(key);
+  with_exclusions_.erase(key);
   on_change_({key, erased ? erased.mapped().sweep_key : ""});
 }
 
@@ -99,6 +101,22 @@ std::map<std::string, std::int64_t> ResourceMirror::count_by_phase() const {
   for (const auto& [key, it] : entries_)
     ++counts[contains(names_of(Phase{}), it.phase) ? it.phase : name_of(Phase::Pending)];
   return counts;
+}
+
+Strings ResourceMirror::keys_with_exclusions(const std::string& name_space) const {
+  const std::lock_guard lock(mutex_);
+  return {with_exclusions_.lower_bound(name_space + "/"),
+          with_exclusions_.lower_bound(name_space + "0")};
+}
+
+std::vector<ExcludedNode> ClusterCache::bad_nodes(const std::string& name_space) const {
+  std::vector<ExcludedNode> nodes;
+  for (const std::string& key : jobs.keys_with_exclusions(name_space)) {
+    if (const auto found = job(key)) {
+      for (const ExcludedNode& it : found->bad_nodes(wall_clock())) exclude(nodes, it);
+    }
+  }
+  return nodes;
 }
 
 Strings ResourceMirror::keys_of(const std::string& id) const {

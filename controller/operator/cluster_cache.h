@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "backends/kubernetes/custom_resource.h"
 #include "backends/kubernetes/pod_state.h"
@@ -41,7 +42,8 @@ class ResourceMirror : public Mirror {
   // Without those that had ended by then.
   [[nodiscard]] Strings keys_live_since(Timestamp time) const;
   [[nodiscard]] std::map<std::string, std::int64_t> count_by_phase() const;
-  // These two are for jobs. The first looks in every namespace.
+  // These three are for jobs. The second looks in every namespace.
+  [[nodiscard]] Strings keys_with_exclusions(const std::string& name_space) const;
   [[nodiscard]] Strings keys_of(const std::string& id) const;
   [[nodiscard]] std::optional<Value> named(const std::string& name_space,
                                            const std::string& name) const;
@@ -62,6 +64,7 @@ class ResourceMirror : public Mirror {
   DocumentKind kind_;
   OnChange on_change_;
   std::map<std::string, Entry> entries_;
+  std::set<std::string> with_exclusions_;
 };
 
 // Jobs' pods, by their jobs' keys.
@@ -101,6 +104,8 @@ struct ClusterCache {
   [[nodiscard]] std::optional<JobResource> job(const std::string& key) const {
     return std::optional<JobResource>(jobs.get(key));
   }
+  // What the namespace's jobs have found.
+  [[nodiscard]] std::vector<ExcludedNode> bad_nodes(const std::string& name_space) const;
 };
 
 }  // namespace muster

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "controller/home/reconciler.h"
+#include "controller/operator/exclusions.h"
 #include "controller/operator/launch_review.h"
-#include "controller/operator/rejections.h"
 #include "jobspec/api/summary.h"
 
 namespace muster {
@@ -17,6 +17,7 @@ using Worker = PodState::Worker;
 constexpr Duration kTimeToExit = 3s;
 constexpr Duration kTimeToReport = 10s;
 constexpr Duration kKubeletDelay = 30s;
+constexpr Duration kLongestExclusion = 48h;
 
 // Those of which Kueue holds a pod, and whose pods are all `idle`.
 template <class Test>
@@ -137,9 +138,12 @@ class Decider {
     const auto has_no_node = [](const PodState* pod) {
       return pod != nullptr && pod->is_stuck && pod->machine.empty();
     };
-    return std::ranges::any_of(view.pods, has_no_node) &&
-           std::ranges::any_of(status().excluded_nodes,
-                               [&](const ExcludedNode& it) { return is_due(it.until); });
+    const auto is_forgiven = [&](const ExcludedNode& it) {
+      return is_due(it.until) || snapshot_.resource.has_forgotten(it);
+    };
+    if (view.has_run() || std::ranges::none_of(view.pods, has_no_node)) return false;
+    const auto until = launch().tries_excluded == true ? std::nullopt : launch().avoid_until;
+    return (until && is_due(*until)) || std::ranges::any_of(status().excluded_nodes, is_forgiven);
   }
 
   // Only the kubelet can say that it was for memory, and only once the container has ended.
@@ -150,9 +154,13 @@ class Decider {
   }
 
   LaunchView look() {
-    LaunchView view{spec_, status().id, launch(), std::vector<const PodState*>(spec_.nodes), {}};
+    LaunchView view{spec_,
+                    status().id,
+                    launch(),
+                    std::vector<const PodState*>(launch().pods.value_or(spec_.nodes_with_spares())),
+                    {}};
     for (const PodState& pod : snapshot_.pods) {
-      if (pod.launch == launch().number && pod.node >= 0 && pod.node < spec_.nodes)
+      if (pod.launch == launch().number && pod.node >= 0 && pod.node < std::ssize(view.pods))
         view.pods[pod.node] = &pod;
     }
     // After a restart of the operator, the status is the last report that it has.
@@ -176,9 +184,19 @@ class Decider {
     return view;
   }
 
+  // A job's own code can report too, and may speak only of the nodes that it was on.
+  void take_exclusions(const JobStatus& reported) {
+    for (const ExcludedNode& it : reported.excluded_nodes) {
+      if (std::ranges::count(snapshot_.pods, it.node, &PodState::machine) > 0 && it.until > time_ &&
+          it.until < time_ + kLongestExclusion)
+        exclude(status().excluded_nodes, it);
+    }
+  }
+
   // The leader's account, under the conditions and the launch that are the operator's to keep.
   void adopt(JobStatus reported, std::int64_t sequence) {
     reported.conditions = status().conditions;
+    take_exclusions(reported);
     reported.excluded_nodes = status().excluded_nodes;
     reported.launch = launch();
     reported.launch->sequence = sequence;
@@ -225,15 +243,17 @@ class Decider {
     }
     if (seen.state == Observation::State::Queued)
       status().enter(Phase::Pending, seen.message, time_);
-    for (int node = 0; node < spec_.nodes; ++node) {
+    const int pods = spec_.nodes_with_spares();
+    for (int node = 0; node < pods && !launch().pods_created; ++node) {
       if (view.pods[node] == nullptr) decision_.create.push_back(node);
     }
-    if (std::ssize(decision_.create) == spec_.nodes) forget_expired_exclusions(status(), time_);
+    if (std::ssize(decision_.create) == pods) choose_exclusions(snapshot_, status(), time_);
     if (!decision_.create.empty()) {
-      status().enter(Phase::Pending, formatted("Created {}.", counted(spec_.nodes, "pod")), time_);
+      status().enter(Phase::Pending, formatted("Created {}.", counted(pods, "pod")), time_);
       return;
     }
     launch().pods_created = true;
+    decision_.create = replacements(view, status().excluded_nodes);
     if (seen.state == Observation::State::Active && !view.report) await_leader(*view.pods[0]);
   }
 
@@ -255,6 +275,7 @@ class Decider {
 
   // The next launch counts on from these, so those that the operator was away for are kept too.
   void catch_up_with(const JobStatus& reported) {
+    take_exclusions(reported);
     status().restarts = reported.restarts;
     status().uncounted_restarts = reported.uncounted_restarts;
     auto& known = status().attempts;
@@ -267,6 +288,11 @@ class Decider {
   void relaunch(const LaunchView& view, const Outcome& outcome) {
     if (view.report) catch_up_with(view.report->status);
     if (outcome.verdict) {
+      if (launch().has_no_other_nodes == true && is_about_a_bad_node(*outcome.verdict)) {
+        Verdict verdict = *outcome.verdict;
+        verdict.hint += " The cluster has too few other nodes for the job.";
+        return status().end(Outcome::failure(std::move(verdict)), time_);
+      }
       if (auto refusal = too_many_disruptions(spec_, status().disruptions + 1, *outcome.verdict)) {
         ++status().disruptions;
         return status().end(*refusal, time_);
@@ -276,6 +302,7 @@ class Decider {
     const LaunchState before = launch();
     begin_next_launch(view.report && view.report->settled);
     note_rejections(view.pods, before, status(), time_);
+    if (!outcome.verdict) go_on_waiting(view.pods, before, launch(), time_);
     is_due(time_ + 1ms);
   }
 
@@ -374,7 +401,7 @@ class Decider {
     for (auto& condition : result.conditions)
       condition.observed_generation = snapshot_.resource.generation;
     // A summary has only some of the ranks, so they are counted only while all are there.
-    const int ranks = spec_.world_size();
+    const int ranks = world_size_of(spec_, result);
     if (std::ssize(result.ranks) == ranks || result.phase != Phase::Running ||
         result.ready.empty()) {
       const auto running =

@@ -16,9 +16,10 @@ constexpr Duration kLeaderSilence = 25s;
 
 struct JobSnapshot {
   const JobResource& resource;
-  std::vector<PodState> pods;               // of every launch
-  std::optional<LaunchReport> report = {};  // the newest over REST
-  std::optional<Timestamp> heard_at = {};   // when it last came
+  std::vector<PodState> pods;                // of every launch
+  std::optional<LaunchReport> report = {};   // the newest over REST
+  std::optional<Timestamp> heard_at = {};    // when it last came
+  std::vector<ExcludedNode> bad_nodes = {};  // of the namespace; needed only for creating pods
 };
 
 struct Decision {

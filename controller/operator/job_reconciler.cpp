@@ -6,9 +6,9 @@
 #include "backends/kubernetes/pod_security.h"
 #include "backends/kubernetes/storage.h"
 #include "common/crypto.h"
+#include "controller/operator/exclusions.h"
 #include "controller/operator/holds.h"
 #include "controller/operator/queues.h"
-#include "controller/operator/rejections.h"
 #include "controller/operator/status_events.h"
 #include "jobspec/api/summary.h"
 
@@ -54,7 +54,7 @@ bool lacks_pods(const JobSnapshot& snapshot) {
   const JobStatus& status = snapshot.resource.status();
   return status.launch && status.launch->pods_created && !is_final(status.phase) &&
          std::ranges::count(snapshot.pods, status.launch->number, &PodState::launch) <
-             snapshot.resource.job.spec.nodes;
+             status.launch->pods.value_or(snapshot.resource.job.spec.nodes_with_spares());
 }
 
 }  // namespace
@@ -131,6 +131,7 @@ std::optional<Timestamp> JobReconciler::reconcile(const std::string& key) {
   if (!decision.create.empty()) {
     if (decision.status.launch->number > 1) ask_for_pods();
     confirm_version(api_, *job);
+    snapshot.bad_nodes = cache_.bad_nodes(job->name_space);
     decision = decide(snapshot, wall_clock());
   }
   const bool refused = !decision.create.empty() && create_pods(*job, decision);
@@ -190,9 +191,10 @@ bool JobReconciler::create_pods(const JobResource& job, Decision& decision) {
     job.own(object);
     api_.create(kind.path(job.name_space), object);
   };
+  const bool replaces = status.launch->pods_created;
   try {
     const JobSpec& spec = plan.job.spec;
-    const bool is_first = status.launch->number == 1;
+    const bool is_first = status.launch->number == 1 && !replaces;
     const StoragePlan storage =
         plan_storage(spec, plan.id, look_at_storage(api_, job.name_space, spec, plan.id));
     // One that has been running is not ended for what has changed since.
@@ -207,11 +209,14 @@ bool JobReconciler::create_pods(const JobResource& job, Decision& decision) {
     }
     plan.job.spec.checkpoint_dir = storage.checkpoint_dir;
     // They come before any pod, so one that exists vouches for them.
-    if (std::ssize(decision.create) == spec.nodes) {
+    const bool is_whole = !replaces && std::ssize(decision.create) == spec.nodes_with_spares();
+    if (is_whole) {
       create(kSecrets, render_secret(plan, token_of(job)));
       create(kServices, render_service(plan));
+    }
+    if (is_whole || replaces) {
       // A quota would refuse a second claim before its name was found to be taken.
-      for (const Value& claim : render_claims(plan, storage)) {
+      for (const Value& claim : render_claims(plan, storage, decision.create.back() + 1)) {
         if (!api_.get(kClaims.path(job.name_space, claim.get("metadata").get("name").text)))
           api_.create(kClaims.path(job.name_space), claim);
       }
@@ -219,13 +224,14 @@ bool JobReconciler::create_pods(const JobResource& job, Decision& decision) {
     for (const int node : decision.create) {
       Value pod = render_pod(plan, pods_, status.launch->number, node);
       attach_storage(plan, storage, node, pod);
-      avoid_nodes(status.excluded_nodes, pod);
+      avoid_nodes(status.excluded_nodes, status.launch->tries_excluded == true && !replaces, pod);
       if (node == 0) hold(pod);
       if (auto group =
               node == 0 ? render_pod_group(plan, status.launch->number, pod) : std::nullopt)
         create_pod_group(api_, job, std::move(*group));
       job.own(pod);
       create_pod(api_, job.name_space, std::move(pod));
+      if (replaces) status.launch->pods = node + 1;
     }
     if (const auto event = describe_storage(plan, storage, wall_clock()); event && is_first)
       record_event(job, *event);
@@ -235,6 +241,10 @@ bool JobReconciler::create_pods(const JobResource& job, Decision& decision) {
     // A webhook that fails is a 500, and would otherwise show only in the operator's log.
     if (error.kind() == ErrorKind::Conflict || error.code() == 401 || error.code() == 429) throw;
     const std::string said = sentence(shorten(printable(error.what()), 1000));
+    if (replaces) {
+      status.message += " Kubernetes refuses a pod in place of a lost one: " + said;
+      return true;
+    }
     if (!is_malformed(error)) {
       status.enter(Phase::Pending, "Kubernetes refuses the job's pods for now: " + said,
                    wall_clock());

@@ -15,8 +15,33 @@ using Worker = PodState::Worker;
 constexpr Duration kAfterTheLeader = 15s;
 
 Verdict blaming(Verdict verdict, const JobSpec& spec, int node) {
-  verdict.culprits = Topology::requested(spec).nodes.at(node).rank_numbers();
+  // Otherwise only the leader knows which ranks are where.
+  if (node == 0 || !spec.outlives_a_node())
+    verdict.culprits = Topology::requested(spec).nodes.at(node).rank_numbers();
   return verdict;
+}
+
+bool is_lost(const PodState* pod) {
+  return pod == nullptr || pod->loss || pod->fault || pod->unreachable_since ||
+         pod->worker == Worker::Ended;
+}
+
+// Whether it is for the leader to do without the lost pods after the first.
+bool can_do_without_the_lost(const LaunchView& view) {
+  if (!view.spec.outlives_a_node() || !view.launch.pods_created) return false;
+  // A pod that cannot start says so better than a roll call that times out.
+  const auto is_the_jobs_fault = [&](const PodState* pod) {
+    return pod != nullptr && pod->fault && (pod->out_of_memory || !view.has_run());
+  };
+  // A kubelet that is cut off proves nothing of its pod's ranks.
+  const auto is_left = [&](const PodState* pod) {
+    return !is_lost(pod) ||
+           (view.leader_heard && pod != nullptr && pod->unreachable_since && !pod->loss);
+  };
+  const bool has_given_up = view.report && view.report->status.phase == Phase::Pending;
+  return !has_given_up && is_left(view.pods[0]) &&
+         std::ranges::none_of(view.pods, is_the_jobs_fault) &&
+         std::ranges::count_if(view.pods, is_left) >= view.spec.fewest_nodes();
 }
 
 // The first pod that has not started, with those that wait for a node first.
@@ -69,7 +94,7 @@ std::optional<Outcome> clusters_outcome(const LaunchView& view) {
     if (pod != nullptr && pod->fault)
       return Outcome::failure(blaming(*pod->fault, view.spec, pod->node));
   }
-  for (int node = 0; node < view.spec.nodes; ++node) {
+  for (int node = 0; node < std::ssize(view.pods); ++node) {
     const PodState* pod = view.pods[node];
     if (pod == nullptr && view.launch.pods_created) {
       return Outcome::disruption(blaming(
@@ -134,17 +159,43 @@ const PodState* pod_of_killed_rank(const LaunchView& view) {
     return nullptr;
   const Topology topology = Topology::requested(view.spec);
   const int rank = verdict->culprits[0];
+  if (view.spec.outlives_a_node()) {
+    const auto& ranks = view.report->status.ranks;
+    const auto culprit = std::ranges::find(ranks, rank, &RankStatus::rank);
+    const auto found = std::ranges::find_if(view.pods, [&](const PodState* pod) {
+      return pod != nullptr && culprit != ranks.end() && pod->name == culprit->node;
+    });
+    return found == view.pods.end() ? nullptr : *found;
+  }
   return rank >= 0 && rank < topology.world_size() ? view.pods[topology.node_of(rank).index]
                                                    : nullptr;
+}
+
+std::vector<int> replacements(const LaunchView& view, const std::vector<ExcludedNode>& excluded) {
+  // Kueue has admitted just so many pods, and deletes any more.
+  if (!view.has_run() || !can_do_without_the_lost(view) || view.pods[0]->held_by_kueue) return {};
+  auto good = std::ranges::count_if(view.pods, [&](const PodState* pod) {
+    return !is_lost(pod) && std::ranges::count(excluded, pod->machine, &ExcludedNode::node) == 0;
+  });
+  // An agent exits with 0 when the whole launch ends.
+  const auto was_dismissed = [](const PodState* pod) {
+    return pod != nullptr && pod->worker == Worker::Ended && pod->exit_code == 0 && !pod->loss;
+  };
+  good += std::ranges::count_if(view.pods, was_dismissed);
+  std::vector<int> nodes;
+  for (int node = static_cast<int>(view.pods.size());
+       good++ < view.spec.nodes_with_spares() && node < view.spec.most_node_numbers(); ++node)
+    nodes.push_back(node);
+  return nodes;
 }
 
 Review review_launch(const LaunchView& view, Timestamp time) {
   for (const auto judge : {leaders_outcome, clusters_outcome, silent_outcome}) {
     if (auto outcome = judge(view)) return {{Gone, {}, std::move(outcome)}};
+    if (can_do_without_the_lost(view)) break;
   }
   const std::string wait = wait_of(view);
-  const bool ranks_run = view.report && view.report->status.phase != Phase::Starting;
-  if (wait.empty() || ranks_run) return {{Active}};
+  if (wait.empty() || view.has_run()) return {{Active}};
   if (!all_have_nodes(view)) return {{Queued, wait}};
 
   Timestamp placed_at;

@@ -16,6 +16,9 @@ struct LaunchView {
   std::vector<const PodState*> pods;  // by node; null if there is none
   std::optional<LaunchReport> report;
   bool leader_heard = false;  // lately
+
+  // Whether ranks have been started.
+  [[nodiscard]] bool has_run() const { return report && report->status.phase != Phase::Starting; }
 };
 
 struct Review {
@@ -26,6 +29,9 @@ struct Review {
 };
 
 Review review_launch(const LaunchView& view, Timestamp time);
+
+// The nodes to create pods for, in place of those that a running launch has done without.
+std::vector<int> replacements(const LaunchView& view, const std::vector<ExcludedNode>& excluded);
 
 // The leader's report in a termination message.
 std::optional<LaunchReport> report_in(const PodState* pod);

@@ -20,8 +20,8 @@ int room_on(const Machine& machine, const SweepSpec& spec) {
   // Each would take the first GPU.
   if (!spec.search.parallel && !job.gpus_per_rank && machine.gpus > 0) return 1;
   const bool cpus_count = job.cpus_per_rank || (!spec.search.parallel && job.gpus_per_node() == 0);
-  std::int64_t room =
-      trials_that_fit(job, cpus_count ? machine.cpus : INT32_MAX, machine.gpus) / job.nodes;
+  std::int64_t room = trials_that_fit(job, cpus_count ? machine.cpus : INT32_MAX, machine.gpus) /
+                      job.nodes_with_spares();
   if (job.memory_per_rank)
     room = std::min(room, machine.memory / job.memory_per_rank->count / job.world_size());
   return static_cast<int>(std::clamp<std::int64_t>(room, 1, spec.search.parallel.value_or(1024)));

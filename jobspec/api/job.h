@@ -41,4 +41,10 @@ std::string new_job_id(const std::string& name);
 // How a disruption ends the job if it has had more of them than it allows.
 std::optional<Outcome> too_many_disruptions(const JobSpec& spec, int disruptions, Verdict last);
 
+// Of the newest attempt, which may have had fewer nodes than the job asks for.
+inline int world_size_of(const JobSpec& spec, const JobStatus& status) {
+  if (status.attempts.empty() || status.phase == Phase::Pending) return spec.world_size();
+  return status.attempts.back().world_size.value_or(spec.world_size());
+}
+
 }  // namespace muster

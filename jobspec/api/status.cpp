@@ -82,6 +82,19 @@ void keep_conditions(std::vector<Condition>& conditions, Phase phase,
   set("Failed", phase == Phase::Failed || phase == Phase::Cancelled);
 }
 
+bool is_about_a_bad_node(const Verdict& verdict) {
+  using enum Reason;
+  return verdict.reason != NodeLost && verdict.reason != Preempted && verdict.reason != TimeLimit &&
+         verdict.reason != Unknown;
+}
+
+void exclude(std::vector<ExcludedNode>& excluded, const ExcludedNode& node) {
+  const auto known = std::ranges::find(excluded, node.node, &ExcludedNode::node);
+  if (known != excluded.end() && known->until >= node.until) return;
+  if (known != excluded.end()) excluded.erase(known);
+  excluded.push_back(node);
+}
+
 void JobStatus::enter(Phase next, std::string why, Timestamp time) {
   if (!time_spent && !start_time) time_spent.emplace().as_of = time;
   if (time_spent && (next != phase || !time_spent->current))
@@ -223,7 +236,14 @@ Type LaunchState::describe() {
        field("rejections", &S::rejections,
              "Launches in a row before it, of which a node rejected a pod.")
            .between(0, kMostCounted),
-       field("notBefore", &S::not_before, "When its pods may be created, after such a launch.")});
+       field("notBefore", &S::not_before, "When its pods may be created, after such a launch."),
+       field("pods", &S::pods, "How many it has had, once some have replaced lost ones.")
+           .between(0, kMostCounted),
+       field("avoidUntil", &S::avoid_until,
+             "How long its pods wait for other nodes than the excluded ones."),
+       field("triesExcluded", &S::tries_excluded, "Whether that wait is over."),
+       field("hasNoOtherNodes", &S::has_no_other_nodes,
+             "Whether the scheduler had none that were only busy.")});
 }
 
 Type ExcludedNode::describe() {
@@ -252,7 +272,8 @@ Type JobStatus::describe() {
        field("completionTime", &S::completion_time, "When it ended."),
        field("restarts", &S::restarts, "Restarts after a rank's failure.").between(0, kMostCounted),
        field("uncountedRestarts", &S::uncounted_restarts,
-             "Those of them that a rule kept from counting towards `maxRestarts`.")
+             "Those of them that do not count towards `maxRestarts`: by a rule, or to replace "
+             "a node.")
            .between(0, kMostCounted),
        field("disruptions", &S::disruptions, "Launches lost through no fault of the job.")
            .between(0, kMostCounted),

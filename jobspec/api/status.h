@@ -45,6 +45,9 @@ struct Verdict {
 
 Verdict unreadable_metric(const std::string& name, const std::string& text);
 
+// Of a disruption's verdict: a new launch would help only on other nodes.
+bool is_about_a_bad_node(const Verdict& verdict);
+
 // Of a launch. With the phase Pending, the job goes on in another.
 struct Outcome {
   Phase phase = Phase::Failed;
@@ -115,6 +118,9 @@ struct LaunchState {
   bool earlier_settled = false;
   std::optional<int> rejections = {};
   std::optional<Timestamp> not_before = {};
+  std::optional<int> pods = {};
+  std::optional<Timestamp> avoid_until = {};
+  std::optional<bool> tries_excluded = {}, has_no_other_nodes = {};
 
   static Type describe();
 };
@@ -127,6 +133,9 @@ struct ExcludedNode {
 
   static Type describe();
 };
+
+// A node is listed once, with its latest exclusion.
+void exclude(std::vector<ExcludedNode>& excluded, const ExcludedNode& node);
 
 struct JobStatus {
   std::string id;

@@ -39,6 +39,8 @@ void keep_only_the_verdict(JobStatus& status) {
   status.not_finite.clear();
   status.unreadable.clear();
   status.time_spent.reset();
+  keep_last(status.excluded_nodes, 1);
+  for (ExcludedNode& it : status.excluded_nodes) it.message = shorten(it.message, 80);
   if (status.verdict) drop_detail(*status.verdict);
 }
 

@@ -120,6 +120,10 @@ class Validator : SpecChecks {
       refuse("minNodes", formatted("it is more than `nodes`, which is {}", spec_.nodes),
              "raise `nodes` to the most that the job can use");
     }
+    if (spec_.nodes == 1 && spec_.spare_nodes > 0) {
+      refuse("spareNodes", "a spare cannot stand in for a job's first node, and this has no other",
+             "remove it; the job gets a new launch if its node is lost");
+    }
     if (spec_.world_size() > kMaxRanks) {
       refuse("nodes",
              formatted("{} nodes of {} make {} ranks, and the limit is {}", spec_.nodes,

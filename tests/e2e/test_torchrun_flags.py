@@ -93,7 +93,7 @@ def test_gpu_and_auto_count_the_gpus(muster: Muster, gpus: FakeGpus):
         ("--nproc-per-node lots train.py", "use a number, gpu, cpu or auto"),
         ("--nproc-per-node 0 train.py", "--nproc-per-node: "),
         ("--nproc-per-node gpu --backend slurm train.py", "--gpus-per-rank 1"),
-        ("--nnodes 1:4 train.py", "use --nnodes 4"),
+        ("--nnodes 4:2 train.py", "it is more than `nodes`"),
         ("--nnodes 2 --node_rank 1 train.py", "--backend slurm"),
         ("--nnodes 2 --node-rank 0 train.py", "one command starts all"),
         ("--nnodes 2 --rdzv-endpoint head.invalid:29400 train.py", "one command starts all"),

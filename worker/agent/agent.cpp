@@ -45,6 +45,7 @@ class Agent {
         place_{JobDirectory(options.job_dir).launch(options.launch),
                options.rank_zero_reads_input} {
     report_.host = host_name();
+    report_.machine = platform_.machine_name();
     report_.routes = leader.routes;
     for (const auto& own : own_addresses()) facts_.all_interfaces.push_back(own.interface);
     facts_.inherited = current_environment();

@@ -23,6 +23,8 @@ class AgentPlatform {
                                                  int /*rank*/) const {
     return {};
   }
+  // The scheduler's name for this machine. Empty if no later launch could avoid it.
+  [[nodiscard]] virtual std::string machine_name() const { return {}; }
   // Whether the job's directory is on storage that many nodes share, and should be spared.
   [[nodiscard]] virtual bool prefers_own_disk() const { return false; }
   // Whether a signal to the agent means that its node is being taken away.

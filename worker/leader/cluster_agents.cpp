@@ -30,10 +30,10 @@ std::function<void()> look_for_notes(const LaunchDirectory& directory, int nodes
 
 }  // namespace
 
-ClusterAgents::ClusterAgents(const LaunchPlan& plan, int launch, NodeLauncher launcher,
-                             bool pass_input)
-    : directory_(JobDirectory(plan.dir).launch(launch)),
-      nodes_(plan.job.spec.nodes_with_spares()),
+ClusterAgents::ClusterAgents(const LaunchPlan& plan, const LaunchFacts& launch,
+                             NodeLauncher launcher, bool pass_input)
+    : directory_(JobDirectory(plan.dir).launch(launch.number)),
+      nodes_(launch.granted_nodes.value_or(plan.job.spec.nodes_with_spares())),
       node_timeout_(plan.job.spec.failure_policy.node_timeout),
       launcher_name_(launcher.command.empty() ? "" : fs::path(launcher.command[0]).filename()),
       notes_(std::make_shared<Notes>()),
@@ -48,7 +48,7 @@ ClusterAgents::ClusterAgents(const LaunchPlan& plan, int launch, NodeLauncher la
                 .signal_when_orphaned = launcher_name_.empty() ? kOrphaned : SIGTERM};
   request.command.insert(request.command.end(),
                          {own_program_path(), "node", "--job", plan.dir, "--launch",
-                          std::to_string(launch), "--index", "0"});
+                          std::to_string(launch.number), "--index", "0"});
   if (!launcher_name_.empty())
     request.command.insert(request.command.end(), {"--index-from", launcher.index_variable});
   if (!plan.job.spec.backend.capabilities().has_job_directory)

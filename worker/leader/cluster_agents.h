@@ -17,7 +17,8 @@ class ClusterAgents : public Agents {
  public:
   // Without a launcher, the other nodes' agents are already started, and only this node's is ours
   // to start.
-  ClusterAgents(const LaunchPlan& plan, int launch, NodeLauncher launcher, bool pass_input);
+  ClusterAgents(const LaunchPlan& plan, const LaunchFacts& launch, NodeLauncher launcher,
+                bool pass_input);
 
   bool reap(Supervisor& supervisor, Moment time) override;
   [[nodiscard]] bool has_external_agents() const override { return launcher_name_.empty(); }

@@ -35,6 +35,13 @@ Supervisor::Supervisor(JobSpec spec, JobStatus status, LaunchFacts launch, Momen
   if (!launch_.time_limit_awaits_all_nodes) limit_from_ = start.steady;
   enter(Phase::Starting,
         formatted("Calling the roll of {}.", counted(std::ssize(roster_.all()), "node")), start);
+  if (std::ssize(roster_.all()) < spec_.nodes_with_spares()) {
+    events_.push_back(
+        Event::normal("FewerNodes",
+                      formatted("The launch has {} of the {} that the job can use.",
+                                roster_.all().size(), counted(spec_.nodes_with_spares(), "node")),
+                      start.wall));
+  }
 }
 
 Roster Supervisor::new_roster() const {
@@ -48,6 +55,11 @@ void Supervisor::hear(int number, NodeReport report, Moment time) {
   if (!report.farewell.empty() && spec_.outlives_a_node()) lose(number, report.farewell, time);
   if (known.lost || !report.farewell.empty() || report.sequence <= known.report.sequence) return;
   const bool was_signalled = known.report.signal != 0;
+  if (report.ready && !known.report.ready && number >= spec_.nodes_with_spares()) {
+    events_.push_back(Event::normal(
+        "NodeJoined", formatted("{} can run ranks from the next restart.", report.host),
+        time.wall));
+  }
   known.heard_at = time.steady;
   known.report = std::move(report);
   if (known.report.signal != 0 && !was_signalled)
@@ -139,6 +151,7 @@ void Supervisor::resume(Moment time, Duration away) {
 void Supervisor::advance(Moment time) {
   check_nodes(time);
   if (stage_ != Stage::Stopping && stage_ != Stage::Ended) check_time_limit(time);
+  if (stage_ == Stage::RollCall || stage_ == Stage::Pausing) check_replacements(time);
   if (stage_ == Stage::RollCall) call_roll(time);
   if (stage_ == Stage::Pausing) await_restart(time);
   if (stage_ == Stage::Running) watch_ranks(time);

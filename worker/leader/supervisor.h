@@ -46,8 +46,9 @@ struct LaunchFacts {
   bool time_limit_awaits_all_nodes = false;  // until when some may still be queued
   int leader_port = 0;                       // 0: any
   std::optional<int> granted_nodes = {};     // if a scheduler may give fewer than were asked for
-  bool has_real_nodes = false;               // each a machine that a later launch can avoid
   bool can_move = false;                     // to other machines, by way of a new launch
+  // How long a job that could start smaller waits for the nodes that have not answered.
+  std::optional<Duration> last_call = {};
 };
 
 class Supervisor {
@@ -93,6 +94,7 @@ class Supervisor {
   [[nodiscard]] JobStatus status() const;
   [[nodiscard]] const std::optional<Outcome>& outcome() const { return outcome_; }
   [[nodiscard]] const Topology& topology() const { return topology_; }
+  [[nodiscard]] const auto& excluded_nodes() const { return status_.excluded_nodes; }
   [[nodiscard]] bool has_lost_a_node() const;
   // Whether one that ran the last attempt's ranks has a fault.
   [[nodiscard]] bool has_bad_node() const;
@@ -131,6 +133,7 @@ class Supervisor {
   void check_for_hangs(Moment time);
   void keep_evidence(const Verdict& verdict);
   void check_nodes(Moment time);
+  void check_replacements(Moment time);
   void finish_stopping(Moment time);
   bool awaits_storage(Moment time);
   void follow_failure(bool is_clean, Moment time);

@@ -10,7 +10,7 @@
 namespace muster {
 namespace {
 
-// How long a job that has enough nodes waits for those that it would rather have.
+// How long a job that has enough nodes waits for the others, unless its platform says.
 constexpr Duration kLastCall = 30s;
 constexpr Duration kExclusion = 24h;
 
@@ -30,6 +30,8 @@ void Supervisor::give_up(Node& node, const std::string& how, Moment time) {
 void Supervisor::blame_node(const Node& node, const std::string& how, Moment time) {
   if (stage_ == Stage::Ended || is_ending_by_itself()) return;
   const bool is_idle = stage_ == Stage::RollCall || stage_ == Stage::Pausing;
+  // Spares go with the rest when the whole launch is stopped, and may be the first to say so.
+  if (!node.place && (node.report.signal != 0 || roster_.node(0).lost)) return;
   if (!node.place || (is_idle && may_do_without_some())) {
     Verdict loss = lost_node(node, how);
     loss.culprits.clear();
@@ -71,13 +73,19 @@ void Supervisor::check_nodes(Moment time) {
   }
 }
 
+// A node that was lost between attempts was let go for a spare, which may be lost in its turn.
+void Supervisor::check_replacements(Moment time) {
+  const auto gone = std::ranges::find_if(
+      roster_.members(), [](const Node* it) { return it->lost || it->report.signal != 0; });
+  if (gone != roster_.members().end() && !may_do_without_some())
+    fail(lost_node(**gone, "was lost, and no node is left to take its place"), 0s, time);
+}
+
 void Supervisor::condemn(Node& node, Verdict fault, Moment time) {
   if (node.fault) return;
-  if (launch_.has_real_nodes) {
-    const std::string& host = node.report.host;
-    std::erase_if(status_.excluded_nodes, [&](const ExcludedNode& it) { return it.node == host; });
-    status_.excluded_nodes.push_back(
-        {host, fault.reason, shorten(fault.message, 300), time.wall + kExclusion});
+  if (const std::string& host = node.report.machine; !host.empty()) {
+    exclude(status_.excluded_nodes,
+            {host, fault.reason, shorten(fault.message, 300), time.wall + kExclusion});
     events_.push_back(Event::normal(
         "NodeExcluded",
         formatted("{} is avoided for {}. {}", host, format_duration(kExclusion), fault.message),
@@ -176,10 +184,12 @@ void Supervisor::call_roll(Moment time) {
   if (can_regroup() && !enough_since_) enough_since_ = time.steady;
   const bool all_members_ready =
       std::ranges::all_of(roster_.members(), [](const Node* it) { return it->is_usable(); });
+  const bool is_whole = roster_.has_enough(spec_.nodes);
+  const Duration last_call = is_whole ? kLastCall : launch_.last_call.value_or(kLastCall);
   const bool starts =
       all_members_ready ||
       (can_regroup() && ((absent.empty() && unready.empty()) || is_late ||
-                         time.steady >= enough_since_.value_or(time.steady) + kLastCall));
+                         time.steady >= enough_since_.value_or(time.steady) + last_call));
   if ((absent.empty() || starts) && !limit_from_) {
     limit_from_ = time.steady;
     account().bring_up_to(time.wall);

@@ -73,6 +73,7 @@ Type NodeReport::describe() {
   return record<S>("NodeReport", "",
                    {field("sequence", &S::sequence),
                     field("host", &S::host),
+                    field("machine", &S::machine),
                     field("ready", &S::ready),
                     field("gpus", &S::gpus),
                     field("gpuFault", &S::gpu_fault),

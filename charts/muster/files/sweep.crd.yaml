@@ -249,6 +249,16 @@ spec:
                       description: "How many machines. On `local`, more than one rehearses the job with several agents."
                       minimum: 1
                       maximum: 4096
+                    minNodes:
+                      type: integer
+                      description: "With no spare, it goes on with as few as this, and grows back at a restart. By default `nodes`."
+                      minimum: 1
+                      maximum: 4096
+                    spareNodes:
+                      type: integer
+                      description: "How many more are held idle, to take the place of one that is lost or bad."
+                      minimum: 0
+                      maximum: 4096
                     ranksPerNode:
                       type: integer
                       description: "How many ranks on each node."
@@ -389,6 +399,9 @@ spec:
                         warmRestart:
                           type: boolean
                           description: "Keep a standby for each Python rank, with its imports done. It costs that much memory."
+                        checkNodes:
+                          type: boolean
+                          description: "Check each node before the first attempt, and after a failure that may be the hardware's. By default true."
                         maxDisruptions:
                           type: integer
                           description: "How many launches may be lost to preemption or a dead node. They spend no restarts."

@@ -149,6 +149,16 @@ spec:
                   description: "How many machines. On `local`, more than one rehearses the job with several agents."
                   minimum: 1
                   maximum: 4096
+                minNodes:
+                  type: integer
+                  description: "With no spare, it goes on with as few as this, and grows back at a restart. By default `nodes`."
+                  minimum: 1
+                  maximum: 4096
+                spareNodes:
+                  type: integer
+                  description: "How many more are held idle, to take the place of one that is lost or bad."
+                  minimum: 0
+                  maximum: 4096
                 ranksPerNode:
                   type: integer
                   description: "How many ranks on each node."
@@ -195,7 +205,7 @@ spec:
                   description: "Where the ranks start. By default, the job file's folder."
                 snapshot:
                   type: boolean
-                  description: "Run a copy of `workingDir` that is taken at submission. Over ssh a job always does, and on Kubernetes its image is one."
+                  description: "Run a copy of `workingDir` that is taken at submission. Over ssh a job always does. On Kubernetes it does by default if it runs a script from there."
                 copyLimit:
                   type: string
                   pattern: "^[0-9.]+ ?[KMGT]i?B?$"
@@ -289,6 +299,9 @@ spec:
                     warmRestart:
                       type: boolean
                       description: "Keep a standby for each Python rank, with its imports done. It costs that much memory."
+                    checkNodes:
+                      type: boolean
+                      description: "Check each node before the first attempt, and after a failure that may be the hardware's. By default true."
                     maxDisruptions:
                       type: integer
                       description: "How many launches may be lost to preemption or a dead node. They spend no restarts."
@@ -480,7 +493,7 @@ spec:
                       required:
                         - image
                     requeueAtTimeLimit:
-                      description: "Warn the ranks before `timeLimit`, and requeue the job."
+                      description: "Warn the ranks before Slurm's time limit, and requeue the job."
                       type: object
                       properties:
                         warning:
@@ -595,6 +608,12 @@ spec:
                 - rule: "has(self.nodes) == has(oldSelf.nodes) && (!has(self.nodes) || self.nodes == oldSelf.nodes)"
                   message: "nodes cannot change once the job exists; delete the job and apply it again"
                   fieldPath: ".nodes"
+                - rule: "has(self.minNodes) == has(oldSelf.minNodes) && (!has(self.minNodes) || self.minNodes == oldSelf.minNodes)"
+                  message: "minNodes cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".minNodes"
+                - rule: "has(self.spareNodes) == has(oldSelf.spareNodes) && (!has(self.spareNodes) || self.spareNodes == oldSelf.spareNodes)"
+                  message: "spareNodes cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".spareNodes"
                 - rule: "has(self.ranksPerNode) == has(oldSelf.ranksPerNode) && (!has(self.ranksPerNode) || self.ranksPerNode == oldSelf.ranksPerNode)"
                   message: "ranksPerNode cannot change once the job exists; delete the job and apply it again"
                   fieldPath: ".ranksPerNode"
@@ -744,7 +763,7 @@ spec:
                   maximum: 1000000000
                 uncountedRestarts:
                   type: integer
-                  description: "Those of them that a rule kept from counting towards `maxRestarts`."
+                  description: "Those of them that do not count towards `maxRestarts`: by a rule, or to replace a node."
                   minimum: 0
                   maximum: 1000000000
                 disruptions:
@@ -1112,6 +1131,12 @@ spec:
                       launch:
                         type: integer
                         description: "The grant of nodes that it ran in."
+                      nodes:
+                        type: integer
+                        description: "How many it ran on."
+                      worldSize:
+                        type: integer
+                        description: "How many ranks it had."
                       startTime:
                         type: string
                         format: date-time
@@ -1288,6 +1313,21 @@ spec:
                       type: string
                       format: date-time
                       description: "When its pods may be created, after such a launch."
+                    pods:
+                      type: integer
+                      description: "How many it has had, once some have replaced lost ones."
+                      minimum: 0
+                      maximum: 1000000000
+                    avoidUntil:
+                      type: string
+                      format: date-time
+                      description: "How long its pods wait for other nodes than the excluded ones."
+                    triesExcluded:
+                      type: boolean
+                      description: "Whether that wait is over."
+                    hasNoOtherNodes:
+                      type: boolean
+                      description: "Whether the scheduler had none that were only busy."
               required:
                 - id
                 - phase

@@ -40,7 +40,7 @@ def is_alive(process: psutil.Process) -> bool:
 class Soak:
     """A run is the jobs that share a checkpoint folder. Where one fails, the next takes over."""
 
-    def __init__(self, folder: Path, runtime: Document, seed: int, cleanup: ExitStack):
+    def __init__(self, folder: Path, spec: Document, seed: int, cleanup: ExitStack):
         self.network = Namespace(cleanup)
         # Local addresses are looked up first, unless that is moved behind the rules that cut.
         self.network.ip("link set lo up", "rule add pref 100 lookup local", "rule del pref 0")
@@ -48,7 +48,7 @@ class Soak:
         cleanup.callback(self.user.close)
         self.server = Server(self.user)
         cleanup.callback(self.server.stop)
-        self.runtime = runtime
+        self.spec = spec
         self.random = random.Random(seed)
         self.jobs: list[str] = []
         self.endings: list[dict[str, bytes]] = []
@@ -62,19 +62,21 @@ class Soak:
         return sorted(self.checkpoints.glob("step-?????????"))[-1:]
 
     def submit(self) -> None:
-        spec = {"runtime": self.runtime, "nodes": 2, "failurePolicy": POLICY}
+        spec = self.spec | {"failurePolicy": POLICY}
         self.jobs.append(self.server.client().submit(checkpointDir=str(self.checkpoints), **spec))
 
     def ranks(self) -> list[psutil.Process]:
-        """Also checks that they are all of one attempt."""
-        attempts = {}
+        """Also checks that they are all of one attempt, and that no two have one number."""
+        attempts, numbers = {}, {}
         for process in self.user.marker.processes():
             with suppress(psutil.Error, KeyError):
                 variables = process.environ()
+                numbers[process] = variables["RANK"]
                 attempts[process] = variables["MUSTER_JOB"], variables["MUSTER_ATTEMPT"]
         # Those that have outlived the search were all alive at its end.
         alive = {process: attempt for process, attempt in attempts.items() if is_alive(process)}
         assert len(set(alive.values())) <= 1, f"two attempts are alive: {alive}"
+        assert len({numbers[it] for it in alive}) == len(alive), f"a rank runs twice: {numbers}"
         return list(alive)
 
     def has_run_ended(self) -> bool:
@@ -158,11 +160,11 @@ class Soak:
                 with suppress(psutil.NoSuchProcess):
                     parts[victim].send_signal(signal.SIGCONT)
 
-    def inflict(self, count: int) -> None:
+    def inflict(self, count: int, faults: list[tuple[str, str]] = FAULTS) -> None:
         """Every kind comes once before any comes again."""
         deck: list[tuple[str, str]] = []
         while self.done.total() < count:
-            deck = deck or self.random.sample(FAULTS, len(FAULTS))
+            deck = deck or self.random.sample(faults, len(faults))
             with suppress(psutil.NoSuchProcess):  # Then another is found for the same fault.
                 self.strike(*deck[-1])
                 self.done[deck.pop()] += 1

@@ -7,25 +7,35 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from harness import Document
 from soak import FAULTS, Soak
 from trainer_ranks import Trainer
 
 SEED = int(os.environ.get("MUSTER_SOAK_SEED", "1"))
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="a network namespace needs root")
-@pytest.mark.usefixtures("points")
-@pytest.mark.parametrize("faults", [len(FAULTS), pytest.param(200, marks=pytest.mark.slow)])
-def test_soak(trainer: Trainer, scripts: Path, faults: int):
-    runtime = {
+pytestmark = [
+    pytest.mark.skipif(os.geteuid() != 0, reason="a network namespace needs root"),
+    pytest.mark.usefixtures("points"),
+]
+
+
+@pytest.fixture
+def runtime(trainer: Trainer, scripts: Path) -> Document:
+    return {
         "model": str(scripts / "noisy.pt"),
         "data": str(trainer.data),
         "epochs": 500,
         "batchSize": 6,
         "checkpoint": {"everySteps": 53},
     }
+
+
+@pytest.mark.parametrize("faults", [len(FAULTS), pytest.param(200, marks=pytest.mark.slow)])
+def test_soak(trainer: Trainer, runtime: Document, faults: int):
+    spec = {"runtime": runtime, "nodes": 2, "spareNodes": 1}
     with ExitStack() as cleanup:
-        soak = Soak(trainer.muster.folder, runtime, SEED, cleanup)
+        soak = Soak(trainer.muster.folder, spec, SEED, cleanup)
         soak.submit()
         soak.finish_run()
         soak.submit()
@@ -51,3 +61,18 @@ def test_soak(trainer: Trainer, scripts: Path, faults: int):
             causes[status["verdict"]["reason"]] += 1
     assert {"RankKilled", "NodeLost"} <= set(causes) and "Unknown" not in causes
     print(f"{faults} faults, {len(disturbed)} runs, {len(statuses) - 1} jobs: {dict(causes)}")
+
+
+# Each size sums its gradients in another order, so there are no weights to compare.
+@pytest.mark.parametrize("faults", [3, pytest.param(60, marks=pytest.mark.slow)])
+def test_soak_with_changing_sizes(trainer: Trainer, runtime: Document, faults: int):
+    spec = {"runtime": runtime | {"epochs": 200}, "nodes": 3, "minNodes": 1}
+    kinds = [("kill", "agent"), ("kill", "watchdog"), ("freeze", "agent")]
+    with ExitStack() as cleanup:
+        soak = Soak(trainer.muster.folder, spec, SEED, cleanup)
+        soak.submit()
+        soak.inflict(faults, kinds)
+        soak.finish_run()
+        statuses = [soak.user.status(job) for job in soak.jobs]
+    assert {status["phase"] for status in statuses} == {"Succeeded"}
+    assert len({it["nodes"] for status in statuses for it in status["attempts"]}) > 1

@@ -119,6 +119,7 @@ class Stage {
     LaunchState& launch = *decision.status.launch;
     for (const int node : decision.create) {
       note("create", add(pod_in(kNew, launch.number, node)));
+      if (node >= 3) launch.pods = node + 1;
       launch.pods_created = true;
     }
     job_["status"] = encode(decision.status);
@@ -184,6 +185,44 @@ void check(const std::vector<Story>& stories) {
     EXPECT_EQ(to_json(later.status), to_json(rest.status));
     EXPECT_THAT(stage.carry_out(later), IsEmpty());
   }
+}
+
+TEST(Decide, LeavesALostPodToALeaderThatHasASpare) {
+  const Strings job{kLaunched, R"({"spec": {"spareNodes": 1}})"};
+  const LaunchReport running = report_of(Phase::Running, 2);
+  check({{.name = "new",
+          .job = {job[1]},
+          .actions = "create 1-0, create 1-1, create 1-2",
+          .outcome = "Pending"},
+         {.name = "one deleted",
+          .job = job,
+          .pods = {kRunning, kGone, kRunning},
+          .report = running,
+          .actions = "create 1-3",
+          .outcome = "Running"},
+         {.name = "the first deleted",
+          .job = job,
+          .pods = {kGone, kNew, kNew},
+          .actions = "create 2-0, create 2-1, create 2-2, remove 1-1, remove 1-2",
+          .outcome = "Pending, launch 2, 1 disruption"},
+         {.name = "too many deleted",
+          .job = job,
+          .pods = {kNew, kGone, kGone},
+          .actions = "create 2-0, create 2-1, create 2-2, remove 1-0",
+          .outcome = "Pending, launch 2, 1 disruption"}});
+}
+
+TEST(Decide, TriesExcludedNodesRatherThanWaitForEver) {
+  const std::string excluded = R"({"status": {"launch": {"avoidUntil": "2025-01-01T12:01:00Z"},
+    "excludedNodes": [
+      {"node": "node1", "reason": "HardwareFault", "until": "2025-01-02T12:00:00Z"}]}})";
+  const Story story{.job = {kLaunched, excluded}, .pods = {kUnschedulable, kUnschedulable}};
+  const Decision early = Stage(story).decide_at(59s), late = Stage(story).decide_at(60s);
+  EXPECT_EQ(outcome_of(early), "Pending");
+  EXPECT_EQ(early.look_again, kNoon + 60s);
+  EXPECT_EQ(outcome_of(late), "Pending, launch 2");
+  EXPECT_EQ(late.status.launch->tries_excluded, true);
+  EXPECT_EQ(late.status.launch->has_no_other_nodes, false);  // They are only busy.
 }
 
 TEST(Decide, HoldsALeadersPodUntilItCanTellNoMore) {

@@ -16,9 +16,15 @@ TEST(Simulation, EveryJobEndsOnceAndAttemptsNeverOverlap) {
     ++kinds[status.verdict ? name_of(status.verdict->reason) : name_of(status.phase)];
     if (status.phase == Phase::Succeeded && status.restarts > 0) ++kinds["restarted"];
     if (status.phase == Phase::Succeeded && status.disruptions > 0) ++kinds["requeued"];
+    for (std::size_t next = 1; next < status.attempts.size(); ++next) {
+      const Attempt &before = status.attempts[next - 1], &after = status.attempts[next];
+      if (before.launch != after.launch) continue;
+      if (after.nodes != before.nodes) ++kinds[after.nodes < before.nodes ? "shrunk" : "grown"];
+      if (after.nodes == before.nodes && status.uncounted_restarts > 0) ++kinds["spare"];
+    }
   }
   for (const char* kind : {"Succeeded", "Cancelled", "RankFailed", "NodeLost", "LaunchFailed",
-                           "TimeLimit", "restarted", "requeued"}) {
+                           "TimeLimit", "restarted", "requeued", "shrunk", "grown", "spare"}) {
     EXPECT_GE(kinds[kind], 50) << "too few schedules reach " << kind;
     RecordProperty(kind, kinds[kind]);
   }

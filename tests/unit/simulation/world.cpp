@@ -29,6 +29,8 @@ World::World(unsigned seed, Safeguards safeguards)
                           .start_timeout = 10s,
                           .node_timeout = kNodeTimeout,
                           .grace_period = 1s};
+  if (spec_.nodes > 1 && chance(0.4)) spec_.spare_nodes = between(1, 2);
+  if (chance(0.4)) spec_.min_nodes = between(1, spec_.nodes);
   if (chance(0.1)) spec_.time_limit = 1s + up_to(10s);
 }
 
@@ -72,14 +74,17 @@ void World::deliver() {
 
 void World::start_agents() {
   ++crew_;
-  for (int node = 0; node < spec_.nodes; ++node) {
-    agents_.push_back({.crew = crew_,
-                       .launch = leader_->launch,
-                       .node = node,
-                       .report = {.host = formatted("host{}", node), .ready = true},
-                       .lease_ends = time_ + kNodeTimeout,
-                       .report_at = time_ + up_to(500ms)});
-  }
+  for (next_node_ = 0; next_node_ < spec_.nodes_with_spares();) add_agent();
+}
+
+void World::add_agent() {
+  const int node = next_node_++;
+  agents_.push_back({.crew = crew_,
+                     .launch = leader_->launch,
+                     .node = node,
+                     .report = {.host = formatted("host{}", node), .ready = true},
+                     .lease_ends = time_ + kNodeTimeout,
+                     .report_at = time_ + up_to(500ms)});
 }
 
 void World::run_agent(Agent& agent) {
@@ -87,6 +92,7 @@ void World::run_agent(Agent& agent) {
   if (mishap(0.5) || (time_ >= agent.lease_ends &&
                       (safeguards_.ranks_die_with_their_lease || time_ >= agent.lease_ends + 20s)))
     return kill_agent(agent);
+  if (spec_.outlives_a_node() && agent.node > 0 && mishap(2)) return kill_agent(agent);
   if (mishap(0.5)) agent.frozen_until = time_ + up_to(2 * kNodeTimeout);
   if (mishap(1)) agent.cut_until = time_ + up_to(3 * kNodeTimeout);
   if (time_ < agent.frozen_until) return;
@@ -103,6 +109,7 @@ void World::run_ranks(Agent& agent) {
     process.exit_code = 1;
     if (chance(0.3)) process.exception = "RuntimeError: Connection closed by peer";
     if (chance(0.3)) process.exception = "ValueError: a bad batch";
+    if (chance(0.1)) process.exception = "RuntimeError: uncorrectable ECC error encountered";
     agent.report_at = time_;
   }
   if (time_ < agent.ranks_end) return;
@@ -134,11 +141,19 @@ void World::apply(Agent& agent, const DesiredState& desired) {
   agent.report.processes.clear();
   agent.report.swept = agent.is_stopping = action == AgentAction::Skip;
   if (action == AgentAction::Skip) return;
-  for (const RankPlace& place : desired.plan.ranks)
+  const std::pair started(agent.launch, agent.report.attempt);
+  Given& given = given_.try_emplace(started, Given{desired.plan.world_size}).first->second;
+  if (given.world_size != desired.plan.world_size) violate("ranks were told different worlds");
+  if (given.world_size < spec_.fewest_nodes() * spec_.ranks_per_node ||
+      given.world_size > spec_.world_size())
+    violate("a world had a size that the job does not allow");
+  for (const RankPlace& place : desired.plan.ranks) {
     agent.report.processes.push_back({.rank = place.rank, .pid = 7});
+    if (place.rank >= given.world_size || !given.ranks.insert(place.rank).second)
+      violate("a rank was given twice, or lay outside its world");
+  }
   agent.has_ranks = true;
   agent.ranks_end = time_ + 1s + up_to(8s);
-  const std::pair started(agent.launch, agent.report.attempt);
   if (started < newest_started_) violate("an attempt started after a later one");
   newest_started_ = started;
 }
@@ -195,6 +210,8 @@ void World::run_leader() {
   }
   Supervisor& supervisor = *leader.supervisor;
   if (cancel_requested_) supervisor.cancel("Cancelled on request.", chance(0.1), moment());
+  // As an operator does, in place of a node that it takes for lost.
+  if (!is_local_ && next_node_ < spec_.most_node_numbers() && mishap(5)) add_agent();
   supervisor.advance(moment());
   for (Agent& agent : agents_) {
     if (agent.crew != crew_ || agent.is_dead || agent.applied == supervisor.desired_version())
@@ -267,8 +284,10 @@ void World::check_ranks() {
 
 void World::check_outcome() {
   const JobStatus& status = *seen_outcome_;
-  if (status.restarts > spec_.failure_policy.max_restarts) violate("it restarted too often");
-  if (status.phase == Phase::Succeeded && nodes_finished_[newest_started_] != spec_.nodes)
+  if (status.restarts - status.uncounted_restarts.value_or(0) > spec_.failure_policy.max_restarts)
+    violate("it restarted too often");
+  if (status.phase == Phase::Succeeded &&
+      nodes_finished_[newest_started_] * spec_.ranks_per_node != given_[newest_started_].world_size)
     violate("it succeeded, though its last attempt did not finish");
   if (status.phase == Phase::Failed && !status.verdict) violate("it failed with no verdict");
   if (status.phase == Phase::Cancelled && !cancel_requested_) violate("nobody had cancelled it");

@@ -6,6 +6,7 @@
 #include <list>
 #include <map>
 #include <random>
+#include <set>
 #include <string>
 
 #include "controller/home/reconciler.h"
@@ -48,6 +49,10 @@ class World {
     std::optional<Supervisor> supervisor = {};
     LaunchReport report = {};
   };
+  struct Given {
+    int world_size = 0;
+    std::set<int> ranks = {};
+  };
   struct Message {
     Instant due;
     std::function<void()> arrive;
@@ -64,6 +69,7 @@ class World {
   void deliver();
 
   void start_agents();
+  void add_agent();
   void run_agent(Agent& agent);
   void run_ranks(Agent& agent);
   void apply(Agent& agent, const DesiredState& desired);
@@ -90,7 +96,7 @@ class World {
   std::list<Message> network_;
 
   std::list<Agent> agents_;
-  int crew_ = 0;
+  int crew_ = 0, next_node_ = 0;
   std::optional<Leader> leader_;
   int launches_ = 0;
   std::optional<Instant> next_launch_at_;
@@ -102,6 +108,7 @@ class World {
 
   std::pair<int, int> newest_started_;                 // launch and attempt
   std::map<std::pair<int, int>, int> nodes_finished_;  // by the same
+  std::map<std::pair<int, int>, Given> given_;
   std::string violation_;
 };
 
