@@ -21,6 +21,7 @@
   MUSTER_BACKEND(slurm)      \
   MUSTER_BACKEND(kubernetes) \
   MUSTER_BACKEND(ssh)        \
+  MUSTER_BACKEND(hosts)      \
   MUSTER_EXTRA_BACKENDS
 
 namespace muster {

@@ -1,5 +1,7 @@
 #include "cli/job_arguments.h"
 
+#include <algorithm>
+
 #include "common/doc/json.h"
 #include "common/doc/yaml.h"
 #include "common/http/message.h"
@@ -94,6 +96,9 @@ Loaded JobArguments::load(Purpose purpose, const Strings& command, const Value& 
   const std::vector<Override> settled = torchrun_.settle(job_spec_of(loaded), command);
   if (settled.empty()) return loaded;
   options.overrides.insert(options.overrides.begin(), settled.begin(), settled.end());
+  // Whatever else was chosen, it would run the whole job from each host.
+  std::ranges::copy_if(settled, std::back_inserter(options.overrides),
+                       [](const Override& it) { return it.field == "spec.backend"; });
   return read();
 }
 

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "cli/torchrun/rendezvous.h"
 #include "common/os/cpus.h"
-#include "common/os/interfaces.h"
-#include "common/os/network.h"
 #include "common/os/process.h"
 #include "jobspec/api/backend_definition.h"
 #include "jobspec/plan/launchers.h"
@@ -15,7 +14,8 @@
 namespace muster {
 namespace {
 
-enum class Treatment { Honoured, Needless, Refused };
+// ForHosts: honoured where the line is run on each host, and needless elsewhere.
+enum class Treatment { Honoured, ForHosts, Needless, Refused };
 using enum Treatment;
 
 struct Flag {
@@ -39,14 +39,14 @@ constexpr std::array kFlags{
     Flag{"--standalone", nullptr, Honoured, "As torchrun's; muster always finds a free port"},
     Flag{"--module", nullptr, Honoured, "As torchrun's: the script is a Python module", "-m"},
     Flag{"--no-python", nullptr, Honoured, "As torchrun's: the script is a program"},
-    Flag{"--node-rank", "N", Needless, "one muster command starts all nodes"},
-    Flag{"--master-addr", "HOST", Needless, kMeeting},
-    Flag{"--master-port", "PORT", Needless, kMeeting},
+    Flag{"--node-rank", "N", ForHosts, "one muster command starts all nodes"},
+    Flag{"--master-addr", "HOST", ForHosts, kMeeting},
+    Flag{"--master-port", "PORT", ForHosts, kMeeting},
     Flag{"--local-addr", "HOST", Needless, kMeeting},
-    Flag{"--rdzv-backend", "NAME", Needless, kMeeting},
-    Flag{"--rdzv-endpoint", "HOST:PORT", Needless, kMeeting},
-    Flag{"--rdzv-id", "ID", Needless, "TORCHELASTIC_RUN_ID is the job's id"},
-    Flag{"--rdzv-conf", "TEXT", Needless, "nodes are awaited for failurePolicy.startTimeout"},
+    Flag{"--rdzv-backend", "NAME", ForHosts, kMeeting},
+    Flag{"--rdzv-endpoint", "HOST:PORT", ForHosts, kMeeting},
+    Flag{"--rdzv-id", "ID", ForHosts, "TORCHELASTIC_RUN_ID is the job's id"},
+    Flag{"--rdzv-conf", "TEXT", ForHosts, "nodes are awaited for failurePolicy.startTimeout"},
     Flag{"--monitor-interval", "SECONDS", Needless, "muster sees a rank's end at once"},
     Flag{"--exit-barrier-timeout", "SECONDS", Needless,
          "each node waits until all ranks have ended"},
@@ -103,7 +103,9 @@ bool is_python_script(const std::string& path) {
 
 // Under a scheduler, this machine is like the job's nodes only inside an allocation.
 bool is_like_this_machine(const JobSpec& spec) {
-  return spec.backend.capabilities().runs_here || spec.backend.allocation_in(current_environment());
+  const Capabilities& backend = spec.backend.capabilities();
+  return backend.runs_here || backend.joins_peers ||
+         spec.backend.allocation_in(current_environment());
 }
 
 // Whether the ranks will find the files that we see now.
@@ -186,9 +188,12 @@ std::string note_on_references(const JobSpec& spec, const Strings& command) {
   return {};
 }
 
-bool names_another_machine(const std::string& address) {
-  const std::string host = Endpoint::parse(address, 0).host;
-  return !is_loopback(host) && host != "localhost";
+// As torchrun reads it: PET_NNODES for --nnodes.
+std::optional<std::string> from_variable(const std::string& flag) {
+  std::string name = "PET_" + replace_all(flag.substr(2), "-", "_");
+  std::ranges::transform(name, name.begin(), [](unsigned char it) { return std::toupper(it); });
+  const auto value = setting(name.c_str());
+  return flag == "--standalone" && value == "0" ? std::nullopt : value;
 }
 
 }  // namespace
@@ -197,7 +202,10 @@ std::vector<Option> TorchrunFlags::options() {
   std::vector<Option> options;
   for (const Flag& flag : kFlags) {
     Option option{join(spellings_of(flag), ","), &switches_[flag.name],
-                  flag.treatment == Honoured ? flag.text : ""};
+                  flag.treatment == Honoured ? flag.text
+                  : flag.treatment == ForHosts
+                      ? "As torchrun's, where this line is run on each host"
+                      : ""};
     if (flag.value_name != nullptr) {
       option.into = &values_[flag.name];
       option.value_name = flag.value_name;
@@ -232,10 +240,17 @@ Strings TorchrunFlags::as_typed(Strings command) const {
   return command;
 }
 
-std::optional<std::string> TorchrunFlags::given(const std::string& flag) const {
+std::optional<std::string> TorchrunFlags::typed(const std::string& flag) const {
   if (const auto value = values_.find(flag); value != values_.end()) return value->second;
   const auto found = switches_.find(flag);
   return found != switches_.end() && found->second ? std::optional<std::string>("") : std::nullopt;
+}
+
+// Only a line in torchrun's form is read as torchrun would. A job's file means what it says.
+std::optional<std::string> TorchrunFlags::given(const std::string& flag) const {
+  const auto value = typed(flag);
+  const bool is_about_the_script = flag == "--module" || flag == "--no-python";
+  return value || !has_script_ || is_about_the_script ? value : from_variable(flag);
 }
 
 std::vector<Override> TorchrunFlags::overrides() const {
@@ -252,31 +267,6 @@ std::vector<Override> TorchrunFlags::overrides() const {
   if (const auto ranks = given("--nproc-per-node"); parse_number(ranks.value_or("")))
     add("--nproc-per-node", "spec.ranksPerNode", ranks);
   return overrides;
-}
-
-// torchrun is started on each node. Started so, muster would run the whole job on each.
-void TorchrunFlags::refuse_one_call_per_node(const JobSpec& spec) const {
-  const bool has_peers = given("--nnodes") && spec.nodes > 1;
-  const bool is_local = spec.backend.capabilities().runs_here;
-  std::string sign;
-  if (const auto rank = given("--node-rank"); rank && (*rank != "0" || (has_peers && is_local)))
-    sign = "--node-rank";
-  for (const char* flag : {"--master-addr", "--rdzv-endpoint"}) {
-    const std::string address = given(flag).value_or("");
-    if (has_peers && is_local && !address.empty() && names_another_machine(address)) sign = flag;
-  }
-  const bool is_one_of_many =
-      parse_integer(setting("SLURM_STEP_NUM_TASKS").value_or("")).value_or(1) > 1;
-  if (has_peers && is_one_of_many) {
-    throw Error(ErrorKind::Usage, "--nnodes: srun has started muster once for each task",
-                "leave out srun; one `muster run` in the batch script starts all nodes");
-  }
-  if (sign.empty()) return;
-  throw Error(ErrorKind::Usage,
-              sign + ": muster is not started on each node; one command starts all",
-              formatted("leave it out, and run once with --nnodes {} and --backend slurm or "
-                        "--backend kubernetes",
-                        std::max(spec.nodes, 2)));
 }
 
 Strings TorchrunFlags::command_for(const JobSpec& spec, Strings script) const {
@@ -297,19 +287,25 @@ Strings TorchrunFlags::command_for(const JobSpec& spec, Strings script) const {
   return script;
 }
 
-std::vector<Override> TorchrunFlags::settle(const JobSpec& spec, const Strings& command) const {
+std::vector<Override> TorchrunFlags::settle(JobSpec spec, const Strings& command) const {
   std::string notes;
+  std::vector<Override> overrides;
+  const FlagLookup lookup = [this](const std::string& flag) { return given(flag); };
+  if (const auto backend = backend_for_each_host(spec, lookup)) {
+    spec.backend = *backend;
+    overrides = rendezvous_overrides(lookup, notes);
+  }
+  const bool joins_peers = spec.backend.capabilities().joins_peers;
   for (const Flag& flag : kFlags) {
-    if (!given(flag.name)) continue;
+    if (!typed(flag.name)) continue;
     if (flag.treatment == Refused) {
       throw Error(ErrorKind::Usage,
                   formatted("{}: muster does not have torchrun's flag", flag.name),
                   formatted("leave it out; {}", flag.text));
     }
-    if (flag.treatment == Needless)
+    if (flag.treatment == Needless || (flag.treatment == ForHosts && !joins_peers))
       notes += formatted("muster: {} is not needed: {}\n", flag.name, flag.text);
   }
-  refuse_one_call_per_node(spec);
   if (given("--nnodes") && spec.nodes > 1 && spec.backend.capabilities().runs_here) {
     notes += formatted("muster: all {} nodes are on this machine; --backend chooses a cluster\n",
                        spec.nodes);
@@ -318,7 +314,6 @@ std::vector<Override> TorchrunFlags::settle(const JobSpec& spec, const Strings& 
     throw Error(ErrorKind::Usage, "--module and --no-python are about a script, and there is none",
                 "name it after the flags, as in `-m package.train`");
   }
-  std::vector<Override> overrides;
   if (const auto ranks = given("--nproc-per-node"); ranks && !parse_number(*ranks)) {
     overrides.push_back(
         Override::of_flag("--nproc-per-node", "spec.ranksPerNode", count_ranks(*ranks, spec)));

@@ -20,11 +20,12 @@ class TorchrunFlags {
   [[nodiscard]] std::vector<Override> overrides() const;
   // The rest, once it is known where the job runs. Throws for a flag that cannot be honoured, and
   // says which are not needed.
-  [[nodiscard]] std::vector<Override> settle(const JobSpec& spec, const Strings& command) const;
+  [[nodiscard]] std::vector<Override> settle(JobSpec spec, const Strings& command) const;
 
  private:
+  [[nodiscard]] std::optional<std::string> typed(const std::string& flag) const;
+  // Or else from its PET_* variable.
   [[nodiscard]] std::optional<std::string> given(const std::string& flag) const;
-  void refuse_one_call_per_node(const JobSpec& spec) const;
   [[nodiscard]] Strings command_for(const JobSpec& spec, Strings script) const;
 
   std::map<std::string, std::optional<std::string>> values_;

@@ -20,6 +20,9 @@ struct Capabilities {
   bool has_job_directory = true;
   // A scheduler grants nodes that several jobs can then share, as a sweep's trials do.
   bool has_allocations = false;
+  // Each node submits the job for itself, and they find each other. The submitter's machine is one
+  // of them, and its paths hold for that one alone.
+  bool joins_peers = false;
   int most_trials = 10'000;
 };
 

@@ -94,9 +94,12 @@ def test_gpu_and_auto_count_the_gpus(muster: Muster, gpus: FakeGpus):
         ("--nproc-per-node 0 train.py", "--nproc-per-node: "),
         ("--nproc-per-node gpu --backend slurm train.py", "--gpus-per-rank 1"),
         ("--nnodes 4:2 train.py", "it is more than `nodes`"),
-        ("--nnodes 2 --node_rank 1 train.py", "--backend slurm"),
-        ("--nnodes 2 --node-rank 0 train.py", "one command starts all"),
-        ("--nnodes 2 --rdzv-endpoint head.invalid:29400 train.py", "one command starts all"),
+        ("--nnodes 2 --node_rank 1 --backend slurm train.py", "add --backend hosts"),
+        ("--node-rank 1 train.py", "give the number of hosts in --nnodes"),
+        ("--nnodes 2 --node-rank 2 train.py", "number them from 0 to 1"),
+        ("--nnodes 2 --node-rank 0 --master-port 0 train.py", "choose a port"),
+        ("--nnodes 2 --rdzv-endpoint a;b:1 train.py", "is not the name of a host"),
+        ("--nnodes 2 --rdzv-endpoint localhost --rdzv-backend etcd train.py", "use c10d"),
         ("--log_dir logs train.py", "muster logs JOB --rank R"),
         ("-m --no-python pack.age", "cannot be used together"),
         ("--nproc-per-node 2 trian.py", "trian.py does not exist"),
@@ -110,6 +113,31 @@ def test_what_cannot_be_honoured_gets_its_equivalent(muster: Muster, line: str, 
 def test_under_srun_it_does_not_start_the_job_on_every_node(muster: Muster):
     task = muster.with_env(SLURM_STEP_NUM_TASKS=2)
     assert "leave out srun" in task("run", "--nnodes=2", "train.py", code=2).err
+
+
+@pytest.mark.parametrize(
+    ("line", "hosts"),
+    [
+        ("--node_rank 1 --master_addr a --master_port 7", {"endpoint": "a:7", "nodeRank": 1}),
+        ("--master-addr ::1", {"endpoint": "[::1]", "nodeRank": 0}),
+        ("--rdzv-endpoint a:7 --rdzv-id 007", {"endpoint": "a:7", "id": "007"}),
+        ("--rdzv-endpoint a:7 --node-rank 1", {"endpoint": "a:7", "nodeRank": 1}),
+        ("--rdzv-endpoint a:7 --rdzv-backend static", {"endpoint": "a:7", "nodeRank": 0}),
+        ("--rdzv-endpoint a --rdzv-backend c10d --node-rank 0", {"endpoint": "a"}),
+        ("--rdzv-endpoint a --rdzv-conf is_host=1", {"endpoint": "a", "isFirst": True}),
+    ],
+)
+def test_flags_that_find_other_hosts(muster: Muster, line: str, hosts: Document):
+    spec = spec_of(muster, f"--nnodes 2 --nproc-per-node cpu {line} train.py")
+    assert (spec["backend"], spec["hosts"]) == ("hosts", {"id": "none"} | hosts)
+    assert spec["ranksPerNode"] == len(os.sched_getaffinity(0))
+
+
+def test_pet_variables_are_read_only_for_a_script(muster: Muster):
+    pod = muster.with_env(PET_NNODES=3, PET_NODE_RANK=2, PET_MASTER_ADDR="a", PET_LOG_DIR="logs")
+    assert spec_of(pod, "--node-rank 1 train.py")["hosts"]["nodeRank"] == 1
+    assert spec_of(pod, "--standalone --nnodes 1 train.py")["backend"] == "local"
+    assert spec_of(pod, str(muster.job_file(command=["true"])))["nodes"] == 1
 
 
 def test_flags_that_only_find_a_port_are_not_needed(muster: Muster):

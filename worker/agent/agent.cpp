@@ -13,6 +13,7 @@
 #include "worker/agent/leader_link.h"
 #include "worker/agent/leader_search.h"
 #include "worker/agent/output_copy.h"
+#include "worker/agent/own_briefing.h"
 #include "worker/agent/platform.h"
 #include "worker/agent/probe_files.h"
 #include "worker/agent/setup.h"
@@ -36,10 +37,11 @@ constexpr Duration kLookAtWritesEvery = 2ms;
 class Agent {
  public:
   Agent(const AgentOptions& options, const std::string& key, const LeaderSearch& leader,
-        Lease lease)
+        Lease lease, const Briefing* own)
       : node_(options.node),
+        trusts_leader_(own == nullptr || node_ == 0),
         lease_(lease),
-        link_({leader.routes.at(0).address, leader.port}, key, node_, lease),
+        link_({leader.routes.at(0).address, leader.port}, key, node_, lease, own),
         job_(link_.briefing()),
         platform_(agent_platform_of(job_.spec.backend)),
         place_{JobDirectory(options.job_dir).launch(options.launch),
@@ -92,7 +94,7 @@ class Agent {
     if (group_ && !report_.swept) return Instant::max();
     if (!swept_at_) swept_at_ = now();
     if (now() < *swept_at_ + kTimeToReport) return *swept_at_ + kTimeToReport;
-    throw Error(ErrorKind::Unavailable, "its pod was told to stop");
+    throw Error(ErrorKind::Unavailable, "its node was told to stop");
   }
 
   // Empty if there is no place for it.
@@ -254,7 +256,7 @@ class Agent {
     // Before any order to stop, so that a process that has already failed is not excused.
     bool has_children = reap();
     for (const auto& desired : link_.desired().take()) {
-      apply(desired);
+      apply(trusts_leader_ ? desired : vetted(desired, job_, report_));
       has_children = reap();
     }
     const bool evicted = platform_.is_evicted_by_signals() && report_.signal != 0 && !dismissed_;
@@ -270,6 +272,7 @@ class Agent {
   }
 
   int node_;
+  bool trusts_leader_;
   Lease lease_;
   Signals signals_{SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGCONT, kOrphaned};
   LeaderLink link_;
@@ -289,13 +292,22 @@ class Agent {
   bool dismissed_ = false;
 };
 
+std::optional<OwnBriefing> own_briefing(const AgentOptions& options) {
+  return read_record<OwnBriefing>(
+      OwnBriefing::path_in(JobDirectory(options.job_dir).launch(options.launch)));
+}
+
+std::string key_for(const AgentOptions& options, const std::optional<OwnBriefing>& own) {
+  return own ? own->key
+             : launch_key(read_token(JobDirectory(options.job_dir).token()), options.launch);
+}
+
 // The note would take a second or more, in which a spare could have started.
 void say_farewell(const AgentOptions& options, const std::string& how) {
   try {
     const JobDirectory job(options.job_dir);
     if (const auto leader = read_record<LeaderAddress>(job.launch(options.launch).leader_address()))
-      send_farewell(*leader, launch_key(read_token(job.token()), options.launch), options.node,
-                    how);
+      send_farewell(*leader, key_for(options, own_briefing(options)), options.node, how);
   } catch (const Error&) {
     // The note or the silence will have to do.
   }
@@ -336,7 +348,8 @@ int run_agent(const AgentOptions& options) {
         raise_open_file_limit();
         if (!options.leader) await_submitted_file(job.token());
         unseal_secrets(job);
-        const std::string key = launch_key(read_token(job.token()), options.launch);
+        const auto own = own_briefing(options);
+        const std::string key = key_for(options, own);
         const LeaderSearch leader =
             options.leader ? LeaderSearch{options.leader->port, {{options.leader->host, ""}}, {}}
                            : find_leader(job.launch(options.launch), key);
@@ -345,7 +358,7 @@ int run_agent(const AgentOptions& options) {
                        NodeNote{.how = "could not reach its leader", .verdict = leader.failure});
           return 1;
         }
-        return Agent(options, key, leader, lease).run();
+        return Agent(options, key, leader, lease, own ? &own->briefing : nullptr).run();
       },
       lease);
   if (!exit.ok()) report_exit(options, exit, lease.length());

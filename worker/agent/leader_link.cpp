@@ -93,10 +93,11 @@ struct LeaderLink::Shared {
   }
 };
 
-LeaderLink::LeaderLink(const Endpoint& leader, std::string key, int node, Lease lease)
+LeaderLink::LeaderLink(const Endpoint& leader, std::string key, int node, Lease lease,
+                       const Briefing* own)
     : shared_(new Shared{
           {"http", leader, ""}, std::move(key), formatted("/v1/nodes/{}", node), lease}) {
-  shared_->briefing = shared_->ask_for_briefing();
+  shared_->briefing = own != nullptr ? *own : shared_->ask_for_briefing();
   lease.renew(shared_->sent_at, briefing().spec.failure_policy.node_timeout);
   std::thread([shared = shared_] { shared->poll_desired_state(); }).detach();
   std::thread([shared = shared_] { shared->send_reports(); }).detach();

@@ -14,8 +14,10 @@ namespace muster {
 // keeps the agent from its ranks.
 class LeaderLink {
  public:
-  // Fetches the briefing, and throws if it cannot. Each answer to a report renews `lease`.
-  LeaderLink(const Endpoint& leader, std::string key, int node, Lease lease);
+  // Fetches the briefing unless it is given one, and throws if it cannot. Each answer to a report
+  // renews `lease`.
+  LeaderLink(const Endpoint& leader, std::string key, int node, Lease lease,
+             const Briefing* own = nullptr);
 
   [[nodiscard]] const Briefing& briefing() const;
   Mailbox<DesiredState>& desired();

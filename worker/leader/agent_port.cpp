@@ -13,9 +13,10 @@ constexpr std::size_t kLargestReport = 32 << 20;
 
 }  // namespace
 
-AgentPort::AgentPort(const Endpoint& listen, std::string key, const Briefing& briefing)
+AgentPort::AgentPort(const Endpoint& listen, std::string key, const Briefing& briefing,
+                     bool serves_briefing)
     : key_(std::move(key)),
-      briefing_(encrypt(key_, to_json(briefing))),
+      briefing_(serves_briefing ? encrypt(key_, to_json(briefing)) : ""),
       nodes_(briefing.spec.most_node_numbers()),
       server_({.listen = listen,
                .max_body_bytes = kLargestReport,

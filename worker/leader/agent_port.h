@@ -15,7 +15,8 @@ namespace muster {
 // The leader's side of the protocol in worker/protocol/messages.h.
 class AgentPort {
  public:
-  AgentPort(const Endpoint& listen, std::string key, const Briefing& briefing);
+  AgentPort(const Endpoint& listen, std::string key, const Briefing& briefing,
+            bool serves_briefing = true);
 
   [[nodiscard]] int port() const { return server_.port(); }
   // Readable when there is something to deliver.

@@ -22,6 +22,7 @@ class Leader {
         spec_(plan.job.spec),
         directory_(plan.dir),
         launch_(options.launch),
+        agents_key_(options.agents_key),
         stop_requests_(directory_, Fd(options.lifeline), options.look_every),
         token_(read_token(directory_.token())),
         recorder_(plan, launch_, token_),
@@ -77,7 +78,8 @@ class Leader {
 
   void lead_agents(Supervisor& supervisor, const LaunchFacts& launch) {
     AgentPort port({launch.master_choices.empty() ? "127.0.0.1" : "*", launch.leader_port},
-                   launch_key(token_, launch.number), {plan_.id, launch.checkpoint_dir, spec_});
+                   agents_key_.value_or(launch_key(token_, launch.number)),
+                   {plan_.id, launch.checkpoint_dir, spec_}, !agents_key_);
     const auto agents = platform_->start_agents(launch, port.port());
     port.accept_reports_until(now() + kLongestTurn);
     record_progress(supervisor);
@@ -152,6 +154,7 @@ class Leader {
   const JobSpec& spec_;
   JobDirectory directory_;
   int launch_;
+  std::optional<std::string> agents_key_;
   StopRequests stop_requests_;
   std::string token_;
   Recorder recorder_;

@@ -11,6 +11,8 @@ struct LeaderOptions {
   int lifeline = -1;  // see StopRequests
   bool pass_input = false;
   Duration look_every = 100ms;  // for a request to stop
+  // For agents that have the job already, and may be anyone's. They are told nothing of it.
+  std::optional<std::string> agents_key = {};
 };
 
 using MakePlatform = std::function<std::unique_ptr<LeaderPlatform>(Recorder&)>;

@@ -76,6 +76,7 @@ class Supervisor {
   void resume(Moment time, Duration away = 0s);
   // Only for the account of time.
   void book_absence(Moment time, Duration away);
+  void warn(Verdict warning, Moment time);
   // `what` could not be written. The job goes on.
   void warn_of_disk(const std::string& what, Moment time);
   // After an ending, where a lost agent can be replaced and every process of the launch is dead.
@@ -162,7 +163,6 @@ class Supervisor {
   [[nodiscard]] bool can_regroup() const;
   [[nodiscard]] bool may_do_without_some() const;
   void enter(Phase phase, std::string message, Moment time);
-  void warn(Verdict warning, Moment time);
   bool warn_of_remains(Moment time);
 
   [[nodiscard]] Verdict lost_node(const Node& node, const std::string& how) const;

@@ -243,6 +243,7 @@ spec:
                         - slurm
                         - kubernetes
                         - ssh
+                        - hosts
                       description: "Where the job runs."
                     nodes:
                       type: integer
@@ -673,6 +674,24 @@ spec:
                         dir:
                           type: string
                           description: "Where muster keeps its files there. By default `~/.local/state/muster/remote`."
+                    hosts:
+                      description: "For the `hosts` backend."
+                      type: object
+                      properties:
+                        endpoint:
+                          type: string
+                          description: "`HOST:PORT`, where the first host listens. The port is by default 29500 with `nodeRank`, and 29400 without."
+                        nodeRank:
+                          type: integer
+                          description: "This host's number, from 0. By default, hosts are numbered as they come."
+                          minimum: 0
+                          maximum: 65536
+                        isFirst:
+                          type: boolean
+                          description: "Without `nodeRank`: whether this is the first host. By default it is if `endpoint` names it."
+                        id:
+                          type: string
+                          description: "The same on all hosts. It keeps those of other jobs out."
                     suspend:
                       type: boolean
                       description: "On Kubernetes: while it is true, the job has no pods. Its next launch spends nothing."

@@ -125,3 +125,14 @@ def test_a_run_in_a_preempted_script_says_so_and_sees_the_requeue(cluster: Clust
     cluster.preempt()
     assert cluster.ending({"schedulerId": number}) == "COMPLETED 0"
     assert finish(user, first, 1)["verdict"]["reason"] == "Preempted"
+
+
+def test_under_srun_the_tasks_make_one_job_and_start_no_step(cluster: Cluster, inside: Muster):
+    flags = ["--nnodes=2", "--rdzv-backend=c10d", "--rdzv-endpoint=node1:29400", "--no-python"]
+    script = f'echo "$RANK of $WORLD_SIZE on $(hostname)"; {until_exists("go")}'
+    line = [inside.program, "run", *flags, "sh", "-c", script]
+    run = inside.start_program(["srun", "--ntasks-per-node=1", *line])
+    assert share_of(run) == [["0", "of", "2", "on", "node1"], ["1", "of", "2", "on", "node2"]]
+    assert (len(cluster.job_names()), len(cluster.steps())) == (1, 1)
+    inside.write("go", "")
+    assert run.finish().err.count("succeeded") == 2

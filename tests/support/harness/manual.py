@@ -17,6 +17,7 @@ RUN_ELSEWHERE = {
     "muster submit job.yaml --backend slurm": "tests/clusters/slurm/test_slurm_manual.py",
     "#SBATCH": "tests/clusters/slurm/test_slurm_manual.py",
     "muster submit job.yaml      # then close": "tests/e2e/test_ssh.py",
+    "muster run --nnodes 2 --node-rank 0": "tests/e2e/test_hosts.py",
     "cmake -S worker/runtime": "tests/e2e/install/test_installs.py",
 }
 TRAIN = """import sys
