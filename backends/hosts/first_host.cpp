@@ -46,8 +46,9 @@ std::function<void()> look_for_rival(Endpoint endpoint, JoinRequest own,
 
 class HostsPlatform : public LeaderPlatform {
  public:
-  HostsPlatform(const LaunchPlan& plan, bool pass_input, std::unique_ptr<Rendezvous> rendezvous,
-                std::optional<JoinRequest> doubt, Recorder& recorder)
+  HostsPlatform(const LaunchPlan& plan, bool pass_input,
+                std::unique_ptr<RendezvousServer> rendezvous, std::optional<JoinRequest> doubt,
+                Recorder& recorder)
       : plan_(plan),
         spec_(plan.job.spec),
         pass_input_(pass_input),
@@ -127,7 +128,7 @@ class HostsPlatform : public LeaderPlatform {
     supervisor.cancel(formatted("Cancelled on {} (node {}).", host, node), force, time);
   }
 
-  void heed(Supervisor& supervisor, int node, const Rendezvous::Host& host, Moment time) {
+  void heed(Supervisor& supervisor, int node, const RendezvousServer::Host& host, Moment time) {
     if (host.state.cancels) cancel(supervisor, node, host.name, *host.state.cancels, time);
     if (const auto& note = host.state.note; note && noted_.insert(node).second) {
       if (note->verdict) supervisor.fail_roll_call(*note->verdict, time, node);
@@ -152,7 +153,7 @@ class HostsPlatform : public LeaderPlatform {
   const LaunchPlan& plan_;
   const JobSpec& spec_;
   bool pass_input_;
-  std::unique_ptr<Rendezvous> rendezvous_;
+  std::unique_ptr<RendezvousServer> rendezvous_;
   std::optional<JoinRequest> doubt_;
   Recorder& recorder_;
   std::shared_ptr<Mailbox<Verdict>> rivals_ = std::make_shared<Mailbox<Verdict>>();
@@ -166,7 +167,8 @@ class HostsPlatform : public LeaderPlatform {
 }  // namespace
 
 int lead_hosts(const LaunchPlan& plan, LeaderOptions options,
-               std::unique_ptr<Rendezvous> rendezvous, const std::optional<JoinRequest>& doubt) {
+               std::unique_ptr<RendezvousServer> rendezvous,
+               const std::optional<JoinRequest>& doubt) {
   options.agents_key = rendezvous->key();
   return lead(plan, options, [&](Recorder& recorder) {
     return std::make_unique<HostsPlatform>(plan, options.pass_input, std::move(rendezvous), doubt,

@@ -18,7 +18,6 @@ namespace {
 constexpr Duration kWaitForPort = 3s;
 // For an agent to reach the leader, whose host has just answered.
 constexpr Duration kWaitForLeader = 20s;
-constexpr Duration kLongestTurn = 2 * kRendezvousTimeout;
 
 bool names_this_machine(const std::string& host) {
   if (host == host_name()) return true;
@@ -47,7 +46,7 @@ class Joiner {
   }
 
   // Gives the endpoint if this host has got it, and else the exit code, once the job has ended.
-  std::variant<std::unique_ptr<Rendezvous>, int> run() {
+  std::variant<std::unique_ptr<RendezvousServer>, int> run() {
     adopt_orphans();
     Outcome outcome;
     try {
@@ -77,7 +76,7 @@ class Joiner {
   // Of several commands on the first host's machine, the one that gets the port is the first.
   std::optional<Error> try_to_listen() {
     try {
-      rendezvous_ = std::make_unique<Rendezvous>(plan_.job.spec, request_);
+      rendezvous_ = std::make_unique<RendezvousServer>(plan_.job.spec, request_);
       return std::nullopt;
     } catch (const Error& error) {
       return Error(error.kind(), error.what(),
@@ -89,7 +88,7 @@ class Joiner {
   std::optional<Outcome> join() {
     const Endpoint first = hosts_.first_host();
     const Duration timeout = plan_.job.spec.failure_policy.start_timeout;
-    Countdown time(timeout, kLongestTurn), port_time(kWaitForPort, kWaitForPort / 2);
+    Countdown time(timeout, kLongestHostTurn), port_time(kWaitForPort, kWaitForPort / 2);
     std::optional<Instant> put_off_at;
     for (const Pacer pacer(1s);; pause(std::max<Duration>(pacer.pause(), 50ms))) {
       if (const auto& request = stop_requests_.check())
@@ -150,7 +149,7 @@ class Joiner {
   StopRequests stop_requests_;
   Recorder recorder_;
   JobStatus status_;
-  std::unique_ptr<Rendezvous> rendezvous_;
+  std::unique_ptr<RendezvousServer> rendezvous_;
   Welcome welcome_;
 };
 

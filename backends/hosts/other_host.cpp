@@ -13,7 +13,6 @@ constexpr Duration kTimeToDie = 10s;
 // longer than a stop may take for one that is not.
 constexpr Duration kLastSilence = 5s;
 constexpr Duration kTimeToJudge = 2min;
-constexpr Duration kLongestTurn = 2 * kRendezvousTimeout;
 
 // What is shown comes from the first host. What this home would act on does not.
 void take_over(JobStatus told, JobStatus& own) {
@@ -53,7 +52,7 @@ class Follower {
       }
       if (leaving_ && agent_ == 0) return *leaving_;
       if (news && news->is_dropped && !leaving_) return dropped();
-      if (is_heard_) silence_ = {kLastSilence, kLongestTurn};
+      if (is_heard_) silence_ = {kLastSilence, kLongestHostTurn};
       const bool has_been_silent = !is_heard_ && silence_.is_over();
       if (agent_ == 0 && (has_been_silent || judging_.is_over())) return first_host_lost();
       if (has_been_silent) show_silence();
@@ -103,7 +102,7 @@ class Follower {
   void end_agent(NodeNote note) {
     agent_ = 0;
     if (clean_up(kTimeToDie).empty()) state_.note = std::move(note);
-    judging_ = {policy_.node_timeout + policy_.grace_period + kTimeToJudge, kLongestTurn};
+    judging_ = {policy_.node_timeout + policy_.grace_period + kTimeToJudge, kLongestHostTurn};
   }
 
   // Returns the ending, if the report has one.
@@ -171,7 +170,7 @@ class Follower {
   HostState state_;
   bool is_heard_ = true;
   std::optional<Outcome> leaving_;  // how this host's part ends, if not as the job does
-  Countdown silence_{kLastSilence, kLongestTurn}, judging_{kTimeToJudge, kLongestTurn};
+  Countdown silence_{kLastSilence, kLongestHostTurn}, judging_{kTimeToJudge, kLongestHostTurn};
 };
 
 }  // namespace

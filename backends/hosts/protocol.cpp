@@ -11,8 +11,8 @@ namespace {
 constexpr std::size_t kMostAddresses = 32;
 
 bool is_well_formed(const Welcome& welcome) {
-  return welcome.node >= 0 && welcome.port > 0 && welcome.port <= 65535 &&
-         is_host_name(welcome.host) && !welcome.addresses.empty() &&
+  return welcome.node >= 0 && welcome.node <= kMaxRanks && welcome.port > 0 &&
+         welcome.port <= 65535 && is_host_name(welcome.host) && !welcome.addresses.empty() &&
          welcome.addresses.size() <= kMostAddresses &&
          std::ranges::all_of(welcome.addresses, is_host_name);
 }

@@ -18,6 +18,8 @@ constexpr const char* kSecretVariable = "MUSTER_RDZV_SECRET";
 constexpr const char* kOtherSecretHeader = "muster-other-secret";
 constexpr const char* kSecretFix = "set MUSTER_RDZV_SECRET to the same value on every host";
 constexpr Duration kRendezvousTimeout = 3s;
+// Of a loop that asks once in each turn. What takes longer was a pause.
+constexpr Duration kLongestHostTurn = 2 * kRendezvousTimeout;
 
 // Without a secret, anyone can make these two.
 std::string join_key();

@@ -1,7 +1,7 @@
 // What `muster-agent lead` does on a host, once it knows which it is. Both return the exit code.
 #pragma once
 
-#include "backends/hosts/rendezvous.h"
+#include "backends/hosts/rendezvous_server.h"
 #include "worker/leader/leader.h"
 
 namespace muster {
@@ -9,7 +9,8 @@ namespace muster {
 // The first host leads the job. With `doubt`, the endpoint may be another host's, which then
 // refuses that request.
 int lead_hosts(const LaunchPlan& plan, LeaderOptions options,
-               std::unique_ptr<Rendezvous> rendezvous, const std::optional<JoinRequest>& doubt);
+               std::unique_ptr<RendezvousServer> rendezvous,
+               const std::optional<JoinRequest>& doubt);
 
 // Any other runs its agent, and copies the leader's status into its own job's directory.
 Outcome follow_first_host(const LaunchPlan& plan, const Welcome& welcome, int alive,

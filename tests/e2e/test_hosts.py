@@ -171,7 +171,7 @@ def test_a_host_that_never_comes_is_named(hosts: list[Muster]):
 
 
 def test_a_firewall_that_opens_only_the_endpoint_is_named(hosts: list[Muster]):
-    hosts[1].execute("ip rule add ipproto tcp dport 30000-65534 prohibit".split())
+    hosts[1].execute(["ip", "rule", "add", "ipproto", "tcp", "dport", "30000-65534", "prohibit"])
     runs = [start(hosts[0], static(0)), start(hosts[1], [*static(1), "--rdzv-conf=timeout=3"])]
     for run in runs:
         assert re.search("Unreachable\n +box1 cannot reach box0", run.finish(1).err)

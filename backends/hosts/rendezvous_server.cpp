@@ -1,4 +1,4 @@
-#include "backends/hosts/rendezvous.h"
+#include "backends/hosts/rendezvous_server.h"
 
 #include <algorithm>
 
@@ -14,7 +14,7 @@ constexpr std::size_t kLargestRequest = 64 << 10;
 
 }  // namespace
 
-Rendezvous::Rendezvous(const JobSpec& spec, const JoinRequest& own)
+RendezvousServer::RendezvousServer(const JobSpec& spec, const JoinRequest& own)
     : spec_(spec),
       salt_(random_token()),
       hosts_{{0, {own.ticket, own.host, Instant::max()}}},
@@ -24,17 +24,17 @@ Rendezvous::Rendezvous(const JobSpec& spec, const JoinRequest& own)
             respond(answer(request));
           }) {}
 
-void Rendezvous::open(const LeaderAddress& leader) {
+void RendezvousServer::open(const LeaderAddress& leader) {
   const std::lock_guard lock(mutex_);
   leader_ = leader;
 }
 
-void Rendezvous::close() {
+void RendezvousServer::close() {
   const std::lock_guard lock(mutex_);
   is_closed_ = true;
 }
 
-void Rendezvous::publish(LaunchReport report) {
+void RendezvousServer::publish(LaunchReport report) {
   report.status.id.clear();
   report.status.dir.clear();
   std::string text = to_json(report);
@@ -44,22 +44,22 @@ void Rendezvous::publish(LaunchReport report) {
   has_ended_ = is_final(report.status.phase);
 }
 
-void Rendezvous::drop(int node) {
+void RendezvousServer::drop(int node) {
   const std::lock_guard lock(mutex_);
   hosts_.at(node).is_dropped = true;
 }
 
-std::map<int, Rendezvous::Host> Rendezvous::hosts() const {
+std::map<int, RendezvousServer::Host> RendezvousServer::hosts() const {
   const std::lock_guard lock(mutex_);
   return hosts_;
 }
 
-std::vector<Verdict> Rendezvous::take_refusals() {
+std::vector<Verdict> RendezvousServer::take_refusals() {
   const std::lock_guard lock(mutex_);
   return std::exchange(refusals_, {});
 }
 
-HttpResponse Rendezvous::answer(const HttpRequest& request) {
+HttpResponse RendezvousServer::answer(const HttpRequest& request) {
   const std::lock_guard lock(mutex_);
   const Strings path = request.path();
   const bool is_join = path == Strings{"v1", "join"};
@@ -84,7 +84,7 @@ HttpResponse Rendezvous::answer(const HttpRequest& request) {
   return response;
 }
 
-HttpResponse Rendezvous::admit(const JoinRequest& join) {
+HttpResponse RendezvousServer::admit(const JoinRequest& join) {
   if (!leader_) return problem_response(503, "its job is starting");
   const auto welcome = [&](int node) {
     return json_response(
@@ -131,7 +131,7 @@ HttpResponse Rendezvous::admit(const JoinRequest& join) {
 }
 
 // A number is given once, so one that comes in place of a lost host gets a new one.
-std::optional<int> Rendezvous::free_number(const JoinRequest& join) const {
+std::optional<int> RendezvousServer::free_number(const JoinRequest& join) const {
   int node = 1;
   if (const auto wanted = join.node_rank) {
     if (*wanted < 0 || *wanted >= spec_.nodes_with_spares()) return std::nullopt;
@@ -144,8 +144,8 @@ std::optional<int> Rendezvous::free_number(const JoinRequest& join) const {
   return node < spec_.most_node_numbers() ? std::optional(node) : std::nullopt;
 }
 
-HttpResponse Rendezvous::refuse(const std::string& host, const std::string& why,
-                                const std::string& fix) {
+HttpResponse RendezvousServer::refuse(const std::string& host, const std::string& why,
+                                      const std::string& fix) {
   if (refused_ < kMostRefusalsNoted) {
     ++refused_;
     refusals_.push_back({.reason = Reason::LaunchFailed,
@@ -155,7 +155,7 @@ HttpResponse Rendezvous::refuse(const std::string& host, const std::string& why,
   return problem_response(409, why, fix);
 }
 
-HttpResponse Rendezvous::hear(Host& host, HostState state) {
+HttpResponse RendezvousServer::hear(Host& host, HostState state) {
   host.heard_at = now();
   host.knows_the_end = has_ended_;
   host.state = std::move(state);

@@ -8,7 +8,7 @@
 namespace muster {
 
 // The first host's side of protocol.h. It numbers the hosts, and keeps them informed.
-class Rendezvous {
+class RendezvousServer {
  public:
   struct Host {
     std::string ticket;
@@ -20,7 +20,7 @@ class Rendezvous {
   };
 
   // `own` is the first host's request. Throws if the endpoint's port is taken.
-  Rendezvous(const JobSpec& spec, const JoinRequest& own);
+  RendezvousServer(const JobSpec& spec, const JoinRequest& own);
 
   [[nodiscard]] std::string key() const { return run_key(salt_); }
   // Until then, hosts are told to wait.
