@@ -15,6 +15,7 @@
 #include "worker/agent/agent.h"
 #include "worker/agent/examination.h"
 #include "worker/agent/job_files.h"
+#include "worker/agent/machine_check.h"
 
 namespace muster {
 namespace {
@@ -96,6 +97,19 @@ class ExamineCommand : public Command {
   }
 };
 
+class CheckCommand : public Command {
+ public:
+  std::vector<Option> options() override { return {{"WHAT", &check_, "What to check, as JSON"}}; }
+
+  int run() override {
+    check_machine(from_json<MachineCheck>(check_));
+    return 0;
+  }
+
+ private:
+  std::string check_;
+};
+
 // An image may have no `env` program, or one without -0.
 class PrintEnvironmentCommand : public Command {
  public:
@@ -127,11 +141,13 @@ int main(int argc, char** argv) {
   LeadCommand lead;
   NodeCommand node;
   ExamineCommand examine;
+  CheckCommand check;
   PrintEnvironmentCommand print_environment;
   std::vector<Subcommand> commands{
       {"lead", "Lead one launch of a job", lead},
       {"node", "Run one node's ranks", node},
       {"examine", "Check this node for `muster doctor`", examine},
+      {"check", "Check this node for its agent", check},
       {"print-environment", "Write the environment, with a NUL after each variable",
        print_environment}};
   for (const BackendKind backend : registered_backends()) {

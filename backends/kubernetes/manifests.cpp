@@ -53,6 +53,8 @@ std::string plan_text(LaunchPlan plan) {
   return replace_all(to_json(plan), "$", "\\u0024");
 }
 
+constexpr const char* kAmdGpuResource = "amd.com/gpu";
+
 Value resources_of(const JobSpec& spec, const PodSettings& settings) {
   Value resources = Value::map();
   if (spec.cpus_per_rank)
@@ -62,8 +64,10 @@ Value resources_of(const JobSpec& spec, const PodSettings& settings) {
     resources["requests"]["memory"] = memory;
     resources["limits"]["memory"] = memory;
   }
-  if (spec.gpus_per_node() > 0)
-    resources["limits"][settings.gpu_resource] = std::to_string(spec.gpus_per_node());
+  // On a cluster with both makes, a job's template may ask for AMD's.
+  const Value& given = kubernetes_of(spec).worker().get("resources").get("limits");
+  const std::string gpu = given.find(kAmdGpuResource) ? kAmdGpuResource : settings.gpu_resource;
+  if (spec.gpus_per_node() > 0) resources["limits"][gpu] = std::to_string(spec.gpus_per_node());
   return resources;
 }
 

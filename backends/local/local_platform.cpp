@@ -36,9 +36,8 @@ class LocalAgents : public Agents {
         agent.input = STDIN_FILENO;
       }
       if (!gpus.gpus.empty()) {
-        agent.environment["CUDA_VISIBLE_DEVICES"] = join(offers[node].gpus, ",");
-        // CUDA numbers GPUs as nvidia-smi does only when it is told to.
-        if (!gpus.from_variable) agent.environment["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
+        show_only(gpus.maker, offers[node].gpus, agent.environment);
+        gpus.fix_numbering(agent.environment);
       }
       nodes_[spawn(agent)] = node;
     }

@@ -12,6 +12,7 @@
 #include "common/sequences.h"
 #include "jobspec/plan/rank_environment.h"
 #include "store/excluded_nodes.h"
+#include "jobspec/plan/visible_gpus.h"
 #include "store/sealing.h"
 
 namespace muster {
@@ -78,7 +79,7 @@ class AllocationBackend : public Backend {
     // The allocation's own options, in its variables, would become the step's.
     Environment environment =
         with_sealed_secrets(clean_for_slurm(submission.environment), submission.spec, directory);
-    environment.erase("CUDA_VISIBLE_DEVICES");
+    erase_matching(environment, gpu_variables());
     for (const auto& [name, value] : container_variables(submission.spec, environment))
       environment[name] = value;
     if (submission.slot)

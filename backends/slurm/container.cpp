@@ -48,7 +48,8 @@ Strings container_words(const LaunchPlan& plan, const std::string& agent) {
                         : Strings{name_of(container.runtime), "exec", "--bind", join(mounts, ",")};
   if (const Strings kept = kept_from_the_image(spec); pyxis && !kept.empty())
     words.push_back("--container-env=" + join(kept, ","));
-  if (!pyxis && spec.gpus_per_rank != 0.0) words.emplace_back("--nv");
+  if (!pyxis && spec.gpus_per_rank != 0.0 && !contains(container.options, "--rocm"))
+    words.emplace_back("--nv");
   words.insert(words.end(), container.options.begin(), container.options.end());
   if (!pyxis) words.push_back(container.image);
   return words;

@@ -12,6 +12,7 @@
 #include "common/os/late_files.h"
 #include "common/sequences.h"
 #include "store/excluded_nodes.h"
+#include "jobspec/plan/visible_gpus.h"
 #include "store/sealing.h"
 
 namespace muster {
@@ -46,7 +47,7 @@ bool is_entry_of(const JobDirectory& directory, const JobHandle& handle, const Q
 
 Environment job_environment(const JobSpec& spec, const Environment& submitter) {
   Environment environment = clean_for_slurm(submitter);
-  environment.erase("CUDA_VISIBLE_DEVICES");  // This machine's GPUs are not the nodes'.
+  erase_matching(environment, gpu_variables());  // This machine's GPUs are not the nodes'.
   // Sites tell users to set these, and they may fill in what the job leaves open.
   const SlurmSpec& slurm = slurm_of(spec);
   const auto keep = [&](const char* variable, const char* option, const std::string& field) {

@@ -219,9 +219,12 @@ class Importer {
     if (const Value old = take(elastic_, "nProcPerNode"); facts.processes.empty())
       facts.processes = old.text;
     for (const char* side : {"requests", "limits"}) {
-      facts.gpus = count(container.get("resources").get(side).get(kGpu),
-                         formatted("{}.resources.{}.{}", container_field_, side, kGpu))
-                       .value_or(facts.gpus);
+      // AMD's stay in the template, which is how a job chooses them.
+      for (const char* gpu : {kGpu, "amd.com/gpu"}) {
+        facts.gpus = count(container.get("resources").get(side).get(gpu),
+                           formatted("{}.resources.{}.{}", container_field_, side, gpu))
+                         .value_or(facts.gpus);
+      }
     }
     for (const Value& variable : container.get("env").items)
       facts.variables[variable.get("name").text] = variable.get("value").text;

@@ -15,7 +15,7 @@ const Strings kOfTheLogin{
     "VSCODE_*", "JUPYTER*",    "JPY_*",         "INVOCATION_ID",   "JOURNAL_STREAM",
     "SLURM*",   "MUSTER_HOME", "MUSTER_TOKEN",  "MUSTER_SERVER*"};
 const Strings kOfAnAllocation{"CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ROCR_VISIBLE_DEVICES",
-                              "TMPDIR"};
+                              "HIP_VISIBLE_DEVICES", "TMPDIR"};
 
 struct StoredEnvironment {
   int format = kFormat;

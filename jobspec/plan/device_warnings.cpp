@@ -26,8 +26,9 @@ std::optional<Verdict> warn_of_cpu(const JobSpec& spec, const std::vector<NodeOf
       broken != offers.end()) {
     return on_the_cpu(
         formatted("the GPUs of {} cannot be listed: {}", broken->host, broken->gpu_fault),
-        "Make `nvidia-smi -L` work there, or name the GPUs in CUDA_VISIBLE_DEVICES. After an "
-        "upgrade of the driver, reboot.");
+        formatted("Make `{}` work there, or name the GPUs in CUDA_VISIBLE_DEVICES. After an "
+                  "upgrade of the driver, reboot.",
+                  contains(broken->gpu_fault, "amd-smi") ? "amd-smi list" : "nvidia-smi -L"));
   }
   const auto lacking = first([&](auto& it) { return std::ssize(it.gpus) < spec.ranks_per_node; });
   if (lacking == offers.end() || first([](auto& it) { return !it.gpus.empty(); }) == offers.end())

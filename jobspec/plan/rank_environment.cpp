@@ -193,7 +193,10 @@ std::vector<RankProcess> rank_processes(const JobSpec& spec, const AttemptFacts&
     for (const auto& [name, value] : spec.env) {
       if (!contains(facts.set_by_setup, name)) environment[name] = substitute(value, values);
     }
-    if (place.visible_gpus) environment["CUDA_VISIBLE_DEVICES"] = join(*place.visible_gpus, ",");
+    if (place.visible_gpus) show_only(facts.gpu_maker, *place.visible_gpus, environment);
+    // The job's own chooses among those.
+    if (const auto hip = lookup(spec.env, "HIP_VISIBLE_DEVICES"); hip && place.visible_gpus)
+      environment["HIP_VISIBLE_DEVICES"] = substitute(*hip, values);
     add_job(spec, attempt, node, facts, environment);
     set_command(spec, facts, values, process);
     if (spec.launch == LaunchMode::Node) {

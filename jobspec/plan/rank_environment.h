@@ -6,6 +6,7 @@
 
 #include "jobspec/api/status.h"
 #include "jobspec/plan/rank_plan.h"
+#include "jobspec/plan/visible_gpus.h"
 
 namespace muster {
 
@@ -37,6 +38,7 @@ struct NodeFacts {
   Strings all_interfaces = {};
   Strings set_by_nccl_conf = {};
   bool has_no_accelerator = false;  // of any make
+  GpuMaker gpu_maker = GpuMaker::Nvidia;
 };
 
 struct RankProcess {

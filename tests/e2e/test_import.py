@@ -68,6 +68,11 @@ def test_the_example_whole(muster: Muster):
             "2",
             ("node", 3, None),
         ),
+        (
+            {"command": ["torchrun", "t.py"], "resources": {"limits": {"amd.com/gpu": 2}}},
+            None,
+            ("node", 2, 1),
+        ),
         ({"command": ["./run.sh"], "resources": {"limits": {GPUS: "8"}}}, "4", ("node", 4, 2)),
     ],
 )

@@ -5,6 +5,7 @@
 #include "common/os/background.h"
 #include "common/os/interfaces.h"
 #include "common/os/signals.h"
+#include "common/sequences.h"
 #include "jobspec/api/log_parts.h"
 #include "store/sealing.h"
 #include "worker/agent/checkpoint_watch.h"
@@ -12,6 +13,7 @@
 #include "worker/agent/job_files.h"
 #include "worker/agent/leader_link.h"
 #include "worker/agent/leader_search.h"
+#include "worker/agent/node_checker.h"
 #include "worker/agent/output_copy.h"
 #include "worker/agent/own_briefing.h"
 #include "worker/agent/platform.h"
@@ -72,6 +74,7 @@ class Agent {
       if (setup_ && !is_behind) setup_->watch(poller);
       if (group_ && !is_behind) group_->watch(poller);
       standbys_.watch(poller);
+      if (checker_) checker_->watch(poller);
       const Duration tick = is_behind           ? kLookAtWritesEvery
                             : report_.unwritten ? kTimeToWrite
                                                 : lease_.tick();
@@ -79,6 +82,7 @@ class Agent {
       const Instant woke_at = now();
       if (const Duration pause = lease_.skip_pause(woke_at); group_) group_->postpone_stop(pause);
       next_step = step();
+      if (checker_) next_step = std::min(next_step, checker_->deadline());
       if (!dismissed_ && woke_at >= lease_.expiry()) return kExitGaveUp;
     }
     return 0;
@@ -106,12 +110,36 @@ class Agent {
     return install_probe(folder) ? folder : fs::path();
   }
 
+  [[nodiscard]] bool checks_nodes() const { return job_.spec.failure_policy.check_nodes != false; }
+
+  [[nodiscard]] Verdict launch_failure(const Error& error) const {
+    Verdict verdict{.reason = Reason::LaunchFailed,
+                    .message = sentence(formatted("On {}, {}", report_.host, error.what())),
+                    .hint = error.fix().empty() ? "Check the job's paths on that node."
+                                                : sentence(error.fix())};
+    if (const auto hint = platform_.hint_for_checkpoint_dir();
+        hint && !is_folder(job_.checkpoint_dir))
+      verdict.hint = *hint;
+    return verdict;
+  }
+
+  void make_checkpoint_dir() {
+    try {
+      make_directories(job_.checkpoint_dir);
+    } catch (const Error& error) {
+      // Only the other nodes can show whether the job or the machine is at fault.
+      if (!checks_nodes() || !NodeChecker::has_other_machines(job_.spec, report_)) throw;
+      without_folder_ = launch_failure(error);
+    }
+  }
+
   void prepare() {
     link_.report(report_, true);
     try {
       platform_.await_files({job_.spec.working_dir});
-      make_directories(job_.checkpoint_dir);
+      make_checkpoint_dir();
       if (job_.spec.probe != false) place_.probe = place_probe();
+      facts_.gpu_maker = gpu_maker(facts_.inherited);
       if (job_.spec.gpus_per_node() > 0) {
         const GpuPool pool = find_gpus(facts_.inherited);
         report_.gpus = pool.ids();
@@ -119,8 +147,7 @@ class Agent {
         report_.gpus.erase(
             report_.gpus.begin(),
             report_.gpus.begin() + std::clamp<std::int64_t>(first, 0, std::ssize(pool.gpus)));
-        // CUDA numbers GPUs as nvidia-smi does only when it is told to.
-        if (!pool.from_variable) facts_.inherited["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
+        pool.fix_numbering(facts_.inherited);
       }
       platform_.add_variables(facts_.inherited);
       platform_.check_node(job_.spec, facts_.inherited, report_.gpus);
@@ -132,13 +159,7 @@ class Agent {
                                    formatted("[setup {}] ", node_), job_.spec.log_limit});
       }
     } catch (const Error& error) {
-      report_.trouble = {.reason = Reason::LaunchFailed,
-                         .message = sentence(formatted("On {}, {}", report_.host, error.what())),
-                         .hint = error.fix().empty() ? "Check the job's paths on that node."
-                                                     : sentence(error.fix())};
-      if (const auto hint = platform_.hint_for_checkpoint_dir();
-          hint && !is_folder(job_.checkpoint_dir))
-        report_.trouble->hint = *hint;
+      report_.trouble = launch_failure(error);
     }
     link_.report(report_, true);
   }
@@ -157,6 +178,11 @@ class Agent {
       const GpuPool pool = find_gpus(seen);
       report_.gpus = pool.ids();
       report_.gpu_fault = pool.fault;
+      facts_.gpu_maker = pool.maker;
+      // HIP would apply one list after the other, where Slurm has set both.
+      const auto rocr = lookup(seen, "ROCR_VISIBLE_DEVICES");
+      if (pool.maker == GpuMaker::Amd && rocr && rocr == lookup(seen, "CUDA_VISIBLE_DEVICES"))
+        show_only(pool.maker, report_.gpus, facts_.inherited);
       facts_.has_no_accelerator = pool.gpus.empty() && !has_accelerator_files();
     }
     facts_.set_by_nccl_conf = variables_in_nccl_conf(seen, job_.spec.working_dir);
@@ -166,7 +192,18 @@ class Agent {
     // One node is enough to look, and rank 0's is where checkpoints are written.
     if (node_ == 0 && job_.spec.failure_policy.allows_restarts())
       checkpoints_.emplace(job_.checkpoint_dir);
+    report_.ready = !checks_nodes();
+    if (report_.ready) return;
+    report_.check = checker_.emplace(job_, node_, facts_, report_, without_folder_).report();
+    note_check();
+  }
+
+  // Returns whether a check has ended. The node is ready once its first has.
+  bool note_check() {
+    if (!checker_ || !checker_->take_news()) return false;
+    report_.check = checker_->report();
     report_.ready = true;
+    return true;
   }
 
   void on_setup_exit(ExitStatus exit) {
@@ -204,12 +241,16 @@ class Agent {
     if (desired.version > version_applied_ && desired.want == Want::Wait &&
         !desired.plan.ranks.empty())
       stand_by_as_spare(desired);
+    if (desired.version > version_applied_ && checker_) checker_->apply(desired);
     version_applied_ = std::max(version_applied_, desired.version);
     if (action == AgentAction::Start || action == AgentAction::Skip)
       report_.wrote_checkpoint = report_.unwritten = report_.has_standbys = false;
     if (action == AgentAction::Start) {
       auto counted_values = group_ ? group_->counted_values() : ReportCounter::Values{};
-      group_.emplace(job_.spec, desired, facts_, place_, standbys_, std::move(counted_values));
+      WorkerGroup::Place place = place_;
+      if (checker_) append(place.spared, checker_->pids());
+      group_.emplace(job_.spec, desired, facts_, std::move(place), standbys_,
+                     std::move(counted_values));
       group_->describe(report_);
     } else if (action == AgentAction::Skip) {
       group_.reset();
@@ -230,6 +271,7 @@ class Agent {
   bool reap() {
     return reap_children([&](pid_t pid, ExitStatus exit) {
       standbys_.on_exit(pid, exit);
+      if (checker_) checker_->on_exit(pid, exit);
       if (group_) {
         group_->on_exit(pid, exit);
       } else if (setup_ && pid == setup_->pid()) {
@@ -259,6 +301,7 @@ class Agent {
       apply(trusts_leader_ ? desired : vetted(desired, job_, report_));
       has_children = reap();
     }
+    if (note_check()) link_.report(report_, true);
     const bool evicted = platform_.is_evicted_by_signals() && report_.signal != 0 && !dismissed_;
     if (!group_) return evicted ? leave() : Instant::max();
     const Instant next = group_->advance(has_children);
@@ -283,6 +326,8 @@ class Agent {
   NodeFacts facts_;
   NodeReport report_;
   std::optional<Setup> setup_;
+  std::optional<Verdict> without_folder_;
+  std::optional<NodeChecker> checker_;
   Standbys standbys_;
   std::optional<WorkerGroup> group_;
   std::optional<CheckpointWatch> checkpoints_;

@@ -25,7 +25,8 @@ Finding check_gpus() {
     if (pool.fault.empty())
       return {"GPUs", Health::Ok, formatted("none ({}); ranks use the CPU", pool.origin)};
     return {"GPUs", Health::Failed, pool.fault,
-            "load or reinstall the NVIDIA driver; after an upgrade of it, reboot"};
+            formatted("load or reinstall the {} driver; after an upgrade of it, reboot",
+                      pool.maker == GpuMaker::Amd ? "amdgpu" : "NVIDIA")};
   }
   auto holders = gpu_users(environment);
   Strings held;

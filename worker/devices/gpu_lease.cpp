@@ -164,7 +164,7 @@ std::optional<GpuLease> GpuLessor::lock_first_free(const std::vector<Gpu>& order
   const Fd turn = open_shared("turn");
   for (int tries = 0; tries < 200 && !try_lock(turn); ++tries) sleep_for(5ms);
 
-  GpuLease lease{.granted = {{}, pool_.from_variable, pool_.origin}};
+  GpuLease lease{.granted = {{}, pool_.from_variable, pool_.origin, "", pool_.maker}};
   std::map<std::string, Strings> held;
   Strings promised;
   const auto file_of = [&](const Gpu& gpu) { return open_shared(lease_name(gpu)); };

@@ -4,31 +4,27 @@
 #include <fstream>
 
 #include "common/error.h"
-#include "common/os/process.h"
+#include "worker/devices/amd_smi.h"
+#include "worker/devices/gpu_tool.h"
 
 namespace muster {
 namespace {
 
-// A driver that is waking up takes seconds, and a wedged one never answers.
-constexpr Duration kPatience = 30s;
+constexpr const char* kCudaVariable = "CUDA_VISIBLE_DEVICES";
+constexpr const char* kRocrVariable = "ROCR_VISIBLE_DEVICES";
+constexpr const char* kHipVariable = "HIP_VISIBLE_DEVICES";
 constexpr std::string_view kNvidiaVendor = "0x10de";
 constexpr std::string_view kDisplayClass = "0x03";
 
-std::string ask_nvidia_smi(const Environment& environment, Strings arguments) {
-  arguments.insert(arguments.begin(), "nvidia-smi");
-  const Captured answer = capture({.command = arguments, .environment = environment}, kPatience);
-  if (answer.status.ok()) return answer.output;
-  throw Error(ErrorKind::Unavailable,
-              formatted("nvidia-smi {}: {}", answer.status.describe(),
-                        shorten(printable(trim(answer.output + answer.errors)), 200)));
-}
-
-GpuPool listed_gpus(const Environment& environment) {
+GpuPool listed_gpus(const Environment& environment, GpuMaker maker) {
+  const bool is_amd = maker == GpuMaker::Amd;
   try {
-    auto gpus = parse_gpu_listing(ask_nvidia_smi(environment, {"-L"}));
+    if (is_amd) return {list_amd_gpus(environment), false, "as amd-smi lists them", "", maker};
+    auto gpus = parse_gpu_listing(ask_gpu_tool(environment, {"nvidia-smi", "-L"}));
     return {std::move(gpus), false, "as nvidia-smi lists them"};
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::NotFound) return {{}, false, error.what(), error.what()};
+    if (is_amd || error.kind() != ErrorKind::NotFound)
+      return {{}, false, error.what(), error.what(), maker};
     const std::string sign = sign_of_gpu();
     return {{}, false, error.what(), sign.empty() ? "" : sign + ", and nvidia-smi is not in PATH"};
   }
@@ -47,7 +43,38 @@ std::vector<Gpu> parse_variable(std::string_view variable) {
   return gpus;
 }
 
+// Each chooses among the GPUs that the one before it leaves.
+Strings variables_in_force(const Environment& environment, GpuMaker maker) {
+  Strings names{kCudaVariable};
+  if (maker == GpuMaker::Amd) {
+    names = {kRocrVariable, environment.contains(kHipVariable) ? kHipVariable : kCudaVariable};
+    // Whoever set them alike, as Slurm does, meant those GPUs.
+    if (lookup(environment, names[0]) == lookup(environment, names[1])) names.pop_back();
+  }
+  std::erase_if(names, [&](const std::string& name) { return !environment.contains(name); });
+  return names;
+}
+
+std::vector<Gpu> choose_among(const std::vector<Gpu>& gpus, const std::vector<Gpu>& entries) {
+  std::vector<Gpu> chosen;
+  for (const Gpu& entry : entries) {
+    const auto place = parse_integer(entry.id);
+    if (place && *place >= std::ssize(gpus)) break;
+    chosen.push_back(place ? gpus[*place] : entry);
+  }
+  return chosen;
+}
+
 }  // namespace
+
+bool Gpu::is_named(const std::string& name) const {
+  return name == id || (name.starts_with("GPU-") && lowercase(uuid).starts_with(lowercase(name)));
+}
+
+void GpuPool::fix_numbering(Environment& environment) const {
+  // CUDA numbers GPUs as nvidia-smi does only when it is told to.
+  if (maker == GpuMaker::Nvidia && !from_variable) environment["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
+}
 
 Strings GpuPool::ids() const {
   Strings names;
@@ -73,15 +100,38 @@ std::vector<Gpu> parse_gpu_listing(std::string_view listing) {
   return gpus;
 }
 
+GpuMaker gpu_maker(const Environment& environment, const fs::path& root) {
+  // Many a machine with NVIDIA's GPUs has AMD's graphics in its CPU.
+  if (path_exists(root / "dev/nvidiactl") || path_exists(root / "proc/driver/nvidia"))
+    return GpuMaker::Nvidia;
+  const bool has_driver = path_exists(root / "dev/kfd");
+  if (!has_driver && is_in_path(environment, "nvidia-smi")) return GpuMaker::Nvidia;
+  const auto rocr = lookup(environment, kRocrVariable);
+  // By default Slurm sets both variables alike, for GPUs of any make.
+  const bool is_named = environment.contains(kHipVariable) ||
+                        (rocr && (has_driver || rocr != lookup(environment, kCudaVariable)));
+  const bool has_tool =
+      has_driver ? !find_amd_smi(environment, root).empty() : is_in_path(environment, "amd-smi");
+  return is_named || has_tool ? GpuMaker::Amd : GpuMaker::Nvidia;
+}
+
 GpuPool find_gpus(const Environment& environment, Identify identify) {
-  const auto variable = lookup(environment, "CUDA_VISIBLE_DEVICES");
-  if (!variable) return listed_gpus(environment);
-  GpuPool pool{{}, true, "from CUDA_VISIBLE_DEVICES=" + shorten(printable(*variable), 200)};
-  const auto known = identify == Identify::Yes ? listed_gpus(environment).gpus : std::vector<Gpu>{};
-  for (Gpu gpu : parse_variable(*variable)) {
+  const GpuMaker maker = gpu_maker(environment);
+  const Strings names = variables_in_force(environment, maker);
+  if (names.empty()) return listed_gpus(environment, maker);
+  Strings settings;
+  std::vector<Gpu> chosen;
+  for (const std::string& name : names) {
+    const std::vector<Gpu> entries = parse_variable(environment.at(name));
+    chosen = settings.empty() ? entries : choose_among(chosen, entries);
+    settings.push_back(name + "=" + shorten(printable(environment.at(name)), 200));
+  }
+  GpuPool pool{{}, true, "from " + join(settings, " and "), "", maker};
+  const auto known =
+      identify == Identify::Yes ? listed_gpus(environment, maker).gpus : std::vector<Gpu>{};
+  for (Gpu& gpu : chosen) {
     for (const auto& candidate : known) {
-      const bool abbreviates = gpu.id.starts_with("GPU-") && candidate.uuid.starts_with(gpu.id);
-      if (candidate.id == gpu.id || abbreviates) gpu.uuid = candidate.uuid;
+      if (candidate.is_named(gpu.id)) gpu.uuid = candidate.uuid;
     }
     const auto same = [&](const Gpu& earlier) { return earlier.uuid == gpu.uuid; };
     if (std::none_of(pool.gpus.begin(), pool.gpus.end(), same)) pool.gpus.push_back(gpu);
@@ -113,8 +163,10 @@ bool has_accelerator_files() {
 std::map<std::string, Strings> gpu_users(const Environment& environment) {
   std::string listing;
   try {
-    listing = ask_nvidia_smi(
-        environment, {"--query-compute-apps=gpu_uuid,pid,process_name", "--format=csv,noheader"});
+    if (gpu_maker(environment) == GpuMaker::Amd) return amd_gpu_users(environment);
+    listing = ask_gpu_tool(
+        environment,
+        {"nvidia-smi", "--query-compute-apps=gpu_uuid,pid,process_name", "--format=csv,noheader"});
   } catch (const Error&) {
     return {};  // This only orders a choice, so not knowing is no reason to stop.
   }

@@ -5,12 +5,17 @@
 
 #include "common/os/environment.h"
 #include "common/os/files.h"
+#include "jobspec/plan/visible_gpus.h"
 
 namespace muster {
 
 struct Gpu {
-  std::string id;    // as CUDA_VISIBLE_DEVICES names it
-  std::string uuid;  // the same under any of its names; the id, if nvidia-smi does not know it
+  std::string id;  // as CUDA_VISIBLE_DEVICES names it, or AMD's ROCR_VISIBLE_DEVICES
+  std::string
+      uuid;  // the same under any of its names; the id, if the maker's tool does not know it
+
+  // By its id, or the start of its UUID.
+  [[nodiscard]] bool is_named(const std::string& name) const;
 };
 
 struct GpuPool {
@@ -19,13 +24,19 @@ struct GpuPool {
   std::string origin;  // for messages: where the list came from, or why it is empty
   // Why none can be listed on a machine that has a driver or a GPU. Empty if it has neither.
   std::string fault = {};
+  GpuMaker maker = GpuMaker::Nvidia;
 
   [[nodiscard]] Strings ids() const;
+  // Has `environment` mean by the ids what this list does.
+  void fix_numbering(Environment& environment) const;
 };
 
+// NVIDIA's, unless the machine or its variables point to AMD's. It runs nothing.
+GpuMaker gpu_maker(const Environment& environment, const fs::path& root = "/");
+
 enum class Identify { No, Yes };
-// The GPUs in CUDA_VISIBLE_DEVICES if it is set, and otherwise those that nvidia-smi lists. It is
-// slow to ask nvidia-smi, so the variable's entries get their UUIDs only on request.
+// The GPUs that the maker's variables leave, or with none set, those that its tool lists. It is
+// slow to ask the tool, so a variable's entries get their UUIDs only on request.
 GpuPool find_gpus(const Environment& environment, Identify identify = Identify::No);
 
 // What shows, without nvidia-smi, that the machine at `root` has an NVIDIA GPU; or nothing.

@@ -97,7 +97,7 @@ Strings fatal_lines(const ProcessReport& process) {
   if (!exception) return process.failed() ? split(fatal_error(process), '\n') : Strings{};
   // NCCL gives the cause below the exception's first line, or printed it before.
   Strings lines{*exception};
-  if (contains_any(lowercase(*exception), {"cuda", "nccl", "cublas", "cudnn"}))
+  if (contains_any(lowercase(*exception), {"cuda", "hip error", "nccl", "cublas", "cudnn"}))
     append(lines, process.last_output);
   return lines;
 }

@@ -150,6 +150,7 @@ void Supervisor::resume(Moment time, Duration away) {
 
 void Supervisor::advance(Moment time) {
   check_nodes(time);
+  if (stage_ != Stage::RollCall && stage_ != Stage::Ended) heed_checks(time);
   if (stage_ != Stage::Stopping && stage_ != Stage::Ended) check_time_limit(time);
   if (stage_ == Stage::RollCall || stage_ == Stage::Pausing) check_replacements(time);
   if (stage_ == Stage::RollCall) call_roll(time);
@@ -185,6 +186,7 @@ void Supervisor::begin_attempt(Moment time) {
                               .nodes = topology_.node_count(),
                               .world_size = topology_.world_size()});
   spares_may_prepare_ = false;
+  checks_.forget_failure();
   failures_.clear();
   has_true_failure_ = false;
   goodput_ = {account(), attempt_ > 1};
@@ -333,6 +335,7 @@ DesiredState Supervisor::desired(int number) const {
   desired.interface =
       route != nullptr && !launch_.master_choices.empty() ? route->interface : launch_.interface;
   desired.signal = signal_;
+  desired.check = checks_.order_for(number);
   desired.grace = grace_;
   if (number == 0) desired.score = status_.score;
   return desired;

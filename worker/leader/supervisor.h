@@ -16,6 +16,7 @@
 #include "worker/diagnosis/hang_detector.h"
 #include "worker/diagnosis/rank_failure.h"
 #include "worker/leader/goodput_tracker.h"
+#include "worker/leader/node_checks.h"
 #include "worker/leader/restart_policy.h"
 #include "worker/leader/roster.h"
 
@@ -160,6 +161,11 @@ class Supervisor {
   void condemn(Node& node, Verdict fault, Moment time);
   void blame_machines(const Verdict& verdict, Moment time);
   void blame_benched_node(Moment time);
+  // These two return whether to wait. The second may lay the failure on a machine.
+  bool awaits_first_checks(Moment time);
+  bool awaits_checks(Verdict& verdict, Moment time);
+  void heed_checks(Moment time);
+  [[nodiscard]] bool can_replace(const Node& node) const;
   [[nodiscard]] bool can_regroup() const;
   [[nodiscard]] bool may_do_without_some() const;
   void enter(Phase phase, std::string message, Moment time);
@@ -185,6 +191,7 @@ class Supervisor {
   Instant started_at_, roll_call_began_;
   Stage stage_ = Stage::RollCall;
   Roster roster_;
+  NodeChecks checks_;
   Topology topology_;  // of the roster's members; with no devices until the roll call has ended
   bool are_ranks_placed_ = false, must_place_ranks_ = true;
   std::optional<Instant> enough_since_;

@@ -196,16 +196,17 @@ void Supervisor::call_roll(Moment time) {
     account().rebook(time.steady - started_at_, TimeUse::Starting, TimeUse::Queued);
   }
   if (starts) {
-    stage_ = Stage::Pausing;
+    if (!awaits_first_checks(time)) stage_ = Stage::Pausing;
     return;
   }
 
   const std::vector<int>& late = absent.empty() ? unready : absent;
   const std::string who =
       late.size() == 1 ? name_of_node(roster_.node(late[0])) : "nodes " + ranges(late);
-  const char* what = !absent.empty()       ? "answer the roll call"
-                     : spec_.setup.empty() ? "list the GPUs"
-                                           : "finish `setup`";
+  const char* what = !absent.empty()                      ? "answer the roll call"
+                     : roster_.node(late[0]).report.check ? "finish its check"
+                     : spec_.setup.empty()                ? "list the GPUs"
+                                                          : "finish `setup`";
   status_.message = formatted("Waiting for {} to {}.", who, what);
   if (!is_late) return;
   roll_call_timed_out_ = !absent.empty();

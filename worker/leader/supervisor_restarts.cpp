@@ -26,6 +26,7 @@ FailedAttempt Supervisor::sum_up(const Verdict& verdict) const {
 
 void Supervisor::follow_failure(bool is_clean, Moment time) {
   Verdict verdict = judge_attempt();
+  if (is_clean && awaits_checks(verdict, time)) return;
   if (!finding_ && !awaits_approval_) keep_evidence(verdict);
   book_failure(time);
   status_.places.clear();
@@ -166,6 +167,7 @@ bool Supervisor::restart_on_new_agents(Moment time) {
   outcome_.reset();
   cause_.reset();
   roster_ = new_roster();
+  checks_ = {};
   if (topology_.node_count() != spec_.nodes) {
     topology_ = Topology::requested(spec_);
     are_ranks_placed_ = false;

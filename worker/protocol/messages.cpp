@@ -95,10 +95,11 @@ Type NodeReport::describe() {
                     field("score", &S::score),
                     field("history", &S::history),
                     field("hasStandbys", &S::has_standbys),
-                    field("farewell", &S::farewell)});
+                    field("farewell", &S::farewell),
+                    field("check", &S::check)});
 }
 
 MUSTER_RECORD(AttemptEvidence, format, attempt, master, nodes);
-MUSTER_RECORD(DesiredState, version, want, attempt, plan, interface, grace, signal, score);
+MUSTER_RECORD(DesiredState, version, want, attempt, plan, interface, grace, signal, score, check);
 
 }  // namespace muster

@@ -15,6 +15,7 @@
 #include "common/os/process.h"
 #include "jobspec/api/records.h"
 #include "jobspec/plan/rank_environment.h"
+#include "worker/protocol/node_check.h"
 #include "worker/protocol/process_snapshot.h"
 
 namespace muster {
@@ -154,6 +155,7 @@ struct NodeReport {
   // From the watchdog, once the agent and its ranks are dead. It completes "The agent on HOST ...".
   std::string farewell = {};
   std::string machine = {};  // as a scheduler that can avoid it calls it
+  std::optional<CheckReport> check = {};  // unless `checkNodes` is off
 
   [[nodiscard]] const LeaderRoute* route_to(const std::string& address) const;
   static Type describe();
@@ -180,6 +182,7 @@ struct DesiredState {
   Duration grace = 0s;
   int signal = SIGTERM;             // with which a stop begins
   std::optional<Score> score = {};  // for the node of rank 0 to go on from
+  std::optional<CheckOrder> check = {};
 
   static Type describe();
 };

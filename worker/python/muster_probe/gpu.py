@@ -22,8 +22,16 @@ _events: list[Any] = []
 @guarded("the GPU")
 def name_of(index: int) -> str:
     """What tells a GPU from the others of its machine."""
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
-    name = visible[index] if visible[0] and index < len(visible) else str(index)
+    variables = ["CUDA_VISIBLE_DEVICES"]
+    if getattr(sys.modules["torch"].version, "hip", None):
+        # HIP's numbers count among the GPUs that ROCr has left.
+        hip = "HIP_VISIBLE_DEVICES"
+        variables = [hip if hip in os.environ else variables[0], "ROCR_VISIBLE_DEVICES"]
+    name = str(index)
+    for variable in variables:
+        visible = os.environ.get(variable, "").split(",")
+        if visible[0] and name.isdigit() and int(name) < len(visible):
+            name = visible[int(name)]
     uuid = str(getattr(sys.modules["torch"].cuda.get_device_properties(index), "uuid", ""))
     return name if uuid in name else f"{name} ({uuid})"
 
