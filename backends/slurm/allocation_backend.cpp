@@ -11,8 +11,8 @@
 #include "common/os/network.h"
 #include "common/sequences.h"
 #include "jobspec/plan/rank_environment.h"
-#include "store/excluded_nodes.h"
 #include "jobspec/plan/visible_gpus.h"
+#include "store/excluded_nodes.h"
 #include "store/sealing.h"
 
 namespace muster {

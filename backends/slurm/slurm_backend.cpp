@@ -11,8 +11,8 @@
 #include "backends/slurm/slots.h"
 #include "common/os/late_files.h"
 #include "common/sequences.h"
-#include "store/excluded_nodes.h"
 #include "jobspec/plan/visible_gpus.h"
+#include "store/excluded_nodes.h"
 #include "store/sealing.h"
 
 namespace muster {

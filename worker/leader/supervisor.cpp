@@ -150,6 +150,7 @@ void Supervisor::resume(Moment time, Duration away) {
 
 void Supervisor::advance(Moment time) {
   check_nodes(time);
+  if (stage_ == Stage::RollCall) pardon_nodes(time);
   if (stage_ != Stage::RollCall && stage_ != Stage::Ended) heed_checks(time);
   if (stage_ != Stage::Stopping && stage_ != Stage::Ended) check_time_limit(time);
   if (stage_ == Stage::RollCall || stage_ == Stage::Pausing) check_replacements(time);

@@ -165,7 +165,7 @@ class Supervisor {
   bool awaits_first_checks(Moment time);
   bool awaits_checks(Verdict& verdict, Moment time);
   void heed_checks(Moment time);
-  [[nodiscard]] bool can_replace(const Node& node) const;
+  void pardon_nodes(Moment time);
   [[nodiscard]] bool can_regroup() const;
   [[nodiscard]] bool may_do_without_some() const;
   void enter(Phase phase, std::string message, Moment time);
@@ -192,6 +192,7 @@ class Supervisor {
   Stage stage_ = Stage::RollCall;
   Roster roster_;
   NodeChecks checks_;
+  std::map<int, bool> pardonable_;  // by node: whether the launch came to it in spite of that
   Topology topology_;  // of the roster's members; with no devices until the roll call has ended
   bool are_ranks_placed_ = false, must_place_ranks_ = true;
   std::optional<Instant> enough_since_;

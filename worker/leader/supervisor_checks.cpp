@@ -36,24 +36,39 @@ bool lacks_a_culprit(const Verdict& verdict, const ProcessReport* first) {
 
 }  // namespace
 
-bool Supervisor::can_replace(const Node& node) const {
-  const auto others = std::ranges::count_if(
-      roster_.all(), [&](const Node& it) { return &it != &node && it.is_usable(); });
-  return !node.place || launch_.can_move || (node.number != 0 && others >= spec_.fewest_nodes());
+// A job that may well run on a node does so, if it has no other. Later jobs still avoid the node.
+void Supervisor::pardon_nodes(Moment time) {
+  std::erase_if(pardonable_, [&](const auto& entry) {
+    const auto [number, was_avoided] = entry;
+    Node& node = roster_.node(number);
+    const auto others = std::ranges::count_if(roster_.all(), &Node::is_usable);
+    if (!node.place || (launch_.can_move && !was_avoided) ||
+        (number != 0 && others >= spec_.fewest_nodes()))
+      return false;
+    warn(*std::exchange(node.fault, std::nullopt), time);
+    return true;
+  });
 }
 
 void Supervisor::heed_checks(Moment time) {
   for (CheckFinding& found : checks_.advance(roster_, spec_.gpus_per_node() > 0, time.steady)) {
-    Node* const node = found.node ? &roster_.node(*found.node) : nullptr;
-    if (node != nullptr && (found.is_fatal || can_replace(*node))) {
-      if (!node->place) warn(found.verdict, time);
-      condemn(*node, std::move(found.verdict), time);
+    if (found.node) {
+      Node& node = roster_.node(*found.node);
+      if (found.is_fatal) {
+        if (pardonable_.erase(node.number) > 0) node.fault.reset();
+      } else if (!node.fault) {
+        pardonable_[node.number] = std::ranges::count(status_.excluded_nodes, node.report.machine,
+                                                      &ExcludedNode::node) > 0;
+      }
+      if (!node.place) warn(found.verdict, time);
+      condemn(node, std::move(found.verdict), time);
     } else if (found.is_fatal && stage_ == Stage::RollCall) {
       fail(std::move(found.verdict), 0s, time);
     } else if (stage_ != Stage::Ended) {
       warn(std::move(found.verdict), time);
     }
   }
+  pardon_nodes(time);
   if (checks_.take_change()) ++version_;
 }
 

@@ -168,6 +168,7 @@ bool Supervisor::restart_on_new_agents(Moment time) {
   cause_.reset();
   roster_ = new_roster();
   checks_ = {};
+  pardonable_.clear();
   if (topology_.node_count() != spec_.nodes) {
     topology_ = Topology::requested(spec_);
     are_ranks_placed_ = false;

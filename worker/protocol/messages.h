@@ -154,7 +154,7 @@ struct NodeReport {
   bool has_standbys = false;   // which proves that the command can be held as one
   // From the watchdog, once the agent and its ranks are dead. It completes "The agent on HOST ...".
   std::string farewell = {};
-  std::string machine = {};  // as a scheduler that can avoid it calls it
+  std::string machine = {};               // as a scheduler that can avoid it calls it
   std::optional<CheckReport> check = {};  // unless `checkNodes` is off
 
   [[nodiscard]] const LeaderRoute* route_to(const std::string& address) const;

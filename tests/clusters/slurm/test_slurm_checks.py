@@ -20,6 +20,8 @@ def test_a_node_with_a_bad_gpu_runs_no_rank(user: Muster):
     assert reason == "HardwareFault"
     assert message.startswith("node2 (node 1) failed its check: GPU 0")
     assert printed(user, job) == ["node1", "node3"]
+    finish(user, after := user.submit(shell="hostname", nodes=2))
+    assert printed(user, after) == ["node1", "node3"]
 
 
 def test_a_folder_is_a_nodes_fault_only_if_the_others_can_write_it(cluster: Cluster, user: Muster):

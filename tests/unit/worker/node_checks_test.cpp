@@ -46,6 +46,7 @@ class CheckedJob : public testing::Test {
     for (int node = 0; node < 4; ++node) {
       const std::string host = formatted("n{}", node);
       reports.push_back({.host = host, .ready = true, .routes = {{"n0", "eth0"}}});
+      reports.back().machine = host;
       reports.back().check = {.addresses = {{"n0", host}}, .port = 1, .pair_port = 2};
     }
   }
@@ -109,7 +110,7 @@ class CheckedJob : public testing::Test {
   const ProcessReport victim{
       .pid = 7, .ended = true, .exit_code = 1, .last_output = {"Connection closed by peer"}};
   JobSpec spec;
-  LaunchFacts launch{.master = {.addr = "n0"}, .has_real_nodes = true, .can_move = true};
+  LaunchFacts launch{.master = {.addr = "n0"}, .can_move = true};
   Moment time{Instant(1h), Timestamp(1h)};
   std::vector<NodeReport> reports;
   std::optional<Supervisor> leader;
@@ -129,10 +130,21 @@ TEST_F(CheckedJob, AFolderBlamesOnlyTheFewThatCannotWriteIt) {
 }
 
 TEST_F(CheckedJob, AJobThatMayStillRunDoesIfItHasNoOtherNode) {
-  launch.can_move = false;
   reports[2].check->machine.errors[kScratchPart] = "cannot write in /tmp";
-  launch_job();
-  EXPECT_EQ(summary(), "attempt 1, HardwareFault");
+  leader.emplace(spec, JobStatus{}, launch, time);
+  send_all();
+  leader->set_can_move(false);  // A scheduler says so only once it knows what to avoid.
+  send_all();
+  obey();
+  EXPECT_EQ(summary(), "attempt 1, without n2, HardwareFault");
+
+  // A launch that has come to it again does not move for ever.
+  JobStatus so_far;
+  so_far.excluded_nodes = leader->excluded_nodes();
+  leader.emplace(spec, so_far, launch, time);
+  send_all();
+  obey();
+  EXPECT_EQ(summary(), "attempt 1, without n2, HardwareFault");
 }
 
 TEST_F(CheckedJob, TwoBrokenLinksBlameTheNodeThatHasBoth) {
