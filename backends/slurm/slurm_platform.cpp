@@ -117,7 +117,7 @@ void SlurmPlatform::publish(const LaunchFacts& facts, int port) const {
 bool SlurmPlatform::may_ask_scheduler(const Supervisor& supervisor,
                                       const std::optional<StopRequest>& request) const {
   return request || asks_time_next_ || supervisor.was_signalled() ||
-         supervisor.awaits_restart_approval();
+         supervisor.awaits_restart_approval() || (supervisor.has_bad_node() && !sought_a_way_);
 }
 
 void SlurmPlatform::on_tick(Supervisor& supervisor, const std::optional<StopRequest>& request,
@@ -151,6 +151,9 @@ void SlurmPlatform::on_tick(Supervisor& supervisor, const std::optional<StopRequ
       supervisor.set_can_move(way_around(supervisor.excluded_nodes()).has_value());
     supervisor.allow_restart();
   }
+  // Before the first attempt, a node with a lesser fault is used if there is no way around it.
+  if (supervisor.has_bad_node() && !std::exchange(sought_a_way_, true) && !must_ask)
+    supervisor.set_can_move(way_around(supervisor.excluded_nodes()).has_value());
   remember(supervisor.excluded_nodes());
   if (request && (cancellation_ || !job_state_.outcome))
     supervisor.cancel(request->why, request->force, time);

@@ -65,6 +65,7 @@ class SlurmPlatform : public LeaderPlatform {
   std::optional<RenewalClock> renewal_clock_;
   bool asks_time_next_ = false;  // decided a turn ahead, for may_ask_scheduler
   Timestamp remembered_until_;
+  bool sought_a_way_ = false;
   std::string announced_;
   std::optional<Outcome> cancellation_;
   StopRequests* stop_requests_ = nullptr;

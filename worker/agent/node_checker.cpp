@@ -29,7 +29,7 @@ std::string own_address_on(const LeaderRoute& route, const std::vector<Interface
   for (const InterfaceAddress& it : own) {
     if (it.interface == route.interface) return it.address;
   }
-  return is_loopback(route.address) ? route.address : "";
+  return is_loopback(route.address) ? "127.0.0.1" : "";
 }
 
 // The one that the command is, or that is beside it, as a virtual environment's is beside torchrun.

@@ -1,5 +1,7 @@
 #include "worker/agent/own_briefing.h"
 
+#include <arpa/inet.h>
+
 #include <algorithm>
 
 namespace muster {
@@ -40,6 +42,26 @@ NodePlan vetted_plan(const NodePlan& told, const JobSpec& spec, const NodeReport
   return plan;
 }
 
+bool is_numeric_endpoint(const std::string& address, int port) {
+  in6_addr parsed{};
+  return port > 0 && port <= 65535 &&
+         (inet_pton(AF_INET, address.c_str(), &parsed) == 1 ||
+          inet_pton(AF_INET6, address.c_str(), &parsed) == 1);
+}
+
+CheckOrder vetted_check(const CheckOrder& told, const CheckReport& own) {
+  const auto is_peer = [](const CheckPeer& it) { return is_numeric_endpoint(it.address, it.port); };
+  expect_of_leader(told.peers.size() <= kPeersOfEach && std::ranges::all_of(told.peers, is_peer),
+                   "peers that are not addresses, or too many");
+  if (const auto& pair = told.pair) {
+    expect_of_leader(is_numeric_endpoint(pair->address, pair->port) &&
+                         (pair->rank == 1 || (pair->rank == 0 && pair->port == own.pair_port)) &&
+                         pair->gpus >= 0 && pair->gpus <= own.gpus,
+                     "a pair that this node cannot be in");
+  }
+  return {told.round, told.machine, told.peers, told.pair};
+}
+
 }  // namespace
 
 MUSTER_RECORD(OwnBriefing, format, key, briefing);
@@ -52,16 +74,17 @@ DesiredState vetted(const DesiredState& told, const Briefing& job, const NodeRep
   desired.grace = std::clamp<Duration>(told.grace, 0s, job.spec.failure_policy.grace_period);
   desired.attempt = {
       job.job_id, job.checkpoint_dir, {}, told.attempt.attempt, told.attempt.restarts};
-  if (told.want != Want::Run && told.plan.ranks.empty()) return desired;
-
   const Master& master = told.attempt.master;
   const LeaderRoute* route = report.route_to(master.addr);
+  if (route != nullptr) desired.interface = route->interface;
+  if (told.check && report.check) desired.check = vetted_check(*told.check, *report.check);
+  if (told.want != Want::Run && told.plan.ranks.empty()) return desired;
+
   // A spare that cannot reach it is only spared its preparations.
   if (route == nullptr && told.want != Want::Run) return desired;
   expect_of_leader(route != nullptr && master.port > 0 && master.port <= 65535,
                    "an address at which this node has not reached it");
   desired.attempt.master = master;
-  desired.interface = route->interface;
   desired.plan = vetted_plan(told.plan, job.spec, report);
   return desired;
 }

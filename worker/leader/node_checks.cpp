@@ -9,8 +9,6 @@ namespace {
 
 // An agent ends its own check first, and says so.
 constexpr Duration kTimeToAnswer = 5s;
-// With two links each way, a node's fault can be told from its neighbour's.
-constexpr std::size_t kPeersOfEach = 2;
 
 CheckedNodes checkable_nodes(const Roster& roster) {
   CheckedNodes nodes;

@@ -13,6 +13,8 @@ namespace muster {
 constexpr Duration kTimeForFirstCheck = 5s;
 constexpr Duration kTimeForCheck = 30s;
 constexpr Duration kTimeForPair = 2min;
+// With two links each way, a node's fault can be told from its neighbour's.
+constexpr std::size_t kPeersOfEach = 2;
 
 struct CheckPeer {
   int node = 0;

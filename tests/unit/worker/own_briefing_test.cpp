@@ -38,6 +38,17 @@ TEST_F(Vetting, TakesNoTextOrSignalFromTheLeader) {
   EXPECT_EQ(to_json(vetted(odd, job, report)), to_json(told));
 }
 
+TEST_F(Vetting, TakesOnlyNumbersAndAddressesForACheck) {
+  report.check = {.pair_port = 7000, .gpus = 2};
+  told.check = {.round = 1, .peers = {{0, "fd00::1", 80}}, .pair = {{"10.0.0.1", 7000, 0, 2}}};
+  EXPECT_EQ(to_json(vetted(told, job, report)), to_json(told));
+  for (const PairOrder& pair :
+       {PairOrder{"--help", 7000, 1, 2}, {"10.0.0.1", 22, 0, 2}, {"10.0.0.1", 7000, 1, 3}}) {
+    told.check->pair = pair;
+    EXPECT_THROW(vetted(told, job, report), Error) << to_json(pair);
+  }
+}
+
 TEST_F(Vetting, RefusesWhatTheNodeDoesNotHave) {
   const std::vector<std::pair<const char*, void (*)(DesiredState&)>> changes{
       {"address", [](DesiredState& it) { it.attempt.master.addr = "10.0.0.9"; }},
