@@ -55,7 +55,12 @@ std::vector<SbatchOption> options_for(const JobSpec& spec, const std::string& id
   }
   // --cpus-per-task would replace the site's DefCpuPerGPU, and --mincpus does not rise above that.
   // Room for a task is a CPU at least, though srun starts only one.
-  add("--ntasks-per-node", std::to_string(spec.cpus_per_rank ? 1 : request.cpus));
+  // With a range of nodes, though, sbatch counts the tasks of the fewest, and gives no more nodes.
+  if (!spec.outlives_a_node()) {
+    add("--ntasks-per-node", std::to_string(spec.cpus_per_rank ? 1 : request.cpus));
+  } else if (!spec.cpus_per_rank) {
+    add("--mincpus", std::to_string(request.cpus));
+  }
   if (spec.cpus_per_rank) add("--cpus-per-task", std::to_string(request.cpus));
   if (request.gpus > 0 && gpus_in_gres(slurm).empty())
     add("--gpus-per-node", gpu_text(spec, request.gpus));

@@ -158,10 +158,9 @@ class Importer {
     if (most) nodes_ = has_open_size_ ? *most : std::min(nodes_, *most);
     nodes_ = std::max(nodes_, least.value_or(1));
     spec_["nodes"] = nodes_;
-    if (least.value_or(nodes_) != most.value_or(nodes_)) {
-      note("elasticPolicy", formatted("the range of {} to {} nodes is now a fixed {}",
-                                      least.value_or(nodes_), most.value_or(nodes_), nodes_));
-    }
+    if (least.value_or(nodes_) < nodes_) spec_["minNodes"] = std::max(least.value_or(1), 1);
+    if (most > nodes_)
+      note("elasticPolicy.maxReplicas", formatted("the job never grows beyond {}", nodes_));
     for (const char* field :
          {"rdzvBackend", "rdzvHost", "rdzvPort", "rdzvId", "rdzvConf", "standalone"}) {
       if (!is_empty(take(elastic_, field)))

@@ -85,12 +85,12 @@ def test_ranks_are_started_once(muster: Muster, container, processes, expected):
     assert not any(word.startswith("--nproc") for word in got["command"])
 
 
-def test_an_elastic_range_becomes_a_fixed_size(muster: Muster):
+def test_an_elastic_range_reaches_up_to_the_replicas(muster: Muster):
     elastic = {"minReplicas": 1, "maxReplicas": 8, "maxRestarts": 5, "metrics": [{"type": "Pods"}]}
     manifest = pytorchjob({"Worker": 3}, {"elasticPolicy": elastic}, command=["torchrun", "t.py"])
     job, notes = convert(muster, manifest)
     assert (job["spec"]["nodes"], job["spec"]["failurePolicy"]) == (3, {"maxRestarts": 5})
-    assert "the range of 1 to 8 nodes is now a fixed 3" in notes
+    assert job["spec"]["minNodes"] == 1 and "never grows beyond 3" in notes
     assert "elasticPolicy.metrics" in notes
 
 

@@ -55,11 +55,6 @@ void Supervisor::hear(int number, NodeReport report, Moment time) {
   if (!report.farewell.empty() && spec_.outlives_a_node()) lose(number, report.farewell, time);
   if (known.lost || !report.farewell.empty() || report.sequence <= known.report.sequence) return;
   const bool was_signalled = known.report.signal != 0;
-  if (report.ready && !known.report.ready && number >= spec_.nodes_with_spares()) {
-    events_.push_back(Event::normal(
-        "NodeJoined", formatted("{} can run ranks from the next restart.", report.host),
-        time.wall));
-  }
   known.heard_at = time.steady;
   known.report = std::move(report);
   if (known.report.signal != 0 && !was_signalled)
@@ -355,6 +350,10 @@ NodePlan Supervisor::plan_for_spare(const Node& spare) const {
 
 JobStatus Supervisor::status() const {
   JobStatus status = status_;
+  const auto spares = std::ranges::count_if(
+      roster_.all(), [](const Node& node) { return !node.place && node.is_usable(); });
+  if (spares > 0 && stage_ == Stage::Running && status.phase == Phase::Running)
+    status.message += formatted(" It has {}.", counted(spares, "spare node"));
   if (are_ranks_placed_) show_ranks(spec_, topology_, current_reports(), status);
   for (RankStatus& rank : status.ranks) {
     const int first_of_node = topology_.node_of(rank.rank).first_rank();

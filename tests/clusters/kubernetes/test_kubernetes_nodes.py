@@ -73,7 +73,7 @@ def test_jobs_outlive_a_node_in_the_same_launch(
     new = first.removesuffix("0") + "3"
     wait_until(lambda: new in names_of(namespace.pods_of("shrinks")), "a pod in its place")
     namespace.admit(new, spared)
-    namespace.wait_for_event("shrinks", "can run ranks from the next restart")
+    namespace.wait_for_message("shrinks", "It has 1 spare node")
     namespace.kubectl("exec", first, "--", "touch", "/tmp/fail")
     status = namespace.wait_for_condition("shrinks", "Complete")
     assert sizes(status) == [(1, 3), (1, 2), (1, 3)]

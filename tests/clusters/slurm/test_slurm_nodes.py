@@ -34,7 +34,7 @@ def declare_down(cluster: Cluster, node: str) -> None:
 def test_a_spare_takes_over_and_the_weights_are_the_same(cluster: Cluster, user: Muster):
     calm, rough = user.folder / "calm", user.folder / "rough"
     spec = {"runtime": RUNTIME, "nodes": 2, "spareNodes": 1, "failurePolicy": POLICY}
-    finish(user, user.submit(checkpointDir=str(calm), **spec))
+    cluster.ending(finish(user, user.submit(checkpointDir=str(calm), **spec)))
     job = user.submit(checkpointDir=str(rough), **spec)
     wait_until(lambda: checkpoints_in(rough), "a checkpoint")
     cluster.script("kill-node", "node2")
