@@ -32,6 +32,7 @@ class Roster {
   // The first `members` of `size` nodes have places. Node 0 is the leader's, and keeps place 0.
   Roster(int size, int members);
   Roster(const Roster&) = delete;
+  // NOLINTNEXTLINE(performance-noexcept-move-constructor): a deque allocates as it moves.
   Roster(Roster&&) = default;
   Roster& operator=(Roster&&) = default;
 
