@@ -16,7 +16,8 @@ MUSTER_ENUM(RankPhase, Pending, Running, Succeeded, Failed, Stopped);
 MUSTER_ENUM(Reason, LaunchFailed, RankFailed, RankKilled, OutOfMemory, RankLeft, RankStalled,
             CollectiveMismatch, WorldMismatch, ReplicasDiffer, BadDevice, Straggler, Leftovers,
             NodeLost, Unreachable, Preempted, TimeLimit, Unknown, DiskFull, Diverged, NoObjective,
-            HardwareFault, Unobserved, UnreadableMetric);
+            HardwareFault, Unobserved, UnreadableMetric, DataRepeated, NotFinite, NotLearning,
+            SharedFile, MemoryGrowth);
 
 bool is_final(Phase phase);
 // Of `muster run`, for a job that ended so.

@@ -85,6 +85,12 @@ const RankCall* RankView::first_queued() const {
   return nullptr;
 }
 
+const TrainingSigns& RankView::signs() const {
+  static const TrainingSigns none;
+  const ProcessSnapshot* trainer = member != nullptr ? member : probe;
+  return trainer != nullptr && trainer->signs ? *trainer->signs : none;
+}
+
 std::string RankView::gpu() const {
   if (probe == nullptr) return "its GPU";
   const auto named =

@@ -40,6 +40,8 @@ struct RankView {
   }
   // The first call that its host has made and its GPU has not come to.
   [[nodiscard]] const RankCall* first_queued() const;
+  // Of the process that trains; empty if there are none.
+  [[nodiscard]] const TrainingSigns& signs() const;
   // "GPU 1 (its UUID)"
   [[nodiscard]] std::string gpu() const;
 };

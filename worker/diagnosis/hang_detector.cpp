@@ -1,5 +1,7 @@
 #include "worker/diagnosis/hang_detector.h"
 
+#include <array>
+
 #include "common/sequences.h"
 #include "worker/diagnosis/places.h"
 #include "worker/diagnosis/post_mortem.h"
@@ -15,6 +17,11 @@ constexpr Duration kTimeForOthers = 1500ms;
 constexpr Duration kDefaultStallTimeout = 30min;
 // So that the script's own time-out, which it may be counting on, comes first.
 constexpr Duration kAfterOwnTimeout = 30s;
+
+// Once found, these stay so.
+constexpr std::array kSilentFaults{differing_replicas, same_batches,  overlapping_parts,
+                                   same_order,         not_finite,    not_learning,
+                                   shared_file,        memory_growth, joined_by_muster};
 
 std::string pulse_of(const RankView& view) {
   if (view.probe == nullptr) return formatted("{}", view.steps);
@@ -114,9 +121,11 @@ HangDetector::Findings HangDetector::look(AttemptSnapshot snapshot, Instant time
   if (straggler_) findings.passing.push_back(*straggler_);
   if (auto gap = unobserved_ranks(snapshot)) findings.lasting.push_back(std::move(*gap));
   if (auto port = foreign_port(snapshot)) findings.lasting.push_back(std::move(*port));
-  if (auto replicas = replicas_differ_ ? std::nullopt : differing_replicas(snapshot)) {
-    replicas_differ_ = true;
-    findings.lasting.push_back(std::move(*replicas));
+  for (std::size_t rule = 0; rule < kSilentFaults.size(); ++rule) {
+    auto fault = found_faults_.contains(rule) ? std::nullopt : kSilentFaults[rule](snapshot);
+    if (!fault) continue;
+    found_faults_.insert(rule);
+    findings.lasting.push_back(std::move(*fault));
   }
   auto copies = independent_copies(snapshot);
   alone_for_ = copies ? alone_for_ + passed : 0s;
@@ -129,8 +138,10 @@ HangDetector::Findings HangDetector::look(AttemptSnapshot snapshot, Instant time
 
 std::vector<Verdict> HangDetector::last_look(const AttemptSnapshot& snapshot) {
   std::vector<Verdict> warnings;
-  for (const auto rule :
-       {unobserved_ranks, foreign_port, differing_replicas, independent_copies, straggler}) {
+  for (const auto rule : {unobserved_ranks, foreign_port, independent_copies, straggler}) {
+    if (auto warning = rule(snapshot)) warnings.push_back(std::move(*warning));
+  }
+  for (const auto rule : kSilentFaults) {
     if (auto warning = rule(snapshot)) warnings.push_back(std::move(*warning));
   }
   return warnings;

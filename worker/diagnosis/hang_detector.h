@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include "worker/diagnosis/rules.h"
 
@@ -51,7 +52,7 @@ class HangDetector {
   std::optional<Verdict> last_stall_, warned_stall_, straggler_;
   std::string next_location_;
   Duration at_next_location_ = 0s, alone_for_ = 0s;
-  bool replicas_differ_ = false;
+  std::set<std::size_t> found_faults_;  // by their rules' numbers
 };
 
 }  // namespace muster

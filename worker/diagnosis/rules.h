@@ -57,7 +57,15 @@ std::optional<Stall> stopped_steps(const AttemptSnapshot& snapshot, const Waits&
 // That it is wrong, or slow, without failing.
 std::optional<Verdict> differing_replicas(const AttemptSnapshot& snapshot);
 std::optional<Verdict> independent_copies(const AttemptSnapshot& snapshot);
+std::optional<Verdict> joined_by_muster(const AttemptSnapshot& snapshot);
 std::optional<Verdict> foreign_port(const AttemptSnapshot& snapshot);
+std::optional<Verdict> same_batches(const AttemptSnapshot& snapshot);
+std::optional<Verdict> overlapping_parts(const AttemptSnapshot& snapshot);
+std::optional<Verdict> same_order(const AttemptSnapshot& snapshot);
+std::optional<Verdict> not_finite(const AttemptSnapshot& snapshot);
+std::optional<Verdict> not_learning(const AttemptSnapshot& snapshot);
+std::optional<Verdict> shared_file(const AttemptSnapshot& snapshot);
+std::optional<Verdict> memory_growth(const AttemptSnapshot& snapshot);
 std::optional<Verdict> straggler(const AttemptSnapshot& snapshot);
 
 // That muster cannot see some ranks, or their collectives.

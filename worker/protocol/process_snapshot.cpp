@@ -37,7 +37,13 @@ std::vector<Frame*> ProcessSnapshot::frames() {
   if (raised) {
     for (Frame& frame : raised->stack.frames) all.push_back(&frame);
   }
-  for (Checkup& checkup : checkups) add(checkup.place);
+  for (Checkup& checkup : checkups) {
+    add(checkup.place);
+    add(checkup.unused_wrapper);
+  }
+  if (signs) {
+    for (std::optional<Frame>* place : signs->places()) add(*place);
+  }
   for (Channel& channel : channels) {
     for (RankCall& call : channel.calls) add(call.place);
   }
@@ -60,14 +66,14 @@ MUSTER_RECORD(Join, rank, size, state, host, port, ordinal, place, left_at, leav
 MUSTER_RECORD(Raised, text, stack, fatal, then, device, visible);
 MUSTER_RECORD(ScriptExit, code, place);
 MUSTER_RECORD(ModelShape, channel, ordinal, digest, tensors, elements, shapes, built, place);
-MUSTER_RECORD(Checkup, id, step, settings, weights, place);
+MUSTER_RECORD(Checkup, id, step, settings, weights, place, unused_wrapper);
 MUSTER_RECORD(PaceWindow, steps, waited);
 MUSTER_RECORD(Pace, windows, step_seconds, place, in_model, on_gpu);
 MUSTER_RECORD(WayOut, kind, place);
 MUSTER_RECORD(ProcessSnapshot, slot, primary, elastic, revivable, told_rank, told_local_rank,
               told_size, main_thread, native, beat, pulse, stage, stack, steps, lone, way_out,
               awaits_gpu, steps_alone, step_place, saves, other_transport, join, timeout, channels,
-              complete, unobserved, model, checkups, pace, raised, exit, limits, pid, activity,
-              children, silent, gone, stopped, crash_signal);
+              complete, unobserved, model, checkups, pace, signs, raised, exit, limits, pid,
+              activity, children, silent, gone, stopped, crash_signal);
 
 }  // namespace muster

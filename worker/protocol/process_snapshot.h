@@ -7,19 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "common/doc/reflect.h"
+#include "worker/protocol/training_signs.h"
 
 namespace muster {
-
-struct Frame {
-  std::string file;
-  int line = 0;
-  std::string function = {};
-  std::string source = {};
-  bool own = true;  // the user's, and no library's
-
-  static Type describe();
-};
 
 // The values of `doing` that rules act on. Any other, such as a C++ rank's own, is only shown.
 constexpr const char* kInBackward = "backward";
@@ -132,6 +122,7 @@ struct Checkup {
   std::map<std::string, std::string> settings = {};
   std::vector<double> weights = {};  // in pairs: a sum, and the sum of its terms' sizes
   std::optional<Frame> place = {};
+  std::optional<Frame> unused_wrapper = {};  // where DDP was made, if it has never been called
 
   static Type describe();
 };
@@ -200,6 +191,7 @@ struct ProcessSnapshot {
   std::optional<ModelShape> model = {};
   std::vector<Checkup> checkups = {};
   std::optional<Pace> pace = {};
+  std::optional<TrainingSigns> signs = {};
   std::optional<Raised> raised = {};
   std::optional<ScriptExit> exit = {};
   Strings limits = {};

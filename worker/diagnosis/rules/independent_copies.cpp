@@ -42,4 +42,18 @@ std::optional<Verdict> independent_copies(const AttemptSnapshot& snapshot) {
   return verdict;
 }
 
+std::optional<Verdict> joined_by_muster(const AttemptSnapshot& snapshot) {
+  const RankView& first = snapshot.ranks.front();
+  if (!first.signs().joined_at || first.steps == 0) return std::nullopt;
+  Verdict verdict{
+      .reason = Reason::WorldMismatch,
+      .culprits = all_ranks(snapshot),
+      .message =
+          "With no GPU, this script would train a separate copy on each rank. muster has "
+          "joined them into one model, which torchrun would not.",
+      .hint = "Give TrainingArguments use_cpu=True, or Accelerator cpu=True."};
+  point_at(first.signs().joined_at, snapshot.spec.working_dir, verdict);
+  return verdict;
+}
+
 }  // namespace muster

@@ -90,7 +90,15 @@ std::optional<Verdict> differing_replicas(const AttemptSnapshot& snapshot) {
         continue;
       auto verdict = compare(checkups);
       if (!verdict) continue;
-      point_at(checkups.at(verdict->culprits.front())->place, snapshot.spec.working_dir, *verdict);
+      const Checkup& odd = *checkups.at(verdict->culprits.front());
+      point_at(odd.place, snapshot.spec.working_dir, *verdict);
+      if (odd.unused_wrapper && compare == compare_weights) {
+        verdict->message += " The model was wrapped for DDP, and is trained without its wrapper.";
+        verdict->hint =
+            "Train the model that DistributedDataParallel or `prepare` returns, as in `model = "
+            "accelerator.prepare(model)`. Only its forward makes ranks share their gradients.";
+        point_at(odd.unused_wrapper, snapshot.spec.working_dir, *verdict);
+      }
       return verdict;
     }
   }

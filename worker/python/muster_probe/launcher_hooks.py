@@ -10,7 +10,9 @@ import os
 import sys
 from typing import Any
 
+from .probe import Probe
 from .safety import Invocation, watch
+from .stacks import caller
 
 
 def _number(name: str) -> int:
@@ -24,7 +26,7 @@ def _has_accelerator() -> bool:
     return bool(torch.cuda.is_available() or torch.backends.mps.is_available())
 
 
-def watch_accelerate(module: Any) -> None:
+def watch_accelerate(probe: Probe, module: Any) -> None:
     """With no GPU and no word of the CPU, each rank would train a model of its own."""
 
     def choose_cpu(invocation: Invocation) -> None:
@@ -34,6 +36,9 @@ def watch_accelerate(module: Any) -> None:
         if "RANK" not in os.environ or wants_deepspeed or "torch_xla" in sys.modules:
             return
         if not _has_accelerator():
+            is_in_variable = os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("true", "1")
+            if not (is_in_variable or invocation.arguments().get("cpu")):
+                probe.training.signs.joined_at = caller()
             os.environ["ACCELERATE_USE_CPU"] = "true"
             invocation.kwargs["cpu"] = True
             invocation.args = invocation.args[:1]

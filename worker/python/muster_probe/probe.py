@@ -38,7 +38,7 @@ class Probe:
         self._address = os.environ["MUSTER_AGENT"]
         self._link: Link | None = None
         self.instead_of_waking: Callable[[], object] | None = None
-        self._ancestors_calls: list[Calls] = []
+        self._inherited: list[object] = []
         self._begin()
         atexit.register(self.finish)  # The first registered is the last to run.
 
@@ -66,8 +66,8 @@ class Probe:
     def forget_parent(self) -> None:
         link, self._link = self._link, None
         self.identity = {**self.identity, "primary": False, "elastic": False}
-        # A Work's destructor may call CUDA, or wait for a thread that the child does not have.
-        self._ancestors_calls.append(self.calls)
+        # Their destructors may call CUDA, or wait for a thread that the child does not have.
+        self._inherited += [self.calls, self.training]
         self.groups.unhook()
         own_threads.clear()
         self._begin()
@@ -288,6 +288,7 @@ class Probe:
                 "otherTransport": "horovod.torch" in sys.modules or _uses_rpc(),
                 "model": training.model,
                 "checkups": list(training.checkups),
+                "signs": training.signs.json(),
                 "pace": self._motion.pace.json(),
                 "raised": self.endings.raised,
                 "exit": exit and {"code": exit.get("code"), "place": exit["place"]},

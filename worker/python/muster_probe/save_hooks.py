@@ -7,6 +7,7 @@ from typing import Any
 
 from .probe import Probe
 from .safety import Invocation, watch
+from .stacks import caller
 
 
 def watch_saves(probe: Probe, module: Any) -> None:
@@ -19,6 +20,12 @@ def watch_saves(probe: Probe, module: Any) -> None:
         """Pickling a tensor, as all_gather_object does, writes the old format to memory."""
         return None if isinstance(invocation.args[1], io.BytesIO) else True
 
+    def note(invocation: Invocation, position: int) -> bool:
+        file = next(iter(invocation.args[position:]), invocation.kwargs.get("filename"))
+        probe.training.signs.on_write(file, probe.training.steps, caller())
+        return True
+
     watch(module, "_save", "checkpoints", lambda _: True, count)
     watch(module, "_legacy_save", "checkpoints", is_to_file, count)
-    watch(module, "save_file", "checkpoints", lambda _: True, count)
+    watch(module, "save_file", "checkpoints", lambda it: note(it, 1), count)
+    watch(module, "_open_zipfile_writer", "files", lambda it: note(it, 0))

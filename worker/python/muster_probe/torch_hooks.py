@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
+from typing import Any, Callable
 
+from . import sign_hooks
 from .call_wrappers import wrap_calls
 from .graph_hooks import watch_graphs
 from .groups import has_hooks
@@ -43,17 +44,24 @@ def watch_torch(probe: Probe) -> None:
     def on_any_import() -> None:
         probe.endings.find_main_frame(sys._getframe())
 
+    def each(subject: str, *watchers: Callable[[Probe, Any], None]) -> Patch:
+        return lambda module: [guarded(subject)(it)(probe, module) for it in watchers]
+
     patches: dict[str, Patch] = {
+        "torch.autograd": each("losses", sign_hooks.watch_losses),
+        "torch.utils.data.dataloader": each("data", sign_hooks.watch_loaders),
+        "torch.utils.data.distributed": each("data", sign_hooks.watch_samplers),
+        "torch.distributed.fsdp._fully_shard._fsdp_state": each("data", sign_hooks.watch_fsdp),
         "torch.distributed.distributed_c10d": on_c10d,
-        "torch.nn.parallel.distributed": lambda it: guarded("models")(watch_models)(probe, it),
-        "torch.optim.optimizer": lambda it: guarded("steps")(watch_optimizers)(probe, it),
-        "torch.cuda.graphs": lambda it: guarded("CUDA graphs")(watch_graphs)(probe, it),
-        "deepspeed.runtime.engine": lambda it: guarded("steps")(watch_deepspeed)(probe, it),
-        "torch.multiprocessing.spawn": lambda it: guarded("mp.spawn")(watch_spawning)(probe, it),
-        "torch.serialization": lambda it: guarded("checkpoints")(watch_saves)(probe, it),
-        "safetensors.torch": lambda it: guarded("checkpoints")(watch_saves)(probe, it),
+        "torch.nn.parallel.distributed": each("models", watch_models, sign_hooks.watch_ddp),
+        "torch.optim.optimizer": each("steps", watch_optimizers, sign_hooks.watch_open),
+        "torch.cuda.graphs": each("CUDA graphs", watch_graphs),
+        "deepspeed.runtime.engine": each("steps", watch_deepspeed),
+        "torch.multiprocessing.spawn": each("mp.spawn", watch_spawning),
+        "torch.serialization": each("checkpoints", watch_saves),
+        "safetensors.torch": each("checkpoints", watch_saves),
         "torch._dynamo.eval_frame": on_dynamo,
-        "accelerate.state": guarded("accelerate")(watch_accelerate),
+        "accelerate.state": each("accelerate", watch_accelerate),
         "accelerate.commands.launch": guarded("accelerate launch")(watch_accelerate_launch),
         "deepspeed.launcher.runner": guarded("deepspeed")(watch_deepspeed_launch),
         **dict.fromkeys(CONNECTORS, guarded("Lightning's metrics")(watch_logged_metrics)),

@@ -13,12 +13,12 @@ from typing import Any
 from .calls import Calls
 from .channels import CounterChannel, GroupChannel
 from .groups import Groups
+from .learning import first_elements, parameters_of
 from .safety import guarded
+from .signs import Signs
 from .stacks import Json, Spot, caller, frame_json
 
 MOST_OPTIMIZERS = 8
-SAMPLED_TENSORS = 8
-SAMPLED_ELEMENTS = 128
 LONGEST_GAP = 1024  # steps between checkups
 
 
@@ -57,12 +57,16 @@ def _sample_of(parameters: list[Any]) -> list[float]:
     plain = [it for it in parameters if type(it) is torch.nn.Parameter and it.is_floating_point()]
     if any(it.is_cuda for it in plain) and torch.cuda.is_current_stream_capturing():
         return []
-    sums = []
-    for parameter in plain[:: math.ceil(len(plain) / SAMPLED_TENSORS) or 1]:
-        if parameter.device.type in ("cpu", "cuda"):
-            values = parameter.detach().flatten()[:SAMPLED_ELEMENTS].tolist()
-            sums += [sum(values), sum(map(abs, values))]
+    sums = [total for it in first_elements(plain) for total in (sum(it), sum(map(abs, it)))]
     return sums if all(map(math.isfinite, sums)) else []
+
+
+class _Replica:
+    """A module that was given to DDP. It outlives a wrapper that the script has dropped."""
+
+    def __init__(self, wrapper: Any, channel: GroupChannel, place: Spot | None) -> None:
+        self.wrapper, self.channel, self.place = weakref.ref(wrapper), channel, place
+        self.was_called = False
 
 
 class _Optimizer:
@@ -81,7 +85,7 @@ class Training:
     def __init__(self, groups: Groups, calls: Calls) -> None:
         self._groups, self._calls = groups, calls
         self._optimizers: weakref.WeakKeyDictionary[Any, _Optimizer] = weakref.WeakKeyDictionary()
-        self._models: weakref.WeakKeyDictionary[Any, GroupChannel] = weakref.WeakKeyDictionary()
+        self._models: weakref.WeakKeyDictionary[Any, _Replica] = weakref.WeakKeyDictionary()
         self._round: set[int] = set()
         self._calls_at_first_step = 0
         self.steps = 0
@@ -94,14 +98,23 @@ class Training:
         self.model: Json | None = None
         self.gradients_on: CounterChannel | None = None  # with no hooks, DDP's NCCL channel
         self.checkups: deque[Json] = deque(maxlen=6)
+        self.signs = Signs()
 
     def wrapped_channels(self) -> set[str]:
         return {self.model["channel"]} if self.model else set()
 
-    def on_model(self, model: Any, channel: GroupChannel) -> None:
-        self._models[model] = channel
+    def on_model(self, wrapper: Any, module: Any, channel: GroupChannel, at: Spot | None) -> None:
+        self._models[module] = _Replica(wrapper, channel, at)
+
+    def on_forward(self, wrapper: Any) -> GroupChannel | None:
+        replica = self._models.get(wrapper.module)
+        if replica is None:
+            return None
+        replica.was_called = True
+        return replica.channel if wrapper.training else None
 
     def on_optimizer(self, optimizer: Any) -> None:
+        self.signs.data.on_optimizer()
         if len(self._optimizers) < MOST_OPTIMIZERS:
             self._optimizers[optimizer] = _Optimizer(caller())
 
@@ -118,13 +131,17 @@ class Training:
             self.thread = get_ident()
             if self.steps_alone == self.steps - 1:
                 self._see_if_alone()
+            if self.steps == self.signs.memory.next_step:
+                self.signs.sample_memory(self.steps)
         self._round.add(id(optimizer))
         known = self._optimizers.get(optimizer)
         if known is None:
+            self.signs.learning.has_learnt = True  # as far as can be told
             return
         known.steps += 1
         if known.steps & (known.steps - 1) == 0 or known.steps % LONGEST_GAP == 0:
             self._check_up(optimizer, known)
+            self.signs.check_up(optimizer, known.steps, known.place)
         elif known.model and not getattr(known.model(), "require_forward_param_sync", True):
             known.drifts_on_purpose = True
 
@@ -137,24 +154,30 @@ class Training:
 
     @guarded("replicas")
     def _check_up(self, optimizer: Any, known: _Optimizer) -> None:
-        optimized = {id(it) for group in optimizer.param_groups for it in group["params"]}
-        for model, channel in list(self._models.items()):
-            ignored = set(model.parameters_to_ignore)
-            named = model.module.named_parameters()
+        optimized = set(map(id, parameters_of(optimizer)))
+        for module, replica in list(self._models.items()):
+            wrapper = replica.wrapper()
+            if wrapper is None and replica.was_called:
+                continue
+            ignored = set(getattr(module, "_ddp_params_and_buffers_to_ignore", ()))
+            named = module.named_parameters()
             shared = {name: it for name, it in named if id(it) in optimized and name not in ignored}
             if shared:
-                known.model = weakref.ref(model)
+                known.model = replica.wrapper
                 # A step under no_sync, or a hook such as local SGD's, lets replicas drift.
-                known.drifts_on_purpose |= not model.require_forward_param_sync
-                known.drifts_on_purpose |= bool(getattr(model, "_comm_hooks", None))
-                self.checkups.append(self._checkup(optimizer, known, channel, shared))
+                known.drifts_on_purpose |= not getattr(wrapper, "require_forward_param_sync", True)
+                known.drifts_on_purpose |= bool(getattr(wrapper, "_comm_hooks", None))
+                checkup = self._checkup(optimizer, known, replica.channel, shared)
+                if not replica.was_called:
+                    checkup["unusedWrapper"] = frame_json(replica.place)
+                self.checkups.append(checkup)
                 return
         self._check_up_without_ddp(optimizer, known)
 
     def _check_up_without_ddp(self, optimizer: Any, known: _Optimizer) -> None:
         """A script that averages its own gradients. Tensor parallelism can look the same, so only
         the settings are compared."""
-        parameters = [it for group in optimizer.param_groups for it in group["params"]]
+        parameters = parameters_of(optimizer)
         size = sum(it.numel() * it.element_size() for it in parameters)
         if not self.model and self._calls.bytes_reduced >= known.steps * size > 0:
             identity = (self._groups.count(), known.steps, [tuple(it.shape) for it in parameters])

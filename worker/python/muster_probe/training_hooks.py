@@ -15,6 +15,14 @@ from .stacks import frame_json
 from .training import shape_of_model
 
 
+def is_compiling() -> bool:
+    """torch.compile traces this to a constant, and then has nothing of ours in its graph."""
+    torch = sys.modules["torch"]
+    if hasattr(torch, "compiler") and hasattr(torch.compiler, "is_compiling"):
+        return bool(torch.compiler.is_compiling())
+    return "torch._dynamo" in sys.modules and bool(torch._utils.is_compiling())
+
+
 def watch_models(probe: Probe, module: Any) -> None:
     def before(invocation: Invocation) -> tuple[Call, GroupChannel] | None:
         arguments = invocation.arguments()
@@ -37,7 +45,7 @@ def watch_models(probe: Probe, module: Any) -> None:
         call = probe.calls.begin_setup(f"{group.name} DDP", "DDP", group.ranks)
         where = {"channel": channel.id, "ordinal": call.number, "place": frame_json(call.place)}
         probe.training.model = {**shape, **where}
-        probe.training.on_model(invocation.args[0], channel)
+        probe.training.on_model(invocation.args[0], model, channel, call.place)
         probe.report()
         return call, channel
 
@@ -81,8 +89,6 @@ def watch_deepspeed(probe: Probe, module: Any) -> None:
 
 
 def watch_optimizers(probe: Probe, module: Any) -> None:
-    torch = sys.modules["torch"]
-
     @guarded("steps")
     def on_step(optimizer: Any) -> None:
         probe.training.on_step(optimizer)
@@ -90,12 +96,6 @@ def watch_optimizers(probe: Probe, module: Any) -> None:
             probe.gpu.mark(False, -1, probe.training.steps)
         if not probe.is_awake and probe.training.steps > 1:
             probe.wake()
-
-    def is_compiling() -> bool:
-        """torch.compile traces this to a constant, and then has nothing of ours in its graph."""
-        if hasattr(torch, "compiler") and hasattr(torch.compiler, "is_compiling"):
-            return bool(torch.compiler.is_compiling())
-        return "torch._dynamo" in sys.modules and bool(torch._utils.is_compiling())
 
     def hook(optimizer: Any, _args: Any, _kwargs: Any) -> None:
         if not is_compiling():

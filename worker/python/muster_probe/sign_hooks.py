@@ -1,0 +1,98 @@
+"""Hooks on data loaders, on forward and backward, and on writers of files."""
+
+from __future__ import annotations
+
+import builtins
+import io
+import sys
+from typing import Any
+
+from .probe import Probe
+from .safety import Invocation, watch
+from .stacks import is_own, own_place
+from .training_hooks import is_compiling
+
+# These open what their caller names.
+_SAVERS = (
+    *("/numpy/lib/", "/pandas/io/", "/joblib/numpy_pickle", "/torch/serialization.py"),
+    *("/pathlib", "/gzip.py", "/zipfile"),
+)
+
+
+def _wants_inputs(probe: Probe) -> bool:
+    torch = sys.modules["torch"]
+    if is_compiling() or not probe.training.signs.data.wants_inputs():
+        return False
+    is_capturing = torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
+    return bool(torch.is_grad_enabled()) and not is_capturing
+
+
+def watch_loaders(probe: Probe, module: Any) -> None:
+    def after(call: Invocation, _: bool) -> None:
+        if call.has_returned:
+            probe.training.signs.data.on_batch(call.args[0], call.result, probe.training.steps)
+
+    watch(module._BaseDataLoaderIter, "_next_index", "data", lambda _: True, after)
+
+
+def watch_samplers(probe: Probe, module: Any) -> None:
+    watch(
+        module.DistributedSampler,
+        "__init__",
+        "data",
+        lambda _: probe.training.signs.data.on_sampler(),
+    )
+
+
+def watch_ddp(probe: Probe, module: Any) -> None:
+    def before(call: Invocation) -> None:
+        channel = None if is_compiling() else probe.training.on_forward(call.args[0])
+        if channel is not None and _wants_inputs(probe):
+            probe.training.signs.data.on_inputs(channel.id, (call.args[1:], call.kwargs))
+
+    watch(module.DistributedDataParallel, "_pre_forward", "data", before)
+
+
+def watch_fsdp(probe: Probe, module: Any) -> None:
+    def is_sharded(state: Any) -> bool:
+        groups = getattr(state, "_fsdp_param_groups", None)
+        groups = [state._fsdp_param_group] if groups is None else groups
+        return any(it is not None and it.mesh_info.mesh.size() > 1 for it in groups)
+
+    def before(call: Invocation) -> None:
+        state = call.args[0]
+        is_root = state._state_ctx.iter_forward_root is None
+        if is_root and _wants_inputs(probe) and any(map(is_sharded, state._state_ctx.all_states)):
+            probe.training.signs.data.on_inputs("", call.args[2:])
+
+    watch(module.FSDPState, "_root_pre_forward", "data", before)
+
+
+def watch_losses(probe: Probe, module: Any) -> None:
+    def before(call: Invocation) -> None:
+        if is_compiling() or not call.args[0]:
+            return
+        frame = sys._getframe(3)  # past the guard and the stand-in
+        if frame.f_code.co_name == "backward":
+            training = probe.training
+            training.signs.losses.on_backward(call.args[0][0], training.steps + 1, frame)
+
+    watch(module, "_make_grads", "losses", before)
+
+
+def watch_open(probe: Probe, _module: Any) -> None:
+    """A library that has all ranks write one file, as a cache does, means to."""
+
+    def before(call: Invocation) -> None:
+        mode = call.args[1] if len(call.args) > 1 else call.kwargs.get("mode")
+        if not isinstance(mode, str) or "w" not in mode or not call.args:
+            return
+        frame: Any = sys._getframe(3)
+        while frame is not None and any(it in frame.f_code.co_filename for it in _SAVERS):
+            frame = frame.f_back
+        if frame is not None and is_own(frame.f_code.co_filename):
+            probe.training.signs.on_write(call.args[0], probe.training.steps, own_place(frame))
+
+    if builtins.open is io.open:
+        watch(builtins, "open", "files", before)
+        vars(io)["open"] = builtins.open
