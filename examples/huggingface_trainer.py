@@ -13,6 +13,7 @@ def main() -> None:
         logging_steps=5,
         ddp_find_unused_parameters=False,
         report_to=[],
+        use_cpu=not torch.cuda.is_available(),
     )
     torch.manual_seed(0)
     tokens = torch.randint(0, 50, (256, 8))

@@ -90,7 +90,8 @@ def score(case: Json, script: Path, code: int, status: Json) -> str | None:
         alarms = [w.get("reason") for w in warnings if w.get("reason") not in allowed]
         return f"false alarm: {alarms}" if alarms else None
     if expect in ("warns", "stalls"):
-        faults = [judge(case, w, None) for w in warnings if w.get("reason") == case["reason"]]
+        line = guilty_line(script) if expect == "warns" and case.get("line") else None
+        faults = [judge(case, w, line) for w in warnings if w.get("reason") == case["reason"]]
         if None not in faults:
             return f"warning: {faults[-1] if faults else 'none with reason ' + case['reason']}"
         if expect == "warns":

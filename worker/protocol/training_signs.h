@@ -84,7 +84,7 @@ struct TrainingSigns {
   std::optional<IdleOptimizer> idle_optimizer = {};
   std::optional<Growth> growth = {};
   std::vector<FileWrite> writes = {};   // the first of each line that overwrites one
-  std::optional<Frame> joined_at = {};  // where the probe told accelerate to use the CPU
+  std::optional<Frame> joined_at = {};  // where the probe told Trainer to use the CPU
 
   std::vector<std::optional<Frame>*> places();
   static Type describe();

@@ -384,6 +384,11 @@ spec:
                                     - HardwareFault
                                     - Unobserved
                                     - UnreadableMetric
+                                    - DataRepeated
+                                    - NotFinite
+                                    - NotLearning
+                                    - SharedFile
+                                    - MemoryGrowth
                                 description: "Reasons of the verdict."
                               onExitCodes:
                                 type: array
@@ -883,6 +888,11 @@ spec:
                             - HardwareFault
                             - Unobserved
                             - UnreadableMetric
+                            - DataRepeated
+                            - NotFinite
+                            - NotLearning
+                            - SharedFile
+                            - MemoryGrowth
                           description: "The kind of cause."
                         culprits:
                           type: array
@@ -1033,6 +1043,11 @@ spec:
                         - HardwareFault
                         - Unobserved
                         - UnreadableMetric
+                        - DataRepeated
+                        - NotFinite
+                        - NotLearning
+                        - SharedFile
+                        - MemoryGrowth
                       description: "The kind of cause."
                     culprits:
                       type: array
@@ -1148,6 +1163,11 @@ spec:
                               - HardwareFault
                               - Unobserved
                               - UnreadableMetric
+                              - DataRepeated
+                              - NotFinite
+                              - NotLearning
+                              - SharedFile
+                              - MemoryGrowth
                             description: "The kind of cause."
                           culprits:
                             type: array

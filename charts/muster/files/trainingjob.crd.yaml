@@ -284,6 +284,11 @@ spec:
                                 - HardwareFault
                                 - Unobserved
                                 - UnreadableMetric
+                                - DataRepeated
+                                - NotFinite
+                                - NotLearning
+                                - SharedFile
+                                - MemoryGrowth
                             description: "Reasons of the verdict."
                           onExitCodes:
                             type: array
@@ -1000,6 +1005,11 @@ spec:
                         - HardwareFault
                         - Unobserved
                         - UnreadableMetric
+                        - DataRepeated
+                        - NotFinite
+                        - NotLearning
+                        - SharedFile
+                        - MemoryGrowth
                       description: "The kind of cause."
                     culprits:
                       type: array
@@ -1075,6 +1085,11 @@ spec:
                           - HardwareFault
                           - Unobserved
                           - UnreadableMetric
+                          - DataRepeated
+                          - NotFinite
+                          - NotLearning
+                          - SharedFile
+                          - MemoryGrowth
                         description: "The kind of cause."
                       culprits:
                         type: array
@@ -1197,6 +1212,11 @@ spec:
                               - HardwareFault
                               - Unobserved
                               - UnreadableMetric
+                              - DataRepeated
+                              - NotFinite
+                              - NotLearning
+                              - SharedFile
+                              - MemoryGrowth
                             description: "The kind of cause."
                           culprits:
                             type: array
@@ -1289,6 +1309,11 @@ spec:
                           - HardwareFault
                           - Unobserved
                           - UnreadableMetric
+                          - DataRepeated
+                          - NotFinite
+                          - NotLearning
+                          - SharedFile
+                          - MemoryGrowth
                         description: "As a verdict's."
                       message:
                         type: string

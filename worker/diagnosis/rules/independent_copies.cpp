@@ -51,7 +51,7 @@ std::optional<Verdict> joined_by_muster(const AttemptSnapshot& snapshot) {
       .message =
           "With no GPU, this script would train a separate copy on each rank. muster has "
           "joined them into one model, which torchrun would not.",
-      .hint = "Give TrainingArguments use_cpu=True, or Accelerator cpu=True."};
+      .hint = "Give TrainingArguments use_cpu=True."};
   point_at(first.signs().joined_at, snapshot.spec.working_dir, verdict);
   return verdict;
 }

@@ -36,8 +36,9 @@ def watch_accelerate(probe: Probe, module: Any) -> None:
         if "RANK" not in os.environ or wants_deepspeed or "torch_xla" in sys.modules:
             return
         if not _has_accelerator():
-            is_in_variable = os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("true", "1")
-            if not (is_in_variable or invocation.arguments().get("cpu")):
+            # Trainer heeds no variable, so its script must change to be right elsewhere.
+            is_trainers = sys._getframe(3).f_code.co_filename.endswith("/training_args.py")
+            if is_trainers and not invocation.arguments().get("cpu"):
                 probe.training.signs.joined_at = caller()
             os.environ["ACCELERATE_USE_CPU"] = "true"
             invocation.kwargs["cpu"] = True

@@ -17,6 +17,10 @@ UNWRITTEN = -(2.0**127)
 LONGEST_RUN = 64
 
 
+def _is_power_of_two(number: int) -> bool:
+    return number > 0 and number & (number - 1) == 0
+
+
 class _Mailbox:
     """Pinned memory, into which a GPU copies each loss when it gets there."""
 
@@ -80,7 +84,7 @@ class Losses:
         if first is None:
             kind = "NaN" if math.isnan(value) else "infinite"
             self._first = {"step": step, "kind": kind, "place": frame_json(place), "harm": "None"}
-        elif is_new_step and step <= first["step"] + 2 and not self._are_weights_finite():
+        elif is_new_step and _is_power_of_two(step - first["step"]) and not self._are_weights_finite():
             self._first = {**first, "harm": "Weights"}
         elif self._run >= LONGEST_RUN and step == first["step"]:
             self._first = {**first, "harm": "NoSteps"}

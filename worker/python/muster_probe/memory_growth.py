@@ -66,6 +66,7 @@ class MemoryGrowth:
         self._steps_that_may_fill_a_cache = steps_that_may_fill_a_cache
         self._host, self._gpu = _Series(), _Series()
         self._stride = 4
+        self._cache_fills_until = 0
         self.next_step = self._stride
         self.found: Json | None = None
 
@@ -74,6 +75,8 @@ class MemoryGrowth:
         self._host.samples.append((step, _own_memory(), time.monotonic()))
         if cuda.is_initialized():
             self._gpu.samples.append((step, cuda.memory_allocated(), time.monotonic()))
+        if left := self._steps_that_may_fill_a_cache():
+            self._cache_fills_until = step + left + 2 * self._stride
         if growth := self._gpu.steady_growth():
             size = cuda.get_device_properties(cuda.current_device()).total_memory
             self._judge(growth, size - self._gpu.samples[-1][1], on_gpu=True)
@@ -92,7 +95,8 @@ class MemoryGrowth:
         steps, size, seconds = growth
         hoard = find_hoard(sys._getframe(), steps)
         # A dataset may keep what it has read, and then stops growing with its first pass.
-        if hoard is None and 0 < self._steps_that_may_fill_a_cache() * size / steps < room:
+        left = self._cache_fills_until - self._host.samples[-1][0]
+        if hoard is None and 0 < left * size / steps < room:
             return
         name, place = hoard or ("", None)
         self.found = {
