@@ -172,9 +172,7 @@ std::string memory_request(const JobSpec& spec) {
 }
 
 std::string literal_file_name(const std::string& path) {
-  // Versions of Slurm differ in how often they take a backslash for an escape.
-  if (contains(path, "\\")) return fs::path(path).filename();
-  return replace_all(path, "%", "%%");
+  return can_be_named_to_slurm(path) ? replace_all(path, "%", "%%") : "/dev/null";
 }
 
 }  // namespace muster

@@ -39,7 +39,9 @@ Strings container_words(const LaunchPlan& plan, const std::string& agent);
 Environment container_variables(const JobSpec& spec, const Environment& environment);
 // Paths that a list of mounts cannot express.
 Problems check_container(const JobSpec& spec);
-// For --output, where % and \ have meanings. The file must be in the job's working directory.
+// Versions of Slurm differ in how often they take a backslash for an escape.
+inline bool can_be_named_to_slurm(const std::string& path) { return !contains(path, "\\"); }
+// For --output, where % has a meaning. A leader opens for itself what cannot be named.
 std::string literal_file_name(const std::string& path);
 
 }  // namespace muster

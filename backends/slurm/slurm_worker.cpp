@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <cstdlib>
 
 #include "backends/backend_worker.h"
@@ -64,6 +66,8 @@ class SlurmWorker : public BackendWorker {
       commands.confine_to(own.handle, own.target());
       commands.job = own.target();
       claim_directory(plan, own);
+      if (!can_be_named_to_slurm(plan.dir))
+        dup2(open_for_append(fs::path(plan.dir) / "slurm.log").get(), STDERR_FILENO);
       options.launch = commands.restarts + 1;
     }
     if (!on_every_node_ && launcher_.empty()) return lead_on_this_machine(plan, options);

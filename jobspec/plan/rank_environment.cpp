@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/doc/codec.h"
+#include "common/sequences.h"
 #include "jobspec/api/backend_definition.h"
 #include "jobspec/plan/launchers.h"
 #include "jobspec/plan/shell_script.h"
@@ -35,6 +36,8 @@ const Strings kOurs{"RANK",
                     "PET_MASTER_PORT",
                     "MUSTER_JOB",
                     "MUSTER_ATTEMPT",
+                    "MUSTER_FULL_WORLD_SIZE",
+                    "MUSTER_PROBE_CHOSE_CPU",
                     "MUSTER_PARAMS",
                     "MUSTER_CHECKPOINT_DIR",
                     "MUSTER_DEVICE",
@@ -76,6 +79,7 @@ void add_job(const JobSpec& spec, const AttemptFacts& attempt, const NodePlan& n
   environment["MASTER_ADDR"] = attempt.master.addr;
   set(environment, "MASTER_PORT", attempt.master.port);
   set(environment, "WORLD_SIZE", node.world_size);
+  if (spec.min_nodes) set(environment, "MUSTER_FULL_WORLD_SIZE", spec.world_size());
   environment["MUSTER_JOB"] = attempt.job_id;
   set(environment, "MUSTER_ATTEMPT", attempt.attempt);
   environment["MUSTER_PARAMS"] = params_json(spec);
@@ -93,8 +97,10 @@ void add_job(const JobSpec& spec, const AttemptFacts& attempt, const NodePlan& n
   if (node.dist_backend == "nccl") set_nccl_default(facts, "NCCL_DEBUG", "WARN", environment);
   // Without it, accelerate and Hugging Face's Trainer train a copy of the model on each rank.
   const bool has_only_cpu = node.ranks.front().gpus.empty() && facts.has_no_accelerator;
-  if (spec.gpus_per_rank == 0.0 || (has_only_cpu && node.world_size > 1))
-    environment.emplace("ACCELERATE_USE_CPU", "true");
+  if (spec.gpus_per_rank == 0.0 || (has_only_cpu && node.world_size > 1)) {
+    const bool is_ours = environment.emplace("ACCELERATE_USE_CPU", "true").second;
+    if (is_ours && !spec.gpus_per_rank) environment["MUSTER_PROBE_CHOSE_CPU"] = "1";
+  }
   if (!facts.interface.empty()) add_interface(facts, environment);
 }
 
@@ -173,6 +179,8 @@ void set_command(const JobSpec& spec, const NodeFacts& facts, const Substitution
   for (const auto& word : spec.runtime ? runtime_command(*spec.runtime) : spec.command) {
     process.command.push_back(substitute(word, values));
   }
+  if (spec.runtime && spec.min_nodes)
+    append(process.command, Strings{"--full-world-size", std::to_string(spec.world_size())});
 }
 
 }  // namespace

@@ -23,6 +23,7 @@ def start(user: Muster, trap: str = ":", slurm: Document | None = None, **policy
     shell = RESUMES.format(trap=trap)
     job = user.submit(shell=shell, nodes=2, failurePolicy=policy, slurm=slurm or {})
     user.wait_for_log(job, "] up", 2)
+    user.wait_for_phase(job, "Running")
     return job
 
 

@@ -51,6 +51,8 @@ def as_document(example: Example) -> Document:
     given = yaml.safe_load(example.text)
     if "kind" in given:
         return given
+    if "podTemplate" in given:  # The chart's has the form of a job's.
+        given = {"kubernetes": given}
     return Muster.document(**{"command": ["python", "train.py"]} | given.get("spec", given))
 
 

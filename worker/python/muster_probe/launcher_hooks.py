@@ -36,9 +36,9 @@ def watch_accelerate(probe: Probe, module: Any) -> None:
         if "RANK" not in os.environ or wants_deepspeed or "torch_xla" in sys.modules:
             return
         if not _has_accelerator():
-            # Trainer heeds no variable, so its script must change to be right elsewhere.
-            is_trainers = sys._getframe(3).f_code.co_filename.endswith("/training_args.py")
-            if is_trainers and not invocation.arguments().get("cpu"):
+            arguments = sys._getframe(3).f_locals.get("self")  # Trainer's, if it asks
+            is_ours = "MUSTER_PROBE_CHOSE_CPU" in os.environ
+            if getattr(arguments, "use_cpu", None) is False and is_ours:
                 probe.training.signs.joined_at = caller()
             os.environ["ACCELERATE_USE_CPU"] = "true"
             invocation.kwargs["cpu"] = True

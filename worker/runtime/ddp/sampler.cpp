@@ -25,6 +25,13 @@ Sampler::Sampler(std::size_t samples, int batch_size, int rank, int world_size)
   std::iota(order_.begin(), order_.end(), std::size_t{0});
 }
 
+Sampler Sampler::with_joined_batch(std::size_t samples, std::size_t joined_size, int rank,
+                                   int world_size) {
+  Sampler sampler(samples, joined_size > 0 ? 1 : 0, rank, world_size);
+  sampler.joined_size_ = joined_size;
+  return sampler;
+}
+
 void Sampler::shuffle(std::uint64_t seed, int epoch) {
   std::seed_seq words{seed, seed >> 32, static_cast<std::uint64_t>(epoch)};
   std::mt19937_64 random(words);

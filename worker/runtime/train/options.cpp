@@ -82,6 +82,8 @@ void declare(CLI::App& app, Options& o) {
   add("--checkpoint-every", "N", "0 for only a stop and the end; default: 1000",
       count(o.checkpoint_every, 0));
   add("--checkpoint-keep", "N", "default: 3", count(o.checkpoint_keep, 1));
+  add("--full-world-size", "N", "keep the joined batch of so many ranks; default: those it has",
+      count(o.full_world_size, 1));
   add("--seed", "N", "weights, shuffling and dropout; default: 0", count(o.seed, std::uint64_t{0}));
 }
 

@@ -22,6 +22,7 @@ struct Options {
   std::optional<int> max_steps;
   int batch_size = 64;  // Per rank and forward pass.
   int accumulate = 1;
+  std::optional<int> full_world_size;
   Precision precision = Precision::Fp32;
   OptimizerKind optimizer = OptimizerKind::AdamW;
   double learning_rate = 0.001;
@@ -40,8 +41,11 @@ struct Options {
   [[nodiscard]] double decay() const {
     return weight_decay.value_or(optimizer == OptimizerKind::AdamW ? 0.01 : 0);
   }
-  // Per rank.
-  [[nodiscard]] int samples_per_step() const { return batch_size * accumulate; }
+  // A job that has lost nodes keeps the batch of its full size, in more passes on each rank.
+  [[nodiscard]] std::size_t joined_batch(int world_size) const {
+    return static_cast<std::size_t>(full_world_size.value_or(world_size)) *
+           static_cast<std::size_t>(batch_size * accumulate);
+  }
 };
 
 // `arguments` leaves out the program's name. Throws UsageError.

@@ -39,7 +39,7 @@ Settings resumable_settings(const Options& options, const Dataset& dataset, int 
           {"optimizer", describe_optimizer(options)},
           {"seed", std::to_string(options.seed)},
           {"joined batch (ranks x batch size x accumulation)",
-           std::to_string(std::int64_t{world_size} * options.samples_per_step())}};
+           std::to_string(options.joined_batch(world_size))}};
 }
 
 std::string shared_settings(const Options& options, Settings resumable) {

@@ -72,7 +72,8 @@ class Trainer {
              .keep = options.checkpoint_keep,
              .settings = resumable,
              .any_world_size = true}),
-        sampler_(dataset.train.size(), options.samples_per_step(), job.rank(), job.size()),
+        sampler_(Sampler::with_joined_batch(dataset.train.size(), options.joined_batch(job.size()),
+                                            job.rank(), job.size())),
         feeder_(dataset.train, standardizer_, job.device()),
         last_step_(static_cast<std::int64_t>(sampler_.steps()) * options.epochs) {
     if (options.max_steps) last_step_ = std::min<std::int64_t>(last_step_, *options.max_steps);

@@ -13,6 +13,9 @@ namespace muster {
 class Sampler {
  public:
   Sampler(std::size_t samples, int batch_size, int rank, int world_size);
+  // For a run whose joined batches must stay the same with another number of ranks.
+  static Sampler with_joined_batch(std::size_t samples, std::size_t joined_size, int rank,
+                                   int world_size);
 
   // The order depends on these two alone, and is the same with every standard library.
   void shuffle(std::uint64_t seed, int epoch);
