@@ -94,6 +94,7 @@ test-full: test
 	@$(call packages,slurm-accounting)
 	@$(if $(filter off,$(PACKAGES)),,scripts/install-conda-packages.sh '$(PROGRAMS)' old-pytorch apptainer)
 	@OTHER_VENV='$(PROGRAMS)/pytorch-2.14' scripts/install-venv.sh pytorch-2.14
+	@OTHER_VENV='$(PROGRAMS)/ray' scripts/install-venv.sh ray
 	$(PYTEST) -m slow
 	@$(MAKE) --no-print-directory test-sanitized test-races
 	@$(MAKE) --no-print-directory fuzz FUZZ_SECONDS=30

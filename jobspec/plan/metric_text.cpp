@@ -29,6 +29,16 @@ bool sets_apart(std::string_view before) {
   return RE2::PartialMatch(before, aside);
 }
 
+// What PyTorch's C++ and NCCL log, as in `[W101 22:00:00.1 socket.cpp:200] ... err=-3`, may follow
+// the script's own print on its line.
+std::string_view before_native_log(std::string_view line) {
+  static const RE2 log(
+      R"((\[[IWEF][\d :.]* [\w./-]+\.(?:cpp|cc|cu|hp?p?):\d+\]| NCCL (?:INFO|WARN) ))", kOnBytes);
+  re2::StringPiece start;
+  if (!RE2::PartialMatch(line, log, &start)) return line;
+  return line.substr(0, start.data() - line.data());
+}
+
 std::optional<double> number_after(const RE2& label, std::string_view line) {
   std::string digits;
   if (!RE2::PartialMatch(line, label, &digits)) return std::nullopt;
@@ -53,6 +63,7 @@ std::string without_progress_bar(std::string_view line) {
 std::map<std::string, Reading> assignments_in(std::string_view line) {
   // No value is longer, and a long line must not be searched to its end for each name.
   constexpr std::size_t kLongestValue = 512;
+  line = before_native_log(line);
   const auto calls = ends_of_parentheses(line);
   std::map<std::string, Reading> found;
   for (std::size_t start = 0; start < line.size();) {

@@ -12,6 +12,10 @@ void redact(const Redactor& redactor, Frame& frame) {
 void redact(const Redactor& redactor, ProcessSnapshot& snapshot) {
   for (Frame* frame : snapshot.frames()) redact(redactor, *frame);
   redactor.redact(snapshot.stack.thread);
+  if (snapshot.stack.blocker) redactor.redact(snapshot.stack.blocker->name);
+  for (Channel& channel : snapshot.channels) {
+    for (RankCall& call : channel.calls) redactor.redact(call.thread);
+  }
   redactor.redact(snapshot.unobserved);
   redactor.redact(snapshot.limits);
   if (snapshot.join) redactor.redact(snapshot.join->host);

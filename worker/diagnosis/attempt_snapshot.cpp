@@ -56,6 +56,26 @@ void drop_members_of_several_worlds(AttemptSnapshot& snapshot) {
   }
 }
 
+AttemptSnapshot survey_inner(const std::shared_ptr<const InnerWorld>& inner, const Master& master,
+                             const NodeReport& report) {
+  const NodePlan& node = inner->topology.nodes.front();
+  AttemptSnapshot snapshot{inner->spec, inner->topology, master, std::vector<RankView>(node.size()),
+                           inner};
+  for (const ProcessSnapshot* process : inner->processes)
+    snapshot.ranks.at(rank_of(inner->spec, node, *process)).processes.push_back(process);
+  for (int rank = 0; rank < snapshot.size(); ++rank) {
+    RankView& view = snapshot.ranks[rank];
+    view.rank = rank;
+    view.host = report.host;
+    view.command = &report.processes.front();
+    choose_processes(snapshot, view);
+    // The probe of any other child knows its parent.
+    view.has_unknown_parent = view.probe != nullptr && view.probe->primary &&
+                              !view.probe->elastic && view.probe->pid != view.command->pid;
+  }
+  return snapshot;
+}
+
 }  // namespace
 
 bool RankView::is_heard() const {
@@ -125,6 +145,10 @@ bool is_launcher(const JobSpec& spec, const ProcessSnapshot& process) {
 
 AttemptSnapshot survey(const JobSpec& spec, const Topology& topology, const Master& master,
                        const std::vector<const NodeReport*>& reports) {
+  if (const NodeReport* first = reports.at(0); first != nullptr && !first->processes.empty()) {
+    if (const auto inner = find_inner_world(spec, topology, *first))
+      return survey_inner(inner, master, *first);
+  }
   AttemptSnapshot snapshot{spec, topology, master, std::vector<RankView>(topology.world_size())};
   for (int rank = 0; rank < snapshot.size(); ++rank) snapshot.ranks[rank].rank = rank;
   for (const NodePlan& node : topology.nodes) {

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "worker/diagnosis/inner_world.h"
 #include "worker/protocol/messages.h"
 
 namespace muster {
@@ -23,6 +24,7 @@ struct RankView {
   const ProcessSnapshot* member = nullptr;  // the one that joined the job's world as this rank
   std::int64_t steps = 0;
   StallTimers timers = {};
+  bool has_unknown_parent = false;  // which may go on without it, or start it again
 
   [[nodiscard]] bool has_ended() const { return command != nullptr && command->ended; }
   // Whether its probe's word is fresh.
@@ -51,6 +53,7 @@ struct AttemptSnapshot {
   const Topology& topology;
   Master master;
   std::vector<RankView> ranks;
+  std::shared_ptr<const InnerWorld> inner = {};  // if so, `spec` and `topology` are its
 
   [[nodiscard]] int size() const { return static_cast<int>(ranks.size()); }
   [[nodiscard]] std::vector<int> members_of(const Channel& channel) const;
@@ -58,7 +61,8 @@ struct AttemptSnapshot {
   [[nodiscard]] bool is_native() const;
 };
 
-// One report for each node; null for one that has not begun this attempt.
+// One report for each node; null for one that has not begun this attempt. While the script runs
+// ranks of its own, the snapshot is of those.
 AttemptSnapshot survey(const JobSpec& spec, const Topology& topology, const Master& master,
                        const std::vector<const NodeReport*>& reports);
 

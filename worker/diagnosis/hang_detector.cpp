@@ -3,6 +3,7 @@
 #include <array>
 
 #include "common/sequences.h"
+#include "worker/diagnosis/blockers.h"
 #include "worker/diagnosis/places.h"
 #include "worker/diagnosis/post_mortem.h"
 #include "worker/diagnosis/stalled_rank.h"
@@ -17,6 +18,8 @@ constexpr Duration kTimeForOthers = 1500ms;
 constexpr Duration kDefaultStallTimeout = 30min;
 // So that the script's own time-out, which it may be counting on, comes first.
 constexpr Duration kAfterOwnTimeout = 30s;
+// A pause that the job has come out of before gets no warning unless it is this many times as long.
+constexpr int kTimesUsualPause = 2;
 
 // Once found, these stay so.
 constexpr std::array kSilentFaults{differing_replicas, same_batches,  overlapping_parts,
@@ -43,8 +46,14 @@ void add_places(const AttemptSnapshot& snapshot, const Waits& waits, Verdict& ve
 // Ranks go astray because one of them has raised, or has built another model.
 Verdict deepest_cause(const AttemptSnapshot& snapshot, const Waits& waits, Verdict verdict) {
   if (verdict.reason == Reason::RankFailed) return post_mortem(snapshot, verdict.culprits.front());
-  if (verdict.reason == Reason::CollectiveMismatch || verdict.reason == Reason::RankLeft)
-    verdict = hidden_exception(snapshot).value_or(differing_models(snapshot).value_or(verdict));
+  if (verdict.reason == Reason::CollectiveMismatch || verdict.reason == Reason::RankLeft) {
+    for (const auto rule : {hidden_exception, differing_models, differing_groups, stray_call}) {
+      auto cause = rule(snapshot);
+      if (!cause) continue;
+      verdict = std::move(*cause);
+      break;
+    }
+  }
   add_places(snapshot, waits, verdict);
   return verdict;
 }
@@ -62,7 +71,8 @@ std::string why_it_may_go_on(const AttemptSnapshot& snapshot, const RankView& vi
   const auto& way_out = view.probe->way_out;
   if (view.probe->revivable) return "torchrun may restart its ranks";
   const std::string rank = naming({view.rank});
-  switch (way_out ? way_out->kind : WayOutKind::NotBlocked) {
+  const auto otherwise = view.has_unknown_parent ? WayOutKind::Parent : WayOutKind::NotBlocked;
+  switch (way_out ? way_out->kind : otherwise) {
     case WayOutKind::Handler:
       return rank + " may catch the error" + aside(snapshot, way_out->place);
     case WayOutKind::Recovery: return "NCCL is set to give up a call that times out";
@@ -98,7 +108,9 @@ void spare_the_job(HangDetector::Findings& findings) {
 HangDetector::Findings HangDetector::look(AttemptSnapshot snapshot, Instant time) {
   const Duration passed = std::min(time - looked_at_.value_or(time), kLongestGap);
   looked_at_ = time;
+  if (tracks_.size() != snapshot.ranks.size()) start_over();
   keep_time(snapshot, passed);
+  usual_pauses_.learn_from_ended(snapshot);
   const Waits waits(snapshot);
   const auto proof = find_proof(snapshot, waits);
   const bool is_certain = proof && proof->is_certain(snapshot);
@@ -147,6 +159,15 @@ std::vector<Verdict> HangDetector::last_look(const AttemptSnapshot& snapshot) {
   return warnings;
 }
 
+// The script has started ranks of its own, or they have gone. Their stall may yet explain its end.
+void HangDetector::start_over() {
+  tracks_.clear();
+  trial_.reset();
+  warned_stall_.reset();
+  straggler_.reset();
+  usual_pauses_ = {};
+}
+
 void HangDetector::keep_time(AttemptSnapshot& snapshot, Duration passed) {
   tracks_.resize(snapshot.ranks.size());
   for (RankView& view : snapshot.ranks) {
@@ -154,7 +175,9 @@ void HangDetector::keep_time(AttemptSnapshot& snapshot, Duration passed) {
     const bool has_moved = std::exchange(pulse, pulse_of(view)) != pulse;
     const Activity activity = view.activity();
     const bool is_held = activity == Activity::Stopped || activity == Activity::Uninterruptible;
-    const bool is_at_work = activity == Activity::Computing || activity == Activity::InIo;
+    // It may poll a file for its lock or its key.
+    const bool is_at_work =
+        (activity == Activity::Computing || activity == Activity::InIo) && !may_wait_for_peer(view);
     timers.still = has_moved ? 0s : timers.still + passed;
     timers.held = is_held && !has_moved ? timers.held + passed : 0s;
     timers.idle = is_at_work || has_moved ? 0s : timers.idle + passed;
@@ -190,12 +213,22 @@ std::optional<Verdict> HangDetector::watch_stalls(const AttemptSnapshot& snapsho
                                                   const Waits& waits, const Proof* suspicion,
                                                   Findings& findings) {
   const Duration timeout = stall_timeout(snapshot);
-  const auto has_moved = [&](int rank) { return snapshot.ranks[rank].timers.still == 0s; };
-  if (last_stall_ && std::ranges::any_of(last_stall_->culprits, has_moved)) last_stall_.reset();
+  const auto has_moved = [&](int rank) {
+    return rank < snapshot.size() && snapshot.ranks[rank].timers.still == 0s;
+  };
+  const bool is_of_gone_ranks = last_stall_of_ != snapshot.size() && !snapshot.inner;
+  if (last_stall_ && !is_of_gone_ranks && std::ranges::any_of(last_stall_->culprits, has_moved))
+    last_stall_.reset();
 
   std::optional<Verdict> due;
   const auto weigh = [&](Stall stall, Verdict warning) {
-    if (!due && stall.lasted >= snapshot.spec.failure_policy.stall_warning) {
+    const bool is_long = stall.lasted >= snapshot.spec.failure_policy.stall_warning;
+    const Duration usual = is_long ? usual_pauses_.see(stall) : 0s;
+    if (!due && is_long && stall.lasted >= kTimesUsualPause * usual) {
+      if (usual > 0s)
+        warning.message +=
+            formatted(" Such a pause has taken {} at most before.",
+                      format_duration(std::chrono::ceil<std::chrono::seconds>(usual)));
       due = std::move(warning);
       findings.stalled_for = stall.lasted;
     }
@@ -217,11 +250,11 @@ std::optional<Verdict> HangDetector::watch_stalls(const AttemptSnapshot& snapsho
        {odd_world, awaited_rank, stuck_teardown, stuck_exit, held_process, stopped_steps}) {
     auto stall = rule == stopped_steps && someone_waits ? std::nullopt : rule(snapshot, waits);
     if (!stall) continue;
-    if (rule == awaited_rank && suspicion == nullptr && !stall->verdict.culprits.empty())
-      last_stall_ = stall->verdict;
+    if (stall->has_victims && suspicion == nullptr) last_stall_ = stall->verdict;
     someone_waits |= rule == awaited_rank;
     weigh(*stall, stall->verdict);
   }
+  if (!last_stall_ || snapshot.inner) last_stall_of_ = snapshot.size();
   return due;
 }
 

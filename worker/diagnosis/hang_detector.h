@@ -6,6 +6,7 @@
 #include <set>
 
 #include "worker/diagnosis/rules.h"
+#include "worker/diagnosis/usual_pauses.h"
 
 namespace muster {
 
@@ -39,6 +40,7 @@ class HangDetector {
     std::map<int, std::pair<std::string, std::int64_t>> witnesses = {};  // pulse and beat
   };
 
+  void start_over();
   void keep_time(AttemptSnapshot& snapshot, Duration passed);
   bool stands(const AttemptSnapshot& snapshot, const Proof* proof, Duration passed);
   // Returns the warning that is due.
@@ -49,7 +51,9 @@ class HangDetector {
   std::optional<Instant> looked_at_;
   std::vector<Track> tracks_;
   std::optional<Trial> trial_;
+  UsualPauses usual_pauses_;
   std::optional<Verdict> last_stall_, warned_stall_, straggler_;
+  int last_stall_of_ = 0;  // the size of its world
   std::string next_location_;
   Duration at_next_location_ = 0s, alone_for_ = 0s;
   std::set<std::size_t> found_faults_;  // by their rules' numbers

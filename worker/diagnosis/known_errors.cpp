@@ -23,8 +23,8 @@ const std::vector<KnownError>& known_errors() {
   static const std::vector<KnownError> errors{
       {{"illegal memory access", "device-side assert", "misaligned address"},
        std::nullopt,
-       "A kernel went wrong, as on an index or a label that is out of range. CUDA reports that "
-       "late: run with CUDA_LAUNCH_BLOCKING=1 to get the true line."},
+       "Run with CUDA_LAUNCH_BLOCKING=1 to get the true line. A kernel went wrong, as on an index "
+       "or a label that is out of range, and CUDA reports that late."},
       {{"unspecified launch failure", "over nvlink or a hardware error"},
        std::nullopt,
        "Either a kernel or the GPU went wrong. Look for Xid in that node's `dmesg`: 13, 31 and 43 "
@@ -75,17 +75,17 @@ const std::vector<KnownError>& known_errors() {
        "muster does."},
       {{"EADDRINUSE", "server socket has failed to listen"},
        std::nullopt,
-       "Another program has that port. Leave MASTER_PORT as muster sets it, which is reserved."},
+       "Leave MASTER_PORT as muster sets it, which is reserved. Another program has that port."},
       {{"DDP expects same model across all ranks", "appears not to match sizes of the same param"},
        Reason::ReplicasDiffer,
-       "Every rank must build the same model. Does each draw its own hyperparameters?"},
+       "Build the same model on every rank. Does each draw its own hyperparameters?"},
       {{"Collective mismatch: "},
        Reason::CollectiveMismatch,
-       "Every rank must make the same calls in the same order, on tensors of the same size."},
+       "Make the same calls on every rank, in the same order and on tensors of the same size."},
       {{"Expected to have finished reduction"},
        Reason::RankFailed,
-       "Some parameters got no gradient in the step before. Use them all in the loss, or give DDP "
-       "find_unused_parameters=True."}};
+       "Give DDP find_unused_parameters=True, or use every parameter in the loss. Some got no "
+       "gradient in the step before."}};
   return errors;
 }
 

@@ -1,6 +1,7 @@
 #include "worker/diagnosis/places.h"
 
 #include "common/sequences.h"
+#include "worker/diagnosis/blockers.h"
 #include "worker/diagnosis/exit_cause.h"
 #include "worker/diagnosis/symptoms.h"
 #include "worker/diagnosis/wording.h"
@@ -46,6 +47,8 @@ Place place_of(const Waits& waits, const RankView& view) {
   if (probe.awaits_gpu || view.first_queued() != nullptr)
     return {"waiting for a kernel" + during, probe.stack.frames};
   if (is_joining(view)) return {"waiting in " + joining_call(probe), probe.stack.frames};
+  if (may_wait_for_peer(view))
+    return {"waiting for " + describe(*probe.stack.blocker) + during, probe.stack.frames};
   if (probe.stage != ScriptStage::Running) return {"exiting", probe.stack.frames};
   const bool is_past = probe.gone > 0 || activity.empty();
   return {(is_past ? "last seen" : activity) + (doing.empty() ? "" : ", in " + doing),

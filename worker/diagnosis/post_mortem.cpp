@@ -48,6 +48,7 @@ EndedProcess failure_of(const RankView& view) {
   report.ended = true;
   report.stopped = false;
   report.place.reset();
+  if (probe.pid != report.pid) report.exception.clear();
   if (!is_killed) report.exit_code = probe.exit ? probe.exit->code.value_or(1) : 1;
   if (probe.raised && probe.raised->fatal) report.exit_code = 1;
   add_exit_cause(probe, report);
@@ -99,8 +100,8 @@ Verdict stall_without_culprit(const AttemptSnapshot& snapshot, const ProcessRepo
                      ended_by_timeout(snapshot, victim),
           .hint = is_unobserved
                       ? kUnobservedHint
-                      : "If it only needed longer, raise the group's `timeout`. Else compare "
-                        "the ranks' lines below, and set NCCL_DEBUG=INFO."};
+                      : "Compare the ranks' lines below, and set NCCL_DEBUG=INFO. If it only "
+                        "needed longer, raise the group's `timeout`."};
 }
 
 std::optional<Verdict> cause_among_ranks(const AttemptSnapshot& snapshot,
@@ -108,24 +109,35 @@ std::optional<Verdict> cause_among_ranks(const AttemptSnapshot& snapshot,
                                          const std::optional<Verdict>& stall) {
   const std::string error = fatal_error(culprit);
   const bool is_collateral = is_caused_by_another(culprit);
-  bool in_init = false, in_ddp = false;
+  bool in_init = false, in_ddp = false, in_new_group = false;
   for (const ProcessSnapshot* process : snapshot.ranks[culprit.rank].processes) {
     in_init |= process->join && process->join->state == JoinState::Failed;
     in_ddp |= process->model && !process->model->built;
+    in_new_group |= !process->new_groups.empty() && !process->new_groups.back().formed;
   }
   std::optional<Verdict> found;
   if (is_collateral || in_init) found = doubled_ranks(snapshot, false);
   if (!found && (is_collateral || in_ddp)) found = differing_models(snapshot);
   if (!found && in_init) found = misfit_world(snapshot);
+  if (!found && (is_collateral || in_new_group)) found = differing_groups(snapshot);
   if (found || !is_collateral) return found;
 
   found = hidden_exception(snapshot);
+  if (!found) found = stray_call(snapshot);
   if (!found) found = mismatch_on_record(snapshot);
   if (!found && tells_of_wrong_size(error)) found = mismatch_by_place(snapshot);
+  // A stall that was seen says more, and may have found what the late rank waited for in turn.
+  const auto has_raised = [&](int rank) {
+    const ProcessSnapshot* probe = rank < snapshot.size() ? snapshot.ranks[rank].probe : nullptr;
+    return probe != nullptr && probe->raised && contains(probe->raised->text, "monitoredBarrier");
+  };
+  if (!found && (!stall || std::ranges::any_of(stall->culprits, has_raised)))
+    found = late_for_barrier(snapshot);
   if (!found && stall && tells_of_timeout(error)) {
     found = stall;
     found->message += ended_by_timeout(snapshot, culprit);
   }
+  if (!found) found = late_for_barrier(snapshot);
   if (!found) found = departed_rank(snapshot);
   if (!found && culprit.signal == SIGABRT && tells_of_watchdog(error))
     found = stall_without_culprit(snapshot, culprit);

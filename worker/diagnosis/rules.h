@@ -45,6 +45,10 @@ struct Stall {
   Verdict verdict;
   Duration lasted = 0s;        // against `stallWarning`
   Duration without_hope = 0s;  // against `stallTimeout`
+  // For one that may be a regular part of the job: the ranks that it holds, and where.
+  std::vector<int> paused = {};
+  std::string paused_in = {};
+  bool has_victims = false;  // whose own time-outs it explains
 };
 
 std::optional<Stall> awaited_rank(const AttemptSnapshot& snapshot, const Waits& waits);
@@ -74,6 +78,9 @@ std::optional<Verdict> unobserved_ranks(const AttemptSnapshot& snapshot);
 // Why ranks failed in a collective, or on their way into the world.
 std::optional<Verdict> hidden_exception(const AttemptSnapshot& snapshot);
 std::optional<Verdict> differing_models(const AttemptSnapshot& snapshot);
+std::optional<Verdict> differing_groups(const AttemptSnapshot& snapshot);
+std::optional<Verdict> stray_call(const AttemptSnapshot& snapshot);
+std::optional<Verdict> late_for_barrier(const AttemptSnapshot& snapshot);
 std::optional<Verdict> mismatch_on_record(const AttemptSnapshot& snapshot);
 std::optional<Verdict> mismatch_by_place(const AttemptSnapshot& snapshot);
 std::optional<Verdict> departed_rank(const AttemptSnapshot& snapshot);

@@ -6,11 +6,11 @@
 namespace muster {
 
 constexpr const char* kUnobservedHint =
-    "muster cannot see these ranks' collectives, so it cannot tell who waits for whom. Compare "
-    "their lines in `muster why`.";
+    "Compare the ranks' lines in `muster why`. muster cannot see their collectives, so it cannot "
+    "tell who waits for whom.";
 constexpr const char* kHungKernelHint =
-    "A kernel that it launched before that call is slow, or has hung. Look in `nvidia-smi` and "
-    "`dmesg` on its node. With CUDA_LAUNCH_BLOCKING=1, muster names the kernel's own line.";
+    "Look in `nvidia-smi` and `dmesg` on its node. A kernel that it launched before that call is "
+    "slow, or has hung. With CUDA_LAUNCH_BLOCKING=1, muster names the kernel's own line.";
 
 // Stopped, or in state D.
 bool is_held(const RankView& view);

@@ -12,9 +12,19 @@ bool is_blocked_in(const RankView& view, const Channel& channel, const RankCall&
           is_implicit(call) && view.activity() == Activity::Idle);
 }
 
-bool is_missing(const Channel* theirs, std::int64_t number) {
+bool is_missing(const RankView& view, const Channel& channel, const RankCall& own) {
+  const Channel* theirs = view.channel(channel.id);
   if (theirs == nullptr) return true;
+  // Ranks that count their groups differently have one name for two of them.
+  if (view.member->complete && theirs->members != channel.members) return true;
+  const std::int64_t number = own.number;
   const RankCall* call = theirs->call(number);
+  // The members of a new group meet only if they have the same name for it.
+  if (theirs->kind == ChannelKind::Setup && !own.detail.empty()) {
+    const auto is_same = [&](const RankCall& it) { return it.detail == own.detail; };
+    if (std::ranges::any_of(theirs->calls, is_same)) return false;
+    if (call != nullptr && !call->detail.empty()) return true;
+  }
   return theirs->counted && (theirs->entered < number || (call != nullptr && call->queued));
 }
 
@@ -55,7 +65,8 @@ bool needs_every_member(const RankCall& call) {
 }
 
 bool has_no_way_out(const RankView& view) {
-  return view.is_heard() && !view.probe->way_out && !view.probe->revivable;
+  return view.is_heard() && !view.probe->way_out && !view.probe->revivable &&
+         !view.has_unknown_parent;
 }
 
 std::string joining_call(const ProcessSnapshot& process) {
@@ -118,13 +129,13 @@ void Waits::add_join(const AttemptSnapshot& snapshot) {
 
 std::size_t Waits::wait_for(const AttemptSnapshot& snapshot, const Channel& channel,
                             const RankCall& call) {
-  const auto [known, is_new] =
-      by_call_.try_emplace({channel.id, call.number, call.op}, waits_.size());
+  const auto [known, is_new] = by_call_.try_emplace(
+      {channel.id, call.number, call.op + (channel.kind == ChannelKind::Setup ? call.detail : "")},
+      waits_.size());
   if (!is_new) return known->second;
   Wait& wait = waits_.emplace_back(Wait{&channel, &call});
   for (const int rank : snapshot.members_of(channel)) {
-    if (is_missing(snapshot.ranks[rank].channel(channel.id), call.number))
-      wait.missing.push_back(rank);
+    if (is_missing(snapshot.ranks[rank], channel, call)) wait.missing.push_back(rank);
   }
   return known->second;
 }

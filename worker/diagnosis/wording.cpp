@@ -61,10 +61,16 @@ std::string describe(Activity activity) {
   }
 }
 
+std::string in_thread(const RankCall& call) {
+  return call.thread.empty() ? ""
+                             : " in the thread " + shorten(printable(call.thread), kLongestList);
+}
+
 std::string describe(const AttemptSnapshot& snapshot, const Wait& wait) {
   const bool has_place = wait.call != nullptr && wait.call->place;
   return formatted(
-      "{} {} in {}{}", naming(wait.waiters), verb(wait.waiters, "waits", "wait"), wait.name(),
+      "{} {} in {}{}{}", naming(wait.waiters), verb(wait.waiters, "waits", "wait"), wait.name(),
+      wait.call != nullptr ? in_thread(*wait.call) : "",
       aside(snapshot, has_place ? wait.call->place : snapshot.ranks[wait.waiters.front()].place()));
 }
 

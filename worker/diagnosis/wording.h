@@ -30,6 +30,8 @@ void point_at(const std::optional<Frame>& frame, const std::string& working_dir,
 
 // "idle", "computing"; empty if unknown.
 std::string describe(Activity activity);
+// " in the thread saver", or nothing for the main one.
+std::string in_thread(const RankCall& call);
 // "rank 0 waits in barrier (train.py:37)"
 std::string describe(const AttemptSnapshot& snapshot, const Wait& wait);
 

@@ -12,7 +12,9 @@ FailedAttempt Supervisor::sum_up(const Verdict& verdict) const {
   const int rank = verdict.culprits.empty() ? 0 : verdict.culprits.front();
   const AttemptSnapshot now = snapshot();
 
-  FailedAttempt failure = FailedAttempt::of(verdict, culprit, now.ranks.at(rank).steps);
+  // A script's own ranks may have gone since.
+  const std::int64_t steps = now.ranks.at(std::min(rank, now.size() - 1)).steps;
+  FailedAttempt failure = FailedAttempt::of(verdict, culprit, steps);
   failure.lasted = stop_began_ - attempt_began_at_;
   // A replacement that never answers says nothing against an agent that has run before.
   if (culprit == nullptr && attempt_ > 0 && has_lost_a_node()) failure.bad_command = false;

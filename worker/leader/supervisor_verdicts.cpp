@@ -56,7 +56,7 @@ Verdict Supervisor::judge_attempt() const {
   // A rank that could not answer may have given its line as it was stopped.
   Verdict verdict = *finding_;
   if (verdict.reason == Reason::RankStalled && verdict.location.empty() &&
-      !verdict.culprits.empty())
+      !verdict.culprits.empty() && verdict.culprits.front() < now.size())
     point_at(now.ranks[verdict.culprits.front()].place(), spec_.working_dir, verdict);
   return verdict;
 }

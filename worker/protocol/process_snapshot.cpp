@@ -27,6 +27,8 @@ std::vector<Frame*> ProcessSnapshot::frames() {
     if (frame) all.push_back(&*frame);
   };
   for (Frame& frame : stack.frames) all.push_back(&frame);
+  if (stack.blocker) add(stack.blocker->place);
+  for (NewGroup& group : new_groups) add(group.place);
   add(step_place);
   if (join) add(join->place);
   if (join) add(join->left_at);
@@ -58,9 +60,11 @@ const Channel* ProcessSnapshot::channel(const std::string& id) const {
 }
 
 MUSTER_RECORD(Frame, file, line, function, source, own);
-MUSTER_RECORD(Stack, frames, doing, thread);
+MUSTER_RECORD(Blocker, kind, name, pid, place);
+MUSTER_RECORD(NewGroup, name, size, ranks, place, formed);
+MUSTER_RECORD(Stack, frames, doing, thread, blocker);
 MUSTER_RECORD(RankCall, number, op, state, bytes, root, place, guessed, detail, implicit, doing,
-              queued);
+              queued, thread);
 MUSTER_RECORD(Channel, id, entered, calls, members, kind, backend, gpu, host_id, counted);
 MUSTER_RECORD(Join, rank, size, state, host, port, ordinal, place, left_at, leaving);
 MUSTER_RECORD(Raised, text, stack, fatal, then, device, visible);
@@ -73,7 +77,7 @@ MUSTER_RECORD(WayOut, kind, place);
 MUSTER_RECORD(ProcessSnapshot, slot, primary, elastic, revivable, told_rank, told_local_rank,
               told_size, main_thread, native, beat, pulse, stage, stack, steps, lone, way_out,
               awaits_gpu, steps_alone, step_place, saves, other_transport, join, timeout, channels,
-              complete, unobserved, model, checkups, pace, signs, raised, exit, limits, pid,
-              activity, children, silent, gone, stopped, crash_signal);
+              new_groups, complete, unobserved, model, checkups, pace, signs, raised, exit, limits,
+              pid, activity, children, silent, gone, stopped, crash_signal);
 
 }  // namespace muster

@@ -16,10 +16,24 @@ constexpr const char* kInBackward = "backward";
 constexpr const char* kInDataLoader = "a DataLoader";
 constexpr const char* kInDebugger = "a debugger";
 
+// UnreadQueue: at exit, multiprocessing waits until all that was put in a queue has been read.
+MUSTER_ENUM(BlockerKind, Event, Lock, Queue, Future, Thread, Child, UnreadQueue, Store, FileLock);
+
+// What a thread waits for, other than a collective.
+struct Blocker {
+  BlockerKind kind = BlockerKind::Event;
+  std::string name = {};            // of the key, the file or the child
+  int pid = 0;                      // of the child, or of the lock's holder
+  std::optional<Frame> place = {};  // where the child was made, or the queue first filled
+
+  static Type describe();
+};
+
 struct Stack {
   std::vector<Frame> frames = {};  // outermost first
   std::string doing = {};
   std::string thread = {};  // named if it keeps the process from ending
+  std::optional<Blocker> blocker = {};
 
   // The innermost frame of the user's own code.
   [[nodiscard]] std::optional<Frame> place() const;
@@ -42,6 +56,7 @@ struct RankCall {
   bool implicit = false;            // PyTorch made it for the script
   std::string doing = {};           // as a Stack's
   bool queued = false;              // the host has made it, and the GPU has not come to it
+  std::string thread = {};          // its name, unless the main thread made it
 
   static Type describe();
 };
@@ -62,6 +77,17 @@ struct Channel {
   bool counted = true;       // or else `entered` cannot be compared with other members'
 
   [[nodiscard]] const RankCall* call(std::int64_t number) const;
+  static Type describe();
+};
+
+// A call of new_group, which ranks that are no members make too.
+struct NewGroup {
+  std::string name;  // PyTorch's: as a rule, the rank's own count of these calls
+  std::int64_t size = 0;
+  std::vector<int> ranks = {};  // the first few
+  std::optional<Frame> place = {};
+  bool formed = true;
+
   static Type describe();
 };
 
@@ -186,8 +212,9 @@ struct ProcessSnapshot {
   std::optional<Join> join = {};
   Duration timeout = 0s;  // the longest for which one of its waits may last
   std::vector<Channel> channels = {};
-  bool complete = true;         // whether `channels` accounts for every call
-  std::string unobserved = {};  // why the probe cannot tell all that it waits for
+  std::vector<NewGroup> new_groups = {};  // the latest
+  bool complete = true;                   // whether `channels` accounts for every call
+  std::string unobserved = {};            // why the probe cannot tell all that it waits for
   std::optional<ModelShape> model = {};
   std::vector<Checkup> checkups = {};
   std::optional<Pace> pace = {};

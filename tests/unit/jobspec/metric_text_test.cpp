@@ -95,6 +95,16 @@ TEST(Assignments, LeaveOutAnAsideOnTheSameName) {
     EXPECT_EQ(assignments_in(line).at("a").value, 5) << line;
 }
 
+TEST(Assignments, LeaveOutNativeLogs) {
+  for (const std::string log :
+       {"[W101 22:00:00.123456789 socket.cpp:200] [c10d] The hostname cannot be retrieved. err=-3",
+        "[rank1]:[E ProcessGroupNCCL.cpp:616] rank=1", "vm:7:9 [0] NCCL INFO nranks=2"}) {
+    EXPECT_TRUE(assignments_in(log).empty()) << log;
+    EXPECT_EQ(assignments_in("loss=5 " + log).size(), 1U) << log;
+  }
+  EXPECT_EQ(assignments_in("[I 12:00:01 train.py:20] loss=5").size(), 1U);
+}
+
 TEST(ProgressBar, IsToldFromOtherBrackets) {
   for (const char* bar :
        {"\r 50%|#| 1/2 [00:01<00:01, 1.2s/it, loss=9]", "12it [00:01,  9.1it/s, a=1]",

@@ -153,7 +153,8 @@ TEST(Unobserved, NoHintLeansOnWhatIsMissing) {
     job.enqueue_but(-1, {kGradients});
     if (is_unobserved) job[1].unobserved = "no recorder";
     ASSERT_EQ(job.after(11s), "warns RankStalled [] train.py:30");
-    EXPECT_EQ(contains(job.found.passing[0].hint, "network"), !is_unobserved);
+    EXPECT_EQ(contains(job.found.passing[0].hint, "All have made the call"), !is_unobserved);
+    EXPECT_FALSE(contains(job.found.passing[0].hint, "network"));
     EXPECT_EQ(job.found.lasting.size(), is_unobserved ? 1U : 0U);
   }
 }

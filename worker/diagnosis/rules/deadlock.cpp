@@ -61,8 +61,8 @@ std::optional<Proof> circular_wait(const AttemptSnapshot& snapshot, const Waits&
       .culprits = minority(groups),
       .message = "The ranks wait for each other: " + join(parts, "; ") + ".",
       .hint =
-          "Every rank must make its calls in the same order, across all of its groups, and "
-          "new_group is one. Of two ranks that exchange, one must send first, or both use isend."};
+          "Make the calls in the same order on every rank, across all groups; new_group counts "
+          "too. Of two ranks that exchange, one must send first, or both use isend."};
   const int first = groups.front().front();
   const auto& place = waits.of(first)->call->place;
   point_at(place ? place : snapshot.ranks[first].place(), snapshot.spec.working_dir, verdict);

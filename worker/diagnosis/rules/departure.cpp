@@ -83,11 +83,12 @@ Verdict verdict_on(const AttemptSnapshot& snapshot, const std::vector<int>& gone
       .reason = Reason::RankLeft,
       .culprits = gone,
       .message = formatted("{} {} while {}.", name_ranks(snapshot, gone), how_it_left(first), need),
-      .hint = first.member == nullptr
-                  ? formatted("Every rank must call {}, even one that has no work.",
-                              snapshot.is_native() ? "muster::Job()" : "init_process_group")
-                  : "All ranks must stop together. Does this one have fewer batches, or stop early "
-                    "on a value of its own? Even out the batches, or broadcast the decision."};
+      .hint =
+          first.member == nullptr
+              ? formatted("Call {} on every rank, even one that has no work.",
+                          snapshot.is_native() ? "muster::Job()" : "init_process_group")
+              : "Stop all ranks together: even out the batches, or broadcast the decision. Does "
+                "this one have fewer batches, or stop early on a value of its own?"};
   point_at(exit_place(first), snapshot.spec.working_dir, verdict);
   if (first.probe == nullptr) return verdict;
   const bool is_killed = first.probe->gone > 0 && !first.probe->exit && !first.has_ended();
@@ -95,7 +96,7 @@ Verdict verdict_on(const AttemptSnapshot& snapshot, const std::vector<int>& gone
     verdict.reason = Reason::RankFailed;  // The rest is for a post-mortem to say.
   } else if (!first.command->last_output.empty()) {
     verdict.hint =
-        "It printed a traceback, and then exited as if all was well. Let the error through.";
+        "Let the error through. It printed a traceback, and then exited as if all was well.";
     const Strings& lines = first.command->last_output;
     verdict.evidence.push_back(
         {"Last output of " + naming({first.rank}),
@@ -137,7 +138,8 @@ std::optional<Proof> needed_rank_gone(const AttemptSnapshot& snapshot, const Wai
     if (wait.call != nullptr && !needs_every_member(*wait.call) && gone != wait.missing) continue;
     const bool is_lost = std::ranges::any_of(gone, [&](int rank) {
       const RankView& view = snapshot.ranks[rank];
-      return is_dying(view) && (view.probe->elastic || view.probe->primary);
+      return is_dying(view) && (view.probe->elastic || view.probe->primary) &&
+             !view.has_unknown_parent;
     });
     const std::string need = describe(snapshot, wait) + verb(gone, " for it", " for them");
     Proof proof{verdict_on(snapshot, gone, need), wait.waiters};

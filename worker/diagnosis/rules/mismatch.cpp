@@ -34,7 +34,7 @@ const Stack& last_stack(const RankView& view) {
 }
 
 bool is_backwards(const AttemptSnapshot& snapshot, const Side& side) {
-  if (side.call->place) return side.call->doing == kInBackward;
+  if (side.call->place || !side.call->thread.empty()) return side.call->doing == kInBackward;
   return last_stack(snapshot.ranks[side.ranks.front()]).doing == kInBackward;
 }
 
@@ -60,8 +60,19 @@ std::vector<Side> sides_of(const AttemptSnapshot& snapshot, const Channel& chann
 }
 
 std::optional<Frame> place_of(const AttemptSnapshot& snapshot, const Side& side) {
-  return side.call->place ? side.call->place
-                          : last_stack(snapshot.ranks[side.ranks.front()]).place();
+  // The stack is not that of another thread's call.
+  return side.call->place || !side.call->thread.empty()
+             ? side.call->place
+             : last_stack(snapshot.ranks[side.ranks.front()]).place();
+}
+
+// PyTorch's inner functions mean nothing to the user.
+std::string call_at_end_of(const Stack& stack) {
+  if (stack.doing == kInBackward) return "backward's all_reduce";
+  const Frame& last = stack.frames.back();
+  const bool is_public =
+      last.file.ends_with("/distributed_c10d.py") && !last.function.starts_with('_');
+  return is_public ? last.function : "a collective";
 }
 
 std::string hint_for(const AttemptSnapshot& snapshot, const std::vector<Side>& sides, bool same_op,
@@ -69,25 +80,28 @@ std::string hint_for(const AttemptSnapshot& snapshot, const std::vector<Side>& s
   const bool in_ddp =
       std::any_of(sides.begin(), sides.end(), [](auto& it) { return is_implicit(*it.call); });
   if (snapshot.is_native()) {
-    return "Every rank must make the same calls in the same order, with the same sizes, types and "
-           "root, and each backward is a call. Is this one made on some ranks only?";
+    return "Make the same calls on every rank, in the same order and with the same sizes, types "
+           "and root. Each backward is a call. Is this one made on some ranks only?";
   }
-  if (same_op && same_size) return "Every rank must name the same `src` or `dst`.";
+  if (sides[0].call->thread.empty() != sides[1].call->thread.empty()) {
+    return "Give that thread a group of its own from new_group, as async_save's `process_group`. "
+           "Two threads that share a group come to it in any order.";
+  }
+  if (same_op && same_size) return "Name the same `src` or `dst` on every rank.";
   if (same_op && !in_ddp) {
-    return "These tensors must have the same size on every rank. Pad them, or use "
-           "all_gather_object; if the lines differ, one rank has skipped a call.";
+    return "Give these tensors the same size on every rank: pad them, or use all_gather_object. "
+           "If the lines differ, one rank has skipped a call.";
   }
   if (is_implicit(*sides.front().call) && !is_backwards(snapshot, sides.front())) {
-    return "Every rank must make the same calls in the same order, and this line makes one: DDP's "
-           "constructor and forward do, and so do DTensors. To evaluate on one rank, call "
-           "`.module`.";
+    return "Run this line on every rank, or call `.module` to evaluate on one. It makes a "
+           "collective call, as DDP's constructor and forward, FSDP and DTensors do.";
   }
   if (is_implicit(*sides.front().call)) {
-    return "Every rank must make the same calls in the same order, and each backward is one. Does "
-           "this rank have more batches than the others? Even them out, or use `Join`.";
+    return "Give every rank the same number of batches, or use `Join`. Each backward is a "
+           "collective call, which all ranks must make.";
   }
-  return "Every rank must make the same calls in the same order. Is this one under `if rank == 0`, "
-         "or does this rank have fewer batches?";
+  return "Make this call on every rank, in the same order. Is it under `if rank == 0`, or does "
+         "this rank have fewer batches?";
 }
 
 Verdict verdict_on(const AttemptSnapshot& snapshot, const Channel& channel,
@@ -109,7 +123,11 @@ Verdict verdict_on(const AttemptSnapshot& snapshot, const Channel& channel,
       call += " [" + side.call->detail + "]";
     const std::string& doing =
         side.call->place ? side.call->doing : last_stack(snapshot.ranks[side.ranks.front()]).doing;
-    if (!doing.empty()) call += " in " + doing;
+    if (!side.call->thread.empty()) {
+      call += in_thread(*side.call);
+    } else if (!doing.empty()) {
+      call += " in " + doing;
+    }
     parts.push_back(formatted("{} called {}{}", naming(side.ranks), call,
                               aside(snapshot, place_of(snapshot, side))));
   }
@@ -121,7 +139,8 @@ Verdict verdict_on(const AttemptSnapshot& snapshot, const Channel& channel,
                     join(Strings(parts.begin() + 1, parts.end()), " and "), first.number,
                     channel.members.empty() ? "" : " of the group of " + naming(channel.members))),
       .hint = hint_for(snapshot, sides, same_op, same_size)};
-  point_at(place_of(snapshot, sides.front()), snapshot.spec.working_dir, verdict);
+  const auto place = place_of(snapshot, sides[0]);
+  point_at(place ? place : place_of(snapshot, sides[1]), snapshot.spec.working_dir, verdict);
   return verdict;
 }
 
@@ -212,7 +231,7 @@ std::optional<Verdict> mismatch_by_place(const AttemptSnapshot& snapshot) {
   Verdict verdict{.reason = Reason::CollectiveMismatch,
                   .message = "The ranks passed tensors of different sizes to one collective",
                   .hint =
-                      "Every rank must make the same calls in the same order, on tensors of the "
+                      "Make the same calls on every rank, in the same order and on tensors of the "
                       "same size. Is one call under `if rank == 0`?"};
   const auto stack_of = [&](const std::vector<int>& group) -> const Stack& {
     return last_stack(snapshot.ranks[group.front()]);
@@ -224,8 +243,7 @@ std::optional<Verdict> mismatch_by_place(const AttemptSnapshot& snapshot) {
   Strings parts;
   for (const auto& group : groups) {
     const Stack& stack = stack_of(group);
-    const std::string call =
-        stack.doing == kInBackward ? "backward's all_reduce" : stack.frames.back().function;
+    const std::string call = call_at_end_of(stack);
     if (parts.size() < kMostSidesNamed)
       parts.push_back(formatted("{} {} in {}{}", naming(group), verb(group, "was", "were"), call,
                                 aside(snapshot, stack.place())));

@@ -1,4 +1,5 @@
 // A rank that holds the job up, for a cause that proves nothing.
+#include "worker/diagnosis/blockers.h"
 #include "worker/diagnosis/rules.h"
 #include "worker/diagnosis/stalled_rank.h"
 #include "worker/diagnosis/wording.h"
@@ -40,14 +41,15 @@ Stall stall_of_all(const AttemptSnapshot& snapshot, const Waits& waits, const Wa
               : !silent.empty() ? "Start with the ranks that hold the GIL. On a GPU, look for a "
                                   "hung kernel in `nvidia-smi` and `dmesg`."
               : wait.missing.empty()
-                  ? "All have made the call, so suspect the network or a GPU. Look in `dmesg`, "
-                    "and set NCCL_DEBUG=INFO."
-                  : "They wait for each other. Every rank must use its groups in the same order."};
+                  ? "Check that the ranks pass the same shapes and types, as "
+                    "TORCH_DISTRIBUTED_DEBUG=DETAIL does. All have made the call, and a large one "
+                    "may just need longer."
+                  : "Use the groups in the same order on every rank. They wait for each other."};
   const bool has_place = wait.call != nullptr && wait.call->place;
   point_at(has_place ? wait.call->place : snapshot.ranks[wait.waiters.front()].place(),
            snapshot.spec.working_dir, verdict);
   const Duration lasted = shortest(snapshot, waiters, &StallTimers::still);
-  return {verdict, lasted, lasted};
+  return {differing_groups(snapshot).value_or(verdict), lasted, lasted};
 }
 
 // Every other member has seen its GPU come to the call. With several such, some may be victims.
@@ -56,6 +58,14 @@ std::vector<int> only_unconfirmed(const AttemptSnapshot& snapshot, const Wait& w
   std::vector<int> ranks = snapshot.members_of(*wait.channel);
   std::erase_if(ranks, [&](int rank) { return !snapshot.ranks[rank].is_silent(); });
   return ranks.size() == 1 ? ranks : std::vector<int>{};
+}
+
+// One that waits for a key or a file lock is taken for a victim, if another may be what it waits
+// for.
+std::vector<int> without_victims(const AttemptSnapshot& snapshot, std::vector<int> ranks) {
+  const auto is_victim = [&](int rank) { return may_wait_for_peer(snapshot.ranks[rank]); };
+  if (!std::ranges::all_of(ranks, is_victim)) std::erase_if(ranks, is_victim);
+  return ranks;
 }
 
 // Those that it lacks and that wait for nobody themselves. One that is frozen has made the call,
@@ -75,7 +85,7 @@ std::vector<int> causes_of(const AttemptSnapshot& snapshot, const Waits& waits, 
     return snapshot.ranks[rank].probe == nullptr || snapshot.ranks[rank].is_unobserved();
   };
   if (!std::all_of(causes.begin(), causes.end(), is_unseen)) std::erase_if(causes, is_unseen);
-  return causes;
+  return without_victims(snapshot, std::move(causes));
 }
 
 }  // namespace
@@ -106,8 +116,17 @@ std::optional<Stall> awaited_rank(const AttemptSnapshot& snapshot, const Waits& 
         " Its host has made the call. Only {} is not known to have come to it.", first.gpu());
     verdict.hint = kHungKernelHint;
   }
+  const bool has_place = chosen->call != nullptr && chosen->call->place;
+  const std::string where =
+      chosen->name() + aside(snapshot, has_place ? chosen->call->place
+                                                 : snapshot.ranks[chosen->waiters.front()].place());
   // One that still makes steps or calls is on its way.
-  return Stall{verdict, waited, std::min(waited, longest(snapshot, culprits, &StallTimers::still))};
+  return Stall{.verdict = verdict,
+               .lasted = waited,
+               .without_hope = std::min(waited, longest(snapshot, culprits, &StallTimers::still)),
+               .paused = chosen->waiters,
+               .paused_in = where,
+               .has_victims = true};
 }
 
 std::optional<Stall> held_process(const AttemptSnapshot& snapshot, const Waits& /*waits*/) {
@@ -138,8 +157,19 @@ std::optional<Stall> stopped_steps(const AttemptSnapshot& snapshot, const Waits&
                   .hint = kUnobservedHint},
                  pause};
   }
-  const std::string rest = formatted(", and {} made no step {}", verb(ranks, "has", "have"), since);
-  return Stall{stalled(snapshot, ranks, rest), pause};
+  const std::vector<int> culprits = without_victims(snapshot, ranks);
+  std::string rest = formatted(", and {} made no step {}", verb(culprits, "has", "have"), since);
+  const auto victim = std::ranges::mismatch(ranks, culprits).in1;
+  if (victim != ranks.end()) {
+    const RankView& view = snapshot.ranks[*victim];
+    rest = formatted(", while {} waits for {}{}", naming({view.rank}), describe(*blocker_of(view)),
+                     aside(snapshot, view.place()));
+  }
+  // A slow start says nothing of the pauses between steps.
+  return Stall{.verdict = stalled(snapshot, culprits, rest),
+               .lasted = pause,
+               .paused = steps > 0 ? ranks : std::vector<int>{},
+               .has_victims = victim != ranks.end()};
 }
 
 }  // namespace muster

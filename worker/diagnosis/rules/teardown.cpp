@@ -1,4 +1,5 @@
 // A rank that has done its work, and does not end.
+#include "worker/diagnosis/blockers.h"
 #include "worker/diagnosis/rules.h"
 #include "worker/diagnosis/stalled_rank.h"
 #include "worker/diagnosis/wording.h"
@@ -41,9 +42,9 @@ std::optional<Stall> stuck_teardown(const AttemptSnapshot& snapshot, const Waits
   const RankView& first = snapshot.ranks[ranks.front()];
   if (!is_held(first) && !first.probe->awaits_gpu && first.first_queued() == nullptr) {
     verdict.hint =
-        "It waits for calls that have not ended, and NCCL may wait for the other ranks. Wait for "
-        "each asynchronous call, free CUDA graphs that hold calls, and destroy the group on all "
-        "ranks together.";
+        "Wait for each asynchronous call, free CUDA graphs that hold calls, and destroy the group "
+        "on all ranks together. It waits for calls that have not ended, and NCCL may wait for the "
+        "other ranks.";
   }
   if (verdict.location.empty())
     point_at(first.probe->join->left_at, snapshot.spec.working_dir, verdict);
@@ -59,16 +60,24 @@ std::optional<Stall> stuck_exit(const AttemptSnapshot& snapshot, const Waits& wa
            time_stuck_in_exit(view) >= kUsualExit;
   });
   if (ranks.empty()) return std::nullopt;
-  const std::string& thread = snapshot.ranks[ranks.front()].probe->stack.thread;
+  const Blocker* blocker = blocker_of(snapshot.ranks[ranks.front()]);
+  // A pool's own thread only stands for its children.
+  const bool is_explained = blocker != nullptr && (blocker->kind == BlockerKind::Child ||
+                                                   blocker->kind == BlockerKind::UnreadQueue);
+  const std::string thread = is_explained ? "" : snapshot.ranks[ranks.front()].probe->stack.thread;
   Verdict verdict = stalled(
       snapshot, ranks,
       thread.empty() ? ": its script has ended, and the process has not"
                      : formatted(": its script has ended, and the thread {} has not", thread));
-  verdict.hint = thread.empty()
-                     ? "An exit handler, a child process or a destructor has not ended. Call "
-                       "destroy_process_group, and stop what the script has started."
-                     : "Python waits for every thread that is no daemon. Tell this one to "
-                       "stop, or start it with daemon=True.";
+  if (!thread.empty()) {
+    verdict.hint =
+        "Tell this thread to stop, or start it with daemon=True. Python waits for every "
+        "thread that is no daemon.";
+  } else if (!is_explained) {
+    verdict.hint =
+        "Call destroy_process_group, and stop what the script has started. An exit "
+        "handler, a child process or a destructor has not ended.";
+  }
   Duration lasted = 0s;
   for (const int rank : ranks) lasted = std::max(lasted, time_stuck_in_exit(snapshot.ranks[rank]));
   // One that is at work may be saving the results.

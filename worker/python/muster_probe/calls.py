@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import weakref
 from collections import Counter, deque
 from threading import get_ident
@@ -28,6 +29,11 @@ def bytes_in(tensors: Any) -> int | None:
     return total
 
 
+def _name_of(thread: int) -> str:
+    """Empty for PyTorch's own threads, which current_thread() would add to Python's."""
+    return str(getattr(vars(threading)["_active"].get(thread), "name", ""))
+
+
 class Calls:
     def __init__(self, groups: Groups, gpu: Gpu, note: Callable[[int, str], None]) -> None:
         self._groups, self._gpu, self._note = groups, gpu, note
@@ -36,6 +42,7 @@ class Calls:
         self._prune_at = 64
         # A call that fails may never retire, and only its Work tells it from one that hangs.
         self._kept_works: deque[tuple[Call, Any]] = deque(maxlen=MOST_WORKS_KEPT)
+        self._main_thread = get_ident()
         self.serial = 0
         self.bytes_reduced = 0  # by all_reduce from Python, over the whole world
         self.replays = 0
@@ -78,6 +85,8 @@ class Calls:
     def begin(self, call: Call, is_async: bool = True, issued_since_ns: int = 0) -> Call:
         self.serial += 1
         call.serial, call.thread = self.serial, get_ident()
+        if call.thread != self._main_thread and call.task == -1:
+            call.thread_name = _name_of(call.thread)
         self._note(call.serial, call.text())
         call.outer = self.inside.get(call.thread)
         self.inside[call.thread] = call
@@ -114,9 +123,11 @@ class Calls:
         if via.is_recorded is None and (call.channel is via or via.backend == "nccl"):
             self._groups.check_recorder(via, call.began_ns)
 
-    def begin_setup(self, name: str, op: str, ranks: list[int]) -> Call:
+    def begin_setup(self, name: str, op: str, ranks: list[int], detail: str = "") -> Call:
         """One that waits for peers, and that no backend counts."""
-        return self.begin(self._groups.channel(name, "Setup", ranks, "").enter(op, caller()))
+        call = self._groups.channel(name, "Setup", ranks, "").enter(op, caller())
+        call.detail = detail
+        return self.begin(call)
 
     def withdraw(self, call: Call) -> None:
         call.via = None

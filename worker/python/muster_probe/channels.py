@@ -17,7 +17,7 @@ from .flight_recorder import Recorder
 from .gpu import Mark
 from .stacks import Json, Spot, frame_json
 
-CALLS_KEPT = 8
+CALLS_KEPT = 16
 MOST_OPEN = 2048  # A host runs at most 1,024 launches ahead of its GPU.
 
 
@@ -33,6 +33,8 @@ class Call:
     doing = ""
     task = -1  # the backward pass that made it
     is_guessed = False
+    detail = ""  # what else its members must agree on
+    thread_name = ""  # unless the main thread made it
 
     serial = thread = 0
     via: GroupChannel | None = None  # the backend that carries it
@@ -57,13 +59,16 @@ class Call:
     def json(self) -> Json:
         known = {"number": self.number, "op": self.op, "bytes": self.bytes, "root": self.root}
         origin = {"implicit": self.implicit, "doing": self.doing, "guessed": self.is_guessed}
-        return {**known, **origin, "place": frame_json(self.place)}
+        maker = {"place": frame_json(self.place), "thread": self.thread_name}
+        return {**known, **origin, **maker, "detail": self.detail}
 
     def text(self) -> str:
         """For the ring. Every call pays for this, and json.dumps takes five times as long."""
         size = "" if self.bytes is None else f'"bytes":{self.bytes},'
         root = "" if self.root is None else f'"root":{self.root},'
         origin = f'"implicit":true,"doing":"{self.doing}",' if self.implicit else ""
+        if self.thread_name:
+            origin += f'"thread":{json.dumps(self.thread_name)},'
         return (
             f'{{"serial":{self.serial},"channel":{self.channel.quoted_id},"call":{{{size}{root}'
             f'{origin}"number":{self.number},"op":"{self.op}","place":{_place_text(self.place)}}}}}'

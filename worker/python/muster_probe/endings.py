@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 import traceback
 from types import FrameType
 from typing import Tuple
@@ -54,6 +55,18 @@ def _device_asked_in(error: BaseException) -> str:
             if type(value).__name__ in ("int", "str", "device"):
                 return f"cuda:{value}" if isinstance(value, int) else str(value)[:40]
     return ""
+
+
+def _is_shutting_down() -> bool:
+    is_stopped = getattr(threading.main_thread(), "_is_stopped", False)  # for Python 3.8
+    return bool(getattr(threading, "_SHUTTING_DOWN", False) or is_stopped)
+
+
+def _is_childs_exit(frame: FrameType, inner: FrameType) -> bool:
+    """A child of multiprocessing cleans up before its outermost frame has ended."""
+    code = frame.f_code
+    is_child = code.co_name == "_bootstrap" and code.co_filename.endswith("/process.py")
+    return is_child and inner.f_code.co_name in ("_exit_function", "_shutdown", "_run_exitfuncs")
 
 
 class Endings:
@@ -116,6 +129,9 @@ class Endings:
         if error.__traceback__.tb_frame.f_globals.get("__name__") in ("__main__", "runpy"):
             self.raised = self._describe(error, is_fatal=True)
 
+    def see_fatal(self, error: BaseException) -> None:
+        self.raised = self._describe(error, is_fatal=True)
+
     def see_exit(self, code: object, steps: int) -> None:
         number = code if isinstance(code, int) else int(code is not None)
         own = own_part(trail_of(sys._getframe()))
@@ -145,9 +161,16 @@ class Endings:
             self._main_frame = frame
 
     def has_left_main(self, frame: FrameType | None) -> bool:
+        """A stack also lacks the script's frame in a greenlet, or a generator that has yielded."""
+        inner = None
         while frame is not None and frame.f_back is not None:
-            frame = frame.f_back
-        return self._main_frame is not None and frame is not self._main_frame
+            if inner is not None and _is_childs_exit(frame, inner):
+                return True
+            inner, frame = frame, frame.f_back
+        if self._main_frame is None or frame is self._main_frame:
+            return False
+        uncaught = getattr(sys, "last_traceback", None)
+        return _is_shutting_down() or getattr(uncaught, "tb_frame", None) is self._main_frame
 
     def finish(self) -> None:
         self.see_uncaught()

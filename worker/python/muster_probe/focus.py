@@ -6,7 +6,7 @@ from types import CodeType, FrameType
 from typing import NamedTuple, Tuple
 
 from . import stacks
-from .stacks import Trail
+from .stacks import Json, Trail
 
 Lines = Tuple[Tuple[CodeType, int], ...]  # innermost first
 Sites = Tuple[Tuple[int, CodeType, int], ...]
@@ -21,6 +21,7 @@ class Focus(NamedTuple):
     is_in_hook: bool = False
     is_lone: bool = False  # no other thread could make a collective call
     sites: Sites = ()  # the instruction that each thread is at
+    blocker: Json | None = None
 
 
 def lines_of(frame: FrameType | None) -> Lines:

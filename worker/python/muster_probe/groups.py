@@ -6,14 +6,17 @@ import os
 import sys
 import time
 import weakref
+from collections import deque
 from typing import Any, Callable
 
 from .channels import Channel, CounterChannel, GroupChannel
 from .flight_recorder import Recorder
 from .gpu import name_of
 from .safety import guarded, limits
+from .stacks import Json
 
 MOST_CHANNELS = 64
+MOST_MADE = 8
 LONGEST_TIMEOUT = 1e8
 
 
@@ -82,6 +85,7 @@ class Groups:
         self.world_size = self.rank = 0
         self.began_at_ns = 0
         self.channels: dict[str, Channel] = {}
+        self.made: deque[Json] = deque(maxlen=MOST_MADE)  # the latest calls of new_group
         self.is_complete = True  # whether `channels` has all that were used
         self.unobserved = ""  # why some calls cannot be seen
         self.timeout = self.extension = 0.0  # a wait may last for their sum
@@ -90,6 +94,7 @@ class Groups:
         self._groups.clear()
         self.world_name, self.rank, self.world_size = name, rank, size
         self.channels, self.is_complete = {}, True
+        self.made.clear()
         self.began_at_ns = time.time_ns()
 
     def see_timeouts(self, *values: Any) -> None:

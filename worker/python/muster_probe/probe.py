@@ -11,6 +11,7 @@ from types import FrameType
 from typing import Callable
 
 from . import stacks
+from .blockers import Blockers
 from .calls import Calls
 from .endings import Endings
 from .focus import Focus, focus_on
@@ -46,7 +47,7 @@ class Probe:
         self.groups, self.gpu = Groups(), Gpu()
         self.calls = Calls(self.groups, self.gpu, self._note)
         self.training = Training(self.groups, self.calls)
-        self.endings = Endings()
+        self.endings, self.blockers = Endings(), Blockers()
         self.join: Json | None = None
         self.joins: dict[int, int] = {}  # how many worlds of each size it has been in
         self.main_thread = threading.get_ident()
@@ -166,6 +167,11 @@ class Probe:
                 if not thread.daemon and thread.ident in frames.keys() - {self.main_thread}:
                     self._thread_name = thread.name
                     return thread.ident or 0
+        if not self.identity["primary"] and self._stage == "Running":
+            # Ray runs the user's function in a thread.
+            users = [key for key, it in frames.items() if stacks.has_own_code(it)]
+            if len(users) == 1:
+                return users[0]
         return self.main_thread
 
     def _focus(self) -> Focus:
@@ -177,7 +183,9 @@ class Probe:
         if self.endings.has_left_main(main):
             self._stage = "Exiting"
             self.endings.see_uncaught()
-        return focus_on(self._choose_thread(frames), frames, self._motion.still_ticks > 0)
+        thread, is_still = self._choose_thread(frames), self._motion.still_ticks > 0
+        blocker = self.blockers.find(thread, frames.get(thread)) if is_still else None
+        return focus_on(thread, frames, is_still)._replace(blocker=blocker)
 
     @guarded("stacks")
     def _sample(self) -> None:
@@ -202,7 +210,8 @@ class Probe:
             if self._motion.still_ticks % 2 == 0:
                 self._see_exception_of(focus.thread)
                 place = focus.trail if is_waiting else stacks.settled(self._motion.trails)
-                self._send(place, self._findings(focus))
+                has_stayed = stacks.own_part(place) == stacks.own_part(focus.trail)
+                self._send(place, self._findings(focus), focus.blocker if has_stayed else None)
         elif (
             was_still
             or self._ticks % TICKS_BETWEEN_REPORTS == 1
@@ -256,7 +265,9 @@ class Probe:
             why = f"the probe met an error in PyTorch: {error}"
             self.groups.lose_sight(why, *self.groups.channels.copy().values())
 
-    def _send(self, trail: Trail, findings: Json | None = None) -> None:
+    def _send(
+        self, trail: Trail, findings: Json | None = None, blocker: Json | None = None
+    ) -> None:
         if self._link is None:
             return
         self._beats += 1
@@ -274,7 +285,11 @@ class Probe:
                 "pulse": self._motion.moves,
                 "stage": self._stage,
                 "mainThread": f"0x{self.main_thread:016x}",
-                "stack": {**stacks.stack_json(trail), "thread": self._thread_name},
+                "stack": {
+                    **stacks.stack_json(trail),
+                    "thread": self._thread_name,
+                    "blocker": blocker,
+                },
                 "steps": training.steps,
                 "saves": training.saves,
                 "stepsAlone": training.steps_alone,
@@ -282,6 +297,7 @@ class Probe:
                 "join": self.join,
                 "timeout": f"{int(min(groups.timeout + groups.extension, LONGEST_TIMEOUT))}s",
                 "channels": channels,
+                "newGroups": list(groups.made),
                 "complete": groups.is_complete,
                 "unobserved": self._told_unobserved,
                 "wayOut": UNKNOWN,

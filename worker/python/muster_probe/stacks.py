@@ -120,6 +120,12 @@ def own_place(innermost: FrameType | None) -> Spot | None:
     return own[-1] if own else None
 
 
+def has_own_code(frame: FrameType | None) -> bool:
+    while frame is not None and not is_own(frame.f_code.co_filename):
+        frame = frame.f_back
+    return frame is not None
+
+
 def caller() -> Spot | None:
     return own_place(sys._getframe(2))
 

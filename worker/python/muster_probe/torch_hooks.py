@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Any, Callable
 
-from . import sign_hooks
+from . import blocker_hooks, sign_hooks
 from .call_wrappers import wrap_calls
 from .graph_hooks import watch_graphs
 from .groups import has_hooks
@@ -15,7 +15,7 @@ from .lightning_hooks import CONNECTORS, watch_logged_metrics
 from .probe import Probe
 from .safety import guarded, own_code
 from .save_hooks import watch_saves
-from .spawn_hooks import watch_spawning
+from .spawn_hooks import watch_elastic_ranks, watch_ray_ranks, watch_spawning
 from .training_hooks import watch_deepspeed, watch_models, watch_optimizers
 from .wait_hooks import watch_waits
 from .world_hooks import watch_worlds
@@ -25,6 +25,7 @@ def watch_torch(probe: Probe) -> None:
     def on_c10d(module: Any) -> None:
         guarded("init_process_group")(watch_worlds)(probe, module)
         on_groups(module)
+        guarded(blocker_hooks.SUBJECT)(blocker_hooks.watch_stores)(probe, module)
 
     @guarded("collectives")
     def on_groups(module: Any) -> None:
@@ -58,6 +59,11 @@ def watch_torch(probe: Probe) -> None:
         "torch.cuda.graphs": each("CUDA graphs", watch_graphs),
         "deepspeed.runtime.engine": each("steps", watch_deepspeed),
         "torch.multiprocessing.spawn": each("mp.spawn", watch_spawning),
+        "torch.distributed.elastic.multiprocessing.api": each("mp.spawn", watch_elastic_ranks),
+        "ray.train.v2._internal.util": each("Ray Train", watch_ray_ranks),
+        "fcntl": each(blocker_hooks.SUBJECT, blocker_hooks.watch_file_locks),
+        "multiprocessing.queues": each(blocker_hooks.SUBJECT, blocker_hooks.watch_queues),
+        "multiprocessing.process": each(blocker_hooks.SUBJECT, blocker_hooks.watch_children),
         "torch.serialization": each("checkpoints", watch_saves),
         "safetensors.torch": each("checkpoints", watch_saves),
         "torch._dynamo.eval_frame": on_dynamo,
@@ -66,4 +72,6 @@ def watch_torch(probe: Probe) -> None:
         "deepspeed.launcher.runner": guarded("deepspeed")(watch_deepspeed_launch),
         **dict.fromkeys(CONNECTORS, guarded("Lightning's metrics")(watch_logged_metrics)),
     }
+    if "fcntl" in sys.modules:  # A .pth file may have imported it.
+        patches.pop("fcntl")(sys.modules["fcntl"])
     sys.meta_path.insert(0, ImportHook(patches, on_any_import))

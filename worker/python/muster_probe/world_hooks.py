@@ -16,6 +16,8 @@ from .safety import Invocation, guarded, watch
 from .stacks import Json, caller, frame_json
 from .store_wait import wait_for_store
 
+MOST_RANKS_NAMED = 16
+
 
 class _Hooks:
     def __init__(self, probe: Probe, c10d: Any) -> None:
@@ -86,18 +88,23 @@ class _Hooks:
         self._probe.calls.close(self._probe.groups.chosen(invocation.args[0]))
 
     def before_new_group(self, invocation: Invocation) -> list[Call]:
-        groups, arguments = self._probe.groups, invocation.arguments()
-        groups.see_timeouts(arguments.get("timeout"))
+        self._probe.groups.see_timeouts(invocation.arguments().get("timeout"))
         calls = self._making[get_ident()] = []
-        ranks = arguments.get("ranks")
-        # Anything else may be an iterator, which looking would use up.
-        if ranks is not None and not isinstance(ranks, (list, tuple, range)):
-            return calls
-        members = sorted(map(int, range(groups.world_size) if ranks is None else ranks))
-        if groups.rank in members:
-            name = f"{groups.world_name} new_group {hash(tuple(members)):x}"
-            calls.append(self._probe.calls.begin_setup(name, "new_group", members))
         return calls
+
+    def after_naming(self, invocation: Invocation, calls: list[Call]) -> None:
+        """Members meet under the group's name, which is their own count of new_group's calls."""
+        if not invocation.has_returned:
+            return
+        probe, groups, name = self._probe, self._probe.groups, str(invocation.result)
+        members = sorted(map(int, invocation.arguments()["ranks"]))
+        is_member = groups.rank in members
+        known = {"name": name, "size": len(members), "ranks": members[:MOST_RANKS_NAMED]}
+        groups.made.append({**known, "place": frame_json(caller()), "formed": not is_member})
+        if is_member:
+            channel = f"{groups.world_name} new_group {hash(tuple(members)):x}"
+            calls.append(probe.calls.begin_setup(channel, "new_group", members, name))
+            probe.report()  # gloo may abort if it meets the members of another group.
 
     def _begin_split(self, process_group: Any, op: str) -> list[Call]:
         """NCCL's split waits for all of the parent's members, even those that it leaves out."""
@@ -124,6 +131,8 @@ class _Hooks:
         self._making.pop(get_ident(), None)
         for call in reversed(calls):
             probe.calls.end(call)
+        if calls and probe.groups.made and invocation.has_returned:
+            probe.groups.made[-1]["formed"] = True
         is_world = invocation.has_returned and invocation.result is self._c10d.GroupMember.WORLD
         if is_world and probe.join and not probe.groups.find(invocation.result):  # It has shrunk.
             self._begin_world(probe.join)
@@ -137,6 +146,7 @@ def watch_worlds(probe: Probe, c10d: Any) -> None:
         watch(c10d, name, subject, hooks.before_destroy, hooks.after_destroy)
     watch(c10d.ProcessGroup, "abort", subject, hooks.before_abort)
     watch(c10d, "new_group", subject, hooks.before_new_group, hooks.after_new_group)
+    watch(c10d, "_process_group_name", subject, hooks.calls_of_new_group, hooks.after_naming)
     watch(c10d, "_get_split_source", subject, hooks.calls_of_new_group, hooks.after_finding_parent)
     watch(c10d, "split_group", subject, hooks.before_split, hooks.after_new_group)
     for name in ("_new_group_with_tag", "shrink_group"):
