@@ -37,7 +37,7 @@ const Strings kOurs{"RANK",
                     "MUSTER_JOB",
                     "MUSTER_ATTEMPT",
                     "MUSTER_FULL_WORLD_SIZE",
-                    "MUSTER_PROBE_CHOSE_CPU",
+                    "MUSTER_CHOSE_CPU",
                     "MUSTER_PARAMS",
                     "MUSTER_CHECKPOINT_DIR",
                     "MUSTER_DEVICE",
@@ -99,7 +99,7 @@ void add_job(const JobSpec& spec, const AttemptFacts& attempt, const NodePlan& n
   const bool has_only_cpu = node.ranks.front().gpus.empty() && facts.has_no_accelerator;
   if (spec.gpus_per_rank == 0.0 || (has_only_cpu && node.world_size > 1)) {
     const bool is_ours = environment.emplace("ACCELERATE_USE_CPU", "true").second;
-    if (is_ours && !spec.gpus_per_rank) environment["MUSTER_PROBE_CHOSE_CPU"] = "1";
+    if (is_ours && !spec.gpus_per_rank) environment["MUSTER_CHOSE_CPU"] = "1";
   }
   if (!facts.interface.empty()) add_interface(facts, environment);
 }

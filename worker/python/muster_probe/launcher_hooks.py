@@ -37,7 +37,7 @@ def watch_accelerate(probe: Probe, module: Any) -> None:
             return
         if not _has_accelerator():
             arguments = sys._getframe(3).f_locals.get("self")  # Trainer's, if it asks
-            is_ours = "MUSTER_PROBE_CHOSE_CPU" in os.environ
+            is_ours = "MUSTER_CHOSE_CPU" in os.environ
             if getattr(arguments, "use_cpu", None) is False and is_ours:
                 probe.training.signs.joined_at = caller()
             os.environ["ACCELERATE_USE_CPU"] = "true"
