@@ -60,8 +60,8 @@ Verdict deepest_cause(const AttemptSnapshot& snapshot, const Waits& waits, Verdi
 
 std::optional<Proof> find_proof(const AttemptSnapshot& snapshot, const Waits& waits) {
   std::optional<Proof> best;
-  for (const auto rule :
-       {shared_gpu, impossible_world, mismatched_calls, needed_rank_gone, circular_wait}) {
+  for (const auto rule : {shared_gpu, impossible_world, mismatched_calls, needed_rank_gone,
+                          circular_wait, crossed_groups}) {
     if (keep_best(snapshot, best, rule(snapshot, waits))) break;
   }
   return best;

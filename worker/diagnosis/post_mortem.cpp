@@ -52,6 +52,11 @@ EndedProcess failure_of(const RankView& view) {
   if (!is_killed) report.exit_code = probe.exit ? probe.exit->code.value_or(1) : 1;
   if (probe.raised && probe.raised->fatal) report.exit_code = 1;
   add_exit_cause(probe, report);
+  // Its launcher ended it as it was exiting for this.
+  if (report.exception.empty() && probe.raised && has_failed(probe) && probe.crash_signal == 0) {
+    report.exception = headline(*probe.raised);
+    report.place = origin(*probe.raised);
+  }
   // A launcher's output has its own traceback, and those of all its ranks.
   const bool needs_output = report.exception.empty() && (probe.crash_signal != 0 || !is_killed);
   if (probe.pid != report.pid && !needs_output) report.last_output.clear();

@@ -36,6 +36,7 @@ inline bool keep_best(const AttemptSnapshot& snapshot, std::optional<Proof>& bes
 
 std::optional<Proof> mismatched_calls(const AttemptSnapshot& snapshot, const Waits& waits);
 std::optional<Proof> circular_wait(const AttemptSnapshot& snapshot, const Waits& waits);
+std::optional<Proof> crossed_groups(const AttemptSnapshot& snapshot, const Waits& waits);
 std::optional<Proof> needed_rank_gone(const AttemptSnapshot& snapshot, const Waits& waits);
 std::optional<Proof> impossible_world(const AttemptSnapshot& snapshot, const Waits& waits);
 std::optional<Proof> shared_gpu(const AttemptSnapshot& snapshot, const Waits& waits);

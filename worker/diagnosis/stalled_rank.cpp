@@ -20,7 +20,8 @@ std::optional<Frame> stalled_at(const RankView& view) {
   const RankCall* queued = is_held_by_gpu(view) ? view.first_queued() : nullptr;
   if (queued != nullptr && queued->place) return queued->place;
   const Blocker* blocker = blocker_of(view);
-  return view.place() || blocker == nullptr ? view.place() : blocker->place;
+  const bool is_exiting = blocker != nullptr && view.probe->stage != ScriptStage::Running;
+  return is_exiting && blocker->place ? blocker->place : view.place();
 }
 
 bool is_gone(const RankView& view) {

@@ -6,7 +6,8 @@ import torch.multiprocessing as mp
 
 def work(rank, results):
     dist.init_process_group("gloo", rank=rank, world_size=2)
-    results.put(bytes(rank * 1_000_000))  # here
+    if rank == 1:
+        results.put(bytes(1_000_000))  # here
     dist.destroy_process_group()
 
 

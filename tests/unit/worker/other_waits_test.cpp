@@ -37,6 +37,36 @@ TEST(OtherWaits, GroupsThatAreCountedDifferently) {
         "nothing"}});
 }
 
+// Rank 1 hangs in a call that rank 0 has made, since rank 2 took its place.
+void cross_groups(Job& job, const std::vector<int>& of_rank_2) {
+  job.add_group("4.1:1/gloo", {0, 1}, "gloo");
+  job.enqueue(0, {called("all_reduce", 4, Done)}, 1);
+  job.enqueue(1, {called("all_reduce", 4, Blocked)}, 1);
+  job.enqueue_but(1, {called("barrier", {}, Blocked)});
+  for (int rank = 0; rank < 4; ++rank) {
+    job[rank].activity = Activity::Idle;
+    job[rank].new_groups = {{"1", 2, rank == 2 ? of_rank_2 : std::vector{0, 1}, line(8)}};
+  }
+}
+
+TEST(OtherWaits, GroupsThatAreMadeInDifferentOrders) {
+  check({{"all are idle",
+          [](Job& job) {
+            cross_groups(job, {1, 2});
+          },
+          "ends CollectiveMismatch [2] train.py:8"},
+         {"the call may be moving data",
+          [](Job& job) {
+            cross_groups(job, {1, 2}), job[1].activity = Activity::Computing;
+          },
+          "nothing"},
+         {"the same order",
+          [](Job& job) {
+            cross_groups(job, {0, 1});
+          },
+          "nothing"}});
+}
+
 TEST(OtherWaits, CallsOfEqualSizeFromDifferentLines) {
   check({{"an extra one",
           [](Job& job) {
@@ -73,6 +103,19 @@ TEST(OtherWaits, ARankThatWaitsForAKeyIsAVictimOfOneThatIsStuck) {
   job.enqueue(3, {kGradients});
   EXPECT_EQ(job.after(1s), "warns RankStalled [2] train.py:10");
   EXPECT_THAT(job.found.passing[0].message, HasSubstr("waiting for the key \"plan\" of a store"));
+}
+
+TEST(OtherWaits, ALockEndsTheJobOnlyIfItsHolderIsAnIdleRank) {
+  const auto held_by = [](Job& job, int pid) {
+    for (int rank = 1; rank < 4; ++rank)
+      job[rank].stack = {.frames = {line(11)}, .blocker = Blocker{BlockerKind::FileLock, "a", pid}};
+  };
+  check({{"an idle rank", [&](Job& job) { held_by(job, 100); }, "nothing",
+          "times out RankStalled [0] train.py:10"},
+         {"a rank at work", [&](Job& job) { held_by(job, 100), job[0].activity = Activity::InIo; },
+          "nothing", "warns RankStalled [0] train.py:10"},
+         {"another program", [&](Job& job) { held_by(job, 7); }, "nothing",
+          "warns RankStalled [0] train.py:10"}});
 }
 
 TEST(OtherWaits, WhatARankDidBeforeItStoppedIsNotTold) {

@@ -68,6 +68,24 @@ std::vector<int> without_victims(const AttemptSnapshot& snapshot, std::vector<in
   return ranks;
 }
 
+// A lock may be an outsider's, and its holder may be at work for hours. Then the job goes on.
+Duration time_without_hope(const AttemptSnapshot& snapshot, const std::vector<int>& ranks) {
+  const auto waits_for = [&](int rank, BlockerKind kind) {
+    const Blocker* blocker = blocker_of(snapshot.ranks[rank]);
+    return blocker != nullptr && blocker->kind == kind;
+  };
+  const auto waits_for_peer = [&](int rank) {
+    return (snapshot.size() > 1 && waits_for(rank, BlockerKind::Store)) ||
+           lock_holder(snapshot, snapshot.ranks[rank]).has_value();
+  };
+  const auto has_child_at_work = [&](int rank) {
+    return waits_for(rank, BlockerKind::Child) || waits_for(rank, BlockerKind::Future);
+  };
+  if (std::ranges::none_of(ranks, waits_for_peer) || std::ranges::any_of(ranks, has_child_at_work))
+    return 0s;
+  return shortest(snapshot, ranks, &StallTimers::idle);
+}
+
 // Those that it lacks and that wait for nobody themselves. One that is frozen has made the call,
 // but does not do its part.
 std::vector<int> causes_of(const AttemptSnapshot& snapshot, const Waits& waits, const Wait& wait) {
@@ -168,6 +186,7 @@ std::optional<Stall> stopped_steps(const AttemptSnapshot& snapshot, const Waits&
   // A slow start says nothing of the pauses between steps.
   return Stall{.verdict = stalled(snapshot, culprits, rest),
                .lasted = pause,
+               .without_hope = time_without_hope(snapshot, ranks),
                .paused = steps > 0 ? ranks : std::vector<int>{},
                .has_victims = victim != ranks.end()};
 }
