@@ -136,6 +136,14 @@ class Backend {
   virtual void cancel(const JobDirectory& /*directory*/, const JobRecord& /*job*/) {}
   // Whether only this backend gives such a handle. It tells whose a damaged job is.
   [[nodiscard]] virtual bool recognises(const JobHandle& /*handle*/) const { return false; }
+  // A command that runs muster-agent with `arguments` on the node of a running rank, with our input
+  // and output. Empty if it cannot get there.
+  [[nodiscard]] virtual Strings agent_command_at(const TrainingJob& /*job*/,
+                                                 const RankStatus& /*rank*/,
+                                                 const Strings& /*arguments*/,
+                                                 const ClusterOptions& /*cluster*/) const {
+    return {};
+  }
   // Null if it has none of its own.
   [[nodiscard]] virtual const DoctorChecks* doctor_checks() const { return nullptr; }
 

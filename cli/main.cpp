@@ -13,6 +13,8 @@ int main(int argc, char** argv) {
   add("wait", "Wait for a job to end, and exit as `run` would", wait_command());
   add("logs", "Print what a job's ranks printed", logs_command());
   add("why", "Say why a job failed, or what it waits for", why_command());
+  add("attach", "Connect to a rank's debugger, and see its output", attach_command());
+  add("inspect", "Say where a running job that muster did not start is stuck", inspect_command());
   add("cancel", "Stop a job", cancel_command());
   add("metrics", "Print the history of a job's metrics", metrics_command());
   add("nodes", "List the nodes that jobs avoid, or forget one", nodes_command());

@@ -20,6 +20,7 @@ class ServiceChoice {
   std::vector<Option> submit_options(std::vector<Option> others);
   [[nodiscard]] std::unique_ptr<Service> connect_for(BackendKind backend) const;
 
+  [[nodiscard]] bool names_a_server() const { return server_ || setting("MUSTER_SERVER"); }
   [[nodiscard]] const ClusterOptions& cluster() const { return cluster_; }
 
  private:

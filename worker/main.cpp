@@ -13,6 +13,7 @@
 #include "store/sealing.h"
 #include "store/snapshot_view.h"
 #include "worker/agent/agent.h"
+#include "worker/agent/attach.h"
 #include "worker/agent/examination.h"
 #include "worker/agent/job_files.h"
 #include "worker/agent/machine_check.h"
@@ -110,6 +111,29 @@ class CheckCommand : public Command {
   std::string check_;
 };
 
+class AttachCommand : public Command {
+ public:
+  std::vector<Option> options() override {
+    return {{"JOB", &job_, "The job's whole id"}, {"--rank", &rank_, "A rank on this node", "R"}};
+  }
+
+  int run() override {
+    const Fd socket = connect_to_rank(job_, rank_.value_or(0));
+    if (!socket) {
+      throw Error(ErrorKind::NotFound,
+                  formatted("rank {} of {} is not running on {}", rank_.value_or(0),
+                            printable(job_), host_name()),
+                  "`muster status` shows each rank's node");
+    }
+    converse_with_rank(socket);
+    return 0;
+  }
+
+ private:
+  std::string job_;
+  std::optional<int> rank_;
+};
+
 // An image may have no `env` program, or one without -0.
 class PrintEnvironmentCommand : public Command {
  public:
@@ -142,12 +166,14 @@ int main(int argc, char** argv) {
   NodeCommand node;
   ExamineCommand examine;
   CheckCommand check;
+  AttachCommand attach;
   PrintEnvironmentCommand print_environment;
   std::vector<Subcommand> commands{
       {"lead", "Lead one launch of a job", lead},
       {"node", "Run one node's ranks", node},
       {"examine", "Check this node for `muster doctor`", examine},
       {"check", "Check this node for its agent", check},
+      {"attach", "Connect to the debugger of a rank on this node", attach},
       {"print-environment", "Write the environment, with a NUL after each variable",
        print_environment}};
   for (const BackendKind backend : registered_backends()) {

@@ -5,6 +5,7 @@
 #include "backends/kubernetes/manifests.h"
 #include "backends/kubernetes/storage.h"
 #include "common/doc/yaml.h"
+#include "common/sequences.h"
 
 namespace muster {
 namespace {
@@ -29,6 +30,26 @@ class KubernetesBackend : public ClusterBackend {
       text += "---\n" + write_yaml(pod);
     }
     return text;
+  }
+
+  [[nodiscard]] Strings agent_command_at(const TrainingJob& job, const RankStatus& rank,
+                                         const Strings& arguments,
+                                         const ClusterOptions& cluster) const override {
+    const JobStatus& status = *job.status;
+    // On the host's network, a pod has its machine's name and not its own.
+    const std::string pod = rank.node.starts_with(status.id + "-")
+                                ? rank.node.substr(0, rank.node.find('.'))
+                                : pod_name(status.id, status.launch.value_or(LaunchState{}).number,
+                                           rank.rank / job.spec.ranks_per_node);
+    Strings command{"kubectl", "exec", "--stdin", formatted("--container={}", kWorkerContainer)};
+    if (cluster.kubeconfig) command.push_back("--kubeconfig=" + *cluster.kubeconfig);
+    if (cluster.context) command.push_back("--context=" + *cluster.context);
+    if (const std::string space = cluster.name_space.value_or(job.metadata.name_space);
+        !space.empty())
+      command.push_back("--namespace=" + space);
+    append(command, {"pod/" + pod, "--", kPodAgent});
+    append(command, arguments);
+    return command;
   }
 
   [[nodiscard]] const DoctorChecks* doctor_checks() const override {

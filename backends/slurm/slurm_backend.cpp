@@ -104,6 +104,24 @@ class SlurmBackend : public Backend, public Allocations {
     return render_script(plan, agent_program(), template_);
   }
 
+  [[nodiscard]] Strings agent_command_at(const TrainingJob& job, const RankStatus& rank,
+                                         const Strings& arguments,
+                                         const ClusterOptions& /*cluster*/) const override {
+    Strings command{"env"};
+    // Those of an allocation that we are in would apply to this step.
+    const Environment clean = clean_for_slurm(current_environment());
+    for (const auto& [name, value] : current_environment()) {
+      if (!clean.contains(name)) append(command, {"-u", name});
+    }
+    append(command,
+           {"srun", "--jobid=" + job.status->scheduler_id, "--job-name=muster-attach", "--overlap",
+            "--nodes=1", "--ntasks=1", "--nodelist=" + rank.node.substr(0, rank.node.find('.')),
+            "--cpu-bind=none", "--mpi=none", "--chdir=/", "--quiet", "--unbuffered",
+            "--disable-status", agent_program()});
+    append(command, arguments);
+    return command;
+  }
+
   JobHandle submit(const Submission& submission) override {
     const JobDirectory& directory = submission.directory;
     const std::string clusters = clusters_of(slurm_of(submission.spec), submission.environment);

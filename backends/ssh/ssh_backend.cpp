@@ -209,6 +209,12 @@ class SshBackend : public Backend, public RemoteFiles, public DoctorChecks {
     });
   }
 
+  [[nodiscard]] Strings agent_command_at(const TrainingJob& job, const RankStatus& /*rank*/,
+                                         const Strings& arguments,
+                                         const ClusterOptions& /*cluster*/) const override {
+    return remote_agent_command(ssh_of(job.spec), arguments);
+  }
+
   void refuse_if_unsafe(const TrainingJob& job) const override {
     Problems problems;
     ssh_definition().spec_section->check(job.spec, problems);

@@ -32,7 +32,7 @@ constexpr const char* kBootstrap =
     R"(&& chmod 700 "$agent.$$" && mv "$agent.$$" "$agent" || { rm -f "$agent.$$"; exit 1; }; fi; )"
     R"(echo muster-runs-agent; umask $mask; exec "$agent" remote "$dir"')";
 
-Strings command_for(const SshSpec& spec) {
+Strings command_for(const SshSpec& spec, const std::string& script = kBootstrap) {
   Strings command{"ssh"};
   // ssh takes the first value of an option, so the job's own overrule ours.
   command.insert(command.end(), spec.options.begin(), spec.options.end());
@@ -40,7 +40,7 @@ Strings command_for(const SshSpec& spec) {
        {"BatchMode=yes", "ConnectTimeout=15", "ServerAliveInterval=5", "ServerAliveCountMax=3",
         "RequestTTY=no", "RemoteCommand=none", "ClearAllForwardings=yes", "ForwardX11=no"})
     command.insert(command.end(), {"-o", option});
-  command.insert(command.end(), {"--", spec.host, kBootstrap});
+  command.insert(command.end(), {"--", spec.host, script});
   return command;
 }
 
@@ -49,6 +49,16 @@ std::string folder_of(const SshSpec& spec) {
   if (spec.dir.empty()) return "./.local/state/muster/remote";
   if (spec.dir.starts_with('/')) return spec.dir;
   return "./" + (spec.dir == "~" ? "" : spec.dir.substr(spec.dir.starts_with("~/") ? 2 : 0));
+}
+
+const std::string& agent_bytes() {
+  static const std::string agent = read_file(agent_program()).value_or("");
+  return agent;
+}
+
+const std::string& name_of_agent() {
+  static const std::string name = "muster-agent-" + sha256(agent_bytes()).substr(0, 16);
+  return name;
 }
 
 void check_system(const std::string& host, const std::string& system) {
@@ -102,6 +112,12 @@ Error explain_ssh_failure(const std::string& host, const std::string& said) {
 
 }  // namespace
 
+Strings remote_agent_command(const SshSpec& spec, const Strings& arguments) {
+  const std::string program = formatted("{}/agents/{}", folder_of(spec), name_of_agent());
+  return command_for(spec,
+                     formatted("cd; exec {} {}", shell_quote(program), shell_join(arguments)));
+}
+
 SshLink::SshLink(const SshSpec& spec)
     : host_(spec.host), errors_(memfd_create("ssh", MFD_CLOEXEC)) {
   std::array<int, 2> ends{};
@@ -129,8 +145,7 @@ SshLink::SshLink(const SshSpec& spec)
 }
 
 void SshLink::greet(const SshSpec& spec) {
-  static const std::string agent = read_file(agent_program()).value_or("");
-  static const std::string name = "muster-agent-" + sha256(agent).substr(0, 16);
+  const std::string &agent = agent_bytes(), &name = name_of_agent();
   if (agent.empty()) throw Error(ErrorKind::System, agent_program() + " is missing");
   send(formatted("{} {}\n{}\n", name, agent.size(), folder_of(spec)));
   // The user's shell may print things first.

@@ -40,4 +40,7 @@ class SshLink {
   RemoteReply hello_;
 };
 
+// Runs the agent that a link has put on the host.
+Strings remote_agent_command(const SshSpec& spec, const Strings& arguments);
+
 }  // namespace muster

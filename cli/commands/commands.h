@@ -13,6 +13,8 @@ std::unique_ptr<Command> status_command();
 std::unique_ptr<Command> wait_command();
 std::unique_ptr<Command> logs_command();
 std::unique_ptr<Command> why_command();
+std::unique_ptr<Command> attach_command();
+std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> cancel_command();
 std::unique_ptr<Command> metrics_command();
 std::unique_ptr<Command> nodes_command();

@@ -38,6 +38,23 @@ void StatusPrinter::show_job(const JobStatus& status) {
       std::exchange(shown_why_cold_, status.attempts.back().why_cold) != shown_why_cold_)
     say("restarted cold: " + shown_why_cold_);
   for (const Verdict& warning : status.warnings) show_warning(warning, is_final(status.phase));
+  show_breakpoints(status);
+}
+
+void StatusPrinter::show_breakpoints(const JobStatus& status) {
+  constexpr std::size_t kMostShown = 8;
+  std::erase_if(shown_breakpoints_, [&](int rank) {
+    return rank >= std::ssize(status.ranks) || !status.ranks[rank].breakpoint;
+  });
+  for (const RankStatus& rank : status.ranks) {
+    // Its own prompt is on this screen.
+    if (!rank.breakpoint || (rank.rank == 0 && rank.breakpoint->reads_input && console_.is_live()))
+      continue;
+    if (shown_breakpoints_.size() < kMostShown && shown_breakpoints_.insert(rank.rank).second) {
+      say(formatted("rank {} is at a breakpoint, at {}. Run `{}`.", rank.rank,
+                    rank.breakpoint->location, rank.breakpoint->attach));
+    }
+  }
 }
 
 // A warning is shown once, and so is its end.

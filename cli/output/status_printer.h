@@ -20,6 +20,7 @@ class StatusPrinter {
   void say(const std::string& line);
   void show_job(const JobStatus& status);
   void show_warning(const Verdict& warning, bool job_has_ended);
+  void show_breakpoints(const JobStatus& status);
   void show_trials(const Sweep& sweep);
 
   Console& console_;
@@ -28,6 +29,7 @@ class StatusPrinter {
   int shown_attempt_ = 0;
   bool is_out_of_touch_ = false;
   std::set<std::string> shown_warnings_;
+  std::set<int> shown_breakpoints_;  // by rank
   std::map<int, std::string> shown_trials_;
 };
 

@@ -57,15 +57,6 @@ std::string time_spent(JobStatus status, Timestamp time) {
   return join(parts, ", ");
 }
 
-std::string evidence_text(const std::vector<Evidence>& all) {
-  std::string text = all.empty() ? "" : "\n";
-  for (const auto& evidence : all) {
-    text += formatted("  {}{}\n", printable(evidence.title), evidence.lines.empty() ? "" : ":");
-    for (const auto& line : evidence.lines) text += formatted("  | {}\n", printable(line));
-  }
-  return text;
-}
-
 std::string verdict_text(const Verdict& verdict) {
   return formatted("  {}\n{}{}", printable(verdict.message), place_and_hint(verdict),
                    evidence_text(verdict.evidence));
@@ -96,6 +87,8 @@ std::string present_warnings(const JobStatus& status) {
 }
 
 std::string rank_state(const RankStatus& rank) {
+  if (rank.breakpoint && rank.phase == RankPhase::Running)
+    return formatted("Running (breakpoint at {})", printable(rank.breakpoint->location));
   if (!rank.signal.empty()) return formatted("{} ({})", name_of(rank.phase), rank.signal);
   if (rank.exit_code.value_or(0) != 0)
     return formatted("{} (exit {})", name_of(rank.phase), *rank.exit_code);
@@ -124,6 +117,15 @@ std::string rank_table(const JobStatus& status) {
 }
 
 }  // namespace
+
+std::string evidence_text(const std::vector<Evidence>& all) {
+  std::string text = all.empty() ? "" : "\n";
+  for (const auto& evidence : all) {
+    text += formatted("  {}{}\n", printable(evidence.title), evidence.lines.empty() ? "" : ":");
+    for (const auto& line : evidence.lines) text += formatted("  | {}\n", printable(line));
+  }
+  return text;
+}
 
 std::string place_and_hint(const Verdict& verdict) {
   std::string text;

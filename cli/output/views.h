@@ -15,6 +15,7 @@ std::string progress_line(const JobStatus& status, Timestamp time);
 // How it ended, or why it waits: the verdict first.
 std::string explanation(const JobStatus& status, Timestamp time);
 std::string warning_text(const Verdict& warning);
+std::string evidence_text(const std::vector<Evidence>& all);
 std::string place_and_hint(const Verdict& verdict);
 
 }  // namespace muster

@@ -172,6 +172,15 @@ Type Verdict::describe() {
              "True on a warning of a stall or a straggler once the job has moved on.")});
 }
 
+Type Breakpoint::describe() {
+  using S = Breakpoint;
+  return record<S>(
+      "Breakpoint", "Where a rank waits in a debugger.",
+      {field("location", &S::location, "The file, line and function."),
+       field("attach", &S::attach, "The command that connects to the debugger."),
+       field("readsInput", &S::reads_input, "Whether it also reads the input of `muster run`.")});
+}
+
 Type RankStatus::describe() {
   using S = RankStatus;
   return record<S>(
@@ -182,7 +191,8 @@ Type RankStatus::describe() {
        field("step", &S::step, "The last step that it reported."),
        field("gpus", &S::gpus, "The GPUs that it was given.").kept_empty(),
        field("exitCode", &S::exit_code, "If it exited."),
-       field("signal", &S::signal, "If a signal ended it.")});
+       field("signal", &S::signal, "If a signal ended it."),
+       field("breakpoint", &S::breakpoint, "While it is in a debugger.")});
 }
 
 Type Condition::describe() {

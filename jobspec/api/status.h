@@ -61,6 +61,14 @@ struct Outcome {
   static Type describe();
 };
 
+struct Breakpoint {
+  std::string location;
+  std::string attach;
+  bool reads_input = false;
+
+  static Type describe();
+};
+
 struct RankStatus {
   int rank = 0;
   std::string node;
@@ -70,6 +78,7 @@ struct RankStatus {
   Strings gpus;
   std::optional<int> exit_code;
   std::string signal;
+  std::optional<Breakpoint> breakpoint = {};
 
   static Type describe();
 };

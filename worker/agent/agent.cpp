@@ -257,13 +257,14 @@ class Agent {
       report_.attempt = desired.attempt.attempt;
       report_.processes.clear();
       report_.snapshots.clear();
+      report_.paused.clear();
       report_.score.reset();
       report_.warm.reset();
       report_.why_cold.clear();
       report_.swept = true;
       link_.report(report_, true);
     } else if (action == AgentAction::Stop && group_) {
-      group_->stop(desired.grace, desired.signal);
+      group_->stop(desired.grace, desired.signal, desired.stalled);
     }
     dismissed_ |= action == AgentAction::Leave;
   }

@@ -21,7 +21,8 @@ OutputCapture::OutputCapture(const OutputPlace& place, const Redactor& redactor,
     : redactor_(&redactor),
       write_end_(std::move(pipe.write)),
       joiner_(place.prefix),
-      also_(place.also) {
+      also_(place.also),
+      viewer_(place.viewer) {
   add_stream(0, std::move(pipe.read));
   if (!place.log.empty())
     log_.emplace(place.log, place.limit.value_or(Bytes{kDefaultLogLimit}).count);
@@ -38,7 +39,7 @@ void OutputCapture::watch(Poller& poller) {
 
 void OutputCapture::finish() {
   drain();
-  for (Stream& stream : streams_) write(stream.text.finish());
+  for (Stream& stream : streams_) write(stream, stream.text.finish());
   std::string lines;
   joiner_.finish(lines);
   write_all(STDOUT_FILENO, lines);
@@ -54,16 +55,17 @@ void OutputCapture::drain(Stream& stream) {
     const ReadResult result = read_some(stream.pipe.get(), piece);
     if (result == ReadResult::Closed) {
       stream.pipe.close();
-      write(stream.text.finish());
+      write(stream, stream.text.finish());
     }
     if (result != ReadResult::Data) return;
-    write(stream.text.add(piece));
+    write(stream, stream.text.add(piece));
     if (also_) also_(stream.number, piece);
   }
 }
 
-void OutputCapture::write(std::string_view text) {
+void OutputCapture::write(const Stream& stream, std::string_view text) {
   if (text.empty()) return;
+  if (viewer_) viewer_(stream.number, text);
   if (log_) {
     log_->append(text);
   } else {

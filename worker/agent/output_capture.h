@@ -16,7 +16,8 @@ struct OutputPlace {
   fs::path log;
   std::string prefix = {};
   std::optional<Bytes> limit = {};
-  std::function<void(int, std::string_view)> also = {};  // gets each stream's pieces, as they are
+  std::function<void(int, std::string_view)> also = {};    // gets each stream's pieces, as they are
+  std::function<void(int, std::string_view)> viewer = {};  // and this one without the secrets
 };
 
 // Copies what a process prints to its log, less its secrets, and remembers only the end of it.
@@ -45,14 +46,14 @@ class OutputCapture {
     RedactedStream text;
   };
   void drain(Stream& stream);
-  void write(std::string_view text);
+  void write(const Stream& stream, std::string_view text);
 
   const Redactor* redactor_;
   Fd write_end_;
   std::list<Stream> streams_;  // the newest first, since a launcher has the last word
   std::optional<LogFile> log_;
   LineJoiner joiner_;
-  std::function<void(int, std::string_view)> also_;
+  std::function<void(int, std::string_view)> also_, viewer_;
   std::string tail_;
 };
 

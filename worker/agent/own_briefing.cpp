@@ -71,6 +71,7 @@ DesiredState vetted(const DesiredState& told, const Briefing& job, const NodeRep
   DesiredState desired;
   desired.version = told.version;
   desired.want = told.want;
+  desired.stalled = told.stalled;  // Only compared with our own ranks' pids.
   desired.grace = std::clamp<Duration>(told.grace, 0s, job.spec.failure_policy.grace_period);
   desired.attempt = {
       job.job_id, job.checkpoint_dir, {}, told.attempt.attempt, told.attempt.restarts};

@@ -17,6 +17,12 @@ constexpr int kLooksBetweenDumps = 5;
 constexpr std::size_t kMostWatched = 512;
 constexpr std::ptrdiff_t kMostGoneOfASlot = 32;
 constexpr Duration kTimeToDump = 100ms;
+constexpr int kLooksUntilReading = 4;
+
+// Seldom, once it has lasted: a slow loader has many workers, and needs its CPUs.
+bool is_reading_due(int looks) {
+  return looks > 0 && looks % (looks <= 16 ? kLooksUntilReading : 16) == 0;
+}
 
 }  // namespace
 
@@ -59,6 +65,8 @@ void ProcessMonitor::on_snapshot(pid_t pid, ProcessSnapshot snapshot) {
   if (snapshot.join && snapshot.join->state == JoinState::Joining)
     snapshot.children = count_possible_ranks_below(pid);
   known = std::move(snapshot);
+  if (known->pulse == process->pulse && process->looks_still >= kLooksUntilReading)
+    show_other_stacks(*process);
 }
 
 void ProcessMonitor::on_probe_end(pid_t pid) {
@@ -78,6 +86,7 @@ void ProcessMonitor::on_probe_end(pid_t pid) {
     read_dump(*process);
     sources_.fill(snapshot);
   }
+  show_other_stacks(*process);
   process->box = BlackBox({});
   has_news_ = true;
   forget_the_oldest_gone(snapshot.slot);
@@ -119,8 +128,10 @@ void ProcessMonitor::explain(ProcessReport& process, bool is_one_rank) {
   if (process.failed()) memory_.describe(process);
   if (process.exit().ok()) return;
   std::vector<const ProcessSnapshot*> own;
-  for (const Watched& it : watched_) {
-    if (it.snapshot && it.snapshot->slot == process.rank) own.push_back(&*it.snapshot);
+  for (Watched& it : watched_) {
+    if (!it.snapshot || it.snapshot->slot != process.rank) continue;
+    show_other_stacks(it);
+    own.push_back(&*it.snapshot);
   }
   if (const ProcessSnapshot* last = is_one_rank ? last_to_fail(own) : nullptr)
     add_exit_cause(*last, process);
@@ -135,6 +146,10 @@ void ProcessMonitor::explain(ProcessReport& process, bool is_one_rank) {
 
 void ProcessMonitor::look() {
   memory_.sample();
+  if (!is_stopping_) {
+    workers_.look();
+    take_readings();
+  }
   std::vector<pid_t> vanished;
   for (Watched& process : watched_) {
     if (process.is_gone || !process.snapshot) continue;
@@ -153,6 +168,7 @@ void ProcessMonitor::look_at(Watched& process) {
                                : read_vital_signs_of_family(process.pid);
   const Activity activity = process.vitals.judge(signs);
   has_news_ |= std::exchange(snapshot.activity, activity) != activity;
+  look_beside(process);
   const int silence = ++process.looks_in_silence - kLooksUntilSilent;
   if (silence < 0 || snapshot.stage == ScriptStage::Finished) return;
   if (silence == 0) {
@@ -162,6 +178,80 @@ void ProcessMonitor::look_at(Watched& process) {
   }
   read_dump(process);
   if (silence % kLooksBetweenDumps == 0 && can_take_signal(signs)) ask_for_stack(process);
+}
+
+void ProcessMonitor::look_beside(Watched& process) {
+  const ProcessSnapshot& snapshot = *process.snapshot;
+  if (std::exchange(process.pulse, snapshot.pulse) != snapshot.pulse) {
+    process.looks_still = 0;
+    process.read = {};
+    workers_.forget_stacks(process.pid);
+    return;
+  }
+  if (++process.looks_still > kLooksUntilReading) show_other_stacks(process);
+  if (!is_reading_due(process.looks_still) || snapshot.native) return;
+  if (snapshot.silent && !refusal_) reader_.ask(process.pid, StackDepth::Python);
+  if (snapshot.stack.doing != kInDataLoader) return;
+  for (const pid_t worker : workers_.living_of(process.pid))
+    refusal_ ? workers_.take_reading(worker, *refusal_) : reader_.ask(worker, StackDepth::Python);
+}
+
+void ProcessMonitor::take_readings() {
+  for (const auto& [pid, reading] : reader_.take_answers()) {
+    if (reading.is_lasting) refusal_ = reading;
+    workers_.take_reading(pid, reading);
+    if (Watched* process = find_living(pid); process != nullptr && process->snapshot)
+      take_reading(*process, reading);
+  }
+}
+
+void ProcessMonitor::take_reading(Watched& process, const StackReading& reading) {
+  ProcessSnapshot& snapshot = *process.snapshot;
+  if (is_stopping_) process.read.unread = reading.failure;
+  if (reading.threads.empty() || process.looks_still < kLooksUntilReading) return;
+  // The line that is shown may be another thread's.
+  const auto shown = std::ranges::find_if(reading.threads, [&](const PythonThread& thread) {
+    const auto ours = snapshot.stack.place(), its = stack_of(thread.frames).place();
+    return ours && its && ours->line == its->line && ours->function == its->function;
+  });
+  const PythonThread& main = reading.threads.front();
+  process.read.native_frames = (shown != reading.threads.end() ? *shown : main).native;
+  if (!snapshot.silent) return;
+  process.read.threads = other_threads_of(reading);
+  if (Stack stack = stack_of(main.frames); stack.place()) snapshot.stack = std::move(stack);
+}
+
+void ProcessMonitor::show_other_stacks(Watched& process) {
+  ProcessSnapshot& snapshot = *process.snapshot;
+  OtherStacks others = process.read;
+  if (others.threads.empty() && snapshot.others) others.threads = snapshot.others->threads;
+  others.worker = workers_.suspect_of(process.pid);
+  if (others.worker && others.worker->crash_signal == 0 && snapshot.stack.doing != kInDataLoader)
+    others.worker.reset();
+  const bool is_empty = others.threads.empty() && !others.worker && others.native_frames.empty() &&
+                        others.unread.empty();
+  if (is_empty && !snapshot.others) return;
+  snapshot.others = std::move(others);
+  sources_.fill(snapshot);
+  has_news_ = true;
+}
+
+bool ProcessMonitor::read_native_frames(
+    const std::function<bool(const ProcessSnapshot&)>& is_stalled) {
+  reader_.cancel();
+  bool has_asked = false;
+  for (Watched& process : watched_) {
+    const auto& seen = process.snapshot;
+    if (process.is_gone || !seen || seen->native || process.looks_still < kLooksUntilReading ||
+        !is_stalled(*seen))
+      continue;
+    // A rank that waits for its worker is itself only in a poll.
+    const auto worker = seen->others ? seen->others->worker : std::nullopt;
+    if (refusal_) process.read.unread = refusal_->failure;
+    if (!refusal_) reader_.ask(worker ? worker->pid : process.pid, StackDepth::Native);
+    has_asked = is_stopping_ = true;
+  }
+  return has_asked;
 }
 
 Activity ProcessMonitor::activity_of(pid_t command) {
@@ -178,11 +268,16 @@ bool ProcessMonitor::has_unprobed_pytorch(const ProcessReport& command) const {
 }
 
 void ProcessMonitor::take_last_look() {
-  if (std::exchange(is_stopping_, true)) return;
+  if (std::exchange(has_looked_last_, true)) return;
+  is_stopping_ = true;
+  reader_.cancel();
+  take_readings();
   std::list<Watched*> asked;
   for (Watched& process : watched_) {
     const auto& seen = process.snapshot;
     if (process.is_gone || !seen || seen->stage != ScriptStage::Running) continue;
+    if (seen->stack.doing == kInDataLoader && process.looks_still >= kLooksUntilReading)
+      workers_.ask_regardless(process.pid);
     if (!ask_for_stack(process)) continue;
     if (seen->activity == Activity::Stopped) kill(process.pid, SIGCONT);
     asked.push_back(&process);
@@ -196,6 +291,9 @@ void ProcessMonitor::take_last_look() {
       const bool has_ended = !dump.empty() && std::exchange(dumps[process], dump) == dump;
       return read_dump(*process) || has_ended;
     });
+  }
+  for (Watched& process : watched_) {
+    if (!process.is_gone && process.snapshot) show_other_stacks(process);
   }
 }
 

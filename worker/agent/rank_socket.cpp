@@ -122,6 +122,21 @@ void RankSocket::take_output(Client& client, Fd pipe) {
     send(client.socket.get(), "\n", 1, MSG_NOSIGNAL);
 }
 
+void RankSocket::take_descriptor(Client& client, Fd file) {
+  const Strings words = split(trim(client.unfinished), ' ');
+  if (struct stat about{}; fstat(file.get(), &about) == 0 && S_ISFIFO(about.st_mode)) {
+    take_output(client, std::move(file));
+  } else if (words.size() == 2 && words[0] == "worker" && on_probe_.worker) {
+    const auto owner = static_cast<pid_t>(parse_integer(words[1]).value_or(0));
+    on_probe_.worker(client.pid, owner, std::move(file));
+  } else if (words == Strings{"debugger"} && on_probe_.debugger) {
+    on_probe_.debugger(client.pid, std::move(file));
+  } else if (on_probe_.start) {
+    client.is_probe = true;
+    on_probe_.start(client.pid, std::move(file));
+  }
+}
+
 ReadResult RankSocket::receive(Client& client) {
   std::array<char, 64 << 10> data;
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
@@ -138,13 +153,7 @@ ReadResult RankSocket::receive(Client& client) {
       rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {
     int passed = -1;
     std::memcpy(&passed, CMSG_DATA(rights), sizeof passed);
-    Fd file(passed);
-    if (struct stat about{}; fstat(passed, &about) == 0 && S_ISFIFO(about.st_mode)) {
-      take_output(client, std::move(file));
-      return ReadResult::Data;
-    }
-    client.is_probe = static_cast<bool>(on_probe_.start);
-    if (client.is_probe) on_probe_.start(client.pid, std::move(file));
+    take_descriptor(client, Fd(passed));
   }
   return ReadResult::Data;
 }

@@ -28,6 +28,9 @@ class RankSocket {
     std::function<void(pid_t)> end;
     // A launcher's rank passes its local rank and a pipe for its output. Says whether it is read.
     std::function<bool(std::int64_t, Fd)> output;
+    // A DataLoader worker passes a black box, and names the process that it works for.
+    std::function<void(pid_t, pid_t, Fd)> worker;
+    std::function<void(pid_t, Fd)> debugger;
   };
   explicit RankSocket(OnProgress on_progress, OnProbe on_probe = {},
                       std::string address = new_address());
@@ -48,6 +51,7 @@ class RankSocket {
   std::optional<pid_t> process_of_job(const Fd& client);
   void accept_clients();
   void take_output(Client& client, Fd pipe);
+  void take_descriptor(Client& client, Fd file);
   void read_from(Client& client);
   ReadResult receive(Client& client);
   void take_line(const Client& client, std::string_view line);

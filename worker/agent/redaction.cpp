@@ -16,6 +16,10 @@ void redact(const Redactor& redactor, ProcessSnapshot& snapshot) {
   for (Channel& channel : snapshot.channels) {
     for (RankCall& call : channel.calls) redactor.redact(call.thread);
   }
+  if (snapshot.others) {
+    for (Stack& thread : snapshot.others->threads) redactor.redact(thread.thread);
+    redactor.redact(snapshot.others->unread);
+  }
   redactor.redact(snapshot.unobserved);
   redactor.redact(snapshot.limits);
   if (snapshot.join) redactor.redact(snapshot.join->host);
@@ -35,6 +39,9 @@ void redact(const Redactor& redactor, NodeReport& report) {
     if (process.place) redact(redactor, *process.place);
   }
   for (ProcessSnapshot& snapshot : report.snapshots) redact(redactor, snapshot);
+  for (PausedRank& paused : report.paused) {
+    if (paused.place) redact(redactor, *paused.place);
+  }
   for (Progress& progress : report.progress) {
     for (auto& [name, text] : progress.unreadable) redactor.redact(text);
   }

@@ -39,6 +39,8 @@ bool is_io(long call) {
              SYS_recvfrom, SYS_recvmsg, SYS_sendto, SYS_sendmsg});
 }
 
+}  // namespace
+
 std::vector<pid_t> children_of(pid_t pid) {
   std::vector<pid_t> children;
   for (const auto& word : split(trim(read_proc(pid, formatted("task/{}/children", pid))), ' ')) {
@@ -47,7 +49,15 @@ std::vector<pid_t> children_of(pid_t pid) {
   return children;
 }
 
-}  // namespace
+pid_t parent_of(pid_t pid) { return static_cast<pid_t>(number_at(stat_fields(pid), 1)); }
+
+bool is_of_our_user(pid_t pid) {
+  return contains(read_proc(pid, "status"), formatted("\nUid:\t{0}\t{0}\t", geteuid()));
+}
+
+Environment environment_of(pid_t pid) {
+  return parse_environment(split(read_proc(pid, "environ", kLargestMap), '\0'));
+}
 
 VitalSigns read_vital_signs(pid_t pid) {
   constexpr std::size_t kUserTicks = 11, kSystemTicks = 12;
@@ -108,7 +118,7 @@ bool has_imported_pytorch(pid_t pid) {
 
 bool is_our_descendant(pid_t pid) {
   for (int depth = 0; depth < kDeepestFamily && pid > 1 && pid != getpid(); ++depth)
-    pid = static_cast<pid_t>(number_at(stat_fields(pid), 1));
+    pid = parent_of(pid);
   return pid == getpid();
 }
 

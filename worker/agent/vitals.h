@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "common/os/environment.h"
 #include "worker/protocol/process_snapshot.h"
 
 namespace muster {
@@ -35,6 +36,13 @@ bool can_take_signal(const VitalSigns& signs);
 bool catches_signal(pid_t pid, int signal);
 bool has_imported_pytorch(pid_t pid);
 bool is_our_descendant(pid_t pid);
+bool is_of_our_user(pid_t pid);
+// 0 if it has gone.
+pid_t parent_of(pid_t pid);
+// Those of its main thread.
+std::vector<pid_t> children_of(pid_t pid);
+// As it was when the program started. Empty if it is hidden from us.
+Environment environment_of(pid_t pid);
 // Below a shell or another wrapper, the process that does the work.
 pid_t innermost_worker(pid_t pid);
 int count_possible_ranks_below(pid_t pid);

@@ -14,6 +14,7 @@
 #include "worker/agent/redaction.h"
 #include "worker/agent/setup.h"
 #include "worker/agent/warm_command.h"
+#include "worker/diagnosis/attempt_snapshot.h"
 #include "worker/diagnosis/traceback.h"
 
 namespace muster {
@@ -22,6 +23,7 @@ namespace {
 // Helpers such as multiprocessing's resource tracker end by themselves just after their rank.
 constexpr Duration kTimeToSettle = 1s;
 constexpr Duration kTimeToDie = 10s;
+constexpr Duration kTimeToReadFrames = 4s;
 // Ranks that show no sign of being under way are taken to be so after this.
 constexpr Duration kLongestStart = 30s;
 constexpr std::size_t kMostNamed = 10;
@@ -61,12 +63,17 @@ WorkerGroup::WorkerGroup(const JobSpec& spec, const DesiredState& desired, NodeF
       metrics_(spec, redactor_, attempt_.attempt,
                if_kept(spec, place_.launch.metric_log(attempt_.attempt)),
                {desired.score, std::move(counted_values)}),
+      debuggers_(attempt_.job_id, plan_.rank_numbers(), redactor_),
       socket_(
           [this](const Progress& progress) { on_progress(progress); },
           {[this](pid_t pid, Fd box) { monitor_.on_probe_start(pid, std::move(box)); },
            [this](pid_t pid, ProcessSnapshot seen) { monitor_.on_snapshot(pid, std::move(seen)); },
            [this](pid_t pid) { monitor_.on_probe_end(pid); },
-           [this](std::int64_t rank, Fd pipe) { return on_own_output(rank, std::move(pipe)); }},
+           [this](std::int64_t rank, Fd pipe) { return on_own_output(rank, std::move(pipe)); },
+           [this](pid_t pid, pid_t owner, Fd box) {
+             monitor_.on_worker_start(pid, owner, std::move(box));
+           },
+           [this](pid_t pid, Fd channel) { on_debugger(pid, std::move(channel)); }},
           standbys.agent_socket()) {
   facts_.interface = desired.interface;
   const Standbys::Requests requests = own_requests(attempt_, socket_.address());
@@ -117,6 +124,14 @@ void WorkerGroup::start(Spawn request, Standbys::Handover& handover, Process& pr
   const int rank = process.report.rank;
   OutputPlace log{if_kept(spec_, place_.launch.rank_log(attempt_.attempt, rank)),
                   formatted("[rank {}] ", rank), spec_.log_limit};
+  log.viewer = [this, rank](int stream, std::string_view text) {
+    if (spec_.launch == LaunchMode::Rank || stream > 0)
+      return debuggers_.show_output(rank + stream, text);
+    // A launcher's ranks may share its output.
+    for (const int each : plan_.rank_numbers()) {
+      if (each == rank || !shares_output()) debuggers_.show_output(each, text);
+    }
+  };
   if (rank == 0) {
     log.also = [this](int stream, std::string_view piece) {
       note(metrics_.read_output(piece, stream));
@@ -172,6 +187,11 @@ void WorkerGroup::watch(Poller& poller) {
   for (auto& process : processes_) {
     if (process.output) process.output->watch(poller);
   }
+  debuggers_.watch(poller, [this] {
+    for (auto& process : processes_) {
+      if (process.output) process.output->drain();
+    }
+  });
 }
 
 void WorkerGroup::on_progress(const Progress& progress) {
@@ -190,6 +210,18 @@ bool WorkerGroup::on_own_output(std::int64_t local_rank, Fd pipe) {
     processes_.front().output->add_stream(static_cast<int>(local_rank), std::move(pipe));
   metrics_.expect_own_streams();
   return true;
+}
+
+// It may be in a child of the rank, such as a DataLoader worker.
+void WorkerGroup::on_debugger(pid_t pid, Fd channel) {
+  for (pid_t above = pid; above > 1 && above != getpid(); above = parent_of(above)) {
+    if (const ProcessSnapshot* seen = monitor_.snapshot_of(above))
+      return debuggers_.add(rank_of(spec_, plan_, *seen), pid, std::move(channel));
+    for (const Process& process : processes_) {
+      if (process.report.pid == above)
+        return debuggers_.add(process.report.rank, pid, std::move(channel));
+    }
+  }
 }
 
 void WorkerGroup::note(const std::vector<Progress>& reports) {
@@ -226,15 +258,19 @@ void WorkerGroup::on_exit(pid_t pid, ExitStatus exit) {
   }
 }
 
-void WorkerGroup::stop(Duration grace, int signal) {
+void WorkerGroup::stop(Duration grace, int signal, const std::vector<int>& stalled) {
   if (!stop_) {
     socket_.drain();
-    monitor_.take_last_look();
+    const bool awaits_frames = monitor_.read_native_frames(
+        [&](const ProcessSnapshot& it) { return std::ranges::count(stalled, it.pid) > 0; });
+    if (!awaits_frames) monitor_.take_last_look();
     const bool success = std::all_of(processes_.begin(), processes_.end(), [](const Process& it) {
       return it.report.ended && !it.report.failed();
     });
-    const Instant term_at = now() + (success ? kTimeToSettle : 0s);
-    stop_ = {term_at, term_at + grace, success, signal};
+    const Instant term_at = now() + (success         ? kTimeToSettle
+                                     : awaits_frames ? kTimeToReadFrames
+                                                     : 0s);
+    stop_ = {term_at, term_at + grace, success, signal, {}, awaits_frames};
   } else {
     stop_->kill_at = grace == 0s ? std::min(stop_->kill_at, now()) : stop_->term_at + grace;
   }
@@ -245,7 +281,11 @@ void WorkerGroup::stop(Duration grace, int signal) {
 // Only our own children are told, with their process groups. Anything further down is left to its
 // parent, which may be a launcher that wants to stop it in order, and is told once it is an orphan.
 void WorkerGroup::tell_to_stop(const std::vector<ProcessInfo>& living) {
-  if (stop_->after_success && leftovers_.empty()) leftovers_ = name_processes(living);
+  if (stop_->after_success && leftovers_.empty()) {
+    auto left = living;
+    std::erase_if(left, [&](const ProcessInfo& it) { return monitor_.has_started(it.pid); });
+    leftovers_ = name_processes(left);
+  }
   for (const auto& process : living) {
     if (process.parent != getpid() || !stop_->groups_told.insert(process.group).second) continue;
     kill(-process.group, stop_->signal);
@@ -285,17 +325,27 @@ Instant WorkerGroup::advance(bool has_children) {
   if (swept_) return Instant::max();
   if (now() >= look_at_) look();
   start_standbys();
-  return std::min(look_at_, advance_stop(has_children));
+  return std::min({look_at_, debuggers_.advance(), advance_stop(has_children)});
 }
 
 WorkerGroup::News WorkerGroup::take_news() {
   if (metrics_.take_news()) news_ = News::Urgent;
+  if (debuggers_.take_news()) news_ = News::Urgent;
   const News seen = monitor_.take_news() ? News::Progress : News::None;
   return std::max(std::exchange(news_, News::None), seen);
 }
 
 Instant WorkerGroup::advance_stop(bool has_children) {
   if (!stop_) return Instant::max();
+  if (stop_->awaits_frames) {
+    if (monitor_.is_reading() && now() < std::min(stop_->term_at, stop_->kill_at))
+      return now() + 20ms;
+    stop_->awaits_frames = false;
+    monitor_.take_last_look();
+    const Duration early = std::max<Duration>(stop_->term_at - now(), 0s);
+    stop_->term_at -= early;
+    stop_->kill_at = std::max(stop_->kill_at - early, now());
+  }
   if (has_children && now() < next_look_) return next_look_;
   const auto living = has_children ? find_living() : std::vector<ProcessInfo>{};
   const bool reaped = std::all_of(processes_.begin(), processes_.end(),
@@ -311,6 +361,7 @@ Instant WorkerGroup::advance_stop(bool has_children) {
     const ProcessReport& first = processes_.front().report;
     note(metrics_.finish(first.signal == 0 && first.exit_code < 128));
     unkillable_ = name_processes(living);
+    debuggers_.close();
     swept_ = true;
     news_ = News::Urgent;
     return Instant::max();
@@ -334,6 +385,7 @@ void WorkerGroup::describe(NodeReport& report) const {
   report.progress.clear();
   for (const auto& [rank, progress] : progress_) report.progress.push_back(progress);
   report.snapshots = monitor_.snapshots();
+  report.paused = debuggers_.paused();
   report.score = metrics_.score();
   report.history = metrics_.history();
   report.swept = swept_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "store/job_directory.h"
+#include "worker/agent/debuggers.h"
 #include "worker/agent/metrics_collector.h"
 #include "worker/agent/output_capture.h"
 #include "worker/agent/process_monitor.h"
@@ -36,8 +37,8 @@ class WorkerGroup {
 
   void watch(Poller& poller);
   void on_exit(pid_t pid, ExitStatus exit);
-  // A later call changes only the grace period.
-  void stop(Duration grace, int signal);
+  // A later call changes only the grace period. The native frames of `stalled` are read first.
+  void stop(Duration grace, int signal, const std::vector<int>& stalled = {});
   // A grace period does not pass while all are frozen.
   void postpone_stop(Duration pause) {
     if (stop_) stop_->kill_at += pause;
@@ -63,6 +64,7 @@ class WorkerGroup {
     bool after_success = false;
     int signal = SIGTERM;
     std::set<pid_t> groups_told = {};
+    bool awaits_frames = false;
   };
 
   [[nodiscard]] Standbys::Requests own_requests(const AttemptFacts& attempt,
@@ -76,6 +78,7 @@ class WorkerGroup {
   void on_progress(const Progress& progress);
   [[nodiscard]] bool shares_output() const;
   bool on_own_output(std::int64_t local_rank, Fd pipe);
+  void on_debugger(pid_t pid, Fd channel);
   void note(const std::vector<Progress>& reports);
   [[nodiscard]] std::vector<ProcessInfo> find_living() const;
   void tell_to_stop(const std::vector<ProcessInfo>& living);
@@ -93,6 +96,7 @@ class WorkerGroup {
   ProcessMonitor monitor_;
   Instant look_at_ = now();
   MetricsCollector metrics_;
+  Debuggers debuggers_;
   RankSocket socket_;
   std::vector<Process> processes_;
   std::map<int, Progress> progress_;

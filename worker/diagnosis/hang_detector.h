@@ -23,6 +23,12 @@ class HangDetector {
 
   // To be called several times a second. A longer gap is taken for a suspension, and not counted.
   Findings look(AttemptSnapshot snapshot, Instant time);
+  // Before each look while a rank is in a debugger, so that nothing falls due.
+  void restart_timers() {
+    tracks_.clear();
+    trial_.reset();
+    alone_for_ = 0s;
+  }
   // The warnings on an attempt whose ranks have all finished.
   static std::vector<Verdict> last_look(const AttemptSnapshot& snapshot);
 

@@ -3,6 +3,7 @@
 #include "common/sequences.h"
 #include "worker/diagnosis/blockers.h"
 #include "worker/diagnosis/exit_cause.h"
+#include "worker/diagnosis/other_stacks.h"
 #include "worker/diagnosis/symptoms.h"
 #include "worker/diagnosis/wording.h"
 
@@ -108,6 +109,8 @@ std::vector<Evidence> places_of(const AttemptSnapshot& snapshot, const Waits& wa
   }
   std::sort(elsewhere.begin(), elsewhere.end());
   if (!elsewhere.empty()) places.push_back({name_ranks(elsewhere) + ", elsewhere", elsewhere, {}});
+
+  append(places, other_stacks(snapshot, culprits));
 
   const auto limited = group_ranks(all_ranks(snapshot), [&](int rank) {
     return join(limits_of(snapshot, snapshot.ranks[rank]), "\n");

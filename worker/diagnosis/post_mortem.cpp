@@ -5,6 +5,7 @@
 #include "worker/diagnosis/abort_message.h"
 #include "worker/diagnosis/exit_cause.h"
 #include "worker/diagnosis/known_errors.h"
+#include "worker/diagnosis/other_stacks.h"
 #include "worker/diagnosis/places.h"
 #include "worker/diagnosis/rules.h"
 #include "worker/diagnosis/stalled_rank.h"
@@ -173,6 +174,7 @@ Verdict judge(const AttemptSnapshot& snapshot, LaunchMode of_each,
     verdict = std::move(*cause);
   } else {
     name_known_error(snapshot, culprit, verdict);
+    point_at_crashed_worker(snapshot.ranks[culprit.rank], snapshot.spec.working_dir, verdict);
     if (snapshot.is_native()) reword_for_native(culprit, verdict);
     if (!verdict.evidence.empty()) told = verdict.culprits;
   }

@@ -37,7 +37,8 @@ std::optional<Frame> parse_dumped_frame(std::string_view text) {
                .own = !is_library(file)};
 }
 
-// As the probe would give it.
+}  // namespace
+
 Stack stack_of(const std::vector<Frame>& innermost_first) {
   Stack stack;
   const bool has_own_file =
@@ -50,11 +51,11 @@ Stack stack_of(const std::vector<Frame>& innermost_first) {
       stack.frames.insert(stack.frames.begin(), frame);
     if (is_innermost && contains(frame.file, "/torch/autograd/")) stack.doing = kInBackward;
     if (contains(frame.file, "/torch/utils/data/")) stack.doing = kInDataLoader;
+    // The rest is what its parent was doing when it forked.
+    if (frame.function == "_worker_loop") break;
   }
   return stack;
 }
-
-}  // namespace
 
 std::optional<StackDump> find_stack_dump(const Strings& lines, const std::string& main_thread) {
   struct Thread {

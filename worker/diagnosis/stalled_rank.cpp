@@ -2,6 +2,7 @@
 
 #include "worker/diagnosis/blockers.h"
 #include "worker/diagnosis/exit_cause.h"
+#include "worker/diagnosis/other_stacks.h"
 #include "worker/diagnosis/wording.h"
 
 namespace muster {
@@ -109,6 +110,7 @@ Verdict stalled(const AttemptSnapshot& snapshot, const std::vector<int>& culprit
         formatted(" It has raised {}{}.", headline(raised), aside(snapshot, origin(raised)));
   }
   point_at(stalled_at(first), snapshot.spec.working_dir, verdict);
+  point_at_stuck_worker(first, snapshot.spec.working_dir, verdict);
   return verdict;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "worker/diagnosis/attempt_snapshot.h"
+#include "worker/leader/breakpoints.h"
 
 namespace muster {
 namespace {
@@ -40,6 +41,9 @@ void show_ranks(const JobSpec& spec, const Topology& topology,
       if (process < report->processes.size()) show_process(report->processes[process], rank);
       for (const ProcessSnapshot& seen : report->snapshots) {
         if (seen.steps > 0 && rank_of(spec, node, seen) == rank.rank) rank.step = seen.steps;
+      }
+      for (const PausedRank& paused : report->paused) {
+        if (paused.rank == rank.rank) rank.breakpoint = breakpoint_of(spec, status.id, paused);
       }
       for (const auto& progress : report->progress) {
         if (progress.rank != rank.rank) continue;

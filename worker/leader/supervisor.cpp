@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "worker/diagnosis/other_stacks.h"
 #include "worker/leader/rank_status.h"
 #include "worker/leader/warnings.h"
 
@@ -190,6 +191,7 @@ void Supervisor::begin_attempt(Moment time) {
   ended_at_.clear();
   hang_detector_ = {};
   finding_.reset();
+  paused_at_.reset();
   status_.places.clear();
   mark_over(status_.warnings, {});
   stage_ = Stage::Running;
@@ -197,6 +199,11 @@ void Supervisor::begin_attempt(Moment time) {
   if (status_.phase == Phase::Starting) {
     status_.message = formatted("Starting {}.", counted(topology_.world_size(), "rank"));
   }
+}
+
+std::string Supervisor::running_message() const {
+  return formatted("Running {} on {}.", counted(topology_.world_size(), "rank"),
+                   counted(topology_.node_count(), "node"));
 }
 
 void Supervisor::watch_ranks(Moment time) {
@@ -214,12 +221,9 @@ void Supervisor::watch_ranks(Moment time) {
     }
     all_ended &= is_current(node);
   }
-  if (all_started && status_.phase != Phase::Running) {
-    enter(Phase::Running,
-          formatted("Running {} on {}.", counted(topology_.world_size(), "rank"),
-                    counted(topology_.node_count(), "node")),
-          time);
-  }
+  if (all_started && status_.phase != Phase::Running)
+    enter(Phase::Running, running_message(), time);
+  heed_breakpoints(time);
   if (failures_.empty()) {
     if (!all_ended) return check_for_hangs(time);
     mark_over(status_.warnings, {});
@@ -290,6 +294,7 @@ void Supervisor::stop(std::optional<Outcome> cause, const std::string& message, 
   cause_ = std::move(cause);
   status_.message = message + " Stopping what is left.";
   if (std::exchange(stage_, Stage::Stopping) == Stage::Stopping) return;
+  stalled_pids_ = cause_ ? std::vector<int>{} : stalled_processes(snapshot(), judge_attempt());
   grace_ = grace;
   stop_began_ = time.steady;
   stop_deadline_ = time.steady + grace + kTimeToSweep;
@@ -333,6 +338,7 @@ DesiredState Supervisor::desired(int number) const {
   desired.signal = signal_;
   desired.check = checks_.order_for(number);
   desired.grace = grace_;
+  if (desired.want == Want::Stop) desired.stalled = stalled_pids_;
   if (number == 0) desired.score = status_.score;
   return desired;
 }
@@ -390,7 +396,7 @@ bool Supervisor::is_current(const Node& node) const {
 }
 
 bool Supervisor::is_out_of_time(Moment time) const {
-  return launch_.enforces_time_limit && spec_.time_limit && limit_from_ &&
+  return launch_.enforces_time_limit && spec_.time_limit && limit_from_ && !paused_at_ &&
          time.steady >= *limit_from_ + *spec_.time_limit;
 }
 

@@ -132,6 +132,8 @@ class Supervisor {
   void check_time_limit(Moment time);
   void begin_attempt(Moment time);
   void watch_ranks(Moment time);
+  [[nodiscard]] std::string running_message() const;
+  void heed_breakpoints(Moment time);
   void check_for_hangs(Moment time);
   void keep_evidence(const Verdict& verdict);
   void check_nodes(Moment time);
@@ -211,6 +213,9 @@ class Supervisor {
   HangDetector hang_detector_;
   std::optional<AttemptEvidence> evidence_;
   Instant next_hang_check_;
+  std::optional<Instant> paused_at_;  // of the last look, if a rank was in a debugger
+  bool has_paused_ = false;
+  std::vector<int> stalled_pids_;   // for which the attempt is stopped
   std::optional<Verdict> finding_;  // for which the ranks are stopped, though none has failed
   std::optional<Outcome> cause_;
   std::optional<Outcome> cancellation_;

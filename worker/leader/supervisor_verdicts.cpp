@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <set>
 
+#include "worker/diagnosis/other_stacks.h"
 #include "worker/diagnosis/post_mortem.h"
+#include "worker/leader/breakpoints.h"
 #include "worker/leader/supervisor.h"
 #include "worker/leader/warnings.h"
 
@@ -15,6 +17,21 @@ constexpr Duration kGraceAfterProof = 500ms;
 constexpr std::size_t kMostNodesInFull = 64;
 
 }  // namespace
+
+// Time in a debugger counts towards no deadline.
+void Supervisor::heed_breakpoints(Moment time) {
+  const std::string message = breakpoint_message(spec_, status_.id, current_reports());
+  if (paused_at_ && limit_from_) *limit_from_ += time.steady - *paused_at_;
+  if (message.empty()) {
+    if (std::exchange(paused_at_, {})) status_.message = running_message();
+    return;
+  }
+  if (!std::exchange(paused_at_, time.steady))
+    events_.push_back(Event::normal("Breakpoint", message, time.wall));
+  status_.message = message;
+  has_paused_ = true;
+  hang_detector_.restart_timers();
+}
 
 void Supervisor::check_for_hangs(Moment time) {
   if (time.steady < next_hang_check_) return;
@@ -58,6 +75,7 @@ Verdict Supervisor::judge_attempt() const {
   if (verdict.reason == Reason::RankStalled && verdict.location.empty() &&
       !verdict.culprits.empty() && verdict.culprits.front() < now.size())
     point_at(now.ranks[verdict.culprits.front()].place(), spec_.working_dir, verdict);
+  add_last_look(now, verdict);
   return verdict;
 }
 
@@ -88,6 +106,7 @@ bool Supervisor::warn_of_remains(Moment time) {
 }
 
 void Supervisor::warn(Verdict warning, Moment time) {
+  if (has_paused_ && warning.reason == Reason::Straggler) return;  // It was the person.
   Event event = Event::warning(warning, time.wall);
   if (add_warning(status_.warnings, std::move(warning))) events_.push_back(std::move(event));
 }

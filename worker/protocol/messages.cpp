@@ -68,6 +68,8 @@ void Progress::update(const Progress& newer) {
   }
 }
 
+MUSTER_RECORD(PausedRank, rank, place, reads_input);
+
 Type NodeReport::describe() {
   using S = NodeReport;
   return record<S>("NodeReport", "",
@@ -81,6 +83,7 @@ Type NodeReport::describe() {
                     field("signal", &S::signal),
                     field("attempt", &S::attempt),
                     field("processes", &S::processes),
+                    field("paused", &S::paused),
                     field("progress", &S::progress),
                     field("swept", &S::swept),
                     field("unwritten", &S::unwritten),
@@ -100,6 +103,7 @@ Type NodeReport::describe() {
 }
 
 MUSTER_RECORD(AttemptEvidence, format, attempt, master, nodes);
-MUSTER_RECORD(DesiredState, version, want, attempt, plan, interface, grace, signal, score, check);
+MUSTER_RECORD(DesiredState, version, want, attempt, plan, interface, grace, signal, score, check,
+              stalled);
 
 }  // namespace muster

@@ -122,6 +122,15 @@ struct Progress {
   static Type describe();
 };
 
+// One of its processes is in a debugger.
+struct PausedRank {
+  int rank = 0;
+  std::optional<Frame> place = {};
+  bool reads_input = false;  // that of `muster run`
+
+  static Type describe();
+};
+
 struct NodeReport {
   std::int64_t sequence = 0;
   std::string host;
@@ -156,6 +165,7 @@ struct NodeReport {
   std::string farewell = {};
   std::string machine = {};               // as a scheduler that can avoid it calls it
   std::optional<CheckReport> check = {};  // unless `checkNodes` is off
+  std::vector<PausedRank> paused = {};
 
   [[nodiscard]] const LeaderRoute* route_to(const std::string& address) const;
   static Type describe();
@@ -183,6 +193,7 @@ struct DesiredState {
   int signal = SIGTERM;             // with which a stop begins
   std::optional<Score> score = {};  // for the node of rank 0 to go on from
   std::optional<CheckOrder> check = {};
+  std::vector<int> stalled = {};  // with Stop: the pids whose native frames are to be read first
 
   static Type describe();
 };

@@ -29,6 +29,14 @@ std::vector<Frame*> ProcessSnapshot::frames() {
   for (Frame& frame : stack.frames) all.push_back(&frame);
   if (stack.blocker) add(stack.blocker->place);
   for (NewGroup& group : new_groups) add(group.place);
+  if (others) {
+    for (Stack& thread : others->threads) {
+      for (Frame& frame : thread.frames) all.push_back(&frame);
+    }
+  }
+  if (others && others->worker) {
+    for (Frame& frame : others->worker->stack.frames) all.push_back(&frame);
+  }
   add(step_place);
   if (join) add(join->place);
   if (join) add(join->left_at);
@@ -74,10 +82,12 @@ MUSTER_RECORD(Checkup, id, step, settings, weights, place, unused_wrapper);
 MUSTER_RECORD(PaceWindow, steps, waited);
 MUSTER_RECORD(Pace, windows, step_seconds, place, in_model, on_gpu);
 MUSTER_RECORD(WayOut, kind, place);
+MUSTER_RECORD(LoaderWorker, pid, stack, activity, crash_signal, native_frames);
+MUSTER_RECORD(OtherStacks, threads, worker, native_frames, unread);
 MUSTER_RECORD(ProcessSnapshot, slot, primary, elastic, revivable, told_rank, told_local_rank,
               told_size, main_thread, native, beat, pulse, stage, stack, steps, lone, way_out,
               awaits_gpu, steps_alone, step_place, saves, other_transport, join, timeout, channels,
               new_groups, complete, unobserved, model, checkups, pace, signs, raised, exit, limits,
-              pid, activity, children, silent, gone, stopped, crash_signal);
+              pid, activity, children, silent, gone, stopped, crash_signal, others);
 
 }  // namespace muster

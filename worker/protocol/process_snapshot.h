@@ -188,6 +188,26 @@ MUSTER_ENUM(ScriptStage, Running, Exiting, Finished);
 // From /proc.
 MUSTER_ENUM(Activity, Unknown, Computing, InIo, Idle, Stopped, Uninterruptible);
 
+struct LoaderWorker {
+  int pid = 0;
+  Stack stack = {};
+  Activity activity = Activity::Unknown;
+  int crash_signal = 0;
+  Strings native_frames = {};
+
+  static Type describe();
+};
+
+// Of a rank that stands still, or whose worker has crashed. The agent adds all but `threads`.
+struct OtherStacks {
+  std::vector<Stack> threads = {};          // those in the user's code
+  std::optional<LoaderWorker> worker = {};  // the one that holds its DataLoader up
+  Strings native_frames = {};               // under its own line, outermost first
+  std::string unread = {};                  // why py-spy cannot read it
+
+  static Type describe();
+};
+
 struct ProcessSnapshot {
   int slot = 0;            // the rank of the command that it descends from
   bool primary = true;     // the first Python with its rank's variables
@@ -201,6 +221,7 @@ struct ProcessSnapshot {
   std::int64_t pulse = 0;  // grows when it has made a step or a call
   ScriptStage stage = ScriptStage::Running;
   Stack stack = {};
+  std::optional<OtherStacks> others = {};
   bool lone = false;  // no other thread could make a collective call
   std::optional<WayOut> way_out = {};
   bool awaits_gpu = false;  // it stays at one line, while its GPU is at work

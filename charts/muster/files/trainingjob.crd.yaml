@@ -971,6 +971,19 @@ spec:
                       signal:
                         type: string
                         description: "If a signal ended it."
+                      breakpoint:
+                        description: "While it is in a debugger."
+                        type: object
+                        properties:
+                          location:
+                            type: string
+                            description: "The file, line and function."
+                          attach:
+                            type: string
+                            description: "The command that connects to the debugger."
+                          readsInput:
+                            type: boolean
+                            description: "Whether it also reads the input of `muster run`."
                     required:
                       - rank
                       - phase

@@ -53,7 +53,7 @@ class Stranger(Muster):
         (site_packages / "pytorch.pth").write_text(f"{self.packages}\n")
 
     def pip_install(self, what: str | Path) -> None:
-        started = self.start_program(["pip", "install", "--no-index", what])
+        started = self.start_program(["pip", "install", "--no-index", "--no-deps", what])
         started.process.wait(COMPILING)
         assert started.process.returncode == 0, started.so_far().err
         self.program = self.folder / "venv/bin/muster"
@@ -99,6 +99,7 @@ def unpack(stranger: Stranger, dist: Path) -> Path:
 def test_the_wheel(stranger: Stranger, dist: Path):
     stranger.pip_install(download(stranger, dist, "muster_ddp-*.whl"))
     assert "torch" not in stranger.execute(["pip", "freeze"]).out
+    assert "Requires: py-spy\n" in stranger.execute(["pip", "show", "muster-ddp"]).out
     stranger.add_pytorch()
     stranger.trains_a_script()
     stranger.trains_with_the_runtime()

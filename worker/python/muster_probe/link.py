@@ -21,7 +21,7 @@ SLOT_BYTES = 1024
 STACK_SIGNAL = 55
 
 
-def _anonymous_file() -> int:
+def anonymous_file() -> int:
     if hasattr(os, "memfd_create"):
         return os.memfd_create("muster-probe")
     import tempfile
@@ -30,13 +30,22 @@ def _anonymous_file() -> int:
         return os.dup(file.fileno())
 
 
+def pass_to_agent(purpose: str, descriptor: int) -> None:
+    address = os.environ["MUSTER_AGENT"]
+    with socket.socket(socket.AF_UNIX, socket.SOCK_STREAM) as agent:
+        agent.settimeout(0.2)
+        agent.connect("\0" + address[1:] if address.startswith("@") else address)
+        rights = (socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [descriptor]))
+        agent.sendmsg([f"{purpose}\n".encode()], [rights], socket.MSG_NOSIGNAL)
+
+
 class Link:
     def __init__(self, address: str) -> None:
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
         self._socket.settimeout(0.2)  # A frozen agent must not hold the rank up.
         self._socket.connect("\0" + address[1:] if address.startswith("@") else address)
         self._inode = os.fstat(self._socket.fileno()).st_ino
-        self._file = _anonymous_file()
+        self._file = anonymous_file()
         # Written and not merely sized, so that a full disk is an error now and no SIGBUS later.
         os.write(self._file, bytes(SLOTS * SLOT_BYTES))
         self._ring = mmap.mmap(self._file, SLOTS * SLOT_BYTES)

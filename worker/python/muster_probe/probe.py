@@ -20,6 +20,7 @@ from .groups import LONGEST_TIMEOUT, Groups
 from .identity import identify
 from .link import Link
 from .motion import Motion
+from .other_threads import other_threads
 from .safety import guarded, limits
 from .stacks import Json, Trail
 from .survey import Survey
@@ -211,7 +212,8 @@ class Probe:
                 self._see_exception_of(focus.thread)
                 place = focus.trail if is_waiting else stacks.settled(self._motion.trails)
                 has_stayed = stacks.own_part(place) == stacks.own_part(focus.trail)
-                self._send(place, self._findings(focus), focus.blocker if has_stayed else None)
+                findings = {**self._findings(focus), "others": other_threads(focus.thread)}
+                self._send(place, findings, focus.blocker if has_stayed else None)
         elif (
             was_still
             or self._ticks % TICKS_BETWEEN_REPORTS == 1

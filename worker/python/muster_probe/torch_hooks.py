@@ -7,11 +7,13 @@ from typing import Any, Callable
 
 from . import blocker_hooks, sign_hooks
 from .call_wrappers import wrap_calls
+from .debugger import watch_debugger
 from .graph_hooks import watch_graphs
 from .groups import has_hooks
 from .import_hook import ImportHook, Patch
 from .launcher_hooks import watch_accelerate, watch_accelerate_launch, watch_deepspeed_launch
 from .lightning_hooks import CONNECTORS, watch_logged_metrics
+from .loader_workers import watch_loader_workers
 from .probe import Probe
 from .safety import guarded, own_code
 from .save_hooks import watch_saves
@@ -66,6 +68,8 @@ def watch_torch(probe: Probe) -> None:
         "multiprocessing.process": each(blocker_hooks.SUBJECT, blocker_hooks.watch_children),
         "torch.serialization": each("checkpoints", watch_saves),
         "safetensors.torch": each("checkpoints", watch_saves),
+        "torch.utils.data._utils.signal_handling": guarded("data")(watch_loader_workers),
+        "pdb": guarded("breakpoints")(watch_debugger),
         "torch._dynamo.eval_frame": on_dynamo,
         "accelerate.state": each("accelerate", watch_accelerate),
         "accelerate.commands.launch": guarded("accelerate launch")(watch_accelerate_launch),
