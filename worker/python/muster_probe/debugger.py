@@ -107,7 +107,8 @@ def _place_of(frame: FrameType | None, traceback: Any) -> Json | None:
 
 def watch_debugger(pdb: Any) -> None:
     def before(call: Invocation) -> tuple[_Console, tuple[Any, ...]]:
-        debugger, frame, traceback = (*call.args, None, None)[:3]
+        debugger = call.args[0]
+        frame, traceback = (*call.args[1:], None, None)[:2]
         console = getattr(_of_thread, "console", None)
         if console is None or console.closed or console.pid != os.getpid():
             console = _of_thread.console = _Console()
