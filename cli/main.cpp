@@ -17,6 +17,7 @@ int main(int argc, char** argv) {
   add("inspect", "Say where a running job that muster did not start is stuck", inspect_command());
   add("cancel", "Stop a job", cancel_command());
   add("metrics", "Print the history of a job's metrics", metrics_command());
+  add("profile", "Say where a job's steps go, and what holds them back", profile_command());
   add("nodes", "List the nodes that jobs avoid, or forget one", nodes_command());
   add("resume", "Go on with a sweep whose driver has gone", resume_command());
   add("pull", "Fetch the results of a job that ran over ssh", pull_command());

@@ -29,6 +29,17 @@ std::string position_in_list(const Document& document) {
 
 }  // namespace
 
+JobProfile profile_of(const TrainingJob& job) {
+  const JobStatus status = job.status.value_or(JobStatus{});
+  if (status.profile) return *status.profile;
+  const bool is_probed = !job.spec.runtime && job.spec.probe != false;
+  throw Error(ErrorKind::NotFound,
+              formatted("{} has no profile: {}", status.id,
+                        is_probed ? "muster has not seen it make two optimizer steps"
+                                  : "only Python ranks that have the probe are profiled"),
+              is_probed && !is_final(status.phase) ? "ask again once it trains" : "");
+}
+
 std::vector<ExcludedNode> Service::excluded_nodes() {
   throw Error(ErrorKind::Usage, "a server does not say which nodes it avoids",
               "run `muster nodes` in its home, without --server or MUSTER_SERVER");

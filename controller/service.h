@@ -73,6 +73,9 @@ class Service {
   virtual Page page(DocumentKind kind, const ListQuery& query);
 };
 
+// Throws ErrorKind::NotFound, with the reason, if it has none.
+JobProfile profile_of(const TrainingJob& job);
+
 Document document_of(const Loaded& loaded);
 // Throws InvalidDocument if there are problems with the job, or with the sweep's.
 void refuse_job_if(const Loaded& loaded, Problems problems);

@@ -17,6 +17,7 @@ std::unique_ptr<Command> attach_command();
 std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> cancel_command();
 std::unique_ptr<Command> metrics_command();
+std::unique_ptr<Command> profile_command();
 std::unique_ptr<Command> nodes_command();
 std::unique_ptr<Command> resume_command();
 std::unique_ptr<Command> pull_command();

@@ -46,13 +46,16 @@ std::string time_spent(JobStatus status, Timestamp time) {
   status.update_time_spent(time);
   if (!status.time_spent) return {};
   Strings parts;
-  for (const TimeUse use : {TimeUse::Training, TimeUse::Starting, TimeUse::Stalled,
-                            TimeUse::Restarting, TimeUse::Queued}) {
+  using enum TimeUse;
+  const auto& useful = status.time_spent->useful_share;
+  for (const TimeUse use : {Training, Evaluating, Compiling, Checkpointing, Lost, Starting, Stalled,
+                            Restarting, Queued}) {
     const Duration spent = status.time_spent->under(use);
     if (spent < 50ms) continue;
-    parts.push_back(formatted("{} {}", approximate(spent), name_of(use)));
-    if (use == TimeUse::Training)
-      parts.back() += formatted(" ({:.0f}% useful)", 100 * status.time_spent->useful_share);
+    const std::string what = use != Training ? name_of(use)
+                             : useful        ? formatted("training ({:.0f}% useful)", 100 * *useful)
+                                             : "running (no step was seen)";
+    parts.push_back(formatted("{} {}", approximate(spent), what));
   }
   return join(parts, ", ");
 }

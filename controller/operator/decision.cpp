@@ -204,6 +204,7 @@ class Decider {
     reported.dir.clear();
     reported.submit_time = status().submit_time;
     if (reported.history.empty()) reported.history = status().history;
+    if (!reported.profile) reported.profile = status().profile;
     if (!reported.score) reported.score = status().score;
     if (!reported.time_spent && status().time_spent) {  // It did not fit a termination message.
       reported.time_spent = status().time_spent;

@@ -48,7 +48,7 @@ constexpr std::array kGauges{
     Gauge{"muster_job_useful_ratio", "The share of its time that went into training.",
           [](const MeasuredJob& job) {
             const auto& account = job.status.time_spent;
-            return account ? account->useful_share : Reading();
+            return account ? account->useful_share : std::nullopt;
           }},
     Gauge{"muster_job_restarts", "Restarts after a rank's failure.",
           [](const MeasuredJob& job) -> Reading { return job.status.restarts; }},

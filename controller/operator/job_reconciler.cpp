@@ -25,6 +25,11 @@ bool differs_only_in_progress(JobStatus a, JobStatus b) {
     status->metrics.clear();
     status->places.clear();
     status->history.clear();
+    status->profile.reset();
+    for (Attempt& attempt : status->attempts) {
+      attempt.step_seconds.reset();
+      attempt.saved_step.reset();
+    }
     if (auto& score = status->score)
       score = Score{0, {}, score->at_milestones, score->diverged, score->unreadable};
     if (auto& account = status->time_spent) account = TimeAccount{.current = account->current};

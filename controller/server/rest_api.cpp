@@ -263,6 +263,11 @@ void RestApi::add_queries(DocumentKind kind) {
         return stream_response(kJsonLines, service.events(kind, call.id, call.flag("follow")));
       });
   if (!of_jobs) return;
+  add_query("/{id}/profile", "getProfile", "Read where a job's steps go", {},
+            json_of(type_of<JobProfile>()), [](Service& service, const Call& call) {
+              const Document found = service.get(DocumentKind::Job, call.id);
+              return json_response(200, to_json(profile_of(found.job())));
+            });
   add_query("/{id}/metrics", "getMetrics",
             "Read what rank 0 has reported, one JSON object on each line", {},
             {kJsonLines, json_of(type_of<MetricReport>()).schema},

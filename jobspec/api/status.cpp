@@ -228,6 +228,9 @@ Type Attempt::describe() {
        field("endTime", &S::end_time, "When it ended."),
        field("verdict", &S::verdict, "Why, if another attempt was to follow."),
        field("step", &S::step, "The step that it had reached when it failed."),
+       field("resumedStep", &S::resumed_step, "The step of the checkpoint that it went on from."),
+       field("savedStep", &S::saved_step, "The step of the last that it was seen to save."),
+       field("stepSeconds", &S::step_seconds, "How long its steps took."),
        field("warm", &S::warm,
              "Of a restart under `warmRestart`: whether every rank came from a standby."),
        field("whyCold", &S::why_cold, "If not, the reason.")});
@@ -290,6 +293,7 @@ Type JobStatus::describe() {
        field("notRestarted", &S::not_restarted,
              "Why it failed with restarts left, or that none was left."),
        field("timeSpent", &S::time_spent, "Where its time has gone."),
+       field("profile", &S::profile, "Where its steps go, once its probes have seen some."),
        field("master", &S::master, "Where the ranks meet."),
        field("step", &S::step, "The lowest step that a rank reported."),
        field("metrics", &S::metrics, "The latest from the lowest rank that reports any.")

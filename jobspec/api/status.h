@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/doc/reflect.h"
+#include "jobspec/api/job_profile.h"
 #include "jobspec/api/metrics.h"
 #include "jobspec/api/time_account.h"
 
@@ -116,6 +117,8 @@ struct Attempt {
   std::optional<bool> warm = {};
   std::string why_cold = {};
   std::optional<int> nodes = {}, world_size = {};
+  std::optional<std::int64_t> resumed_step = {}, saved_step = {};
+  std::optional<double> step_seconds = {};
 
   static Type describe();
 };
@@ -179,6 +182,7 @@ struct JobStatus {
   Strings not_finite;
   std::map<std::string, std::string> unreadable;
   std::vector<ExcludedNode> excluded_nodes;
+  std::optional<JobProfile> profile;
 
   // Also keeps the conditions, the times and, at the end, the ranks' phases in step.
   void enter(Phase next, std::string why, Timestamp time);

@@ -73,6 +73,10 @@ void summarise(JobStatus& status) {
   for (auto& warning : status.warnings) drop_detail(warning);
   if (status.verdict) keep_few_ranks(status.verdict->evidence);
   keep_few_ranks(status.places);
+  if (!status.profile) return;
+  status.profile->keep_ranks(kMostRanks);
+  if (auto& it = status.profile->bottleneck) keep_first(it->culprits, kMostCulprits);
+  if (auto& it = status.profile->slowdown) keep_first(it->culprits, kMostCulprits);
 }
 
 JobStatus handover(JobStatus status) {
@@ -82,6 +86,7 @@ JobStatus handover(JobStatus status) {
   status.message.clear();
   status.history.clear();
   status.places.clear();
+  status.profile.reset();
   return status;
 }
 
@@ -90,6 +95,7 @@ std::string termination_message(LaunchReport report) {
   report.status.conditions.clear();
   if (report.outlook && report.outlook->verdict) drop_detail(*report.outlook->verdict);
   const std::vector<std::function<void(JobStatus&)>> cuts{
+      [](JobStatus& status) { status.profile.reset(); },
       [](JobStatus& status) { status.history.clear(); },
       [](JobStatus& status) { keep_last_lines(status, 10); },
       [](JobStatus& status) { status.ranks.clear(); },

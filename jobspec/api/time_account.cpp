@@ -9,8 +9,9 @@ namespace {
 
 void work_out_share(TimeAccount& account) {
   const Duration on_nodes = account.total() - account.queued;
-  account.useful_share =
-      on_nodes == 0s ? 0 : std::round(1000 * (1.0 * account.training / on_nodes)) / 1000;
+  const Duration useful = account.training + account.evaluating;
+  if (account.useful_share)
+    account.useful_share = on_nodes == 0s ? 0 : std::round(1000 * (1.0 * useful / on_nodes)) / 1000;
 }
 
 // Numbers, which programs can add and plot.
@@ -33,7 +34,8 @@ Field seconds(const char* name, Duration TimeAccount::*member, const char* doc) 
 
 }  // namespace
 
-MUSTER_ENUM_NAMES(TimeUse, "queued", "starting", "training", "stalled", "restarting");
+MUSTER_ENUM_NAMES(TimeUse, "queued", "starting", "training", "stalled", "restarting", "evaluating",
+                  "compiling", "checkpointing", "lost");
 
 void TimeAccount::turn_to(std::optional<TimeUse> next, Timestamp time) {
   // Another machine's clock may be behind the last writer's.
@@ -57,11 +59,15 @@ void TimeAccount::open_at(Timestamp submit_time) {
 }
 
 Duration& TimeAccount::under(TimeUse use) {
-  return *std::array{&queued, &starting, &training, &stalled, &restarting}.at(
-      static_cast<std::size_t>(use));
+  return *std::array{&queued,     &starting,  &training,      &stalled, &restarting,
+                     &evaluating, &compiling, &checkpointing, &lost}
+              .at(static_cast<std::size_t>(use));
 }
 
-Duration TimeAccount::total() const { return queued + starting + training + stalled + restarting; }
+Duration TimeAccount::total() const {
+  return queued + starting + training + stalled + restarting + evaluating + compiling +
+         checkpointing + lost;
+}
 
 Type TimeAccount::describe() {
   using S = TimeAccount;
@@ -74,7 +80,13 @@ Type TimeAccount::describe() {
        seconds("stalledSeconds", &S::stalled, "Standing still for `stallWarning` or longer."),
        seconds("restartingSeconds", &S::restarting,
                "From a failure to the next attempt's first step."),
-       field("usefulShare", &S::useful_share, "Training, as a share of all but the time queued."),
+       seconds("evaluatingSeconds", &S::evaluating, "Evaluation, between steps or after the last."),
+       seconds("compilingSeconds", &S::compiling, "In torch.compile."),
+       seconds("checkpointingSeconds", &S::checkpointing, "Saving checkpoints."),
+       seconds("lostSeconds", &S::lost, "Steps that a restart had to make again."),
+       field("usefulShare", &S::useful_share,
+             "Training and evaluation, as a share of all but the time queued. Absent until a step "
+             "has been seen."),
        field("current", &S::current, "The one that is growing, unless the job has ended."),
        field("asOf", &S::as_of, "The moment up to which the figures count.")});
 }

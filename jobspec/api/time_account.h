@@ -6,14 +6,25 @@
 
 namespace muster {
 
-enum class TimeUse { Queued, Starting, Training, Stalled, Restarting };
+enum class TimeUse {
+  Queued,
+  Starting,
+  Training,
+  Stalled,
+  Restarting,
+  Evaluating,
+  Compiling,
+  Checkpointing,
+  Lost
+};
 const Strings& names_of(TimeUse);
 
 // Where a job's time has gone. It is stored only when the use changes, so a reader brings it up to
 // date.
 struct TimeAccount {
   Duration queued = 0s, starting = 0s, training = 0s, stalled = 0s, restarting = 0s;
-  double useful_share = 0;
+  Duration evaluating = 0s, compiling = 0s, checkpointing = 0s, lost = 0s;
+  std::optional<double> useful_share = {};  // from the first step that is seen
   std::optional<TimeUse> current = {};
   Timestamp as_of = {};
 

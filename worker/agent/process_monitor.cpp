@@ -56,6 +56,8 @@ void ProcessMonitor::on_snapshot(pid_t pid, ProcessSnapshot snapshot) {
   if (is_stopping_ && known) {
     known->steps = snapshot.steps;
     known->saves = snapshot.saves;
+    known->resume = snapshot.resume;
+    known->times = std::move(snapshot.times);
     if (snapshot.raised && snapshot.raised->fatal) known->raised = std::move(snapshot.raised);
     return;
   }

@@ -22,6 +22,9 @@ void redact(const Redactor& redactor, ProcessSnapshot& snapshot) {
   }
   redactor.redact(snapshot.unobserved);
   redactor.redact(snapshot.limits);
+  if (snapshot.signs) {
+    for (FileWrite& write : snapshot.signs->writes) redactor.redact(write.path);
+  }
   if (snapshot.join) redactor.redact(snapshot.join->host);
   if (snapshot.raised) redactor.redact(snapshot.raised->text);
   if (snapshot.raised) redactor.redact(snapshot.raised->then);

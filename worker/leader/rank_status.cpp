@@ -28,6 +28,8 @@ void show_ranks(const JobSpec& spec, const Topology& topology,
                 const std::vector<const NodeReport*>& reports, JobStatus& status) {
   std::optional<std::int64_t> lowest_step;
   const Progress* first_metrics = nullptr;
+  const std::int64_t resumed =
+      status.attempts.empty() ? 0 : status.attempts.back().resumed_step.value_or(0);
   status.ranks.clear();
   for (const NodePlan& node : topology.nodes) {
     const NodeReport* report = reports[node.index];
@@ -40,7 +42,8 @@ void show_ranks(const JobSpec& spec, const Topology& topology,
       const std::size_t process = spec.launch == LaunchMode::Node ? 0 : index;
       if (process < report->processes.size()) show_process(report->processes[process], rank);
       for (const ProcessSnapshot& seen : report->snapshots) {
-        if (seen.steps > 0 && rank_of(spec, node, seen) == rank.rank) rank.step = seen.steps;
+        if (seen.steps > 0 && rank_of(spec, node, seen) == rank.rank)
+          rank.step = resumed + seen.steps;
       }
       for (const PausedRank& paused : report->paused) {
         if (paused.rank == rank.rank) rank.breakpoint = breakpoint_of(spec, status.id, paused);

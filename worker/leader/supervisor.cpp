@@ -78,16 +78,6 @@ void Supervisor::hear(int number, NodeReport report, Moment time) {
   }
 }
 
-void Supervisor::note_steps(const NodeReport& report, Moment time) {
-  const auto has_step = [](const Progress& it) { return it.step > 0; };
-  const auto has_steps = [](const ProcessSnapshot& it) { return it.steps > 0; };
-  if (std::ranges::none_of(report.progress, has_step) &&
-      std::ranges::none_of(report.snapshots, has_steps))
-    return;
-  job_has_stepped_ = true;
-  goodput_.saw_step(account(), time.wall);
-}
-
 // An event gets the status recorded at once, and a sweep is waiting for these two.
 void Supervisor::note_score(const NodeReport& report, Moment time) {
   if (!report.history.empty()) status_.history = report.history;
@@ -182,7 +172,8 @@ void Supervisor::begin_attempt(Moment time) {
                               .start_time = time.wall,
                               .nodes = topology_.node_count(),
                               .world_size = topology_.world_size()});
-  spares_may_prepare_ = false;
+  spares_may_prepare_ = knows_first_step_ = false;
+  profiler_ = {};
   checks_.forget_failure();
   failures_.clear();
   has_true_failure_ = false;
@@ -249,6 +240,11 @@ void Supervisor::finish_stopping(Moment time) {
     give_up(*node, "did not stop its ranks", time);
   }
   if (awaits_storage(time)) return;
+  update_profile(snapshot(), time);
+  for (const NodeReport* report : current_reports()) {
+    if (report != nullptr) has_saved_ |= report->wrote_checkpoint;
+  }
+  has_saved_ |= status_.attempts.back().saved_step.has_value();
   const bool is_clean = !warn_of_remains(time);
   if (!cause_) return follow_failure(is_clean, time);
   const auto loss = cause_->verdict;

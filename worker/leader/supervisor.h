@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "worker/diagnosis/hang_detector.h"
+#include "worker/diagnosis/profiler.h"
 #include "worker/diagnosis/rank_failure.h"
 #include "worker/leader/goodput_tracker.h"
 #include "worker/leader/node_checks.h"
@@ -150,6 +151,9 @@ class Supervisor {
   [[nodiscard]] bool lacks_only_a_node(Moment time) const;
   void note_warmth(const NodeReport& report, Moment time);
   void note_steps(const NodeReport& report, Moment time);
+  void note_resume(const ProcessSnapshot& seen);
+  [[nodiscard]] std::int64_t first_step() const;
+  void update_profile(const AttemptSnapshot& now, Moment time);
   void note_score(const NodeReport& report, Moment time);
   void book_failure(Moment time);
   TimeAccount& account() { return *status_.time_spent; }
@@ -208,7 +212,9 @@ class Supervisor {
   RestartPolicy restart_policy_;
   std::optional<Restart> restart_;
   GoodputTracker goodput_;
-  bool job_has_stepped_ = false;
+  bool job_has_stepped_ = false, knows_first_step_ = false, has_saved_ = false;
+  Profiler profiler_;
+  Instant next_profile_;
   bool warned_of_disk_ = false;
   HangDetector hang_detector_;
   std::optional<AttemptEvidence> evidence_;

@@ -97,7 +97,8 @@ void Supervisor::announce_restart(const Verdict& verdict, const std::string& whi
 bool Supervisor::plan_restart(Verdict verdict, Moment time) {
   const FailedAttempt failure = sum_up(verdict);
   const bool had_begun = attempt_ > 0 && !status_.attempts.back().end_time;
-  if (had_begun && failure.step > 0) status_.attempts.back().step = failure.step;
+  if (had_begun && failure.step > 0)
+    status_.attempts.back().step = first_step() > 0 ? status().step : failure.step;
   const RestartDecision decision = restart_policy_.decide(spec_.failure_policy, failure, status_);
   if (!decision.restarts) {
     Outcome outcome = Outcome::failure(std::move(verdict));

@@ -37,7 +37,12 @@ void Supervisor::check_for_hangs(Moment time) {
   if (time.steady < next_hang_check_) return;
   next_hang_check_ =
       time.steady + std::clamp<Duration>(topology_.world_size() / 20 * 1ms, 100ms, 1s);
-  HangDetector::Findings found = hang_detector_.look(snapshot(), time.steady);
+  AttemptSnapshot now = snapshot();
+  if (job_has_stepped_ && time.steady >= next_profile_) {
+    next_profile_ = time.steady + 1s;
+    update_profile(now, time);
+  }
+  HangDetector::Findings found = hang_detector_.look(std::move(now), time.steady);
   status_.places = std::move(found.places);
   GoodputTracker::saw_stall(account(), found.stalled_for, time.wall);
   mark_over(status_.warnings, found.passing);

@@ -51,6 +51,9 @@ std::vector<Frame*> ProcessSnapshot::frames() {
     add(checkup.place);
     add(checkup.unused_wrapper);
   }
+  if (times) {
+    for (PartTime& part : times->parts) add(part.place);
+  }
   if (signs) {
     for (std::optional<Frame>* place : signs->places()) add(*place);
   }
@@ -87,7 +90,7 @@ MUSTER_RECORD(OtherStacks, threads, worker, native_frames, unread);
 MUSTER_RECORD(ProcessSnapshot, slot, primary, elastic, revivable, told_rank, told_local_rank,
               told_size, main_thread, native, beat, pulse, stage, stack, steps, lone, way_out,
               awaits_gpu, steps_alone, step_place, saves, other_transport, join, timeout, channels,
-              new_groups, complete, unobserved, model, checkups, pace, signs, raised, exit, limits,
-              pid, activity, children, silent, gone, stopped, crash_signal, others);
+              new_groups, complete, unobserved, model, checkups, pace, signs, times, resume, raised,
+              exit, limits, pid, activity, children, silent, gone, stopped, crash_signal, others);
 
 }  // namespace muster

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "worker/protocol/step_times.h"
 #include "worker/protocol/training_signs.h"
 
 namespace muster {
@@ -240,6 +241,8 @@ struct ProcessSnapshot {
   std::vector<Checkup> checkups = {};
   std::optional<Pace> pace = {};
   std::optional<TrainingSigns> signs = {};
+  std::optional<StepTimes> times = {};
+  std::optional<Resume> resume = {};
   std::optional<Raised> raised = {};
   std::optional<ScriptExit> exit = {};
   Strings limits = {};

@@ -820,9 +820,21 @@ spec:
                     restartingSeconds:
                       type: number
                       description: "From a failure to the next attempt's first step."
+                    evaluatingSeconds:
+                      type: number
+                      description: "Evaluation, between steps or after the last."
+                    compilingSeconds:
+                      type: number
+                      description: "In torch.compile."
+                    checkpointingSeconds:
+                      type: number
+                      description: "Saving checkpoints."
+                    lostSeconds:
+                      type: number
+                      description: "Steps that a restart had to make again."
                     usefulShare:
                       type: number
-                      description: "Training, as a share of all but the time queued."
+                      description: "Training and evaluation, as a share of all but the time queued. Absent until a step has been seen."
                     current:
                       type: string
                       enum:
@@ -831,11 +843,207 @@ spec:
                         - training
                         - stalled
                         - restarting
+                        - evaluating
+                        - compiling
+                        - checkpointing
+                        - lost
                       description: "The one that is growing, unless the job has ended."
                     asOf:
                       type: string
                       format: date-time
                       description: "The moment up to which the figures count."
+                profile:
+                  description: "Where its steps go, once its probes have seen some."
+                  type: object
+                  properties:
+                    attempt:
+                      type: integer
+                      description: "The newest that has made steps."
+                    onGpu:
+                      type: boolean
+                      description: "Whether the parts are timed by the GPUs, or by the hosts."
+                    ranks:
+                      type: array
+                      items:
+                        type: object
+                        description: "One rank's mean step, without evaluation and compiling."
+                        properties:
+                          rank:
+                            type: integer
+                            description: "Its RANK."
+                          steps:
+                            type: integer
+                            description: "How many it has made in this attempt."
+                          stepSeconds:
+                            type: number
+                            description: "How long one takes."
+                          shares:
+                            description: "Its parts."
+                            type: object
+                            properties:
+                              data:
+                                type: number
+                                description: "Waiting for a DataLoader."
+                              forward:
+                                type: number
+                                description: "The model's forward pass."
+                              backward:
+                                type: number
+                                description: "The backward pass, without its wait for peers."
+                              optimizer:
+                                type: number
+                                description: "The optimizer's step."
+                              waiting:
+                                type: number
+                                description: "Collectives, and the wait for peers to come to them."
+                              other:
+                                type: number
+                                description: "The rest, with checkpoints."
+                          system:
+                            description: "What it uses."
+                            type: object
+                            properties:
+                              cpus:
+                                type: number
+                                description: "How many CPUs it keeps busy, without its DataLoader's workers."
+                              memoryBytes:
+                                type: integer
+                                description: "Its resident memory."
+                              gpuUse:
+                                type: number
+                                description: "The share of time in which its GPU runs a kernel."
+                              gpuMemoryBytes:
+                                type: integer
+                                description: "What PyTorch holds of its GPU's memory."
+                          trace:
+                            type: string
+                            description: "A few recent steps, from which `--trace` makes its timeline."
+                        required:
+                          - rank
+                      description: "Up to 128, or 32 on Kubernetes."
+                    bottleneck:
+                      description: "Absent if no part stands out."
+                      type: object
+                      properties:
+                        part:
+                          type: string
+                          enum:
+                            - data
+                            - forward
+                            - backward
+                            - optimizer
+                            - waiting
+                            - other
+                          description: Which.
+                        culprits:
+                          type: array
+                          items:
+                            type: integer
+                          description: "The ranks that are slow in it."
+                        location:
+                          type: string
+                          description: "The line that takes most of it."
+                        source:
+                          type: string
+                          description: "The text of that line."
+                        message:
+                          type: string
+                          description: "What was seen."
+                        hint:
+                          type: string
+                          description: "What to try."
+                      required:
+                        - part
+                    slowdown:
+                      description: "Absent unless steps have become slower."
+                      type: object
+                      properties:
+                        step:
+                          type: integer
+                          description: "About where it began."
+                        part:
+                          type: string
+                          enum:
+                            - data
+                            - forward
+                            - backward
+                            - optimizer
+                            - waiting
+                            - other
+                          description: "The one that grew the most."
+                        culprits:
+                          type: array
+                          items:
+                            type: integer
+                          description: "The ranks in which it grew."
+                        beforeSeconds:
+                          type: number
+                          description: "A step until then."
+                        afterSeconds:
+                          type: number
+                          description: "A step since."
+                        message:
+                          type: string
+                          description: "What was seen."
+                      required:
+                        - part
+                    history:
+                      type: array
+                      items:
+                        type: object
+                        description: "The mean of all ranks, since the point before."
+                        properties:
+                          time:
+                            type: string
+                            format: date-time
+                            description: "When it ends."
+                          step:
+                            type: integer
+                            description: "The step by then."
+                          stepSeconds:
+                            type: number
+                            description: "How long one took."
+                          shares:
+                            description: "Its parts."
+                            type: object
+                            properties:
+                              data:
+                                type: number
+                                description: "Waiting for a DataLoader."
+                              forward:
+                                type: number
+                                description: "The model's forward pass."
+                              backward:
+                                type: number
+                                description: "The backward pass, without its wait for peers."
+                              optimizer:
+                                type: number
+                                description: "The optimizer's step."
+                              waiting:
+                                type: number
+                                description: "Collectives, and the wait for peers to come to them."
+                              other:
+                                type: number
+                                description: "The rest, with checkpoints."
+                          system:
+                            description: "What a rank used."
+                            type: object
+                            properties:
+                              cpus:
+                                type: number
+                                description: "How many CPUs it keeps busy, without its DataLoader's workers."
+                              memoryBytes:
+                                type: integer
+                                description: "Its resident memory."
+                              gpuUse:
+                                type: number
+                                description: "The share of time in which its GPU runs a kernel."
+                              gpuMemoryBytes:
+                                type: integer
+                                description: "What PyTorch holds of its GPU's memory."
+                        required:
+                          - time
+                      description: "Up to 48 points, evenly spread over the attempt."
                 master:
                   description: "Where the ranks meet."
                   type: object
@@ -1276,6 +1484,15 @@ spec:
                       step:
                         type: integer
                         description: "The step that it had reached when it failed."
+                      resumedStep:
+                        type: integer
+                        description: "The step of the checkpoint that it went on from."
+                      savedStep:
+                        type: integer
+                        description: "The step of the last that it was seen to save."
+                      stepSeconds:
+                        type: number
+                        description: "How long its steps took."
                       warm:
                         type: boolean
                         description: "Of a restart under `warmRestart`: whether every rank came from a standby."

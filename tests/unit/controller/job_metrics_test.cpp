@@ -33,7 +33,7 @@ TEST(MetricsOfJobs, KeepsThoseInTroubleWithinTheLimit) {
   jobs[1].status.end(Outcome::failure({.reason = Reason::OutOfMemory}), {});
   jobs[2].name = "hangs";
   jobs[2].status.phase = Phase::Running;
-  jobs[2].status.time_spent = {.training = 30s, .current = TimeUse::Stalled};
+  jobs[2].status.time_spent = {.training = 30s, .useful_share = 1, .current = TimeUse::Stalled};
   const std::string text = metrics_of_jobs(jobs, 2, Timestamp() + 90s);
   for (const char* line : {"\nmuster_jobs_left_out 1\n",
                            R"(trainingjob="failed",phase="Failed",reason="OutOfMemory"} 1)",

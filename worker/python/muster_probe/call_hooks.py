@@ -15,6 +15,7 @@ from .channels import Call, GroupChannel
 from .groups import Group
 from .probe import Probe
 from .safety import guarded
+from .step_clock import NOT_TIMED, WAITING
 
 # Below PyTorch's own, so that its flight recorder notes a call between our two hooks.
 HOOK_ID = -0x6D757374
@@ -43,6 +44,11 @@ class _Hooks:
     def __init__(self, probe: Probe, group: Group) -> None:
         self._probe, self._group = probe, group
         self._current_task = sys.modules["torch"]._C._current_graph_task_id
+        self._queue_callback = sys.modules[
+            "torch"
+        ].autograd.Variable._execution_engine.queue_callback
+        self._timed_task = -1
+        self._outer_parts: dict[int, int] = {}  # by thread, in a call that is not async
         self._threads: set[int] = set()  # that have been in these hooks
         self._backward: tuple[int, stacks.Spot | None] = (-1, None)
         self._barriers: dict[int, tuple[list[int | None], int]] = {}  # by thread: counts, and when
@@ -73,6 +79,8 @@ class _Hooks:
             if op == "all_reduce" and not call.channel.members:
                 probe.calls.bytes_reduced += call.bytes or 0
             probe.calls.begin(call, args.async_op)
+        if op and not args.async_op:
+            self._outer_parts[thread] = probe.training.clock.enter(WAITING)
 
     def _begin_barrier(self, args: Any, frame: FrameType | None) -> None:
         via = self._group.channel_for(getattr(args, "device", None))
@@ -97,6 +105,7 @@ class _Hooks:
         call.site = (frame.f_code, frame.f_lasti) if frame else (None, 0)
         if task != -1:
             call.implicit, call.doing, call.task = True, "backward", task
+            self._time_gradients(task)
         elif _hands_out_work(call.site[0]):
             probe.see_exception()
         else:
@@ -104,6 +113,16 @@ class _Hooks:
         if call.channel is via and 0 <= root < len(self._group.ranks):
             call.root = self._group.ranks[root]
         return call
+
+    def _time_gradients(self, task: int) -> None:
+        """DDP waits for its calls in a callback of the pass. Ours is queued first."""
+        training = self._probe.training
+        clock = training.clock
+        if clock.is_wait_a_guess:
+            clock.go_on_with_backward()
+        if training.model and task != self._timed_task:
+            self._timed_task = task
+            self._queue_callback(clock.begin_wait_for_gradients)
 
     def _place_of_backward(self, task: int, frame: FrameType | None) -> stacks.Spot | None:
         place = stacks.own_place(frame)
@@ -115,6 +134,8 @@ class _Hooks:
 
     def after(self, args: Any) -> None:
         calls, thread = self._probe.calls, get_ident()
+        if self._outer_parts:
+            self._probe.training.clock.leave(self._outer_parts.pop(thread, NOT_TIMED))
         if thread in self._barriers:
             counts, since_ns = self._barriers.pop(thread)
             via = self._group.channel_that_counted(counts)

@@ -125,7 +125,11 @@ class DataOrder:
 
     def wants_inputs(self) -> bool:
         """Without a loader, equal inputs are mostly made up, for a test or a benchmark."""
-        return self._loop_place is not None and len(self._inputs) < INPUTS_COMPARED
+        if self._loop_place is None or len(self._inputs) >= INPUTS_COMPARED:
+            return False
+        torch = sys.modules["torch"]
+        is_capturing = torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
+        return bool(torch.is_grad_enabled()) and not is_capturing
 
     def on_inputs(self, channel: str, inputs: Any) -> None:
         self._inputs.append(_digest_of(inputs))

@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 import sys
 from collections import deque
-from types import FrameType
 from typing import Any, Callable
 
-from .stacks import Json, Spot, frame_json, own_place
+from .stacks import Json, Spot, caller, frame_json
 
 SLOTS = 128
 # No float32 that a loss is likely to be.
@@ -52,7 +51,7 @@ class Losses:
         self._step_checked = 0
         self.count = 0
 
-    def on_backward(self, loss: Any, step: int, frame: FrameType) -> None:
+    def on_backward(self, loss: Any, step: int) -> None:
         """`step` is the one that this leads to."""
         self.count += 1
         torch = sys.modules["torch"]
@@ -65,10 +64,10 @@ class Losses:
                 return
             self._mailbox = self._mailbox or _Mailbox()
             self._mailbox.take(self._see)
-            self._mailbox.post(loss, step, own_place(frame))
+            self._mailbox.post(loss, step, caller())
         elif loss.is_cpu:
             value = loss.item()
-            self._see(value, step, None if math.isfinite(value) else own_place(frame))
+            self._see(value, step, None if math.isfinite(value) else caller())
 
     def _see(self, value: float, step: int, place: Spot | None) -> None:
         first, is_new_step = self._first, step != self._step_checked
@@ -84,7 +83,11 @@ class Losses:
         if first is None:
             kind = "NaN" if math.isnan(value) else "infinite"
             self._first = {"step": step, "kind": kind, "place": frame_json(place), "harm": "None"}
-        elif is_new_step and _is_power_of_two(step - first["step"]) and not self._are_weights_finite():
+        elif (
+            is_new_step
+            and _is_power_of_two(step - first["step"])
+            and not self._are_weights_finite()
+        ):
             self._first = {**first, "harm": "Weights"}
         elif self._run >= LONGEST_RUN and step == first["step"]:
             self._first = {**first, "harm": "NoSteps"}

@@ -22,6 +22,7 @@ from .link import Link
 from .motion import Motion
 from .other_threads import other_threads
 from .safety import guarded, limits
+from .sampler import WorkerNote
 from .stacks import Json, Trail
 from .survey import Survey
 from .training import Training
@@ -41,6 +42,7 @@ class Probe:
         self._link: Link | None = None
         self.instead_of_waking: Callable[[], object] | None = None
         self._inherited: list[object] = []
+        self.parents_worker_note: WorkerNote | None = None
         self._begin()
         atexit.register(self.finish)  # The first registered is the last to run.
 
@@ -70,6 +72,7 @@ class Probe:
         self.identity = {**self.identity, "primary": False, "elastic": False}
         # Their destructors may call CUDA, or wait for a thread that the child does not have.
         self._inherited += [self.calls, self.training]
+        self.parents_worker_note = self.training.profile.worker_note
         self.groups.unhook()
         own_threads.clear()
         self._begin()
@@ -135,6 +138,7 @@ class Probe:
             self._stage = "Finished"
             self._motion.moves += 1
             self.endings.finish()
+            self.training.profile.finish()
             if self._last_calls is None:
                 self.keep_calls()
             self._send(())
@@ -201,6 +205,8 @@ class Probe:
         self._check_sight()
         self.gpu.look()
         self._motion.feel_pulse(self._stage)
+        if self._ticks % TICKS_BETWEEN_REPORTS == 0:
+            self.training.profile.system.look_at_gpu()
         focus = self._focus()
         is_waiting = self._motion.sample_pace(focus)
         self._motion.trails.append(focus.trail)
@@ -306,6 +312,8 @@ class Probe:
                 "otherTransport": "horovod.torch" in sys.modules or _uses_rpc(),
                 "model": training.model,
                 "checkups": list(training.checkups),
+                "times": training.profile.json(),
+                "resume": training.resuming.json() if training.steps else None,
                 "signs": training.signs.json(),
                 "pace": self._motion.pace.json(),
                 "raised": self.endings.raised,

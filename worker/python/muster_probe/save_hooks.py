@@ -14,7 +14,16 @@ def watch_saves(probe: Probe, module: Any) -> None:
     """For torch.serialization, which torch.distributed.checkpoint uses, and safetensors.torch."""
 
     def count(invocation: Invocation, _: object) -> None:
-        probe.training.saves += invocation.has_returned
+        training = probe.training
+        training.saves += invocation.has_returned
+        if invocation.has_returned and training.steps not in (0, training.resuming.saved_step):
+            training.resuming.saved_step = training.steps
+            probe.report()  # A restart will want to know, however soon the rank dies.
+
+    def see_loaded(invocation: Invocation, _: object) -> None:
+        if invocation.has_returned and probe.training.steps == 0:
+            file = next(iter(invocation.args), None)
+            probe.training.resuming.on_load(file, invocation.result)
 
     def is_to_file(invocation: Invocation) -> bool | None:
         """Pickling a tensor, as all_gather_object does, writes the old format to memory."""
@@ -29,3 +38,5 @@ def watch_saves(probe: Probe, module: Any) -> None:
     watch(module, "_legacy_save", "checkpoints", is_to_file, count)
     watch(module, "save_file", "checkpoints", lambda it: note(it, 1), count)
     watch(module, "_open_zipfile_writer", "files", lambda it: note(it, 0))
+    for name in ("load_file",) if hasattr(module, "load_file") else ("load",):
+        watch(module, name, "the step after a resume", lambda _: True, see_loaded)

@@ -1,4 +1,4 @@
-"""Hooks on data loaders, on forward and backward, and on writers of files."""
+"""Hooks on data loaders, on FSDP's forward, and on writers of files."""
 
 from __future__ import annotations
 
@@ -19,14 +19,6 @@ _SAVERS = (
 )
 
 
-def _wants_inputs(probe: Probe) -> bool:
-    torch = sys.modules["torch"]
-    if is_compiling() or not probe.training.signs.data.wants_inputs():
-        return False
-    is_capturing = torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
-    return bool(torch.is_grad_enabled()) and not is_capturing
-
-
 def watch_loaders(probe: Probe, module: Any) -> None:
     def after(call: Invocation, _: bool) -> None:
         if call.has_returned:
@@ -44,15 +36,6 @@ def watch_samplers(probe: Probe, module: Any) -> None:
     )
 
 
-def watch_ddp(probe: Probe, module: Any) -> None:
-    def before(call: Invocation) -> None:
-        channel = None if is_compiling() else probe.training.on_forward(call.args[0])
-        if channel is not None and _wants_inputs(probe):
-            probe.training.signs.data.on_inputs(channel.id, (call.args[1:], call.kwargs))
-
-    watch(module.DistributedDataParallel, "_pre_forward", "data", before)
-
-
 def watch_fsdp(probe: Probe, module: Any) -> None:
     def is_sharded(state: Any) -> bool:
         groups = getattr(state, "_fsdp_param_groups", None)
@@ -60,24 +43,14 @@ def watch_fsdp(probe: Probe, module: Any) -> None:
         return any(it is not None and it.mesh_info.mesh.size() > 1 for it in groups)
 
     def before(call: Invocation) -> None:
-        state = call.args[0]
-        is_root = state._state_ctx.iter_forward_root is None
-        if is_root and _wants_inputs(probe) and any(map(is_sharded, state._state_ctx.all_states)):
-            probe.training.signs.data.on_inputs("", call.args[2:])
+        context, data = call.args[0]._state_ctx, probe.training.signs.data
+        if is_compiling() or context.iter_forward_root is not None:
+            return
+        if data.wants_inputs() and any(map(is_sharded, context.all_states)):
+            data.on_inputs("", call.args[2:])
+        probe.training.clock.begin_forward()
 
     watch(module.FSDPState, "_root_pre_forward", "data", before)
-
-
-def watch_losses(probe: Probe, module: Any) -> None:
-    def before(call: Invocation) -> None:
-        if is_compiling() or not call.args[0]:
-            return
-        frame = sys._getframe(3)  # past the guard and the stand-in
-        if frame.f_code.co_name == "backward":
-            training = probe.training
-            training.signs.losses.on_backward(call.args[0][0], training.steps + 1, frame)
-
-    watch(module, "_make_grads", "losses", before)
 
 
 def watch_open(probe: Probe, _module: Any) -> None:

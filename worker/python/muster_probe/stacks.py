@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 MOST_OWN_FRAMES = 5
 STARTED_AT = time.time()
 _PROBE = os.path.dirname(__file__) + "/"
+_TIMERS = _PROBE + "timers.py"
 _STANDARD = os.path.dirname(os.__file__) + "/"
 _START = os.getcwd()
 _HAS_NO_FILE = sys.argv[0] in ("-c", "-", "") and "--multiprocessing-fork" not in sys.argv
@@ -176,9 +177,12 @@ def is_waiting_for_thread(trail: Trail) -> bool:
 
 
 def is_in_hook(frame: FrameType | None) -> bool:
-    while frame is not None and not frame.f_code.co_filename.startswith(_PROBE):
+    while frame is not None:
+        file = frame.f_code.co_filename
+        if file.startswith(_PROBE) and file != _TIMERS:  # Those stay around the script's own code.
+            return True
         frame = frame.f_back
-    return frame is not None
+    return False
 
 
 def is_bystander(trail: Trail) -> bool:

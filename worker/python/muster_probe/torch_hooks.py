@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Any, Callable
 
-from . import blocker_hooks, sign_hooks
+from . import blocker_hooks, sign_hooks, timers
 from .call_wrappers import wrap_calls
 from .debugger import watch_debugger
 from .graph_hooks import watch_graphs
@@ -18,7 +18,7 @@ from .probe import Probe
 from .safety import guarded, own_code
 from .save_hooks import watch_saves
 from .spawn_hooks import watch_elastic_ranks, watch_ray_ranks, watch_spawning
-from .training_hooks import watch_deepspeed, watch_models, watch_optimizers
+from .training_hooks import watch_deepspeed, watch_fetchers, watch_models, watch_optimizers
 from .wait_hooks import watch_waits
 from .world_hooks import watch_worlds
 
@@ -51,13 +51,15 @@ def watch_torch(probe: Probe) -> None:
         return lambda module: [guarded(subject)(it)(probe, module) for it in watchers]
 
     patches: dict[str, Patch] = {
-        "torch.autograd": each("losses", sign_hooks.watch_losses),
-        "torch.utils.data.dataloader": each("data", sign_hooks.watch_loaders),
+        "torch.autograd": each("losses", timers.time_backward),
+        "torch.utils.data.dataloader": each("data", sign_hooks.watch_loaders, timers.time_loaders),
         "torch.utils.data.distributed": each("data", sign_hooks.watch_samplers),
         "torch.distributed.fsdp._fully_shard._fsdp_state": each("data", sign_hooks.watch_fsdp),
         "torch.distributed.distributed_c10d": on_c10d,
-        "torch.nn.parallel.distributed": each("models", watch_models, sign_hooks.watch_ddp),
-        "torch.optim.optimizer": each("steps", watch_optimizers, sign_hooks.watch_open),
+        "torch.nn.parallel.distributed": each("models", watch_models, timers.time_ddp),
+        "torch.optim.optimizer": each(
+            "steps", watch_optimizers, sign_hooks.watch_open, timers.time_optimizers
+        ),
         "torch.cuda.graphs": each("CUDA graphs", watch_graphs),
         "deepspeed.runtime.engine": each("steps", watch_deepspeed),
         "torch.multiprocessing.spawn": each("mp.spawn", watch_spawning),
@@ -66,8 +68,13 @@ def watch_torch(probe: Probe) -> None:
         "fcntl": each(blocker_hooks.SUBJECT, blocker_hooks.watch_file_locks),
         "multiprocessing.queues": each(blocker_hooks.SUBJECT, blocker_hooks.watch_queues),
         "multiprocessing.process": each(blocker_hooks.SUBJECT, blocker_hooks.watch_children),
-        "torch.serialization": each("checkpoints", watch_saves),
-        "safetensors.torch": each("checkpoints", watch_saves),
+        "torch.serialization": each("checkpoints", watch_saves, timers.time_checkpoints),
+        "safetensors.torch": each("checkpoints", watch_saves, timers.time_checkpoints),
+        "torch.distributed.checkpoint.state_dict_saver": each(
+            "checkpoints", timers.time_checkpoints
+        ),
+        "torch.nn.modules.module": each("the profile", timers.time_evaluation),
+        "torch.utils.data._utils.fetch": each("the profile", watch_fetchers),
         "torch.utils.data._utils.signal_handling": guarded("data")(watch_loader_workers),
         "pdb": guarded("breakpoints")(watch_debugger),
         "torch._dynamo.eval_frame": on_dynamo,

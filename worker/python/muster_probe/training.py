@@ -14,9 +14,12 @@ from .calls import Calls
 from .channels import CounterChannel, GroupChannel
 from .groups import Groups
 from .learning import first_elements, parameters_of
+from .profile import Profile
+from .resuming import Resuming
 from .safety import guarded
 from .signs import Signs
 from .stacks import Json, Spot, caller, frame_json
+from .step_clock import BACKWARD, FORWARD, NOT_TIMED, OTHER
 
 MOST_OPTIMIZERS = 8
 LONGEST_GAP = 1024  # steps between checkups
@@ -98,7 +101,8 @@ class Training:
         self.model: Json | None = None
         self.gradients_on: CounterChannel | None = None  # with no hooks, DDP's NCCL channel
         self.checkups: deque[Json] = deque(maxlen=6)
-        self.signs = Signs()
+        self.signs, self.profile, self.resuming = Signs(), Profile(), Resuming()
+        self.clock = self.profile.clock
 
     def wrapped_channels(self) -> set[str]:
         return {self.model["channel"]} if self.model else set()
@@ -106,22 +110,40 @@ class Training:
     def on_model(self, wrapper: Any, module: Any, channel: GroupChannel, at: Spot | None) -> None:
         self._models[module] = _Replica(wrapper, channel, at)
 
-    def on_forward(self, wrapper: Any) -> GroupChannel | None:
-        replica = self._models.get(wrapper.module)
+    @guarded("data")
+    def on_ddp_forward(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        wrapper = args[0]
+        # Not `wrapper.module`, which is slow to look up.
+        replica = self._models.get(wrapper._modules["module"])
         if replica is None:
-            return None
-        replica.was_called = True
-        return replica.channel if wrapper.training else None
+            return
+        if not replica.was_called:
+            replica.was_called = True
+            self.profile.note_call_site(FORWARD)
+        if wrapper.training and self.signs.data.wants_inputs():
+            self.signs.data.on_inputs(replica.channel.id, (args[1:], kwargs))
+
+    @guarded("losses")
+    def on_backward(self, loss: Any) -> None:
+        self.profile.note_call_site(BACKWARD)
+        self.signs.losses.on_backward(loss, self.steps + 1)
+
+    @guarded("the step after a resume")
+    def _see_first_step(self, optimizer: Any) -> None:
+        self.resuming.on_first_step(optimizer)
 
     def on_optimizer(self, optimizer: Any) -> None:
         self.signs.data.on_optimizer()
+        self.profile.start_sampling()
         if len(self._optimizers) < MOST_OPTIMIZERS:
             self._optimizers[optimizer] = _Optimizer(caller())
 
     def on_step(self, optimizer: Any) -> None:
+        self.clock.after_backward = NOT_TIMED
         if self.parts_of_step is not None:
             self.parts_of_step += 1
             if self.parts_of_step > 1:
+                self.clock.enter(OTHER)
                 return
             self._round.clear()
         # Several optimizers, or one inside another, make one step between them.
@@ -129,10 +151,15 @@ class Training:
             self._round.clear()
             self.steps += 1
             self.thread = get_ident()
+            self.profile.on_step(self.steps, optimizer)
+            if self.steps == 1:
+                self._see_first_step(optimizer)
             if self.steps_alone == self.steps - 1:
                 self._see_if_alone()
             if self.steps == self.signs.memory.next_step:
                 self.signs.sample_memory(self.steps)
+        else:
+            self.clock.enter(OTHER)
         self._round.add(id(optimizer))
         known = self._optimizers.get(optimizer)
         if known is None:

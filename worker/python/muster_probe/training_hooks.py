@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from threading import get_ident
 from typing import Any
 
 from .call_wrappers import wrap_backward
@@ -13,6 +14,7 @@ from .safety import Invocation, guarded, watch
 from .signal_hooks import keep_handlers_out_of_backward
 from .stacks import frame_json
 from .training import shape_of_model
+from .worker import start_thread
 
 
 def is_compiling() -> bool:
@@ -75,6 +77,17 @@ def watch_models(probe: Probe, module: Any) -> None:
         )
 
 
+def watch_fetchers(probe: Probe, module: Any) -> None:
+    def sample_worker(_: Invocation) -> None:
+        worker = sys.modules["torch.utils.data"].get_worker_info()
+        note, thread = probe.parents_worker_note, get_ident()
+        if note and worker is not None and worker.id == 0:
+            probe.parents_worker_note = None
+            start_thread(lambda: note.watch(thread))
+
+    watch(module._BaseDatasetFetcher, "__init__", "the profile", sample_worker)
+
+
 def watch_deepspeed(probe: Probe, module: Any) -> None:
     """ZeRO steps one optimizer once for each group, or part of a group, of its parameters."""
 
@@ -107,3 +120,9 @@ def watch_optimizers(probe: Probe, module: Any) -> None:
 
     module.register_optimizer_step_post_hook(hook)
     watch(module.Optimizer, "__init__", "replicas", on_new)
+    watch(
+        module.Optimizer,
+        "load_state_dict",
+        "the step after a resume",
+        lambda _: probe.training.resuming.on_optimizer_state(),
+    )

@@ -11,6 +11,7 @@ from .channels import Call
 from .groups import Group
 from .probe import Probe
 from .safety import Invocation, watch
+from .step_clock import NOT_TIMED, WAITING
 
 _Counts = Tuple[Group, List[Optional[int]]]
 
@@ -18,6 +19,7 @@ _Counts = Tuple[Group, List[Optional[int]]]
 class _Hooks:
     def __init__(self, probe: Probe) -> None:
         self._probe = probe
+        self._outer_parts: dict[int, int] = {}  # by thread
 
     def see_timeouts(self, invocation: Invocation) -> None:
         self._probe.groups.see_timeouts(*invocation.args, *invocation.kwargs.values())
@@ -38,9 +40,11 @@ class _Hooks:
             call.held_from = calls.serial
         if joined:
             self._probe.gpu.mark()
+        self._outer_parts[get_ident()] = self._probe.training.clock.enter(WAITING)
         return joined
 
     def end_wait(self, invocation: Invocation, joined: list[Call]) -> None:
+        self._probe.training.clock.leave(self._outer_parts.pop(get_ident(), NOT_TIMED))
         for call in self._probe.calls.awaited.pop(get_ident(), ()):
             if call.channel.backend == "gloo":
                 call.has_ended = invocation.has_returned or invocation.args[0].is_completed()
