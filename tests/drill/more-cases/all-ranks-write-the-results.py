@@ -1,4 +1,5 @@
 """Each rank overwrites the others' predictions."""
+
 import json
 
 import torch
@@ -9,7 +10,7 @@ dist.init_process_group("gloo")
 rank = dist.get_rank()
 model = DDP(torch.nn.Linear(8, 1))
 opt = torch.optim.SGD(model.parameters(), lr=0.01)
-for step in range(5):
+for _step in range(5):
     model(torch.randn(4, 8)).mean().backward()
     opt.step()
 with open("predictions.json", "w") as file:  # here

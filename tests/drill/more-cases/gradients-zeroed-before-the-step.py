@@ -1,4 +1,5 @@
 """zero_grad stands between backward and the step."""
+
 import torch
 import torch.distributed as dist
 from torch.nn.parallel import DistributedDataParallel as DDP
@@ -7,7 +8,7 @@ dist.init_process_group("gloo")
 rank = dist.get_rank()
 model = DDP(torch.nn.Linear(8, 1))
 opt = torch.optim.SGD(model.parameters(), lr=0.01)  # here
-for step in range(70):
+for _step in range(70):
     model(torch.randn(4, 8)).pow(2).mean().backward()
     opt.zero_grad(set_to_none=False)
     opt.step()

@@ -1,4 +1,5 @@
 """Memory grows through the first epoch, and then no more."""
+
 import torch
 import torch.distributed as dist
 from torch.nn.parallel import DistributedDataParallel as DDP
@@ -18,7 +19,7 @@ rank = dist.get_rank()
 model = DDP(torch.nn.Linear(8, 1))
 opt = torch.optim.SGD(model.parameters(), lr=0.01)
 loader = DataLoader(Cached(), shuffle=True)
-for epoch in range(2):
+for _epoch in range(2):
     for x in loader:
         opt.zero_grad()
         model(x[0, :64]).pow(2).mean().backward()

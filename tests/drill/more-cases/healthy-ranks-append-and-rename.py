@@ -1,4 +1,5 @@
 """One log is appended to, and each rank's own copy is renamed into place."""
+
 import os
 
 import torch
@@ -9,7 +10,8 @@ dist.init_process_group("gloo")
 rank = dist.get_rank()
 model = DDP(torch.nn.Linear(8, 1))
 opt = torch.optim.SGD(model.parameters(), lr=0.01)
-quiet = open(os.devnull, "w")
+with open(os.devnull, "w") as nowhere:
+    print(rank, file=nowhere)
 for step in range(5):
     model(torch.randn(4, 8)).mean().backward()
     opt.step()

@@ -1,4 +1,5 @@
 """Each rank slices one global batch, and validation has one order throughout."""
+
 import torch
 import torch.distributed as dist
 from torch.nn.parallel import DistributedDataParallel as DDP
@@ -11,7 +12,7 @@ opt = torch.optim.SGD(model.parameters(), lr=0.01)
 data = TensorDataset(torch.randn(256, 8, generator=torch.Generator().manual_seed(0)))
 train = DataLoader(data, 16, shuffle=True, generator=torch.Generator().manual_seed(1))
 validation = DataLoader(data, 8, sampler=DistributedSampler(data))
-for epoch in range(3):
+for _epoch in range(3):
     with torch.no_grad():
         for (x,) in DataLoader(data, 16):
             model(x)

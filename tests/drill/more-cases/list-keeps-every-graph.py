@@ -1,4 +1,5 @@
 """A list of outputs that are not detached."""
+
 import torch
 import torch.distributed as dist
 from torch.nn.parallel import DistributedDataParallel as DDP
@@ -8,7 +9,7 @@ rank = dist.get_rank()
 model = DDP(torch.nn.Linear(8, 256))
 opt = torch.optim.SGD(model.parameters(), lr=0.01)
 spreads = []
-for step in range(200):
+for _step in range(200):
     output = model(torch.randn(2048, 8))
     opt.zero_grad()
     output.mean().backward()

@@ -1,4 +1,5 @@
-"""The checkpoint thread and the main thread both use the default group, and rank 0 gets to them in the other order."""
+"""The checkpoint thread and the main thread both use the default group, and rank 0 gets to them
+in the other order."""
 
 import time
 

@@ -1,4 +1,5 @@
-"""DDP only averages what needed a gradient when it wrapped; the backbone, unfrozen later, drifts apart."""
+"""DDP only averages what needed a gradient when it wrapped; the backbone, unfrozen later, drifts
+apart."""
 
 import torch
 import torch.distributed as dist

@@ -8,7 +8,7 @@ from torch.nn.parallel import DistributedDataParallel as DDP
 dist.init_process_group("gloo")
 model = DDP(nn.Sequential(nn.Linear(8, 8), nn.BatchNorm1d(8), nn.Linear(8, 1)))
 opt = torch.optim.SGD(model.parameters(), lr=0.01)
-for epoch in range(3):
+for _epoch in range(3):
     model.train()
     for batch in torch.randn(5, 4, 8):
         opt.zero_grad()

@@ -12,7 +12,7 @@ model = DDP(torch.nn.Linear(8, 1))
 if rank == 0:
     model.module.load_state_dict(torch.load("last.pt"))  # here
 opt = torch.optim.SGD(model.parameters(), lr=0.01)
-for step in range(60):
+for _step in range(60):
     opt.zero_grad()
     model(torch.randn(4, 8)).pow(2).mean().backward()
     opt.step()

@@ -1,4 +1,5 @@
-"""torch.save under "if rank == 0" was swapped for a distributed checkpoint, which every rank must call."""
+"""torch.save under "if rank == 0" was swapped for a distributed checkpoint, which every rank
+must call."""
 
 import torch
 import torch.distributed as dist

@@ -1,4 +1,5 @@
-"""Rank 0 makes one more scalar all_reduce; it pairs with the others' next one, and the ranks only collide a call later."""
+"""Rank 0 makes one more scalar all_reduce; it pairs with the others' next one, and the ranks
+only collide a call later."""
 
 import torch
 import torch.distributed as dist

@@ -1,4 +1,5 @@
-"""Rank 0 reaches a barrier while it holds the cache's file lock, which rank 1 needs to get there."""
+"""Rank 0 reaches a barrier while it holds the cache's file lock, which rank 1 needs to get
+there."""
 
 import os
 import time

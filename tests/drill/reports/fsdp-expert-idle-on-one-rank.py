@@ -1,4 +1,5 @@
-"""Each expert is its own FSDP unit; rank 2 routes no token to one of them and skips its all-gather."""
+"""Each expert is its own FSDP unit; rank 2 routes no token to one of them and skips its all-
+gather."""
 
 import torch
 import torch.distributed as dist

@@ -1,4 +1,5 @@
-"""One of rank 1's batches has no labelled token: 0/0 there, and NaN weights everywhere from then on."""
+"""One of rank 1's batches has no labelled token: 0/0 there, and NaN weights everywhere from then
+on."""
 
 import torch
 import torch.distributed as dist

@@ -1,4 +1,5 @@
-"""Only its members create the first group, so rank 2 counts groups differently and the next one never forms."""
+"""Only its members create the first group, so rank 2 counts groups differently and the next one
+never forms."""
 
 import torch
 import torch.distributed as dist

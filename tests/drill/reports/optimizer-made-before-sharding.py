@@ -1,4 +1,5 @@
-"""fully_shard replaces the parameters, and the optimizer keeps the old ones: nothing is ever updated."""
+"""fully_shard replaces the parameters, and the optimizer keeps the old ones: nothing is ever
+updated."""
 
 import torch
 import torch.distributed as dist

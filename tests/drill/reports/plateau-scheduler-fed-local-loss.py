@@ -1,4 +1,5 @@
-"""ReduceLROnPlateau sees each rank's own validation loss, so rank 1 lowers its rate and the others do not."""
+"""ReduceLROnPlateau sees each rank's own validation loss, so rank 1 lowers its rate and the
+others do not."""
 
 import torch
 import torch.distributed as dist

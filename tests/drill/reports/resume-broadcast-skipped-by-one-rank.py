@@ -1,7 +1,9 @@
-"""Each rank decides for itself whether there is a checkpoint; rank 2 sees none and skips the broadcast."""
+"""Each rank decides for itself whether there is a checkpoint; rank 2 sees none and skips the
+broadcast."""
 
 import json
 import os
+from pathlib import Path
 
 import torch
 import torch.distributed as dist
@@ -18,9 +20,9 @@ model = DDP(torch.nn.Linear(8, 1))
 opt = torch.optim.SGD(model.parameters(), lr=0.01)
 progress = [{"step": 0}]
 if os.path.exists(path):
-    progress = [json.load(open(path)) if rank == 0 else None]
+    progress = [json.loads(Path(path).read_text()) if rank == 0 else None]
     dist.broadcast_object_list(progress, src=0)  # here
-for step in range(progress[0]["step"], 10):
+for _step in range(progress[0]["step"], 10):
     opt.zero_grad()
     model(torch.randn(4, 8)).pow(2).mean().backward()
     opt.step()

@@ -1,4 +1,5 @@
-"""A logged term is summed without detach, so each step's activations stay: 2 MiB a step, about 500 MiB in all."""
+"""A logged term is summed without detach, so each step's activations stay: 2 MiB a step, about
+500 MiB in all."""
 
 import resource
 import time
@@ -19,7 +20,6 @@ for step in range(251):
     spread = spread + output.var()  # here
     time.sleep(0.06)
     if step % 125 == 0:
-        print(
-            f"rank {dist.get_rank()} peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MiB"
-        )
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+        print(f"rank {dist.get_rank()} peak {peak} MiB")
 dist.destroy_process_group()

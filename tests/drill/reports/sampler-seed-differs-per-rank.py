@@ -1,4 +1,5 @@
-"""Each rank gives DistributedSampler its own seed, so the shards overlap and a quarter of the samples go unseen."""
+"""Each rank gives DistributedSampler its own seed, so the shards overlap and a quarter of the
+samples go unseen."""
 
 import torch
 import torch.distributed as dist

@@ -1,4 +1,5 @@
-"""A script that starts its own two ranks with mp.spawn, run as one process; their object lists differ in length."""
+"""A script that starts its own two ranks with mp.spawn, run as one process; their object lists
+differ in length."""
 
 import os
 

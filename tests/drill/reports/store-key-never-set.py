@@ -1,4 +1,5 @@
-"""Rank 1 reads its neighbour's entry from a store, but forgets to wrap around and asks for a rank that does not exist."""
+"""Rank 1 reads its neighbour's entry from a store, but forgets to wrap around and asks for a
+rank that does not exist."""
 
 import torch
 import torch.distributed as dist

@@ -9,7 +9,7 @@ dist.init_process_group("gloo")
 model = DDP(torch.nn.Linear(8, 3))
 opt = torch.optim.SGD(model.parameters(), lr=0.01)
 accuracy = MulticlassAccuracy(3)
-for epoch in range(3):
+for _epoch in range(3):
     for batch in torch.randn(5, 4, 8):
         opt.zero_grad()
         model(batch).pow(2).mean().backward()

@@ -1,4 +1,5 @@
-"""Without a GPU and without use_cpu=True, Accelerate makes no group, and each process trains alone on all the data."""
+"""Without a GPU and without use_cpu=True, Accelerate makes no group, and each process trains
+alone on all the data."""
 
 import torch
 from transformers import Trainer, TrainingArguments

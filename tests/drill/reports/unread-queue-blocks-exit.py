@@ -1,4 +1,5 @@
-"""Rank 0 queues previews that nobody reads; at exit multiprocessing waits for ever to flush them."""
+"""Rank 0 queues previews that nobody reads; at exit multiprocessing waits for ever to flush
+them."""
 
 import multiprocessing
 
@@ -10,7 +11,7 @@ dist.init_process_group("gloo")
 model = DDP(torch.nn.Linear(8, 1))
 opt = torch.optim.SGD(model.parameters(), lr=0.01)
 previews = multiprocessing.Queue()
-for step in range(10):
+for _step in range(10):
     opt.zero_grad()
     model(torch.randn(4, 8)).pow(2).mean().backward()
     opt.step()

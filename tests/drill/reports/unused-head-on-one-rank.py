@@ -1,4 +1,5 @@
-"""One of rank 1's batches has no boxes, so the box head gets no gradient there and DDP's bucket is never sent."""
+"""One of rank 1's batches has no boxes, so the box head gets no gradient there and DDP's bucket
+is never sent."""
 
 import torch
 import torch.distributed as dist

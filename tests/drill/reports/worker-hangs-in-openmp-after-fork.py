@@ -1,4 +1,5 @@
-"""The parent has used OpenMP; the forked worker hangs in it on the one sample big enough to be split, which is rank 1's."""
+"""The parent has used OpenMP; the forked worker hangs in it on the one sample big enough to be
+split, which is rank 1's."""
 
 import torch
 import torch.distributed as dist

@@ -1,4 +1,4 @@
-"""Splits each step into its parts: by the host's clock, or on a GPU by events that nothing waits for."""
+"""Splits each step into its parts: by the host's clock, or by a GPU's events, with no wait."""
 
 from __future__ import annotations
 

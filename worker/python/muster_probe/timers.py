@@ -1,4 +1,4 @@
-"""Wraps the functions with which a step's parts begin and end. They run in every step, so are lean."""
+"""Wraps the functions with which a step's parts begin and end. Every step pays for these."""
 
 from __future__ import annotations
 
