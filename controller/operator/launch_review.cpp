@@ -26,22 +26,39 @@ bool is_lost(const PodState* pod) {
          pod->worker == Worker::Ended;
 }
 
+// A kubelet that is cut off proves nothing of its pod's ranks.
+bool is_left(const LaunchView& view, const PodState* pod) {
+  return !is_lost(pod) ||
+         (view.leader_heard && pod != nullptr && pod->unreachable_since && !pod->loss);
+}
+
+// A pod that cannot start says so better than a roll call that times out. Once the others have run,
+// it is only one more that the job does without.
+bool is_the_jobs_fault(const LaunchView& view, const PodState* pod) {
+  return pod != nullptr && pod->fault &&
+         (pod->out_of_memory || pod->node == 0 || !view.has_run() || !view.spec.outlives_a_node());
+}
+
+bool has_leader_given_up(const LaunchView& view) {
+  return view.report && view.report->status.phase == Phase::Pending;
+}
+
 // Whether it is for the leader to do without the lost pods after the first.
 bool can_do_without_the_lost(const LaunchView& view) {
   if (!view.spec.outlives_a_node() || !view.launch.pods_created) return false;
-  // A pod that cannot start says so better than a roll call that times out.
-  const auto is_the_jobs_fault = [&](const PodState* pod) {
-    return pod != nullptr && pod->fault && (pod->out_of_memory || !view.has_run());
-  };
-  // A kubelet that is cut off proves nothing of its pod's ranks.
-  const auto is_left = [&](const PodState* pod) {
-    return !is_lost(pod) ||
-           (view.leader_heard && pod != nullptr && pod->unreachable_since && !pod->loss);
-  };
-  const bool has_given_up = view.report && view.report->status.phase == Phase::Pending;
-  return !has_given_up && is_left(view.pods[0]) &&
-         std::ranges::none_of(view.pods, is_the_jobs_fault) &&
-         std::ranges::count_if(view.pods, is_left) >= view.spec.fewest_nodes();
+  const auto ends_the_job = [&](const PodState* pod) { return is_the_jobs_fault(view, pod); };
+  const auto remains = [&](const PodState* pod) { return is_left(view, pod); };
+  return !has_leader_given_up(view) && remains(view.pods[0]) &&
+         std::ranges::none_of(view.pods, ends_the_job) &&
+         std::ranges::count_if(view.pods, remains) >= view.spec.fewest_nodes();
+}
+
+// If the first pod is lost, those that the job had gone on without are not why the launch ends.
+LaunchView pods_to_blame(LaunchView view) {
+  if (view.spec.outlives_a_node() && view.has_run() && !has_leader_given_up(view) &&
+      !is_left(view, view.pods[0]))
+    view.pods.resize(1);
+  return view;
 }
 
 // The first pod that has not started, with those that wait for a node first.
@@ -91,7 +108,7 @@ std::optional<Outcome> leaders_outcome(const LaunchView& view) {
 
 std::optional<Outcome> clusters_outcome(const LaunchView& view) {
   for (const PodState* pod : view.pods) {
-    if (pod != nullptr && pod->fault)
+    if (pod != nullptr && pod->fault && is_the_jobs_fault(view, pod))
       return Outcome::failure(blaming(*pod->fault, view.spec, pod->node));
   }
   for (int node = 0; node < std::ssize(view.pods); ++node) {
@@ -117,7 +134,7 @@ std::optional<Outcome> silent_outcome(const LaunchView& view) {
                  .hint = "`kubectl describe node` may say what became of it."},
                 view.spec, pod.node));
   };
-  if (view.report && view.report->status.phase == Phase::Pending)
+  if (view.report && has_leader_given_up(view))
     return Outcome::disruption(view.report->cause_of_requeue());
   for (const PodState* pod : view.pods) {
     // A kubelet may be cut off while the job runs well. A leader that is heard knows better.
@@ -190,9 +207,11 @@ std::vector<int> replacements(const LaunchView& view, const std::vector<Excluded
 }
 
 Review review_launch(const LaunchView& view, Timestamp time) {
-  for (const auto judge : {leaders_outcome, clusters_outcome, silent_outcome}) {
-    if (auto outcome = judge(view)) return {{Gone, {}, std::move(outcome)}};
-    if (can_do_without_the_lost(view)) break;
+  if (auto outcome = leaders_outcome(view)) return {{Gone, {}, std::move(outcome)}};
+  if (!can_do_without_the_lost(view)) {
+    for (const auto judge : {clusters_outcome, silent_outcome}) {
+      if (auto outcome = judge(pods_to_blame(view))) return {{Gone, {}, std::move(outcome)}};
+    }
   }
   const std::string wait = wait_of(view);
   if (wait.empty() || view.has_run()) return {{Active}};

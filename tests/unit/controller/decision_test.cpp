@@ -212,6 +212,24 @@ TEST(Decide, LeavesALostPodToALeaderThatHasASpare) {
           .outcome = "Pending, launch 2, 1 disruption"}});
 }
 
+TEST(Decide, DoesNotBlameAPodThatTheJobHadGoneOnWithout) {
+  const auto decide_on = [](const Strings& pods, Phase phase = Phase::Running) {
+    const Story story{.job = {kLaunched, R"({"spec": {"spareNodes": 1}})"},
+                      .pods = pods,
+                      .report = report_of(phase, 2)};
+    return Stage(story).decide_at(kTrouble);
+  };
+  const std::string relaunched = "Pending, launch 2, 1 disruption";
+  EXPECT_EQ(outcome_of(decide_on({kRunning, kRunning, kInitFailed})), "Running");
+  EXPECT_EQ(outcome_of(decide_on({kGone, kRunning, kInitFailed})), relaunched);
+  EXPECT_EQ(outcome_of(decide_on({kRunning, kGone, kInitFailed})), relaunched);
+  EXPECT_EQ(outcome_of(decide_on({kRunning, kRunning, kInitFailed}, Phase::Starting)),
+            "Failed, LaunchFailed");
+  const Decision silent = decide_on({running_and({kOnSilentNode}), kRunning, kGone});
+  EXPECT_EQ(outcome_of(silent), relaunched);
+  EXPECT_THAT(silent.status.message, HasSubstr("is on a node that does not answer"));
+}
+
 TEST(Decide, TriesExcludedNodesRatherThanWaitForEver) {
   const std::string excluded = R"({"status": {"launch": {"avoidUntil": "2025-01-01T12:01:00Z"},
     "excludedNodes": [
