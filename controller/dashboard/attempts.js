@@ -27,6 +27,11 @@ function start({startTime, warm, whyCold}) {
   return h('div', {}, moment(startTime), manner && note(manner));
 }
 
+/** @param {Attempt} attempt */
+function size({nodes, worldSize}) {
+  return nodes && worldSize ? `${counted(worldSize, 'rank')} on ${counted(nodes, 'node')}` : '';
+}
+
 /** @param {JobStatus} status */
 export function attemptTable(status) {
   const all = status.attempts ?? [];
@@ -46,6 +51,8 @@ export function attemptTable(status) {
     {title: 'Step', cell: step, look: 'number spare'},
     {title: 'Time', cell: length, look: 'number'},
   ];
+  if (new Set(all.map(size).filter(Boolean)).size > 1)
+    columns.splice(2, 0, {title: 'Size', cell: size, look: 'spare'});
   const shown = all.slice(-MOST_SHOWN).reverse();
   const leftOut = newest.number - shown.length;
   return [

@@ -12,7 +12,8 @@ import {figure} from './words.js';
  * @property {string} name
  * @property {Point[]} points A null breaks a line.
  * @property {string} colour A name in theme.css.
- * @property {'line' | 'steps' | 'circle' | 'triangle' | 'rect' | 'rectRot'} shape
+ * @property {'line' | 'steps' | 'area' | 'circle' | 'triangle' | 'rect' | 'rectRot'} shape
+ *   Areas are stacked.
  */
 
 /**
@@ -20,6 +21,7 @@ import {figure} from './words.js';
  * @property {string} [title]
  * @property {boolean} [isLog]
  * @property {boolean} [isWhole]
+ * @property {boolean} [isFromZero]
  * @property {string[]} [names] For the values 0, 1, 2 and so on.
  */
 
@@ -53,6 +55,9 @@ function datasetOf({name, points, colour: colourName, shape}) {
     const noDots = {pointRadius: 0, pointHoverRadius: 0, pointStyle: 'line'};
     return {...line, ...noDots, stepped: true, order: 1};
   }
+  if (shape === 'area') {
+    return {...line, fill: 'stack', borderWidth: 0, pointRadius: 0, pointStyle: 'rect'};
+  }
   if (shape === 'line') {
     return {...line, pointRadius: points.map((_, index) => (needsDot(points, index) ? 2 : 0))};
   }
@@ -61,12 +66,13 @@ function datasetOf({name, points, colour: colourName, shape}) {
 }
 
 /** @param {Axis} axis */
-function scaleOf({title, isLog, isWhole, names}) {
+function scaleOf({title, isLog, isWhole, isFromZero, names}) {
   const color = colour('muted');
   /** @param {number} value */
   const callback = (value) => (names ? names[value] ?? '' : figure(value, 6));
   return {
     type: isLog ? 'logarithmic' : 'linear',
+    beginAtZero: isFromZero,
     title: {display: Boolean(title), text: title, color},
     grid: {color: colour('line'), borderColor: colour('line')},
     ticks: {
@@ -87,11 +93,12 @@ function optionsOf({x, y, traces}) {
   /** @param {{datasetIndex: number}} item */
   const filter = ({datasetIndex}) => traces[datasetIndex].shape !== 'steps';
   const hasLinks = traces.some(({points}) => points[0]?.link);
+  const stacked = traces.some(({shape}) => shape === 'area');
   return {
     animation: false,
     maintainAspectRatio: false,
-    interaction: {mode: 'nearest', intersect: hasLinks},
-    scales: {x: scaleOf(x), y: scaleOf(y)},
+    interaction: {mode: stacked ? 'index' : 'nearest', intersect: hasLinks},
+    scales: {x: scaleOf(x), y: {...scaleOf(y), stacked}},
     plugins: {
       legend: {
         display: traces.length > 1,
@@ -99,7 +106,7 @@ function optionsOf({x, y, traces}) {
         onClick: null,
         labels: {color: colour('muted'), usePointStyle: true, boxHeight: 7},
       },
-      tooltip: {displayColors: false, filter, callbacks: {label}},
+      tooltip: {displayColors: stacked, filter, callbacks: {label}},
     },
     /** @param {unknown} _ @param {{datasetIndex: number, index: number}[]} hits */
     onClick(_, hits) {

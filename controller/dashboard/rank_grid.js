@@ -2,7 +2,7 @@
 
 import {h, patch} from './dom.js';
 import {evidenceList} from './findings.js';
-import {culpritsOf, hasEnded, worldSize} from './status.js';
+import {culpritsOf, hasEnded, presentSize} from './status.js';
 import {badge, note, panel, SIGNS, table} from './widgets.js';
 import {counted, namedRanks, NOTHING, whole} from './words.js';
 
@@ -85,10 +85,11 @@ function legend(ranks) {
  * @param {Job} job
  * @param {Cell[]} cells
  */
-function caveat({spec, status}, cells) {
+function caveat(job, cells) {
+  const {status} = job;
   const known = status.ranks?.length ?? 0;
   if (known === 0) return hasEnded(status) ? 'No rank was started.' : 'No rank has a node yet.';
-  const all = worldSize(spec);
+  const all = presentSize(job).ranks;
   if (known < all) return `The status names ${known} of ${whole(all)} ranks, culprits first.`;
   const shared = cells[0].ranks.length;
   return shared > 1 && `A cell stands for ${counted(shared, 'rank')}, and shows the gravest.`;

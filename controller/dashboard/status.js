@@ -11,6 +11,15 @@ export function worldSize({nodes = 1, ranksPerNode = 1}) {
 }
 
 /**
+ * Its newest attempt may be smaller than it asked to be.
+ * @param {Job} job
+ */
+export function presentSize({spec, status}) {
+  const newest = status.attempts?.at(-1);
+  return {ranks: newest?.worldSize ?? worldSize(spec), nodes: newest?.nodes ?? spec.nodes ?? 1};
+}
+
+/**
  * A job can succeed before its leader has seen a stall end.
  * @param {Verdict} warning
  * @param {string} phase

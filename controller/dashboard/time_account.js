@@ -4,7 +4,17 @@ import {h, svg} from './dom.js';
 import {duration, secondsBetween} from './words.js';
 
 /** @type {TimeUse[]} */
-const USES = ['queued', 'starting', 'training', 'stalled', 'restarting'];
+const USES = [
+  'queued',
+  'starting',
+  'compiling',
+  'training',
+  'evaluating',
+  'checkpointing',
+  'stalled',
+  'lost',
+  'restarting',
+];
 
 /** @param {TimeAccount} account */
 export function timeAccount(account) {
@@ -27,10 +37,13 @@ export function timeAccount(account) {
   const figures = parts.filter(({seconds}) => seconds >= 0.05).map(({use, seconds}) => {
     return h('li', {'data-key': use, 'data-use': use}, `${duration(seconds)} ${use}`);
   });
-  const share = onNodes > 0 ? Math.round(100 * spentOn('training') / onNodes) : 0;
+  // The document's own share is only as new as its last change of use.
+  const share = Math.round(100 * (spentOn('training') + spentOn('evaluating')) / onNodes);
+  const isKnown = account.usefulShare !== undefined && onNodes >= 0.05;
+  const work = spentOn('evaluating') > 0 ? 'training and evaluation' : 'training';
   return [
     svg('svg', {class: 'time-bar', 'aria-hidden': 'true'}, ...pieces),
     h('ul', {class: 'time-uses'}, ...figures),
-    onNodes >= 0.05 && h('p', {class: 'note'}, `${share}% of its time on nodes went to training.`),
+    isKnown && h('p', {class: 'note'}, `${share}% of its time on nodes went to ${work}.`),
   ];
 }

@@ -52,10 +52,43 @@ interface Attempt {
   step?: number;
   warm?: boolean;
   whyCold?: string;
+  nodes?: number;
+  worldSize?: number;
 }
 
-type TimeUse = 'queued'|'starting'|'training'|'stalled'|'restarting';
-type TimeAccount = Partial<Record<`${TimeUse}Seconds`, number>>&{current?: TimeUse, asOf?: string};
+type TimeUse = 'queued'|'starting'|'training'|'stalled'|'restarting'|'evaluating'|'compiling'|
+  'checkpointing'|'lost';
+type TimeAccount = Partial<Record<`${TimeUse}Seconds`, number>>&
+  {current?: TimeUse, asOf?: string, usefulShare?: number};
+
+type StepPart = 'data'|'forward'|'backward'|'optimizer'|'waiting'|'other';
+type SystemUse = Partial<Record<'cpus'|'memoryBytes'|'gpuUse'|'gpuMemoryBytes', number>>;
+
+interface MeanStep {
+  stepSeconds?: number;
+  shares?: Partial<Record<StepPart, number>>;
+  system?: SystemUse;
+}
+
+type RankProfile = MeanStep&{rank: number};
+type ProfilePoint = MeanStep&{step?: number};
+type ProfileFinding = Omit<Verdict, 'reason'>&{part: StepPart};
+
+interface JobProfile {
+  attempt?: number;
+  onGpu?: boolean;
+  ranks?: RankProfile[];
+  bottleneck?: ProfileFinding;
+  slowdown?: ProfileFinding;
+  history?: ProfilePoint[];
+}
+
+interface ExcludedNode {
+  node: string;
+  reason?: string;
+  message?: string;
+  until?: string;
+}
 
 interface Status {
   id: string;
@@ -81,6 +114,8 @@ interface JobStatus extends Status {
   warnings?: Verdict[];
   places?: Evidence[];
   attempts?: Attempt[];
+  profile?: JobProfile;
+  excludedNodes?: ExcludedNode[];
 }
 
 interface JobSpec {

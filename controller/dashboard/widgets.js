@@ -80,7 +80,7 @@ export function chips(pairs) {
  * @typedef {object} Column
  * @property {string} title
  * @property {(row: Row) => Child} cell
- * @property {string} [look] `number`, `prose`, and `spare` for what a phone does without.
+ * @property {string} [look] `number`, `prose`, `wide`, and `spare` for what a phone does without.
  */
 
 /**

@@ -95,6 +95,7 @@ def test_one_culprit_shows_among_many_thousands_of_ranks(
     status = document["status"]
     document["spec"] |= {"nodes": 2048, "ranksPerNode": 8}
     status["ranks"] = [status["ranks"][0] | {"rank": rank} for rank in range(16384)]
+    status["attempts"][-1] |= {"nodes": 2048, "worldSize": 16384}
     status["verdict"]["culprits"] = [9001]
     dashboard.page.route(f"**/v1/jobs/{job}", lambda route: route.fulfill(json=document))
     dashboard.open(f"jobs/{job}")
