@@ -36,11 +36,14 @@ std::vector<TimedRank> timed_ranks(const AttemptSnapshot& snapshot) {
   }
   for (TimedRank& rank : ranks) {
     const StepTimes& times = *rank.times;
+    // Of short steps, only some are timed.
+    const auto steps = static_cast<double>(timed_process(snapshot.ranks[rank.rank])->steps);
+    const double timed_share = std::min(static_cast<double>(times.steps + 1) / steps, 1.0);
     for (int part = 0; part < std::ssize(times.parts); ++part) {
       double seconds = std::clamp(times.parts[part].seconds, 0.0, 1e9);
       // One that does not evaluate waits for those that do.
       if (part_numbered(part) == StepPart::Waiting && times.evaluating == 0)
-        seconds = std::max(seconds - longest_evaluation, 0.0);
+        seconds = std::max(seconds - longest_evaluation * timed_share, 0.0);
       rank.seconds.at(static_cast<std::size_t>(part_numbered(part))) +=
           seconds / static_cast<double>(times.steps);
     }

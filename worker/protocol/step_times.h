@@ -27,7 +27,7 @@ struct StepChange {
 };
 
 struct StepTimes {
-  std::int64_t steps = 0;  // that `parts` are of: none that evaluated or compiled
+  std::int64_t steps = 0;  // that `parts` are of: not all short ones, and none that paused
   std::vector<PartTime> parts = {};
   bool on_gpu = false;
   double trained_for = 0, evaluating = 0, compiling = 0, checkpointing = 0;

@@ -33,7 +33,14 @@ if way.startswith("zero"):
     config = {"train_micro_batch_size_per_gpu": 8, "zero_optimization": {"stage": int(way[-1])}}
     model, *_ = deepspeed.initialize(model=model, optimizer=optimizer, config=config)
 
-sampler = DistributedSampler(data, parts, part)
+
+class Buckets(DistributedSampler):
+    def __len__(self):
+        torch.rand(1)  # as one that shuffles to count its batches does
+        return super().__len__()
+
+
+sampler = Buckets(data, parts, part)
 for epoch in range(3):
     sampler.set_epoch(epoch)
     for text in DataLoader(data, 8, sampler=sampler):

@@ -6,7 +6,7 @@ import functools
 import sys
 from threading import get_ident
 from time import time_ns
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any
 
 from . import stacks
@@ -26,17 +26,22 @@ _OPS = {
     **{it.upper(): it for it in ("barrier", "send", "recv", "reconfigure")},
 }
 _C10D = "/torch/distributed/distributed_c10d.py"
-_SIZED_BY_INPUT = ("all_reduce", "broadcast", "reduce", "reduce_scatter")
+_SIZED = ("all_reduce", "all_gather", "broadcast", "reduce", "reduce_scatter")
+_ROOTLESS = ("all_reduce", "all_gather", "reduce_scatter", "all_to_all")
 
 
-@functools.lru_cache(maxsize=None)
+_ops_by_number: dict[int, str] = {}  # PyTorch's own values are slow to hash and compare.
+
+
 def _op_of(kind: Any) -> str:
-    return next((op for start, op in _OPS.items() if kind.name.startswith(start)), "")
+    op = next((op for start, op in _OPS.items() if kind.name.startswith(start)), "")
+    _ops_by_number[int(kind)] = op
+    return op
 
 
-def _hands_out_work(code: CodeType | None) -> bool:
+@functools.lru_cache(maxsize=1024)
+def _hands_out_work(file: str) -> bool:
     """Whether a call from there is the script's own to wait for."""
-    file = code.co_filename if code else ""
     return file.endswith(_C10D) or bool(file and not stacks.is_pytorch(file))
 
 
@@ -54,14 +59,17 @@ class _Hooks:
         self._barriers: dict[int, tuple[list[int | None], int]] = {}  # by thread: counts, and when
 
     def before(self, args: Any) -> None:
-        probe, group, op = self._probe, self._group, _op_of(args.name)
-        thread, frame = get_ident(), sys._getframe(1).f_back
+        probe, group, kind = self._probe, self._group, args.name
+        op = _ops_by_number.get(int(kind)) or _op_of(kind)
+        thread, frame, is_async = get_ident(), sys._getframe(1).f_back, args.async_op
+        calls = probe.calls
         group.counts_unannounced = None
         self._threads.add(thread)
-        self._barriers.pop(thread, None)
-        refused = probe.calls.inside.get(thread)
+        if self._barriers:
+            self._barriers.pop(thread, None)
+        refused = calls.inside.get(thread)
         if refused is not None and refused.site is not None:
-            probe.calls.withdraw(refused)
+            calls.withdraw(refused)
         if op == "reconfigure":
             probe.groups.lose_sight("a group has been reconfigured", *group.channels)
         elif op == "barrier":
@@ -69,17 +77,20 @@ class _Hooks:
         elif op:
             tensors = args.output_tensors if op in ("all_gather", "recv") else args.input_tensors
             tensors = tensors or args.output_tensors
-            device = tensors[0].device
-            via = group.channel_for(device)
-            call = self._enter(via, op, args.root, device, frame) if via else None
+            first = tensors[0]
+            # A device object is slow to make, and only a GPU's is needed.
+            device = None if first.is_cpu else first.device
+            via = group.by_device.get("cpu" if device is None else device.type)
+            root = -1 if op in _ROOTLESS else args.root
+            call = self._enter(via, op, root, device, frame) if via else None
             if call is None:
                 return
-            if op == "all_gather" or op in _SIZED_BY_INPUT:
-                call.bytes = bytes_in(tensors)
+            if op in _SIZED:
+                call.bytes = bytes_in(first if len(tensors) == 1 else tensors)
             if op == "all_reduce" and not call.channel.members:
-                probe.calls.bytes_reduced += call.bytes or 0
-            probe.calls.begin(call, args.async_op)
-        if op and not args.async_op:
+                calls.bytes_reduced += call.bytes or 0
+            calls.begin(call, is_async)
+        if op and not is_async and probe.training.clock.is_timing:
             self._outer_parts[thread] = probe.training.clock.enter(WAITING)
 
     def _begin_barrier(self, args: Any, frame: FrameType | None) -> None:
@@ -105,12 +116,13 @@ class _Hooks:
         call.site = (frame.f_code, frame.f_lasti) if frame else (None, 0)
         if task != -1:
             call.implicit, call.doing, call.task = True, "backward", task
-            self._time_gradients(task)
-        elif _hands_out_work(call.site[0]):
+            if probe.training.clock.is_timing:
+                self._time_gradients(task)
+        elif frame and _hands_out_work(frame.f_code.co_filename):
             probe.see_exception()
         else:
             call.implicit = True
-        if call.channel is via and 0 <= root < len(self._group.ranks):
+        if root >= 0 and call.channel is via and root < len(self._group.ranks):
             call.root = self._group.ranks[root]
         return call
 
@@ -128,7 +140,7 @@ class _Hooks:
         place = stacks.own_place(frame)
         if place is None and self._backward[0] != task:
             thread = self._probe.training.thread or self._probe.main_thread
-            frame = stacks.of_all_threads(sys._current_frames).get(thread)
+            frame = stacks.frames_of_other_threads().get(thread)
             self._backward = task, stacks.own_place(frame)
         return place or self._backward[1]
 
@@ -145,7 +157,8 @@ class _Hooks:
         call = calls.inside.get(thread)
         if call is None or call.site is None:
             return
-        is_handed = _hands_out_work(call.site[0])
+        code = call.site[0]
+        is_handed = code is not None and _hands_out_work(code.co_filename)
         work = args.work if is_handed or call.channel.backend == "gloo" else None
         if is_handed:
             calls.handed[thread] = work
@@ -153,8 +166,7 @@ class _Hooks:
 
     def remove(self, process_group: Any) -> None:
         """A hook that is freed after Python has ended crashes it, as does one that is running."""
-        frames = stacks.of_all_threads(sys._current_frames)
-        if self._threads.isdisjoint(frames.keys() - {get_ident()}):
+        if self._threads.isdisjoint(stacks.frames_of_other_threads()):
             process_group.unregister_pre_hook(HOOK_ID)
             process_group.unregister_post_hook(HOOK_ID)
         else:

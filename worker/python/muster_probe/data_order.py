@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Mapping
 from typing import Any, Iterator
 
+from .learning import elements_of
 from .stacks import Json, Spot, caller, frame_json
 
 INPUTS_COMPARED = 6
@@ -30,7 +31,7 @@ def _digest_of(inputs: Any) -> int:
         is_plain = tensor.layout is sys.modules["torch"].strided and not tensor.is_nested
         if is_plain and tensor.device.type in ("cpu", "cuda"):
             # An odd stride, or it might hit only the padding of each row.
-            values = tensor.detach().reshape(-1)[:: tensor.numel() // SAMPLED_ELEMENTS | 1].tolist()
+            values = elements_of(tensor)[:: tensor.numel() // SAMPLED_ELEMENTS | 1].tolist()
             digest = zlib.crc32(repr(values).encode(), digest)
     return digest
 
@@ -45,6 +46,14 @@ def _shuffler_of(sampler: Any) -> Any:
             return sampler
         sampler = getattr(sampler, "sampler", getattr(sampler, "batch_sampler", None))
     return None
+
+
+def _batches_in(sampler: Any) -> int:
+    """0 if that is not known. Another sampler's `__len__` may shuffle, and so draw numbers."""
+    data = sys.modules["torch.utils.data"]
+    inner = sampler.sampler if type(sampler) is data.BatchSampler else sampler
+    is_torchs = type(inner) in (data.RandomSampler, data.SequentialSampler, data.DistributedSampler)
+    return len(sampler) if is_torchs else 0
 
 
 class _Pass:
@@ -63,9 +72,10 @@ class DataOrder:
         self._passes: weakref.WeakKeyDictionary[Any, _Pass] = weakref.WeakKeyDictionary()
         self._orders: dict[int, list[int]] = {}  # of the last pass of training, by its dataset
         self._inputs: list[int] = []
-        self._first_pass: tuple[_Pass, int] | None = None
+        self._first_pass: tuple[weakref.ref[_Pass], int] | None = None
         self._sampler_place: Spot | None = None
         self._loop_place: Spot | None = None
+        self.is_collecting = False
         self.found: Json = {}
 
     def on_sampler(self) -> None:
@@ -80,6 +90,7 @@ class DataOrder:
         if known is None or known.source is not iterator._sampler_iter:
             known = self._passes[iterator] = _Pass(iterator, steps)
             self._loop_place = known.place
+            self.is_collecting = len(self._inputs) < INPUTS_COMPARED
         known.batches += 1
         if known.is_judged:
             return
@@ -98,11 +109,8 @@ class DataOrder:
         if not known.indices:
             return
         is_first = self._first_pass is None
-        if is_first and hasattr(iterator._index_sampler, "__len__"):
-            try:
-                self._first_pass = known, len(iterator._index_sampler)
-            except TypeError:  # A batch sampler over one with no length.
-                self._first_pass = known, 0
+        if is_first:
+            self._first_pass = weakref.ref(known), _batches_in(iterator._index_sampler)
         shuffler = _shuffler_of(iterator._index_sampler)
         if shuffler is None:
             return
@@ -119,19 +127,20 @@ class DataOrder:
             self._orders[known.dataset] = known.indices
 
     def batches_left_of_first_pass(self) -> int:
-        if self._first_pass is None or self._first_pass[0] not in self._passes.values():
+        if self._first_pass is None or (known := self._first_pass[0]()) is None:
             return 0
-        return max(self._first_pass[1] - self._first_pass[0].batches, 0)
+        return max(self._first_pass[1] - known.batches, 0)
 
     def wants_inputs(self) -> bool:
         """Without a loader, equal inputs are mostly made up, for a test or a benchmark."""
-        if self._loop_place is None or len(self._inputs) >= INPUTS_COMPARED:
+        if not self.is_collecting:
             return False
         torch = sys.modules["torch"]
         is_capturing = torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
         return bool(torch.is_grad_enabled()) and not is_capturing
 
     def on_inputs(self, channel: str, inputs: Any) -> None:
+        self.is_collecting = len(self._inputs) + 1 < INPUTS_COMPARED
         self._inputs.append(_digest_of(inputs))
         if len(self._inputs) == INPUTS_COMPARED and len(set(self._inputs)) > INPUTS_COMPARED // 2:
             digest = "".join(f"{it:08x}" for it in self._inputs)

@@ -22,12 +22,18 @@ def _local(parameter: Any) -> Any:
     return getattr(parameter, "_local_tensor", parameter).detach()
 
 
+def elements_of(tensor: Any) -> Any:
+    """In the order of its memory, so that one in `channels_last` is not copied."""
+    by_stride = sorted(range(tensor.dim()), key=tensor.stride, reverse=True)
+    return tensor.detach().permute(by_stride).reshape(-1)
+
+
 def first_elements(parameters: list[Any]) -> list[list[float]]:
     """Of a few. On a GPU, this waits."""
     chosen = parameters[:: math.ceil(len(parameters) / SAMPLED_TENSORS) or 1]
     readable = [it for it in chosen if it.is_floating_point() and it.device.type in ("cpu", "cuda")]
     held = [it for it in map(_local, readable) if it.untyped_storage().size() > 0]
-    return [it.flatten()[:SAMPLED_ELEMENTS].tolist() for it in held]
+    return [elements_of(it)[:SAMPLED_ELEMENTS].tolist() for it in held]
 
 
 def _sums(parameters: list[Any]) -> list[float] | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 import threading
 
 from . import stacks
@@ -16,7 +15,7 @@ MOST_THREADS = 4
 @guarded("other threads")
 def other_threads(shown: int) -> Json | None:
     """Those that are in the user's code, but for the one that is `shown` anyway."""
-    frames = stacks.of_all_threads(sys._current_frames)
+    frames = stacks.frames_of_other_threads()
     for thread in (threading.get_ident(), shown, *own_threads):
         frames.pop(thread, None)
     trails = {thread: stacks.trail_of(frame) for thread, frame in frames.items()}

@@ -180,9 +180,9 @@ class Probe:
         return self.main_thread
 
     def _focus(self) -> Focus:
-        frames = stacks.of_all_threads(sys._current_frames)
-        for own in (threading.get_ident(), *own_threads):
-            frames.pop(own, None)  # This frame would make a cycle that holds all.
+        frames = stacks.frames_of_other_threads()
+        for own in tuple(own_threads):
+            frames.pop(own, None)
         main = frames.get(self.main_thread)
         self.endings.find_main_frame(main)
         if self.endings.has_left_main(main):

@@ -19,6 +19,8 @@ TRACED_STEPS = 8
 LONGEST_GAP = 1024  # steps between traces
 SYSTEM_EVERY = 1.0
 LEAST_PAUSE = 0.05
+# Of steps this short, only one run of TRACED_STEPS in every so many is timed, after the first few.
+SHORT_STEP, RUNS_APART, STEPS_ALL_TIMED = 0.005, 13, 256
 
 
 def _is_traced(number: int) -> bool:
@@ -34,7 +36,7 @@ class Profile:
         self.call_sites: dict[int, Spot | None] = {}
         self.worker_note: WorkerNote | None = None
         self._sampler = Sampler(self.clock, self._is_step_long)
-        self._is_sampling = False
+        self._is_sampling = self._are_steps_short = False
         self._slowdown = Slowdown()
         self._steps = 0
         self._totals = [0.0] * PARTS
@@ -63,6 +65,8 @@ class Profile:
 
     def on_step(self, number: int, optimizer: Any) -> None:
         clock = self.clock
+        if not clock.is_timing and number % TRACED_STEPS and clock.skip_step():
+            return
         if number == 1:
             self.start_sampling()
             first = next((it for group in optimizer.param_groups for it in group["params"]), None)
@@ -71,7 +75,11 @@ class Profile:
         if clock.since >= self._next_system_sample:
             self._next_system_sample = clock.since + SYSTEM_EVERY
             self._sample_system()
-        clock.end_step(number, _is_traced(number))
+        is_traced = _is_traced(number)
+        is_due = is_traced or number < STEPS_ALL_TIMED or number // TRACED_STEPS % RUNS_APART == 0
+        if number % TRACED_STEPS == 0:
+            self._are_steps_short = self._usual_length() < SHORT_STEP
+        clock.end_step(number, is_due or not self._are_steps_short, is_traced)
 
     @guarded("the use of CPUs and memory")
     def _sample_system(self) -> None:
@@ -98,6 +106,8 @@ class Profile:
         if step.is_evaluating and self._is_long(length):
             self._evaluating += length - self._usual_length()
             return
+        if not step.is_timed:
+            return
         self._recent.append(length)
         self._slowdown.add(step.number, self._totals)
         self._totals = list(map(add, self._totals, seconds))
@@ -107,6 +117,8 @@ class Profile:
         spans = step.spans or []
         began = time.time() - (time.perf_counter() - spans[0][1])
         parts = " ".join(f"{part}:{round((at - spans[0][1]) * 1e6)}" for part, at in spans)
+        if step.number % TRACED_STEPS == 1:
+            self._tracing = []
         self._tracing.append(f"{step.number} {round(began * 1e6)} {parts}")
         if step.number % TRACED_STEPS == 0:
             self._trace, self._tracing = self._tracing, []

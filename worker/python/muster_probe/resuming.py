@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from typing import Any
 
 from .stacks import Json
@@ -34,9 +35,11 @@ class Resuming:
 
     def on_first_step(self, optimizer: Any) -> None:
         """Adam and its kin count their steps. On a GPU, this may wait."""
+        cuda = sys.modules["torch"].cuda
         state: object = next(iter(optimizer.state.values()), {})
         count = state.get("step") if isinstance(state, dict) and self._found else None
-        if count is not None and int(count) > 1:
+        is_captured = getattr(count, "is_cuda", False) and cuda.is_current_stream_capturing()
+        if count is not None and not is_captured and int(count) > 1:
             self._found = {**self._found, "optimizerStep": int(count) - 1}
 
     def json(self) -> Json:

@@ -50,7 +50,7 @@ def _is_evaluation(file: str, line: int, function: str) -> bool:
 
 
 def _trail_of(thread: int) -> stacks.Trail:
-    return stacks.trail_of(stacks.of_all_threads(sys._current_frames).get(thread))
+    return stacks.trail_of(stacks.frames_of_other_threads().get(thread))
 
 
 class Sampler:
@@ -75,7 +75,7 @@ class Sampler:
     def _look(self, seconds: float, weight: int) -> None:
         clock = self._clock
         part, step, trail = clock.part, clock.step, _trail_of(clock.thread)
-        if any(file.endswith(_COMPILES) for file, _, _ in trail):
+        if any(file.endswith(_COMPILES) and "compile" in name for file, _, name in trail):
             self.compiling += seconds
             step.has_compiled = True
             return
@@ -86,7 +86,7 @@ class Sampler:
         if self._is_step_long() and not step.is_evaluating:
             is_frameworks = any(function in _FRAMEWORKS_EVALUATE for _, _, function in trail)
             step.is_evaluating = is_frameworks or any(_is_evaluation(*it) for it in own[-2:])
-        if step.is_evaluating and self._is_step_long():
+        if not clock.is_timing or (step.is_evaluating and self._is_step_long()):
             return
         is_in_module = any(file.endswith("/torch/nn/modules/module.py") for file, _, _ in trail)
         is_forward = part == OTHER and is_in_module and not clock.sees_forward
@@ -123,7 +123,7 @@ class WorkerNote:
         known = self.read()[0]
         for count in range(WORKER_SAMPLES * 10 if known < WORKER_SAMPLES else 0):
             time.sleep(EAGER_PAUSES[count % len(EAGER_PAUSES)] * 2)
-            frame: FrameType | None = stacks.of_all_threads(sys._current_frames).get(thread)
+            frame: FrameType | None = stacks.frames_of_other_threads().get(thread)
             trail = stacks.trail_of(frame)
             del frame
             names = [function for _, _, function in trail]

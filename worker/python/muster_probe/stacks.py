@@ -8,9 +8,10 @@ import os
 import sys
 import time
 import traceback
-from collections import Counter
+from collections import Counter, deque
 from itertools import takewhile
-from operator import methodcaller
+from operator import attrgetter, methodcaller
+from threading import get_ident
 from types import FrameType, TracebackType
 from typing import Any, Callable, Dict, Sequence, Tuple, TypeVar, cast
 
@@ -211,3 +212,20 @@ def of_all_threads(ask: Callable[[], Result]) -> Result:
     if not was_enabled:
         gc.disable()
     return cast(Result, answer)
+
+
+def frames_of_other_threads() -> dict[int, FrameType]:
+    """In 3.11, a first look at `f_back` makes an object. If that starts a collection, its thread
+    may run on, and memory is corrupted. So all are made here, in C, with the collector off."""
+    frames: dict[int, FrameType] = {}
+    chain: list[FrameType] = []
+    call = methodcaller("__call__")
+    steps = (
+        functools.partial(list, map(frames.update, map(call, [sys._current_frames]))),
+        functools.partial(frames.pop, get_ident()),  # It would make a cycle that holds all.
+        functools.partial(chain.extend, frames.values()),
+        functools.partial(chain.extend, filter(None, map(attrgetter("f_back"), chain))),
+    )
+    needed = steps if sys.version_info[:2] == (3, 11) else steps[:2]
+    of_all_threads(functools.partial(deque, map(call, needed), 0))
+    return frames

@@ -22,10 +22,18 @@ Spans = List[Tuple[int, float]]  # each part, and when it began
 
 
 class Step:
-    __slots__ = ("events", "has_compiled", "is_evaluating", "number", "seconds", "spans")
+    __slots__ = (
+        "events",
+        "has_compiled",
+        "is_evaluating",
+        "is_timed",
+        "number",
+        "seconds",
+        "spans",
+    )
 
     def __init__(self, spans: Spans | None = None) -> None:
-        self.number = 0
+        self.number, self.is_timed = 0, True
         self.seconds = [0.0] * PARTS
         self.events: list[tuple[int, Any]] | None = None
         self.spans = spans
@@ -39,6 +47,7 @@ class StepClock:
         self.part = OTHER
         self.since = self.step_began = perf_counter()
         self.step = Step()
+        self.is_timing = True  # or else it only notes the step's length, and any checkpoint
         self.sees_forward = False
         self.after_backward = NOT_TIMED
         self.is_wait_a_guess = False
@@ -58,6 +67,8 @@ class StepClock:
     def enter(self, part: int) -> int:
         """Gives what to leave it for. Another thread's time is not the step's."""
         outer = self.part
+        if not (self.is_timing or part == CHECKPOINT):
+            return NOT_TIMED
         if get_ident() != self.thread or outer == CHECKPOINT:
             return NOT_TIMED
         self.switch(part)
@@ -94,15 +105,24 @@ class StepClock:
             if events := self.step.events:
                 events[-1] = BACKWARD, events[-1][1]
 
-    def end_step(self, number: int, keeps_spans: bool) -> None:
+    def skip_step(self) -> bool:
+        """Ends one that was not timed and had nothing of note, before another such."""
+        step = self.step
+        if step.is_evaluating or step.has_compiled or step.seconds[CHECKPOINT]:
+            return False
+        self.since = self.step_began = perf_counter()
+        return True
+
+    def end_step(self, number: int, times_next: bool, keeps_spans: bool) -> None:
         self.switch(OTHER)
         ended, self.step = self.step, Step([(OTHER, self.since)] if keeps_spans else None)
         ended.number, self.step_began, self.thread = number, self.since, get_ident()
+        self.is_timing = self.step.is_timed = times_next
         if self.gpu is None:
             return self._take(ended)
         # One without events keeps the host's figures, which are right for a pause.
         self._on_their_way.append(ended)
-        if self.collect() and len(self._on_their_way) < MOST_STEPS_ON_THEIR_WAY:
+        if self.collect() and times_next and len(self._on_their_way) < MOST_STEPS_ON_THEIR_WAY:
             self.step.events = []
             self._record(OTHER)
         elif len(self._on_their_way) > MOST_STEPS_ON_THEIR_WAY:
@@ -142,6 +162,6 @@ class StepClock:
             for (part, begin), (_, end) in zip(events, events[1:]):
                 step.seconds[part] += max(begin.elapsed_time(end), 0) / 1000
             self._spare_events += [event for _, event in events]
-            if events or step.is_evaluating or step.number == 1:
-                self._take(step)
+            step.is_timed = bool(events)
+            self._take(step)
         return True

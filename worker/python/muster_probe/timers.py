@@ -29,7 +29,8 @@ def _time(probe: Probe, owner: Any, name: str, enter: Callable[..., int]) -> Non
             error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
             raise
         finally:
-            probe.training.clock.leave(following)
+            if following != NOT_TIMED:
+                probe.training.clock.switch(following)
 
     setattr(owner, name, timed)
 
@@ -48,7 +49,8 @@ def time_loaders(probe: Probe, module: Any) -> None:
 def time_ddp(probe: Probe, module: Any) -> None:
     def begin(args: Any, kwargs: Any) -> int:
         probe.training.on_ddp_forward(args, kwargs)
-        probe.training.clock.begin_forward()
+        if probe.training.clock.is_timing:
+            probe.training.clock.begin_forward()
         return NOT_TIMED
 
     def end(*_: Any) -> int:
@@ -70,7 +72,7 @@ def time_backward(probe: Probe, module: Any) -> None:
         training = probe.training
         if args and args[0] and kwargs.get("accumulate_grad"):
             training.on_backward(args[0][0])
-        return training.clock.begin_backward()
+        return training.clock.begin_backward() if training.clock.is_timing else NOT_TIMED
 
     _time(probe, module, "_engine_run_backward", begin)
 
@@ -80,6 +82,8 @@ def time_optimizers(probe: Probe, module: Any) -> None:
         if is_compiling():
             return
         clock = probe.training.clock
+        if not clock.is_timing:
+            return
         # A closure makes the forward and backward passes within the step, as Lightning's does.
         if kwargs.get("closure") or any(map(callable, args[1:])):
             clock.after_backward = OPTIMIZER

@@ -8,7 +8,7 @@ import weakref
 import zlib
 from collections import deque
 from threading import get_ident
-from typing import Any
+from typing import Any, Callable
 
 from .calls import Calls
 from .channels import CounterChannel, GroupChannel
@@ -103,6 +103,7 @@ class Training:
         self.checkups: deque[Json] = deque(maxlen=6)
         self.signs, self.profile, self.resuming = Signs(), Profile(), Resuming()
         self.clock = self.profile.clock
+        self._settled_wrapper: Callable[[], Any] = lambda: None  # the last that was called
 
     def wrapped_channels(self) -> set[str]:
         return {self.model["channel"]} if self.model else set()
@@ -113,6 +114,8 @@ class Training:
     @guarded("data")
     def on_ddp_forward(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         wrapper = args[0]
+        if self._settled_wrapper() is wrapper and not self.signs.data.is_collecting:
+            return
         # Not `wrapper.module`, which is slow to look up.
         replica = self._models.get(wrapper._modules["module"])
         if replica is None:
@@ -120,12 +123,14 @@ class Training:
         if not replica.was_called:
             replica.was_called = True
             self.profile.note_call_site(FORWARD)
+        self._settled_wrapper = replica.wrapper
         if wrapper.training and self.signs.data.wants_inputs():
             self.signs.data.on_inputs(replica.channel.id, (args[1:], kwargs))
 
     @guarded("losses")
     def on_backward(self, loss: Any) -> None:
-        self.profile.note_call_site(BACKWARD)
+        if self.steps == 0:
+            self.profile.note_call_site(BACKWARD)
         self.signs.losses.on_backward(loss, self.steps + 1)
 
     @guarded("the step after a resume")

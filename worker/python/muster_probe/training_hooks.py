@@ -19,10 +19,13 @@ from .worker import start_thread
 
 def is_compiling() -> bool:
     """torch.compile traces this to a constant, and then has nothing of ours in its graph."""
+    if "torch._dynamo" not in sys.modules:
+        return False
     torch = sys.modules["torch"]
-    if hasattr(torch, "compiler") and hasattr(torch.compiler, "is_compiling"):
-        return bool(torch.compiler.is_compiling())
-    return "torch._dynamo" in sys.modules and bool(torch._utils.is_compiling())
+    try:
+        return torch.compiler.is_compiling()  # type: ignore[no-any-return]
+    except AttributeError:  # Before 2.3, or PyTorch is still being imported.
+        return bool(torch._utils.is_compiling())
 
 
 def watch_models(probe: Probe, module: Any) -> None:

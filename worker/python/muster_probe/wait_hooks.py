@@ -40,11 +40,13 @@ class _Hooks:
             call.held_from = calls.serial
         if joined:
             self._probe.gpu.mark()
-        self._outer_parts[get_ident()] = self._probe.training.clock.enter(WAITING)
+        if self._probe.training.clock.is_timing:
+            self._outer_parts[get_ident()] = self._probe.training.clock.enter(WAITING)
         return joined
 
     def end_wait(self, invocation: Invocation, joined: list[Call]) -> None:
-        self._probe.training.clock.leave(self._outer_parts.pop(get_ident(), NOT_TIMED))
+        if self._outer_parts:
+            self._probe.training.clock.leave(self._outer_parts.pop(get_ident(), NOT_TIMED))
         for call in self._probe.calls.awaited.pop(get_ident(), ()):
             if call.channel.backend == "gloo":
                 call.has_ended = invocation.has_returned or invocation.args[0].is_completed()
