@@ -220,7 +220,7 @@ def frames_of_other_threads() -> dict[int, FrameType]:
     frames: dict[int, FrameType] = {}
     chain: list[FrameType] = []
     call = methodcaller("__call__")
-    steps = (
+    steps: tuple[Callable[[], object], ...] = (
         functools.partial(list, map(frames.update, map(call, [sys._current_frames]))),
         functools.partial(frames.pop, get_ident()),  # It would make a cycle that holds all.
         functools.partial(chain.extend, frames.values()),
