@@ -61,7 +61,7 @@ def inspect(muster: Muster, pid: int, *options: str):
 def test_a_stall_is_named(muster: Muster, script: Path, case):
     text = script.read_text()
     line = text[: text.index("  # here")].count("\n") + 1
-    job = torchrun(muster, text, case["ranks"])
+    job = torchrun(muster, text + "open('finished', 'w').close()\n", case["ranks"])
 
     def look():
         seen = inspect(muster, job.process.pid)
@@ -78,7 +78,8 @@ def test_a_stall_is_named(muster: Muster, script: Path, case):
             assert (psutil.Process(rank["pid"]).status() == "stopped") == is_frozen
         if "sigstop" in case["file"]:
             os.kill(seen["ranks"][1]["pid"], signal.SIGCONT)
-            job.finish()
+            job.finish(code=None)  # gloo's threads may abort a Python that is exiting.
+            assert (muster.folder / "finished").exists()
     finally:
         muster.marker.kill_all()
 
