@@ -19,11 +19,37 @@ struct Cast {
   ProcessSnapshot culprit, victim;
 };
 
+// What a rank that has trained for a while also says, and those of the recording had no time to.
+void add_training(ProcessSnapshot& seen) {
+  constexpr int kTracedSteps = 8;  // as the probe has it
+  const std::optional<Frame> place = seen.stack.place();
+  seen.resume.emplace();
+  seen.signs = {.inputs = ModelInputs{"0", "5f1c09a7d3b2e846", place}, .loss_checked = seen.steps};
+  StepTimes& times = seen.times.emplace();
+  times.steps = seen.steps;
+  times.parts = {
+      {0.412345}, {2.123456, place}, {4.234567, place}, {0.534567}, {0.745678}, {0.156789}, {}};
+  times.trained_for = times.sampled_for = 8.207402318000277;
+  times.cpu_seconds = 7.91;
+  times.cpus = 8;
+  times.memory = std::int64_t{3} << 30;
+  times.loader_workers = 4;
+  Strings steps;
+  for (int step = 1; step <= kTracedSteps; ++step) {
+    steps.push_back(formatted(
+        "{} 1798845213123456 5:0 0:112 5:4235 1:4301 5:25535 2:25610 4:67955 5:75411 3:75480",
+        step));
+  }
+  times.trace = join(steps, ",");
+}
+
 Cast read_cast(const fs::path& evidence) {
   const auto recorded = from_json<AttemptEvidence>(read_file(evidence).value_or(""));
   Cast cast;
   for (const ProcessSnapshot& seen : recorded.nodes.at(0).snapshots)
     (seen.slot == 0 ? cast.culprit : cast.victim) = seen;
+  add_training(cast.culprit);
+  add_training(cast.victim);
   return cast;
 }
 
@@ -60,6 +86,7 @@ class SimulatedAgent {
       const int rank = node_ * spec.ranks_per_node + local;
       ProcessSnapshot seen = rank == spec.world_size() - 1 ? cast_.culprit : cast_.victim;
       seen.slot = rank;
+      seen.signs->inputs->digest = formatted("{:016x}", rank);  // Each has its own data.
       seen.told_rank = rank;
       seen.told_local_rank = local;
       seen.told_size = spec.world_size();

@@ -47,6 +47,7 @@ class OutputChoice {
     return {"-o,--output", &form_, "Print it as json, yaml or csv", "FORM"};
   }
   [[nodiscard]] bool wants_csv() const { return form_ == "csv"; }
+  [[nodiscard]] bool wants_yaml() const { return form_ == "yaml"; }
   // Throws if the form is unknown.
   [[nodiscard]] bool wants_document() const;
   void print(const Value& document) const;

@@ -1,7 +1,9 @@
 #include "cli/commands/commands.h"
 #include "cli/job_arguments.h"
 #include "cli/output/csv.h"
+#include "cli/output/item_writer.h"
 #include "cli/service_choice.h"
+#include "common/doc/sparse_json.h"
 
 namespace muster {
 namespace {
@@ -42,16 +44,17 @@ class MetricsCommand : public Command {
     }
     const BodySource history = service->metrics(service->get(DocumentKind::Job, job_).id());
     if (csv) print(csv_record({"time", "attempt", "step", "metric", "value"}));
-    Value items = Value::list();
+    ItemWriter items(output_.wants_yaml());
     const auto take = [&](std::string_view lines) {
+      std::string text;
       for (const auto& line : split(trim(lines), '\n')) {
-        const auto report = from_json<MetricReport>(line);
-        as_document ? items.items.push_back(encode(report))
-                    : print(csv ? as_csv(report) : as_line(report));
+        const auto report = from_sparse_json<MetricReport>(line);
+        text += as_document ? items.add(encode(report)) : csv ? as_csv(report) : as_line(report);
       }
+      print(text);
     };
     read_to_end({history}, {take});
-    if (as_document) output_.print(Value::map({{"items", std::move(items)}}));
+    if (as_document) print(items.end());
     return 0;
   }
 

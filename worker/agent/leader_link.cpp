@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "common/crypto.h"
-#include "common/doc/codec.h"
+#include "common/doc/sparse_json.h"
 #include "common/http/client.h"
 #include "common/http/signature.h"
 #include "common/os/pauses.h"
@@ -59,7 +59,7 @@ struct LeaderLink::Shared {
     const auto client = make_beast_client(leader, kLongestPoll + kRequestTimeout);
     for (std::int64_t version = 0;;) {
       try {
-        auto next = from_json<DesiredState>(
+        auto next = from_sparse_json<DesiredState>(
             call(*client, {"GET", formatted("{}/desired?after={}", node_path, version)}));
         if (next.version <= version) continue;
         version = next.version;
@@ -77,7 +77,7 @@ struct LeaderLink::Shared {
     for (std::int64_t sequence = 1;; ++sequence) {
       while (now() < send_at) changed.wait_until(lock, std::min<Instant>(send_at, now() + 1h));
       report.sequence = sequence;
-      HttpRequest request{"PUT", node_path, {}, to_json(report)};
+      HttpRequest request{"PUT", node_path, {}, to_sparse_json(report)};
       sent_at = now();
       send_at = sent_at + beat;
       lock.unlock();

@@ -1,7 +1,7 @@
 #include "worker/leader/agent_port.h"
 
 #include "common/crypto.h"
-#include "common/doc/codec.h"
+#include "common/doc/sparse_json.h"
 #include "common/http/signature.h"
 #include "common/os/environment.h"
 
@@ -44,7 +44,7 @@ void AgentPort::handle(const HttpRequest& request, const Respond& respond) {
   if (known && path.size() == 3 && request.method == "PUT") {
     if (now() > accepts_until_.load())
       return respond_signed(problem_response(503, "the leader is not attending to the job"));
-    inbox_.post({static_cast<int>(node), from_json<NodeReport>(request.body)});
+    inbox_.post({static_cast<int>(node), from_sparse_json<NodeReport>(request.body)});
     respond_signed({.status = 204});
   } else if (known && path.size() == 4 && path[3] == "desired") {
     const auto after = parse_integer(lookup(request.query(), "after").value_or("0")).value_or(0);
@@ -73,7 +73,7 @@ void AgentPort::answer_polls(const Supervisor& supervisor, Instant time) {
     if (supervisor.desired_version() <= poll.after && time < poll.answer_by) return false;
     const DesiredState desired = supervisor.desired(node);
     if (desired.want == Want::Leave) dismissed_.insert(node);
-    poll.respond(json_response(200, to_json(desired)));
+    poll.respond(json_response(200, to_sparse_json(desired)));
     return true;
   });
 }
