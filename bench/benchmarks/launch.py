@@ -82,7 +82,7 @@ def run(setup: Setup) -> list[Comparison]:
     agent, all_three = muster_memory(setup)
     peer = torchrun_memory(setup)
     return [
-        Comparison(f"run `true` on {RANKS} ranks", "ms", ours, "torchrun", theirs, least_ratio=30),
+        Comparison(f"run `true` on {RANKS} ranks", "ms", ours, "torchrun", theirs, least_ratio=120),
         Comparison("resident: agent", "MB", agent, "torchrun", peer, limit=15),
         Comparison("resident: leader, watchdog and agent", "MB", all_three, "torchrun", peer),
     ]

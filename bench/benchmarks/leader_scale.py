@@ -9,7 +9,7 @@ from pathlib import Path
 
 from measuring import Command, Comparison, Setup
 
-NODES, RANKS_PER_NODE = 1024, 8
+NODES, RANKS_PER_NODE = 4096, 8
 EVIDENCE = Path(__file__).parents[2] / "tests/unit/worker/recorded/barrier-on-rank-zero-only.json"
 
 
@@ -46,7 +46,7 @@ def lead(setup: Setup) -> tuple[float, float]:
         while leader.poll() is None:
             peak = max(peak, peak_megabytes(leader.pid))
             time.sleep(0.005)
-            if time.perf_counter() - started > 30:
+            if time.perf_counter() - started > 120:
                 leader.terminate()
     seconds = time.perf_counter() - started
     status = json.loads((folder / "launches/1/status.json").read_text())["status"]
@@ -61,6 +61,6 @@ def run(setup: Setup) -> list[Comparison]:
     times, peaks = zip(*(lead(setup) for _ in range(setup.rounds)), strict=True)
     job = f"A leader of {NODES} agents of {RANKS_PER_NODE} ranks"
     return [
-        Comparison(f"{job}: roll call to verdict", "s", statistics.median(times), limit=5),
-        Comparison(f"{job}: peak memory", "MB", max(peaks), limit=200),
+        Comparison(f"{job}: roll call to verdict", "s", statistics.median(times), limit=8),
+        Comparison(f"{job}: peak memory", "MB", max(peaks), limit=400),
     ]

@@ -87,6 +87,6 @@ def run(setup: Setup) -> list[Comparison]:
     )
     measure = "SIGKILL of a rank to the next step"
     return [
-        Comparison(f"{measure}, with warmRestart", "s", warm, "torchrun", theirs, least_ratio=5),
+        Comparison(f"{measure}, with warmRestart", "s", warm, "torchrun", theirs, least_ratio=30),
         Comparison(f"{measure}, without", "s", cold, "torchrun", theirs, least_ratio=1),
     ]

@@ -72,7 +72,7 @@ def compare_steps(
     measure = f"{model.upper()} step"
     return [
         Comparison(measure, "µs", in_memory, PEER, peer, least_ratio=target),
-        Comparison(measure, "µs", in_memory, f"{PEER}, channels_last", third)
+        Comparison(measure, "µs", in_memory, f"{PEER}, channels_last", third, 1.5)
         if model == "cnn"
         else Comparison(f"{measure} on TCP", "µs", third, PEER, peer),
     ]

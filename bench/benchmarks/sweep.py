@@ -66,5 +66,5 @@ def run(setup: Setup) -> list[Comparison]:
     measure, seconds = f"{TRIALS} trials, {PARALLEL} at once", statistics.median(ours)
     return [
         Comparison(measure, "s", seconds, "Ray Tune", as_it_comes, least_ratio=5),
-        Comparison(measure, "s", seconds, "Ray Tune, reuse_actors", reusing),
+        Comparison(measure, "s", seconds, "Ray Tune, reuse_actors", reusing, least_ratio=5),
     ]

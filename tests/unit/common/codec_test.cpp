@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "common/doc/schema.h"
+#include "common/doc/sparse_json.h"
 #include "common/doc/yaml.h"
 #include "support/checks.h"
 
@@ -63,6 +64,24 @@ TEST(Codec, ConvertsScalarsByTheirField) {
     EXPECT_EQ(decoded(yaml), want);
     EXPECT_EQ(to_json(from_json<Task>(want)), want);
   }
+}
+
+TEST(SparseJson, LeavesOutDefaultsAndLosesNothing) {
+  for (const char* text : {R"({"name":""})", R"({"name":"a","limits":{}})",
+                           R"({"name":"a\n","mode":"careful","quiet":true,"args":["","b"],)"
+                           R"("weights":{"a":0.5},"limits":{"retries":0,"time":"1h30m"}})"}) {
+    Task task;
+    EXPECT_TRUE(read_known_json(text, type_of<Task>(), &task)) << text;
+    EXPECT_EQ(to_json(task), to_json(from_json<Task>(text)));
+    EXPECT_EQ(to_sparse_json(task), text);
+  }
+}
+
+TEST(SparseJson, RefusesAndSkipsWhatTheDecoderDoes) {
+  for (const char* text : {"{}", "[]", R"({"name":"a")", R"({"name":"a","mode":"slow"})",
+                           R"({"name":"a","limits":{"retries":10}})"})
+    EXPECT_THROW(from_sparse_json<Task>(text), Error) << text;
+  EXPECT_TRUE(from_sparse_json<Task>(R"({"name":"a","new":1,"quiet":true})").quiet);
 }
 
 TEST(Codec, SaysWhatWhereAndHowToFix) {
