@@ -65,6 +65,11 @@ const std::vector<KnownError>& known_errors() {
        "A rank's GPUs are numbered from 0, whatever they are on the machine. Use "
        "torch.device(os.environ[\"MUSTER_DEVICE\"]), and ask for GPUs with `gpusPerRank`.",
        kNativeDeviceHint},
+      {{"Expected tensor on cuda:"},
+       Reason::BadDevice,
+       "Call torch.cuda.set_device(os.environ[\"MUSTER_DEVICE\"]) before the model is made. NCCL "
+       "has taken another GPU for this rank than its tensors are on.",
+       kNativeDeviceHint},
       {{"does not match the world size", "does not match the number of tasks",
         "does not match the `WORLD_SIZE`"},
        Reason::WorldMismatch,
