@@ -145,12 +145,6 @@ class LocalPlatform : public LeaderPlatform {
   GpuLease lease_;
 };
 
-class LocalWorker : public BackendWorker {
- public:
-  // Writing and compiling the probe anew would be most of what a short job costs.
-  [[nodiscard]] bool prefers_own_disk() const override { return true; }
-};
-
 }  // namespace
 
 int lead_on_this_machine(const LaunchPlan& plan, const LeaderOptions& options) {
@@ -160,7 +154,7 @@ int lead_on_this_machine(const LaunchPlan& plan, const LeaderOptions& options) {
 }
 
 BackendWorker& local_worker() {
-  static LocalWorker worker;
+  static BackendWorker worker;
   return worker;
 }
 

@@ -106,7 +106,7 @@ class Agent {
     if (platform_.prefers_own_disk()) {
       if (fs::path own = install_probe_on_node(); !own.empty()) return own;
     }
-    const fs::path folder = place_.launch.probe();
+    const fs::path folder = setting("MUSTER_PROBE_FOLDER").value_or(place_.launch.probe());
     return install_probe(folder) ? folder : fs::path();
   }
 
