@@ -22,7 +22,7 @@ Environment folders_of(const JobSpec& spec) {
 // Pyxis lets an image's variables replace the job's, except for those that it is given by name.
 Strings kept_from_the_image(const JobSpec& spec) {
   Strings names = spec.pass_env;
-  if (spec.gpus_per_rank != 0.0) names.insert(names.begin(), "CUDA_VISIBLE_DEVICES");
+  if (spec.gpus_per_rank != 0.0) names.emplace(names.begin(), "CUDA_VISIBLE_DEVICES");
   return names;
 }
 

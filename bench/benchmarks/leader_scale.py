@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from measuring import Command, Comparison, Setup
+from measuring import PATIENCE, Command, Comparison, Setup
 
 NODES, RANKS_PER_NODE = 4096, 8
 EVIDENCE = Path(__file__).parents[2] / "tests/unit/worker/recorded/barrier-on-rank-zero-only.json"
@@ -46,9 +46,11 @@ def lead(setup: Setup) -> tuple[float, float]:
         while leader.poll() is None:
             peak = max(peak, peak_megabytes(leader.pid))
             time.sleep(0.005)
-            if time.perf_counter() - started > 120:
+            if time.perf_counter() - started > PATIENCE:
                 leader.terminate()
     seconds = time.perf_counter() - started
+    if seconds > PATIENCE:  # It was stopped, and has missed its target by that much at least.
+        return seconds, peak
     status = json.loads((folder / "launches/1/status.json").read_text())["status"]
     verdict = status.get("verdict", {})
     expected = ("CollectiveMismatch", [NODES * RANKS_PER_NODE - 1])
@@ -58,7 +60,10 @@ def lead(setup: Setup) -> tuple[float, float]:
 
 
 def run(setup: Setup) -> list[Comparison]:
-    times, peaks = zip(*(lead(setup) for _ in range(setup.rounds)), strict=True)
+    rounds = [lead(setup)]
+    while len(rounds) < setup.rounds and rounds[-1][0] < PATIENCE / 4:
+        rounds.append(lead(setup))
+    times, peaks = zip(*rounds, strict=True)
     job = f"A leader of {NODES} agents of {RANKS_PER_NODE} ranks"
     return [
         Comparison(f"{job}: roll call to verdict", "s", statistics.median(times), limit=8),
