@@ -147,9 +147,10 @@ def test_the_portable_file(client: Muster):
 
 
 def test_trials_share_one_copy_of_the_probe(muster: Muster):
-    job = {"command": ["python", "-c", "print('loss=1')"]}
-    finish_sweep(muster.with_env(TMPDIR=muster.folder), grid_of([1, 2], job=job))
-    assert list(muster.folder.glob("muster-probe-*/muster_probe/__pycache__/*.pyc"))
+    status = finish_sweep(
+        muster, grid_of([1, 2], job={"command": ["python", "-c", "print('loss=1')"]})
+    )
+    assert list(Path(status["dir"]).glob("launches/1/probe-0/muster_probe/__pycache__/*.pyc"))
     assert not list(muster.home.glob("jobs/*/launches/1/probe-0"))
 
 
