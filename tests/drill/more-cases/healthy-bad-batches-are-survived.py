@@ -1,4 +1,5 @@
 """A NaN loss now and then, whose gradients the script zeroes."""
+
 import torch
 import torch.distributed as dist
 from torch.nn.parallel import DistributedDataParallel as DDP

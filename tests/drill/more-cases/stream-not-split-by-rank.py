@@ -1,4 +1,5 @@
 """An IterableDataset that ignores the rank, under FSDP."""
+
 import torch
 import torch.distributed as dist
 from torch.distributed.device_mesh import init_device_mesh

@@ -1,4 +1,5 @@
 """The loss is read without a wait. An emulated GPU only copies, so the NaNs are copied to it."""
+
 import os
 
 import torch
