@@ -1,5 +1,7 @@
 #include "backends/kubernetes/kubernetes_client.h"
 
+#include <set>
+
 #include "backends/kubernetes/attachments.h"
 #include "backends/kubernetes/manifests.h"
 #include "backends/kubernetes/storage.h"

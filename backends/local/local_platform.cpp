@@ -57,6 +57,7 @@ class LocalAgents : public Agents {
   // The other agents may go on to a new attempt, so what a killed watchdog left must be dead first.
   bool has_killed_orphans() {
     std::vector<pid_t> watchdogs;
+    watchdogs.reserve(nodes_.size());
     for (const auto& [pid, node] : nodes_) watchdogs.push_back(pid);
     for (const Instant deadline = now() + kTimeForOrphans; outlives_a_node_; sleep_for(2ms)) {
       const auto orphans = descendants(watchdogs);
