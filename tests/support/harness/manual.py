@@ -13,6 +13,7 @@ PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.
 RUN_ELSEWHERE = {
     "make demo": ".ci/run",
     "make image": "tests/clusters/kubernetes/test_kubernetes_adoption.py",
+    "muster run --backend kubernetes": "tests/clusters/kubernetes/test_kubernetes_shipping.py",
     "kubectl port-forward": "tests/clusters/kubernetes/test_kubernetes_dashboard.py",
     "muster submit job.yaml --backend slurm": "tests/clusters/slurm/test_slurm_manual.py",
     "#SBATCH": "tests/clusters/slurm/test_slurm_manual.py",
