@@ -9,6 +9,7 @@ from harness import Muster, wait_until
 from harness.kubernetes_namespace import Namespace, names_of
 from harness.kubernetes_operator import Operator
 from harness.kubernetes_storage import Storage
+from harness.manual import examples
 from harness.sweeps import grid_of, sweep_file
 
 BACKEND = ("--backend", "kubernetes")
@@ -77,6 +78,15 @@ def test_a_script_trains_in_a_restricted_namespace_and_outlives_an_eviction(
         lambda: names_of(namespace.get("secrets,configmaps")["items"]) == ["kube-root-ca.crt"],
         "the code and the logs to go",
     )
+
+
+def test_the_manuals_line(muster: Muster, namespace: Namespace, storage: Storage):
+    _, *words = examples("sh", "docs/kubernetes.md")[1].text.split()
+    image = f"kubernetes={json.dumps(storage.python())}"
+    words = [image if it.startswith("kubernetes.image=") else it for it in words]
+    project = muster.write("project/train.py", "import os; print('of', os.environ['WORLD_SIZE'])")
+    result = muster.execute(["env", "-C", project.parent, muster.program, *words])
+    assert result.lines_of(1) == ["of 2"]
 
 
 def test_what_is_not_shipped(muster: Muster, namespace: Namespace):

@@ -11,7 +11,7 @@ from .safety import guarded
 from .sampler import Sampler, WorkerNote
 from .slowdown import Slowdown
 from .stacks import Json, Spot, caller, frame_json
-from .step_clock import BACKWARD, CHECKPOINT, DATA, FORWARD, OTHER, PARTS, Step, StepClock
+from .step_clock import CHECKPOINT, DATA, FORWARD, OPTIMIZER, OTHER, PARTS, Step, StepClock
 from .system_use import SystemUse
 from .worker import start_thread
 
@@ -69,6 +69,7 @@ class Profile:
             return
         if number == 1:
             self.start_sampling()
+            self.note_call_site(OPTIMIZER)
             first = next((it for group in optimizer.param_groups for it in group["params"]), None)
             clock.gpu = first.device.index if first is not None and first.is_cuda else None
             self._first_step_at, self._sampler.has_steps = time.perf_counter(), True
@@ -144,9 +145,10 @@ class Profile:
         places[FORWARD] = sampler.busiest(FORWARD, PARTS)
         if self.worker_note:
             places[DATA] = self.worker_note.read()[1] or places[DATA]
-        for part in (FORWARD, BACKWARD):
-            # A host that is ahead of its GPU is seldom seen in these.
-            places[part] = places[part] or (self.call_sites.get(part) if on_gpu else None)
+        for part, site in list(self.call_sites.items()) if on_gpu else ():
+            # Unless the host is slow there too, it is a kernel, and the host's line is chance.
+            if sampler.share_of(part) < 0.2:
+                places[part] = site
         return places
 
     @guarded("the profile")

@@ -99,6 +99,10 @@ class Sampler:
         forward, other = (sum(self._places[it].copy().values()) for it in (PARTS, OTHER))
         return forward / (forward + other) if forward else 0
 
+    def share_of(self, part: int) -> float:
+        weights = [sum(it.copy().values()) for it in self._places]
+        return weights[part] / (sum(weights) or 1)
+
     def busiest(self, *parts: int) -> Spot | None:
         together = sum((Counter(dict(self._places[it])) for it in parts), Counter())
         return together.most_common(1)[0][0] if together else None
