@@ -12,9 +12,11 @@ from typing import Any, Callable
 from .channels import Call, Channel, GroupChannel
 from .gpu import Gpu
 from .groups import Group, Groups
-from .stacks import Spot, caller
+from .link import SLOT_BYTES, SLOTS
+from .stacks import Json, Spot, caller
 
 MOST_WORKS_KEPT = 64
+_new = object.__new__
 
 
 def bytes_in(tensors: Any) -> int | None:
@@ -35,8 +37,9 @@ def _name_of(thread: int) -> str:
 
 
 class Calls:
-    def __init__(self, groups: Groups, gpu: Gpu, note: Callable[[int, str], None]) -> None:
-        self._groups, self._gpu, self._note = groups, gpu, note
+    def __init__(self, groups: Groups, gpu: Gpu) -> None:
+        self._groups, self._gpu = groups, gpu
+        self.ring: Any = bytearray(SLOTS * SLOT_BYTES)  # the link's, once there is one
         # By the id of their Work. A weak dictionary's callbacks would swallow a Ctrl-C.
         self._by_work: dict[int, tuple[Callable[[], Any], list[Call]]] = {}
         self._prune_at = 64
@@ -83,20 +86,50 @@ class Calls:
             self._groups.lose_sight(why, channel)
 
     def begin(self, call: Call, is_async: bool = True, issued_since_ns: int = 0) -> Call:
-        self.serial += 1
-        call.serial, call.thread = self.serial, get_ident()
+        call.thread = get_ident()
         if call.thread != self._main_thread and call.task == -1:
             call.thread_name = _name_of(call.thread)
-        self._note(call.serial, call.text())
-        call.outer = self.inside.get(call.thread)
-        self.inside[call.thread] = call
+        call.note, call.outer = call.make_note(), self.inside.get(call.thread)
+        self._announce(call)
         if call.via is not None:
             if call.via.backend == "nccl" and not issued_since_ns:
-                call.arrival = self._gpu.mark(False, call.task if is_async else -1)
-                call.held_from = 0 if is_async else call.serial
+                self._mark_arrival(call, is_async)
             call.via.open.append(call)
             call.began_ns = issued_since_ns or time_ns()
         return call
+
+    def repeat(self, pattern: Json, task: int, is_async: bool) -> Call | None:
+        """Enters and begins a collective like an earlier one, unless it needs a closer look."""
+        via = pattern["via"]
+        if self.inside or via.id not in self._groups.channels:
+            return None
+        is_on_gpu = via.backend == "nccl"
+        if is_on_gpu and (self._gpu.device != via.device or self._gpu.is_capturing()):
+            return None
+        call = _new(Call)
+        call.__dict__ = pattern.copy()
+        call.number = via.entered = via.entered + 1
+        call.task = task
+        via.calls.append(call)
+        self._announce(call)
+        if is_on_gpu:
+            self._mark_arrival(call, is_async)
+        while via.open and via.open[0].has_ended:  # Freed now, it is still in the CPU's cache.
+            via.open.popleft()
+        via.open.append(call)
+        call.began_ns = time_ns()
+        return call
+
+    def _announce(self, call: Call) -> None:
+        serial = call.serial = self.serial = self.serial + 1
+        note, start = call.note % (serial, call.number), serial % SLOTS * SLOT_BYTES
+        if (size := len(note)) <= SLOT_BYTES:
+            self.ring[start : start + size] = note
+        self.inside[call.thread] = call
+
+    def _mark_arrival(self, call: Call, is_async: bool) -> None:
+        call.arrival = self._gpu.mark(False, call.task if is_async else -1)
+        call.held_from = 0 if is_async else call.serial
 
     def end(self, call: Call, work: Any = None) -> None:
         """It has been issued, and may go on for long."""
@@ -109,17 +142,21 @@ class Calls:
         if via is None:
             call.has_ended = True
             return
-        if via.backend == "nccl" and call.thread in self.batches:
-            call.is_batched, call.held_from = True, 0
-            self.batches[call.thread].append(call)
-            return
-        if call.held_from and call.arrival:
-            call.departure = self._gpu.mark(True)
+        if via.backend == "nccl":
+            if call.thread in self.batches:
+                call.is_batched, call.held_from = True, 0
+                self.batches[call.thread].append(call)
+                return
+            if call.held_from and call.arrival:
+                call.departure = self._gpu.mark(True)
         if work is not None:
-            self.remember(work, [call])
             if call.implicit and via.backend == "gloo":
                 self.drop_ended_works()
                 self._kept_works.append((call, work))
+            if call.implicit and not call.is_handed:
+                call.work = weakref.ref(work)
+            else:
+                self.remember(work, [call])
         if via.is_recorded is None and (call.channel is via or via.backend == "nccl"):
             self._groups.check_recorder(via, call.began_ns)
 

@@ -6,6 +6,7 @@ calls such as new_group that wait for peers and that PyTorch does not number.
 
 from __future__ import annotations
 
+import builtins
 import functools
 import json
 import math
@@ -19,6 +20,10 @@ from .stacks import Json, Spot, frame_json
 
 CALLS_KEPT = 16
 MOST_OPEN = 2048  # A host runs at most 1,024 launches ahead of its GPU.
+_SAME_EACH_TIME = (
+    *("channel", "via", "op", "bytes", "place", "site"),
+    *("implicit", "doing", "is_handed", "thread", "note"),
+)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -30,6 +35,7 @@ class Call:
     bytes: int | None = None
     root: int | None = None
     implicit = False  # PyTorch made it for the script, and will wait for it out of our sight
+    is_handed = False  # the script gets its Work
     doing = ""
     task = -1  # the backward pass that made it
     is_guessed = False
@@ -37,6 +43,7 @@ class Call:
     thread_name = ""  # unless the main thread made it
 
     serial = thread = 0
+    note = b""
     via: GroupChannel | None = None  # the backend that carries it
     outer: Call | None = None  # the call of the same thread within which it was made
     # If a hook announced it, the instruction that made it. The autograd engine's threads have none.
@@ -62,17 +69,22 @@ class Call:
         maker = {"place": frame_json(self.place), "thread": self.thread_name}
         return {**known, **origin, **maker, "detail": self.detail}
 
-    def text(self) -> str:
-        """For the ring. Every call pays for this, and json.dumps takes five times as long."""
+    def make_note(self) -> builtins.bytes:
+        """For the ring, with blanks for its serial and its number. json.dumps is too slow."""
         size = "" if self.bytes is None else f'"bytes":{self.bytes},'
         root = "" if self.root is None else f'"root":{self.root},'
         origin = f'"implicit":true,"doing":"{self.doing}",' if self.implicit else ""
         if self.thread_name:
             origin += f'"thread":{json.dumps(self.thread_name)},'
-        return (
-            f'{{"serial":{self.serial},"channel":{self.channel.quoted_id},"call":{{{size}{root}'
-            f'{origin}"number":{self.number},"op":"{self.op}","place":{_place_text(self.place)}}}}}'
+        known = (
+            f'"channel":{self.channel.quoted_id},"call":{{{size}{root}{origin}'
+            f'"op":"{self.op}","place":{_place_text(self.place)}'
         )
+        return f'{{"serial":%d,{known.replace("%", "%%")},"number":%d}}}}\0'.encode()
+
+    def pattern(self) -> Json:
+        """The fields of any other call that is made as this one was."""
+        return {name: getattr(self, name) for name in _SAME_EACH_TIME}
 
 
 class Channel:

@@ -48,7 +48,7 @@ class Link:
         self._file = anonymous_file()
         # Written and not merely sized, so that a full disk is an error now and no SIGBUS later.
         os.write(self._file, bytes(SLOTS * SLOT_BYTES))
-        self._ring = mmap.mmap(self._file, SLOTS * SLOT_BYTES)
+        self.ring = mmap.mmap(self._file, SLOTS * SLOT_BYTES)
         rights = (socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [self._file]))
         self._socket.sendmsg([b"\n"], [rights], socket.MSG_NOSIGNAL)
         if not faulthandler.is_enabled():
@@ -75,18 +75,12 @@ class Link:
         except OSError:
             return
 
-    def note(self, serial: int, text: str) -> None:
-        data = text.encode() + b"\0"
-        if len(data) <= SLOT_BYTES:
-            start = serial % SLOTS * SLOT_BYTES
-            self._ring[start : start + len(data)] = data
-
     def abandon(self) -> None:
         """In a forked child, whose crash is not its parent's."""
         if not self._is_ours():
             self._socket.detach()
             return
         self._socket.close()
-        self._ring.close()
+        self.ring.close()
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), self._file, inheritable=False)

@@ -59,15 +59,18 @@ class Losses:
             return
         if self._first and self._first["harm"] != "None":
             return
-        if loss.is_cuda:
+        if loss.is_cpu:
+            if not math.isfinite(value := loss.item()):
+                self._see(value, step, caller())
+            elif self._first:
+                self._see(value, step, None)
+            self._step_checked = step
+        elif loss.is_cuda:
             if torch.cuda.is_current_stream_capturing():
                 return
             self._mailbox = self._mailbox or _Mailbox()
             self._mailbox.take(self._see)
             self._mailbox.post(loss, step, caller())
-        elif loss.is_cpu:
-            value = loss.item()
-            self._see(value, step, None if math.isfinite(value) else caller())
 
     def _see(self, value: float, step: int, place: Spot | None) -> None:
         first, is_new_step = self._first, step != self._step_checked

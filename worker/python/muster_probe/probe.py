@@ -48,7 +48,7 @@ class Probe:
 
     def _begin(self) -> None:
         self.groups, self.gpu = Groups(), Gpu()
-        self.calls = Calls(self.groups, self.gpu, self._note)
+        self.calls = Calls(self.groups, self.gpu)
         self.training = Training(self.groups, self.calls)
         self.endings, self.blockers = Endings(), Blockers()
         self.join: Json | None = None
@@ -87,12 +87,9 @@ class Probe:
             return
         self.is_awake = True
         self._link = Link(self._address)
+        self.calls.ring = self._link.ring
         self.report()
         start_thread(self._watch)
-
-    def _note(self, serial: int, text: str) -> None:
-        if self._link:
-            self._link.note(serial, text)
 
     def see_exception(self) -> None:
         """Whichever the calling thread is handling."""

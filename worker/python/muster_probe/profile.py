@@ -29,6 +29,12 @@ def _is_traced(number: int) -> bool:
     return start & (start - 1) == 0 or start % LONGEST_GAP == 0
 
 
+def _is_due(number: int) -> bool:
+    """Whether the step after this one is timed, even if steps are short."""
+    is_in_run = number // TRACED_STEPS % RUNS_APART == 0
+    return is_in_run or number < STEPS_ALL_TIMED or _is_traced(number)
+
+
 class Profile:
     def __init__(self) -> None:
         self.clock = StepClock(self._take)
@@ -76,11 +82,16 @@ class Profile:
         if clock.since >= self._next_system_sample:
             self._next_system_sample = clock.since + SYSTEM_EVERY
             self._sample_system()
-        is_traced = _is_traced(number)
-        is_due = is_traced or number < STEPS_ALL_TIMED or number // TRACED_STEPS % RUNS_APART == 0
         if number % TRACED_STEPS == 0:
             self._are_steps_short = self._usual_length() < SHORT_STEP
-        clock.end_step(number, is_due or not self._are_steps_short, is_traced)
+        clock.end_step(number, _is_due(number) or not self._are_steps_short, _is_traced(number))
+
+    def next_timed(self, number: int) -> int:
+        """The step at whose end the timers may start again."""
+        number += TRACED_STEPS - number % TRACED_STEPS
+        while not _is_due(number):
+            number += TRACED_STEPS
+        return number
 
     @guarded("the use of CPUs and memory")
     def _sample_system(self) -> None:

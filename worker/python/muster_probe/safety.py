@@ -29,17 +29,22 @@ def _is_from_signal_handler(error: Exception) -> bool:
     return False
 
 
+def note_error(subject: str, error: Exception) -> None:
+    """As a limit on `subject`. One that the script's own signal handler raised goes on."""
+    if _is_from_signal_handler(error):
+        raise error
+    limits.setdefault(subject, f"{type(error).__name__}: {error}"[:160])
+
+
 def guarded(subject: str) -> Callable[[Callable[..., Result]], Callable[..., Result | None]]:
-    """An error in the function gives None, and is noted as a limit on `subject`."""
+    """An error in the function gives None, and is noted. Hooks of every step do this inline."""
 
     def decorate(function: Callable[..., Result]) -> Callable[..., Result | None]:
         def call(*args: Any) -> Result | None:
             try:
                 return function(*args)
             except Exception as error:
-                if _is_from_signal_handler(error):
-                    raise
-                limits.setdefault(subject, f"{type(error).__name__}: {error}"[:160])
+                note_error(subject, error)
                 return None
 
         return call

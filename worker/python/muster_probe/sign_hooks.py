@@ -7,10 +7,10 @@ import io
 import sys
 from typing import Any
 
+from .compiling import is_compiling
 from .probe import Probe
 from .safety import Invocation, watch
 from .stacks import is_own, own_place
-from .training_hooks import is_compiling
 
 # These open what their caller names.
 _SAVERS = (

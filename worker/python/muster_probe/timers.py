@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING, Any, Callable
 
+from . import compiling
 from .step_clock import CHECKPOINT, DATA, FORWARD, NOT_TIMED, OPTIMIZER, OTHER, WAITING
-from .training_hooks import is_compiling
 
 if TYPE_CHECKING:
     from .probe import Probe
@@ -20,7 +20,7 @@ def _time(probe: Probe, owner: Any, name: str, enter: Callable[..., int]) -> Non
 
     @functools.wraps(original)
     def timed(*args: Any, **kwargs: Any) -> Any:
-        if is_compiling():
+        if compiling.is_traced():
             return original(*args, **kwargs)
         following = enter(args, kwargs)
         try:
@@ -48,9 +48,11 @@ def time_loaders(probe: Probe, module: Any) -> None:
 
 def time_ddp(probe: Probe, module: Any) -> None:
     def begin(args: Any, kwargs: Any) -> int:
-        probe.training.on_ddp_forward(args, kwargs)
-        if probe.training.clock.is_timing:
-            probe.training.clock.begin_forward()
+        training = probe.training
+        if training.settled_wrapper() is not args[0] or training.signs.data.is_collecting:
+            training.on_ddp_forward(args, kwargs)
+        if training.clock.is_timing:
+            training.clock.begin_forward()
         return NOT_TIMED
 
     def end(*_: Any) -> int:
@@ -79,7 +81,7 @@ def time_backward(probe: Probe, module: Any) -> None:
 
 def time_optimizers(probe: Probe, module: Any) -> None:
     def before(_: Any, args: Any, kwargs: Any) -> None:
-        if is_compiling():
+        if compiling.is_traced():
             return
         clock = probe.training.clock
         if not clock.is_timing:

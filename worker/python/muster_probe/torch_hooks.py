@@ -7,6 +7,7 @@ from typing import Any, Callable
 
 from . import blocker_hooks, sign_hooks, timers
 from .call_wrappers import wrap_calls
+from .compiling import expect_tracing
 from .debugger import watch_debugger
 from .graph_hooks import watch_graphs
 from .groups import has_hooks
@@ -40,6 +41,7 @@ def watch_torch(probe: Probe) -> None:
 
     @guarded("torch.compile")
     def on_dynamo(module: Any) -> None:
+        expect_tracing()
         for code in own_code():
             module.skip_code(code)
 

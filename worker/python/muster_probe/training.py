@@ -16,7 +16,7 @@ from .groups import Groups
 from .learning import first_elements, parameters_of
 from .profile import Profile
 from .resuming import Resuming
-from .safety import guarded
+from .safety import guarded, note_error
 from .signs import Signs
 from .stacks import Json, Spot, caller, frame_json
 from .step_clock import BACKWARD, FORWARD, NOT_TIMED, OTHER
@@ -73,8 +73,8 @@ class _Replica:
 
 
 class _Optimizer:
-    def __init__(self, place: Spot | None) -> None:
-        self.place = place
+    def __init__(self, optimizer: Callable[[], Any], place: Spot | None) -> None:
+        self.optimizer, self.place = optimizer, place
         self.steps = 0
         self.model: weakref.ref[Any] | None = None
         self.drifts_on_purpose = False
@@ -90,6 +90,7 @@ class Training:
         self._optimizers: weakref.WeakKeyDictionary[Any, _Optimizer] = weakref.WeakKeyDictionary()
         self._models: weakref.WeakKeyDictionary[Any, _Replica] = weakref.WeakKeyDictionary()
         self._round: set[int] = set()
+        self._usual, self._plain_until = _Optimizer(lambda: None, None), 0
         self._calls_at_first_step = 0
         self.steps = 0
         # During a step that a framework takes in parts, how many it has taken.
@@ -103,7 +104,7 @@ class Training:
         self.checkups: deque[Json] = deque(maxlen=6)
         self.signs, self.profile, self.resuming = Signs(), Profile(), Resuming()
         self.clock = self.profile.clock
-        self._settled_wrapper: Callable[[], Any] = lambda: None  # the last that was called
+        self.settled_wrapper: Callable[[], Any] = lambda: None  # the last that was called
 
     def wrapped_channels(self) -> set[str]:
         return {self.model["channel"]} if self.model else set()
@@ -114,8 +115,6 @@ class Training:
     @guarded("data")
     def on_ddp_forward(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         wrapper = args[0]
-        if self._settled_wrapper() is wrapper and not self.signs.data.is_collecting:
-            return
         # Not `wrapper.module`, which is slow to look up.
         replica = self._models.get(wrapper._modules["module"])
         if replica is None:
@@ -123,15 +122,17 @@ class Training:
         if not replica.was_called:
             replica.was_called = True
             self.profile.note_call_site(FORWARD)
-        self._settled_wrapper = replica.wrapper
+        self.settled_wrapper = replica.wrapper
         if wrapper.training and self.signs.data.wants_inputs():
             self.signs.data.on_inputs(replica.channel.id, (args[1:], kwargs))
 
-    @guarded("losses")
     def on_backward(self, loss: Any) -> None:
-        if self.steps == 0:
-            self.profile.note_call_site(BACKWARD)
-        self.signs.losses.on_backward(loss, self.steps + 1)
+        try:
+            if self.steps == 0:
+                self.profile.note_call_site(BACKWARD)
+            self.signs.losses.on_backward(loss, self.steps + 1)
+        except Exception as error:
+            note_error("losses", error)
 
     @guarded("the step after a resume")
     def _see_first_step(self, optimizer: Any) -> None:
@@ -141,9 +142,31 @@ class Training:
         self.signs.data.on_optimizer()
         self.profile.start_sampling()
         if len(self._optimizers) < MOST_OPTIMIZERS:
-            self._optimizers[optimizer] = _Optimizer(caller())
+            self._optimizers[optimizer] = _Optimizer(weakref.ref(optimizer), caller())
 
     def on_step(self, optimizer: Any) -> None:
+        known = self._usual
+        is_plain = self.steps < self._plain_until and known.optimizer() is optimizer
+        if is_plain and self.clock.skip_step():
+            self.steps += 1
+            known.steps += 1
+            if known.model and not getattr(known.model(), "require_forward_param_sync", True):
+                known.drifts_on_purpose = True
+        else:
+            self._plain_until = 0
+            self._see_step(optimizer)
+
+    def _plan_plain_steps(self, known: _Optimizer) -> None:
+        """Until a timer or a check is due, the short steps of one optimizer are only counted."""
+        if len(self._optimizers) > 1 or self.parts_of_step or self.steps_alone == self.steps:
+            return
+        next_checkup = min(1 << known.steps.bit_length(), known.steps | (LONGEST_GAP - 1))
+        due = [self.profile.next_timed(self.steps), self.steps + next_checkup - known.steps]
+        if self.signs.memory.next_step > self.steps:
+            due.append(self.signs.memory.next_step)
+        self._usual, self._plain_until = known, min(due) - 1
+
+    def _see_step(self, optimizer: Any) -> None:
         self.clock.after_backward = NOT_TIMED
         if self.parts_of_step is not None:
             self.parts_of_step += 1
@@ -176,6 +199,8 @@ class Training:
             self.signs.check_up(optimizer, known.steps, known.place)
         elif known.model and not getattr(known.model(), "require_forward_param_sync", True):
             known.drifts_on_purpose = True
+        if not self.clock.is_timing:
+            self._plan_plain_steps(known)
 
     def _see_if_alone(self) -> None:
         if self.steps == 1:

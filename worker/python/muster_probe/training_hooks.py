@@ -6,26 +6,17 @@ import sys
 from threading import get_ident
 from typing import Any
 
+from . import compiling
 from .call_wrappers import wrap_backward
 from .channels import Call, CounterChannel, GroupChannel
+from .compiling import is_compiling
 from .groups import has_hooks
 from .probe import Probe
-from .safety import Invocation, guarded, watch
+from .safety import Invocation, note_error, watch
 from .signal_hooks import keep_handlers_out_of_backward
 from .stacks import frame_json
 from .training import shape_of_model
 from .worker import start_thread
-
-
-def is_compiling() -> bool:
-    """torch.compile traces this to a constant, and then has nothing of ours in its graph."""
-    if "torch._dynamo" not in sys.modules:
-        return False
-    torch = sys.modules["torch"]
-    try:
-        return torch.compiler.is_compiling()  # type: ignore[no-any-return]
-    except AttributeError:  # Before 2.3, or PyTorch is still being imported.
-        return bool(torch._utils.is_compiling())
 
 
 def watch_models(probe: Probe, module: Any) -> None:
@@ -105,23 +96,23 @@ def watch_deepspeed(probe: Probe, module: Any) -> None:
 
 
 def watch_optimizers(probe: Probe, module: Any) -> None:
-    @guarded("steps")
-    def on_step(optimizer: Any) -> None:
-        probe.training.on_step(optimizer)
-        if probe.gpu.device is not None:
-            probe.gpu.mark(False, -1, probe.training.steps)
-        if not probe.is_awake and probe.training.steps > 1:
-            probe.wake()
-
-    def hook(optimizer: Any, _args: Any, _kwargs: Any) -> None:
-        if not is_compiling():
-            on_step(optimizer)
+    def on_step(optimizer: Any, _args: Any, _kwargs: Any) -> None:
+        if compiling.is_traced():
+            return
+        try:
+            probe.training.on_step(optimizer)
+            if probe.gpu.device is not None:
+                probe.gpu.mark(False, -1, probe.training.steps)
+            if not probe.is_awake and probe.training.steps > 1:
+                probe.wake()
+        except Exception as error:
+            note_error("steps", error)
 
     def on_new(invocation: Invocation) -> None:
         if not is_compiling():
             probe.training.on_optimizer(invocation.args[0])
 
-    module.register_optimizer_step_post_hook(hook)
+    module.register_optimizer_step_post_hook(on_step)
     watch(module.Optimizer, "__init__", "replicas", on_new)
     watch(
         module.Optimizer,

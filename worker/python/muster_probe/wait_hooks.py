@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from threading import get_ident
 from time import time_ns
@@ -10,7 +11,7 @@ from typing import Any, List, Optional, Tuple
 from .channels import Call
 from .groups import Group
 from .probe import Probe
-from .safety import Invocation, watch
+from .safety import Invocation, note_error, watch
 from .step_clock import NOT_TIMED, WAITING
 
 _Counts = Tuple[Group, List[Optional[int]]]
@@ -19,7 +20,6 @@ _Counts = Tuple[Group, List[Optional[int]]]
 class _Hooks:
     def __init__(self, probe: Probe) -> None:
         self._probe = probe
-        self._outer_parts: dict[int, int] = {}  # by thread
 
     def see_timeouts(self, invocation: Invocation) -> None:
         self._probe.groups.see_timeouts(*invocation.args, *invocation.kwargs.values())
@@ -27,32 +27,6 @@ class _Hooks:
     def extend_timeout(self, invocation: Invocation) -> None:
         for extra in (*invocation.args, *invocation.kwargs.values()):
             self._probe.groups.extension += extra.total_seconds()
-
-    def begin_wait(self, invocation: Invocation) -> list[Call]:
-        """Gives the calls that the current stream is to wait for from now on."""
-        calls = self._probe.calls
-        awaited = calls.awaited[get_ident()] = calls.of_work(invocation.args[0])
-        calls.handed.pop(get_ident(), None)
-        if len(invocation.args) > 1 or invocation.kwargs:
-            self.see_timeouts(invocation)
-        joined = [it for it in awaited if it.arrival and not it.held_from and not it.has_ended]
-        for call in joined:
-            call.held_from = calls.serial
-        if joined:
-            self._probe.gpu.mark()
-        if self._probe.training.clock.is_timing:
-            self._outer_parts[get_ident()] = self._probe.training.clock.enter(WAITING)
-        return joined
-
-    def end_wait(self, invocation: Invocation, joined: list[Call]) -> None:
-        if self._outer_parts:
-            self._probe.training.clock.leave(self._outer_parts.pop(get_ident(), NOT_TIMED))
-        for call in self._probe.calls.awaited.pop(get_ident(), ()):
-            if call.channel.backend == "gloo":
-                call.has_ended = invocation.has_returned or invocation.args[0].is_completed()
-        departure = self._probe.gpu.mark(True) if joined and invocation.has_returned else None
-        for call in joined:
-            call.departure, call.held_from = departure, call.held_from if departure else 0
 
     def _counts_of(self, invocation: Invocation) -> _Counts | None:
         group = self._probe.groups.find(invocation.args[0])
@@ -95,9 +69,61 @@ class _Hooks:
             calls.remember(invocation.result, batch)
 
 
+def _hold_stream(probe: Probe, awaited: list[Call]) -> list[Call]:
+    """Gives the calls that the current stream is to wait for from now on."""
+    joined = [it for it in awaited if it.arrival and not it.held_from and not it.has_ended]
+    for call in joined:
+        call.held_from = probe.calls.serial
+    if joined:
+        probe.gpu.mark()
+    return joined
+
+
+def _watch_work(probe: Probe, work: Any) -> None:
+    """Most calls from Python pay for this, so it does without `watch`."""
+    original = work.wait
+
+    @functools.wraps(original)
+    def wait(self: Any, *args: Any, **kwargs: Any) -> Any:
+        calls, clock, thread = probe.calls, probe.training.clock, get_ident()
+        joined, outer, has_returned = None, NOT_TIMED, False
+        try:
+            awaited = calls.awaited[thread] = calls.of_work(self)
+            calls.handed.pop(thread, None)
+            if args or kwargs:
+                probe.groups.see_timeouts(*args, *kwargs.values())
+            if probe.gpu.device is not None:
+                joined = _hold_stream(probe, awaited)
+            if clock.is_timing:
+                outer = clock.enter(WAITING)
+        except Exception as error:
+            note_error("collectives", error)
+        try:
+            result = original(self, *args, **kwargs)
+            has_returned = True
+            return result
+        except BaseException as error:
+            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            raise
+        finally:
+            try:
+                if outer != NOT_TIMED:
+                    clock.switch(outer)
+                for call in calls.awaited.pop(thread, ()):
+                    if call.channel.backend == "gloo":
+                        call.has_ended = has_returned or self.is_completed()
+                departure = probe.gpu.mark(True) if joined and has_returned else None
+                for call in joined or ():
+                    call.departure, call.held_from = departure, call.held_from if departure else 0
+            except Exception as error:
+                note_error("collectives", error)
+
+    work.wait = wait
+
+
 def watch_waits(probe: Probe, c10d: Any) -> None:
     hooks, group, subject = _Hooks(probe), c10d.ProcessGroup, "collectives"
-    watch(c10d.Work, "wait", subject, hooks.begin_wait, hooks.end_wait)
+    _watch_work(probe, c10d.Work)
     watch(group, "monitored_barrier", subject, hooks.begin_roll_call, hooks.end_roll_call)
     watch(group, "_start_coalescing", subject, hooks.begin_batch, hooks.skip_counts)
     watch(group, "_end_coalescing", subject, lambda it: [hooks._counts_of(it)], hooks.end_batch)
