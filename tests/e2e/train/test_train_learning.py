@@ -22,9 +22,11 @@ def test_the_mlp(trainer: Trainer, python):
     assert python.distance(python.load("mlp", trainer.saved()[-1]), model) < 5e-4
 
 
-def test_the_cnn(trainer: Trainer, python):
+@pytest.mark.parametrize("threads", [1, 2])
+def test_the_cnn(trainer: Trainer, python, threads: int):
     arrays = trainer.use(made_up_data.images(train_samples=2))
-    [result] = trainer.run(1, "--model cnn --epochs 1 --optimizer sgd --lr 0.01")
+    options = "--model cnn --epochs 1 --optimizer sgd --lr 0.01"
+    [result] = trainer.run(1, options, OMP_NUM_THREADS=threads)
     trained = python.load("cnn", trainer.saved()[-1])
     assert epochs_in(result.out)[0]["accuracy"] == round(
         python.score(trained, arrays)["accuracy"], 4

@@ -5,7 +5,8 @@ if(NOT CLI11_FOUND)
 endif()
 
 add_library(muster-train-core STATIC
-  dataset.cpp fit.cpp idx.cpp options.cpp passes.cpp progress.cpp recipe.cpp settings.cpp)
+  dataset.cpp fit.cpp idx.cpp norm_pool_kernels.cpp options.cpp passes.cpp progress.cpp recipe.cpp
+  settings.cpp)
 target_link_libraries(muster-train-core PUBLIC muster-ddp-core PRIVATE CLI11::CLI11)
 muster_unity(muster-train-core)
 
@@ -13,7 +14,7 @@ if(NOT TARGET muster-libtorch)
   return()
 endif()
 
-add_executable(muster-train main.cpp models.cpp optimizer.cpp trainer.cpp)
+add_executable(muster-train main.cpp models.cpp norm_pool.cpp optimizer.cpp trainer.cpp)
 target_link_libraries(muster-train PRIVATE muster-train-core muster::ddp)
 muster_unity(muster-train)
 target_compile_definitions(muster-train PRIVATE AT_PER_OPERATOR_HEADERS)

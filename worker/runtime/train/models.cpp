@@ -15,6 +15,7 @@
 #include "train/autocast.h"
 #include "train/complain.h"
 #include "train/fit.h"
+#include "train/norm_pool.h"
 
 namespace muster::runtime {
 namespace {
@@ -40,8 +41,8 @@ class Cnn : public nn::Module {
   at::Tensor forward(const at::Tensor& images) {
     // With one channel, channels-last costs no copy. The layers keep it, and are faster for it.
     at::Tensor x = images.view({-1, kImageSide, kImageSide, 1}).permute({0, 3, 1, 2});
-    x = at::max_pool2d(norm1_(conv1_(x)), 2).relu();
-    x = at::max_pool2d(norm2_(conv2_(x)), 2).relu();
+    x = norm_pool_relu(norm1_, conv1_(x));
+    x = norm_pool_relu(norm2_, conv2_(x));
     return output_(at::dropout(hidden_(x.flatten(1)).relu_(), 0.25, is_training()));
   }
 
