@@ -1,4 +1,4 @@
-# A front for CMake and scripts/. docs/development.md describes the targets and options.
+# A front for CMake and scripts/. CONTRIBUTING.md describes the targets and options.
 
 BUILD ?= build
 RUNTIME ?= on

@@ -17,6 +17,11 @@ install(FILES muster.service DESTINATION share/systemd/user)
 install(FILES ${root}/README.md ${root}/CHANGELOG.md ${root}/CONTRIBUTING.md DESTINATION share/doc/muster)
 install(DIRECTORY ${root}/docs ${root}/examples DESTINATION share/doc/muster
         PATTERN __pycache__ EXCLUDE PATTERN build EXCLUDE)
+# The manual links to these.
+foreach(folder IN ITEMS backends charts/muster cli controller slurm store tests
+                        tests/support/emulated-gpu worker worker/diagnosis worker/python worker/runtime)
+  install(FILES ${root}/${folder}/README.md DESTINATION share/doc/muster/${folder})
+endforeach()
 install(DIRECTORY ${root}/charts ${root}/slurm ${root}/worker/runtime DESTINATION share/muster)
 install(DIRECTORY ${root}/worker/python/muster DESTINATION share/muster/python
         PATTERN __pycache__ EXCLUDE)

@@ -76,7 +76,7 @@ def cut_power(host: Muster) -> None:
 
 
 def test_the_manuals_lines_train_one_model(hosts: list[Muster]):
-    lines = examples("sh", "docs/hosts.md")[0].text.replace("node 4", "node 1").splitlines()
+    lines = examples("sh", "docs/from-torchrun.md")[1].text.replace("node 4", "node 1").splitlines()
     runs = []
     for host, line in zip(hosts, lines, strict=False):
         host.write("train.py", (ROOT / "examples/ddp.py").read_text())

@@ -10,14 +10,20 @@ from harness.certificates import Authority
 from harness.manual import (
     PAGES,
     RUN_ELSEWHERE,
+    TUTORIAL,
     Example,
     as_document,
     examples,
     lay_out_project,
     run_script,
 )
+from harness.tutorial import follow_local_part
 
-LOCAL_SCRIPTS = [it for it in examples("sh") if not it.text.startswith(tuple(RUN_ELSEWHERE))]
+LOCAL_SCRIPTS = [
+    it
+    for it in examples("sh")
+    if it.page != TUTORIAL and not it.text.startswith(tuple(RUN_ELSEWHERE))
+]
 needs_runtime = pytest.mark.skipif(not (BIN / "muster-train").exists(), reason="RUNTIME=off")
 
 DATA_AND_MODEL = """import torch, safetensors.torch
@@ -70,7 +76,7 @@ def test_commands(reader: Muster, example: Example):
     if "data.safetensors" in script:
         save = "torch.jit._script.script(mlp()).save('model.pt')"
         reader.execute(
-            ["python", "-c", "\n".join([DATA_AND_MODEL, *python_of("runtime.md"), save])]
+            ["python", "-c", "\n".join([DATA_AND_MODEL, *python_of("runtime.md")[:2], save])]
         )
         script = script.replace("cnn.yaml", "cnn.yaml --set runtime.maxSteps=5")
         script = script.replace("muster-train --data", "muster-train --max-steps 5 --data")
@@ -79,6 +85,10 @@ def test_commands(reader: Muster, example: Example):
     run_script(reader, script)
     for job in reader.job_ids():
         reader("cancel", job)
+
+
+def test_the_tutorial(muster: Muster):
+    follow_local_part(muster.with_env(PATH=f"{BIN}:{muster.env['PATH']}"))
 
 
 def test_the_other_commands_have_a_test_each():
@@ -110,18 +120,17 @@ def test_the_python_package(reader: Muster):
 
 @needs_runtime
 def test_python_loads_a_checkpoint(reader: Muster):
-    reader.execute(["python", "-c", "\n".join([DATA_AND_MODEL, *python_of("runtime.md")])])
+    reader.execute(["python", "-c", "\n".join([DATA_AND_MODEL, *python_of("runtime.md")[:2]])])
     runtime = {"data": "data.safetensors", "batchSize": 1, "epochs": 30, "maxSteps": 1407}
     reader.run(runtime=runtime, checkpointDir="checkpoints")
-    models = python_of("runtime.md")[0]
-    (load,) = python_of("checkpoints.md")
+    models, _, load = python_of("runtime.md")
     script = f"import safetensors.torch\n{models}\nmodel = mlp()\nprint({load})"
     assert "All keys matched" in reader.execute(["python", "-c", script]).out
 
 
 def test_every_python_example_is_run_above():
     pages = {example.page for example in examples("python")}
-    assert pages == {"docs/python.md", "docs/runtime.md", "docs/checkpoints.md"}
+    assert pages == {"docs/python.md", "docs/runtime.md", TUTORIAL}
 
 
 @pytest.mark.parametrize("example", examples("json"), ids=str)
@@ -151,10 +160,12 @@ def anchors_of(page: Path) -> set[str]:
 
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
-    for page in PAGES:
-        text = (ROOT / page).read_text()
+    folders = "backends charts cli controller docs slurm store tests worker"
+    below = (page for folder in folders.split() for page in (ROOT / folder).rglob("*.md"))
+    for page in [*ROOT.glob("*.md"), *below]:
+        text = page.read_text()
         for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text):
-            target = (ROOT / page).parent / path if path else ROOT / page
+            target = page.parent / path if path else page
             assert target.exists(), (page, path)
             assert not anchor or anchor in anchors_of(target), (page, path, anchor)
     listed = re.findall(r"^\| \[.*?\]\((\S+)\)", (ROOT / "README.md").read_text(), re.MULTILINE)

@@ -15,7 +15,7 @@ def test_a_viewer_reads_a_jobs_page_through_a_forwarded_port(
     cluster: Cluster, operator: Operator, namespace: Namespace, tmp_path: Path
 ):
     job = namespace.apply_shell_job("job", "echo loss=0.5; exit 3")
-    manual = examples("sh", "docs/operator.md")[0].text.replace("ACCOUNT", "viewer")
+    manual = examples("sh", "charts/muster/README.md")[0].text.replace("ACCOUNT", "viewer")
     forward, create_token = (line.split("#")[0].split() for line in manual.splitlines())
     assert forward[-2:] == [f"service/{operator.release}", str(PORT)]
     namespace.token_for("viewer", "view")

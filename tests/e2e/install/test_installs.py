@@ -15,6 +15,7 @@ from harness import BIN, ROOT, Muster, Server
 from harness.certificates import Authority
 from harness.doctor import examine
 from harness.manual import examples, run_script
+from harness.tutorial import INSTALL, follow_local_part
 
 pytestmark = [
     pytest.mark.slow,
@@ -113,6 +114,20 @@ def test_the_wheel(stranger: Stranger, dist: Path):
 
     stranger.execute(["pip", "uninstall", "--yes", "muster-ddp"])
     assert not [path for path in stranger.folder.glob("venv/**/*muster*") if path.is_file()]
+
+
+def test_the_tutorial_from_the_wheel(stranger: Stranger, dist: Path):
+    """The reader has PyTorch, whose own installation would have brought torchrun."""
+    (stranger.folder / "train.py").unlink()
+    download(stranger, dist, "muster_ddp-*.whl")
+    stranger.add_pytorch()
+    stranger.write(
+        "venv/bin/torchrun", '#!/bin/sh\nexec python -m torch.distributed.run "$@"', 0o755
+    )
+    assert examples("sh", "README.md")[0].text == INSTALL.text
+    run_script(stranger.with_env(PIP_NO_INDEX=1, PIP_NO_DEPS=1), INSTALL.text)
+    stranger.program = stranger.folder / "venv/bin/muster"
+    follow_local_part(stranger)
 
 
 def test_the_tarball(stranger: Stranger, dist: Path):

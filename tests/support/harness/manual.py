@@ -9,9 +9,12 @@ import yaml
 from harness.muster import ROOT, Document, Muster, Result
 
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
+GUIDES = ["charts/muster/README.md", "worker/runtime/README.md"]  # Those with examples.
+TUTORIAL = "docs/tutorial.md"
 # Shell examples that need more than this machine, by how they start, and the tests that run them.
 RUN_ELSEWHERE = {
     "make demo": ".ci/run",
+    "pip install": "tests/e2e/install/test_installs.py",
     "make image": "tests/clusters/kubernetes/test_kubernetes_adoption.py",
     "muster run --backend kubernetes": "tests/clusters/kubernetes/test_kubernetes_shipping.py",
     "kubectl port-forward": "tests/clusters/kubernetes/test_kubernetes_dashboard.py",
@@ -31,19 +34,22 @@ print("Validation loss: 0.31", sys.argv[1:])
 class Example:
     page: str
     line: int
+    language: str
     text: str
 
     def __str__(self) -> str:
         return f"{self.page}:{self.line}"
 
 
-def examples(language: str, page: str = "") -> list[Example]:
+def examples(language: str | None, page: str = "") -> list[Example]:
+    """Those in a language, or with None all of them."""
     found = []
-    for name in [page] if page else PAGES:
+    for name in [page] if page else PAGES + GUIDES:
         text = (ROOT / name).read_text()
         for block in re.finditer(r"^```(\w*)\n(.*?)^```$", text, re.MULTILINE | re.DOTALL):
-            if block[1] == language:
-                found.append(Example(name, text.count("\n", 0, block.start()) + 1, block[2]))
+            if language in (block[1], None):
+                line = text.count("\n", 0, block.start()) + 1
+                found.append(Example(name, line, block[1], block[2]))
     return found
 
 
@@ -67,7 +73,7 @@ def lay_out_project(muster: Muster) -> Muster:
     return muster.with_env(PATH=f"{muster.program.parent}:{muster.env['PATH']}")
 
 
-def run_script(muster: Muster, text: str, patience: float = 600) -> Result:
+def run_script(muster: Muster, text: str, patience: float = 600, code: int = 0) -> Result:
     started = muster.start_program(["bash", "-e", "-o", "pipefail", "-c", text])
     started.process.wait(patience)
-    return started.finish()
+    return started.finish(code)

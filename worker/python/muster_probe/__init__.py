@@ -1,6 +1,6 @@
 """Tells a rank's agent what the rank is doing. It needs Python 3.8 and its standard library only.
 
-worker/protocol/process_snapshot.h declares what it sends, and docs/probe.md says what it touches.
+worker/protocol/process_snapshot.h declares what it sends, and ../README.md says what it touches.
 """
 
 from __future__ import annotations
