@@ -39,6 +39,8 @@ void check_memory(const JobSpec& spec, Problems& problems) {
 // Runs jobs as processes of this machine.
 class LocalBackend : public Backend {
  public:
+  explicit LocalBackend(fs::path home) : home_(std::move(home)) {}
+
   [[nodiscard]] Problems check(const JobSpec& spec, const Environment& environment) const override {
     Problems problems;
     if (spec.nodes_with_spares() > kMostLocalNodes || spec.world_size() > kMostLocalRanks) {
@@ -69,6 +71,8 @@ class LocalBackend : public Backend {
   JobHandle submit(const Submission& submission) override {
     Spawn leader{.command = {agent_program(), "lead", "--plan", submission.directory.submitted()},
                  .environment = with_absolute_lease_folder(submission.environment)};
+    // Writing and compiling the probe for each job would be most of what a short one costs.
+    leader.environment["MUSTER_PROBE_FOLDER"] = home_ / "probes";
     const auto& foreground = submission.foreground;
     if (foreground && foreground->lifeline >= 0) {
       leader.command.insert(leader.command.end(),
@@ -91,12 +95,15 @@ class LocalBackend : public Backend {
     if (job.host == host_name() || (cancel && cancel->force)) return {Gone};
     return {Unknown, formatted("It was started on {}, and cannot be checked from here.", job.host)};
   }
+
+ private:
+  fs::path home_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_local_backend(const BackendContext& /*context*/) {
-  return std::make_unique<LocalBackend>();
+std::unique_ptr<Backend> make_local_backend(const BackendContext& context) {
+  return std::make_unique<LocalBackend>(context.home);
 }
 
 }  // namespace muster

@@ -63,10 +63,7 @@ void SweepDriver::adopt_unrecorded_trials() {
 void SweepDriver::drive(Fd lifeline) {
   Signals signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP});
   lifeline_ = std::move(lifeline);
-  Environment environment = current_environment();
-  // Compiling the probe anew would be half of what a short trial costs.
-  if (backend().runs_here) environment["MUSTER_PROBE_FOLDER"] = directory_.launch(1).probe();
-  placement_.emplace(controller_.backend(sweep_.spec.job), sweep_.spec, std::move(environment),
+  placement_.emplace(controller_.backend(sweep_.spec.job), sweep_.spec, current_environment(),
                      lifeline_.get());
   SweepSnapshot snapshot{.spec = sweep_.spec, .room = placement_->room()};
   if (sweep_.spec.shares_an_allocation() && sweep_.spec.time_limit) {

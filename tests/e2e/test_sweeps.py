@@ -147,10 +147,8 @@ def test_the_portable_file(client: Muster):
 
 
 def test_trials_share_one_copy_of_the_probe(muster: Muster):
-    status = finish_sweep(
-        muster, grid_of([1, 2], job={"command": ["python", "-c", "print('loss=1')"]})
-    )
-    assert list(Path(status["dir"]).glob("launches/1/probe-0/muster_probe/__pycache__/*.pyc"))
+    finish_sweep(muster, grid_of([1, 2], job={"command": ["python", "-c", "print('loss=1')"]}))
+    assert len(list(muster.home.glob("probes/*/muster_probe/__pycache__/starter.*.pyc"))) == 1
     assert not list(muster.home.glob("jobs/*/launches/1/probe-0"))
 
 

@@ -106,8 +106,10 @@ class Agent {
     if (platform_.prefers_own_disk()) {
       if (fs::path own = install_probe_on_node(); !own.empty()) return own;
     }
-    const fs::path folder = setting("MUSTER_PROBE_FOLDER").value_or(place_.launch.probe());
-    return install_probe(folder) ? folder : fs::path();
+    if (const auto shared = setting("MUSTER_PROBE_FOLDER")) {
+      if (fs::path own = fs::path(*shared) / probe_digest(); install_probe(own)) return own;
+    }
+    return install_probe(place_.launch.probe()) ? place_.launch.probe() : fs::path();
   }
 
   [[nodiscard]] bool checks_nodes() const { return job_.spec.failure_policy.check_nodes != false; }

@@ -3,15 +3,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/crypto.h"
 #include "common/error.h"
 
 namespace muster {
 namespace {
 
 struct EmbeddedFile {
-  const char* path;
-  const char* text;
+  std::string_view path, text;
 };
 
 constexpr EmbeddedFile kFiles[] = {
@@ -22,15 +20,10 @@ constexpr std::string_view kOnNodePrefix = "muster-probe-";
 
 // It is named for this probe's text. Empty if there is no place for it.
 fs::path folder_on_node() {
-  static const std::string digest = [] {
-    std::string all;
-    for (const auto& [path, text] : kFiles) all.append(path).append(text);
-    return sha256(all).substr(0, 12);
-  }();
   for (const fs::path& parent :
        std::vector<fs::path>{setting("TMPDIR").value_or(""), "/tmp", "/var/tmp", "/dev/shm"}) {
     if (!parent.is_absolute() || contains(parent.string(), ":")) continue;
-    fs::path folder = parent / formatted("{}{}-{}", kOnNodePrefix, geteuid(), digest);
+    fs::path folder = parent / formatted("{}{}-{}", kOnNodePrefix, geteuid(), probe_digest());
     mkdir(folder.c_str(), 0700);
     // Another user may have made it first.
     struct stat about {};
@@ -49,6 +42,12 @@ bool goes_on_node(const fs::path& folder) {
 fs::path usable(const fs::path& folder) { return goes_on_node(folder) ? folder_on_node() : folder; }
 
 }  // namespace
+
+std::string probe_digest() {
+  std::size_t digest = 0;
+  for (const auto& file : kFiles) digest = digest * 31 + std::hash<std::string_view>{}(file.text);
+  return formatted("{:016x}", digest);
+}
 
 bool install_probe(const fs::path& folder) {
   const fs::path place = usable(folder);

@@ -5,6 +5,9 @@
 
 namespace muster {
 
+// Tells this agent's probe from those of other versions.
+std::string probe_digest();
+
 // Writes the probe, which is built into the agent, to `folder`. False if it cannot be used there.
 bool install_probe(const fs::path& folder);
 

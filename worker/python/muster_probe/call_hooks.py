@@ -122,7 +122,9 @@ class _Hooks:
             # A device object is slow to make, and only a GPU's is needed.
             device = None if first.is_cpu else first.device
             via = group.by_device.get("cpu" if device is None else device.type)
-            call = via and self._enter(via, op, -1 if op in _ROOTLESS else args.root, device, origin)
+            call = via and self._enter(
+                via, op, -1 if op in _ROOTLESS else args.root, device, origin
+            )
             if call and op in _SIZED:
                 call.bytes = bytes_in(first if len(tensors) == 1 else tensors)
         return call and calls.begin(call, args.async_op)

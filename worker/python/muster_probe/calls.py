@@ -37,7 +37,7 @@ def _name_of(thread: int) -> str:
 
 
 class Calls:
-    def __init__(self, groups: Groups, gpu: Gpu) -> None:
+    def __init__(self, groups: Groups, gpu: Gpu, main_thread: int) -> None:
         self._groups, self._gpu = groups, gpu
         self.ring: Any = bytearray(SLOTS * SLOT_BYTES)  # the link's, once there is one
         # By the id of their Work. A weak dictionary's callbacks would swallow a Ctrl-C.
@@ -45,7 +45,7 @@ class Calls:
         self._prune_at = 64
         # A call that fails may never retire, and only its Work tells it from one that hangs.
         self._kept_works: deque[tuple[Call, Any]] = deque(maxlen=MOST_WORKS_KEPT)
-        self._main_thread = get_ident()
+        self._main_thread = main_thread
         self.serial = 0
         self.bytes_reduced = 0  # by all_reduce from Python, over the whole world
         self.replays = 0

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 
-from .stacks import Json
+TYPE_CHECKING = False  # A short run does not pay for `typing`.
+if TYPE_CHECKING:
+    from .stacks import Json
 
 _OWNER = "MUSTER_PROBE_OWNER"
 

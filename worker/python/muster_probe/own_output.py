@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import array
 import os
-import socket
 
+from .link import offer_to_agent
 from .safety import guarded
 
 
@@ -24,17 +23,15 @@ def separate_output(local_rank: int | None) -> None:
     """
     if local_rank is None or not _is_shared(1):
         return
-    address = os.environ["MUSTER_AGENT"]
     read_end, write_end = os.pipe()
     try:
-        with socket.socket(socket.AF_UNIX, socket.SOCK_STREAM) as agent:
-            agent.settimeout(5)
-            agent.connect("\0" + address[1:] if address.startswith("@") else address)
-            rights = (socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [read_end]))
-            agent.sendmsg([b"%d\n" % local_rank], [rights], socket.MSG_NOSIGNAL)
+        agent = offer_to_agent(str(local_rank), read_end, patience=5)
+        try:
             if agent.recv(1) and local_rank > 0:
                 for descriptor in filter(_is_shared, (1, 2)):
                     os.dup2(write_end, descriptor)
+        finally:
+            agent.close()
     finally:
         os.close(read_end)
         os.close(write_end)

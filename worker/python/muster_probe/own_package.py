@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import os
 from importlib.machinery import ModuleSpec, PathFinder
-from typing import Any
+
+TYPE_CHECKING = False  # A short run does not pay for `typing`.
+if TYPE_CHECKING:
+    from typing import Any
 
 FOLDER = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "muster")
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import atexit
-import os
+import json
+import mmap
 import sys
 import threading
 import time
@@ -17,8 +17,7 @@ from .endings import Endings
 from .focus import Focus, focus_on
 from .gpu import Gpu
 from .groups import LONGEST_TIMEOUT, Groups
-from .identity import identify
-from .link import Link
+from .link import SLOT_BYTES, SLOTS, Link
 from .motion import Motion
 from .other_threads import other_threads
 from .safety import guarded, limits
@@ -36,24 +35,23 @@ TICKS_BETWEEN_REPORTS = 4
 
 
 class Probe:
-    def __init__(self) -> None:
-        self.identity = identify()
-        self._address = os.environ["MUSTER_AGENT"]
+    def __init__(self, identity: Json) -> None:
+        self.identity = identity
         self._link: Link | None = None
         self.instead_of_waking: Callable[[], object] | None = None
         self._inherited: list[object] = []
         self.parents_worker_note: WorkerNote | None = None
-        self._begin()
-        atexit.register(self.finish)  # The first registered is the last to run.
+        self._begin(threading.main_thread().ident or 0)
 
-    def _begin(self) -> None:
+    def _begin(self, main_thread: int) -> None:
+        self.main_thread = main_thread
         self.groups, self.gpu = Groups(), Gpu()
-        self.calls = Calls(self.groups, self.gpu)
+        self.calls = Calls(self.groups, self.gpu, main_thread)
         self.training = Training(self.groups, self.calls)
+        self.training.clock.thread = main_thread
         self.endings, self.blockers = Endings(), Blockers()
         self.join: Json | None = None
         self.joins: dict[int, int] = {}  # how many worlds of each size it has been in
-        self.main_thread = threading.get_ident()
         self.is_awake = False
         # A script may run each trial in a child, and go on after one that fails.
         self.is_dispensable = not self.identity["primary"]
@@ -75,7 +73,7 @@ class Probe:
         self.parents_worker_note = self.training.profile.worker_note
         self.groups.unhook()
         own_threads.clear()
-        self._begin()
+        self._begin(threading.get_ident())
         if link:
             link.abandon()
 
@@ -83,13 +81,17 @@ class Probe:
     def wake(self) -> None:
         if self.instead_of_waking:
             self.instead_of_waking()
-        if self.is_awake:
-            return
-        self.is_awake = True
-        self._link = Link(self._address)
-        self.calls.ring = self._link.ring
-        self.report()
-        start_thread(self._watch)
+        if not self.is_awake:
+            self.is_awake = True
+            self.adopt(Link())
+            self.report()
+
+    def adopt(self, link: Link, watches: bool = True) -> None:
+        self.is_awake, self._link = True, link
+        if link.is_ours():
+            self.calls.ring = mmap.mmap(link.file, SLOTS * SLOT_BYTES)
+        if watches:
+            start_thread(self._watch)
 
     def see_exception(self) -> None:
         """Whichever the calling thread is handling."""
@@ -283,42 +285,41 @@ class Probe:
         channels = (has_left and self._last_calls) or [
             channel.json() for channel in list(groups.channels.values())
         ]
-        self._link.send(
-            {
-                **self.identity,
-                "beat": self._beats,
-                "pulse": self._motion.moves,
-                "stage": self._stage,
-                "mainThread": f"0x{self.main_thread:016x}",
-                "stack": {
-                    **stacks.stack_json(trail),
-                    "thread": self._thread_name,
-                    "blocker": blocker,
-                },
-                "steps": training.steps,
-                "saves": training.saves,
-                "stepsAlone": training.steps_alone,
-                "stepPlace": stacks.frame_json(training.step_place),
-                "join": self.join,
-                "timeout": f"{int(min(groups.timeout + groups.extension, LONGEST_TIMEOUT))}s",
-                "channels": channels,
-                "newGroups": list(groups.made),
-                "complete": groups.is_complete,
-                "unobserved": self._told_unobserved,
-                "wayOut": UNKNOWN,
-                "otherTransport": "horovod.torch" in sys.modules or _uses_rpc(),
-                "model": training.model,
-                "checkups": list(training.checkups),
-                "times": training.profile.json(),
-                "resume": training.resuming.json() if training.steps else None,
-                "signs": training.signs.json(),
-                "pace": self._motion.pace.json(),
-                "raised": self.endings.raised,
-                "exit": exit and {"code": exit.get("code"), "place": exit["place"]},
-                "limits": [f"{subject}: {why}" for subject, why in list(limits.items())],
-                **(findings or {}),
-            }
-        )
+        snapshot = {
+            **self.identity,
+            "beat": self._beats,
+            "pulse": self._motion.moves,
+            "stage": self._stage,
+            "mainThread": f"0x{self.main_thread:016x}",
+            "stack": {
+                **stacks.stack_json(trail),
+                "thread": self._thread_name,
+                "blocker": blocker,
+            },
+            "steps": training.steps,
+            "saves": training.saves,
+            "stepsAlone": training.steps_alone,
+            "stepPlace": stacks.frame_json(training.step_place),
+            "join": self.join,
+            "timeout": f"{int(min(groups.timeout + groups.extension, LONGEST_TIMEOUT))}s",
+            "channels": channels,
+            "newGroups": list(groups.made),
+            "complete": groups.is_complete,
+            "unobserved": self._told_unobserved,
+            "wayOut": UNKNOWN,
+            "otherTransport": "horovod.torch" in sys.modules or _uses_rpc(),
+            "model": training.model,
+            "checkups": list(training.checkups),
+            "times": training.profile.json(),
+            "resume": training.resuming.json() if training.steps else None,
+            "signs": training.signs.json(),
+            "pace": self._motion.pace.json(),
+            "raised": self.endings.raised,
+            "exit": exit and {"code": exit.get("code"), "place": exit["place"]},
+            "limits": [f"{subject}: {why}" for subject, why in list(limits.items())],
+            **(findings or {}),
+        }
+        self._link.send(json.dumps(snapshot, separators=(",", ":")))
 
 
 def _uses_rpc() -> bool:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import functools
 import sys
-import traceback
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType
-from typing import Any, Callable, TypeVar
 
-Result = TypeVar("Result")
-Function = Callable[..., Any]
+TYPE_CHECKING = False  # A short run does not pay for `typing`.
+if TYPE_CHECKING:
+    from typing import Any, Callable, TypeVar
+
+    Result = TypeVar("Result")
+    Function = Callable[..., Any]
 
 # What the probe cannot do in this process, for `muster why`.
 limits: dict[str, str] = {}
@@ -19,7 +21,9 @@ _ABSENT = object()
 
 def _is_from_signal_handler(error: Exception) -> bool:
     """A handler runs wherever its thread is. It is known by its arguments: a number and a frame."""
-    for frame, _ in traceback.walk_tb(error.__traceback__):
+    entry = error.__traceback__
+    while entry is not None:
+        frame, entry = entry.tb_frame, entry.tb_next
         if frame.f_globals.get("__package__") == __package__:
             continue
         values = list(frame.f_locals.values())

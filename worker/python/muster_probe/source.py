@@ -12,6 +12,7 @@ from typing import Iterator, Sequence
 
 from . import stacks
 from .focus import Lines
+from .outset import STARTED_AT
 from .statements import last_name
 
 SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -27,7 +28,7 @@ _READS = {
 def text_of(file: str) -> bytes | None:
     try:
         # One that was edited since is not what runs.
-        return Path(file).read_bytes() if os.stat(file).st_mtime <= stacks.STARTED_AT else None
+        return Path(file).read_bytes() if os.stat(file).st_mtime <= STARTED_AT else None
     except OSError:
         return None
 

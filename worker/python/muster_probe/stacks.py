@@ -6,7 +6,6 @@ import functools
 import gc
 import os
 import sys
-import time
 import traceback
 from collections import Counter, deque
 from itertools import takewhile
@@ -15,18 +14,17 @@ from threading import get_ident
 from types import FrameType, TracebackType
 from typing import Any, Callable, Dict, Sequence, Tuple, TypeVar, cast
 
+from .outset import FOLDER, HAS_NO_FILE
+
 Json = Dict[str, Any]
 Spot = Tuple[str, int, str]  # file, line, function
 Trail = Tuple[Spot, ...]  # outermost first
 Result = TypeVar("Result")
 
 MOST_OWN_FRAMES = 5
-STARTED_AT = time.time()
 _PROBE = os.path.dirname(__file__) + "/"
 _TIMERS = _PROBE + "timers.py"
 _STANDARD = os.path.dirname(os.__file__) + "/"
-_START = os.getcwd()
-_HAS_NO_FILE = sys.argv[0] in ("-c", "-", "") and "--multiprocessing-fork" not in sys.argv
 _INSTALLED = ("/site-packages/", "/dist-packages/")
 _FRAMEWORKS = (
     *("/torch/", "/lightning/", "/pytorch_lightning/", "/lightning_fabric/"),
@@ -62,7 +60,7 @@ def is_installed(file: str) -> bool:
 @functools.lru_cache(maxsize=4096)
 def is_own(file: str) -> bool:
     if file in ("<string>", "<stdin>"):
-        return _HAS_NO_FILE
+        return HAS_NO_FILE
     is_entry_point = "/bin/" in file and not file.endswith(".py")
     is_library = is_installed(file) or file.startswith(("<", _PROBE, _STANDARD))
     return not (is_library or is_entry_point or "/torchinductor_" in file)
@@ -135,7 +133,7 @@ def caller() -> Spot | None:
 def frame_json(spot: Spot | None, own: bool = True) -> Json | None:
     if spot is None:
         return None
-    file = spot[0] if spot[0].startswith("<") else os.path.normpath(os.path.join(_START, spot[0]))
+    file = spot[0] if spot[0].startswith("<") else os.path.normpath(os.path.join(FOLDER, spot[0]))
     return {"file": file, "line": spot[1], "function": spot[2], "own": own}
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any, Callable
 
 from . import blocker_hooks, sign_hooks, timers
 from .call_wrappers import wrap_calls
@@ -11,7 +11,6 @@ from .compiling import expect_tracing
 from .debugger import watch_debugger
 from .graph_hooks import watch_graphs
 from .groups import has_hooks
-from .import_hook import ImportHook, Patch
 from .launcher_hooks import watch_accelerate, watch_accelerate_launch, watch_deepspeed_launch
 from .lightning_hooks import CONNECTORS, watch_logged_metrics
 from .loader_workers import watch_loader_workers
@@ -23,8 +22,13 @@ from .training_hooks import watch_deepspeed, watch_fetchers, watch_models, watch
 from .wait_hooks import watch_waits
 from .world_hooks import watch_worlds
 
+if TYPE_CHECKING:
+    from .import_hook import Patch
 
-def watch_torch(probe: Probe) -> None:
+
+def patches_of(probe: Probe) -> dict[str, Patch]:
+    """By module. starter.py lists their packages."""
+
     def on_c10d(module: Any) -> None:
         guarded("init_process_group")(watch_worlds)(probe, module)
         on_groups(module)
@@ -44,10 +48,6 @@ def watch_torch(probe: Probe) -> None:
         expect_tracing()
         for code in own_code():
             module.skip_code(code)
-
-    @guarded("exits")
-    def on_any_import() -> None:
-        probe.endings.find_main_frame(sys._getframe())
 
     def each(subject: str, *watchers: Callable[[Probe, Any], None]) -> Patch:
         return lambda module: [guarded(subject)(it)(probe, module) for it in watchers]
@@ -87,4 +87,4 @@ def watch_torch(probe: Probe) -> None:
     }
     if "fcntl" in sys.modules:  # A .pth file may have imported it.
         patches.pop("fcntl")(sys.modules["fcntl"])
-    sys.meta_path.insert(0, ImportHook(patches, on_any_import))
+    return patches
