@@ -187,6 +187,25 @@ def test_each_restart_on_each_node_has_new_standbys(user: Muster):
     assert not status["warnings"]
 
 
+def test_a_standby_that_is_slow_to_wake_is_not_unobserved(user: Muster):
+    user.write("site-packages/libtorch_python.so", "as much of PyTorch as the agent looks for")
+    user.write(
+        "site-packages/package.py",
+        "import mmap, os, sys, time\n"
+        "file = open(os.path.dirname(__file__) + '/libtorch_python.so')\n"
+        "library = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)\n"
+        "class Slow:\n"
+        "    def find_spec(*_): return None\n"
+        "    def invalidate_caches(_): time.sleep(1.5)\n"
+        "sys.meta_path.append(Slow())\n",
+    )
+    job = start(user, ranksPerNode=2)
+    wait_for_standbys(user, 2)
+    status = restart(user, job)
+    assert status["attempts"][1]["warm"]
+    assert not status["warnings"]
+
+
 def test_standbys_are_no_leftovers_and_hide_none(user: Muster):
     ending = 'os.system("setsid sleep 600 &")\n'
     job = start(

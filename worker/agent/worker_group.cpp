@@ -139,7 +139,7 @@ void WorkerGroup::start(Spawn request, Standbys::Handover& handover, Process& pr
   }
   if (const auto standby = handover.ranks.extract(rank)) {
     process.output.emplace(log, redactor_, std::move(standby.mapped().output));
-    process.report.pid = standby.mapped().pid;
+    process.report.pid = former_standbys_.emplace_back(standby.mapped().pid);
     return;
   }
   const Fd output = process.output.emplace(log, redactor_).take_write_end();
@@ -314,7 +314,9 @@ void WorkerGroup::look() {
     const Activity activity = monitor_.activity_of(*report.pid);
     if (std::exchange(report.activity, activity) != activity)
       news_ = std::max(news_, News::Progress);
-    if (!report.unprobed_pytorch && monitor_.has_unprobed_pytorch(report)) {
+    // A standby has PyTorch already, and its probe may not have spoken yet.
+    if (!report.unprobed_pytorch && std::ranges::count(former_standbys_, report.pid) == 0 &&
+        monitor_.has_unprobed_pytorch(report)) {
       report.unprobed_pytorch = true;
       news_ = News::Urgent;
     }

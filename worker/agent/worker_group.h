@@ -95,6 +95,7 @@ class WorkerGroup {
   std::string why_cold_;
   ProcessMonitor monitor_;
   Instant look_at_ = now();
+  std::vector<pid_t> former_standbys_;
   MetricsCollector metrics_;
   Debuggers debuggers_;
   RankSocket socket_;
