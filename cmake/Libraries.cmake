@@ -30,6 +30,9 @@ function(muster_link_statically program)
   set_target_properties(${program} PROPERTIES STATIC_LIBRARIES "${ARGN};${STATIC_CRYPTO}")
   # Sanitizers cannot be linked statically.
   if(NOT MUSTER_SANITIZE)
-    target_link_options(${program} PRIVATE -static)
+    # Unwinding tables that are registered at the start get sorted at the first throw, which takes
+    # milliseconds. Unregistered, they are found through the linker's own index.
+    target_link_options(${program} PRIVATE -static
+      LINKER:--eh-frame-hdr,--wrap=__register_frame_info,--wrap=__deregister_frame_info)
   endif()
 endfunction()

@@ -15,6 +15,9 @@
 namespace muster {
 namespace {
 
+// Looking more often would slow the start that is watched. A local leader's exit ends a pause.
+constexpr Duration kShortestPause = 20ms;
+
 // Shows a job or a sweep until it ends, and cancels it on a signal, or when `lifeline` closes.
 class ForegroundRun {
  public:
@@ -23,13 +26,9 @@ class ForegroundRun {
 
   void show_until_end() {
     console_.say(formatted("muster: {} {}\n", noun_, id_));
-    std::future<void> logs =
-        std::async(std::launch::async, [this, kind = target_.document().kind()] {
-          LineSink sink{[this](std::string_view lines) { console_.output(lines); }};
-          if (console_.is_live())
-            sink.live = [this](const std::string& line) { console_.show_unfinished(line); };
-          read_to_end(service_.logs(kind, id_, {.follow = true}), sink);
-        });
+    std::promise<void> end;
+    std::future<void> logs = std::async(std::launch::async, &ForegroundRun::show_logs, this,
+                                        target_.document().kind(), end.get_future());
     const Document& document = target_.document();
     StatusPrinter printer(console_);
     try {
@@ -37,10 +36,11 @@ class ForegroundRun {
         Poller poller;
         poller.watch(signals_.fd(), [this] { take_signals(); });
         poller.watch(lifeline_.get(), [this] { check_lifeline(); });
-        poller.wait_until(now() + target_.pause());
+        poller.wait_until(now() + std::max(target_.pause(), kShortestPause));
         if (console_.has_lost_its_reader()) stop_because("nothing reads its output any more");
         target_.refresh();
       }
+      end.set_value();
       // The rest of the output may be waiting for a reader that never comes.
       while (logs.wait_for(100ms) != std::future_status::ready) {
         if (was_interrupted()) _exit(exit_code_of(document.phase()));
@@ -54,6 +54,16 @@ class ForegroundRun {
   }
 
  private:
+  void show_logs(DocumentKind kind, std::future<void> end) {
+    LineSink sink{[this](std::string_view lines) { console_.output(lines); }};
+    if (console_.is_live())
+      sink.live = [this](const std::string& line) { console_.show_unfinished(line); };
+    read_to_end(service_.logs(kind, id_, {.follow = true}), sink, [&](Duration pause) {
+      if (!end.valid()) return sleep_for(pause);
+      if (end.wait_for(std::max(pause, kShortestPause)) == std::future_status::ready) end.get();
+    });
+  }
+
   bool was_interrupted() {
     const std::vector<int> signals = signals_.take();
     return std::any_of(signals.begin(), signals.end(),

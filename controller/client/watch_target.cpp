@@ -50,14 +50,15 @@ std::vector<Document> visible_sweeps(Service& service) {
   }
 }
 
-void read_to_end(const LogStream& stream, const LineSink& sink) {
+void read_to_end(const LogStream& stream, const LineSink& sink,
+                 const std::function<void(Duration)>& wait) {
   const bool is_live = sink.live && stream.live_line;
   for (Pacer pacer(sink.live ? 50ms : 250ms);;) {
     if (is_live) sink.live(stream.live_line());
     const auto lines = stream.lines();
     if (!lines) return;
     if (lines->empty()) {
-      sleep_for(pacer.pause());
+      wait(pacer.pause());
     } else {
       sink.lines(*lines);
       pacer.saw_change();

@@ -18,7 +18,8 @@ struct LineSink {
   std::function<void(const std::string&)> live = {};
 };
 // Gives `sink` all that the stream has, and waits while it has nothing.
-void read_to_end(const LogStream& stream, const LineSink& sink);
+void read_to_end(const LogStream& stream, const LineSink& sink,
+                 const std::function<void(Duration)>& wait = sleep_for);
 
 // A job or a sweep that is kept up to date.
 class WatchTarget {

@@ -114,7 +114,7 @@ class _Hooks:
         origin = frame, place, task
         if op == "barrier":
             via = self._channel_of_barrier(args, frame)
-            call = via and self._enter(via, op, -1, None, origin)
+            call = self._enter(via, op, -1, None, origin) if via else None
         else:
             tensors = args.output_tensors if op in ("all_gather", "recv") else args.input_tensors
             tensors = tensors or args.output_tensors
@@ -122,9 +122,8 @@ class _Hooks:
             # A device object is slow to make, and only a GPU's is needed.
             device = None if first.is_cpu else first.device
             via = group.by_device.get("cpu" if device is None else device.type)
-            call = via and self._enter(
-                via, op, -1 if op in _ROOTLESS else args.root, device, origin
-            )
+            root = -1 if op in _ROOTLESS else args.root
+            call = self._enter(via, op, root, device, origin) if via else None
             if call and op in _SIZED:
                 call.bytes = bytes_in(first if len(tensors) == 1 else tensors)
         return call and calls.begin(call, args.async_op)
