@@ -40,7 +40,7 @@ class Stranger(Muster):
     """Has PyTorch in `packages`, and a venv that gets it with `add_pytorch`."""
 
     def __init__(self, folder: Path):
-        self.packages = folder / "packages"
+        self.packages = folder / "site-packages"  # By that name, muster knows it from their code.
         self.packages.mkdir()
         shutil.copy(ROOT / "examples/ddp.py", folder / "train.py")
         os.chown(folder, NOBODY, NOBODY)
