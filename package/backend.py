@@ -29,6 +29,7 @@ Name: muster-ddp
 Version: {VERSION}
 Summary: Runs distributed PyTorch training, and says why when it cannot go on
 Requires-Python: >=3.8
+Requires-Dist: cloudpickle>=2
 Requires-Dist: py-spy>=0.4
 Description-Content-Type: text/markdown
 

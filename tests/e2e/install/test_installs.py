@@ -100,7 +100,7 @@ def unpack(stranger: Stranger, dist: Path) -> Path:
 def test_the_wheel(stranger: Stranger, dist: Path):
     stranger.pip_install(download(stranger, dist, "muster_ddp-*.whl"))
     assert "torch" not in stranger.execute(["pip", "freeze"]).out
-    assert "Requires: py-spy\n" in stranger.execute(["pip", "show", "muster-ddp"]).out
+    assert "Requires: cloudpickle, py-spy\n" in stranger.execute(["pip", "show", "muster-ddp"]).out
     stranger.add_pytorch()
     stranger.trains_a_script()
     stranger.trains_with_the_runtime()

@@ -11,6 +11,7 @@ from ._rank import params, report, should_stop
 
 if TYPE_CHECKING:
     from ._client import Job, JobFailed, MusterError, Verdict, cancel, run, status, submit, wait
+    from ._launch import launch
 
 __all__ = [
     "Job",
@@ -18,6 +19,7 @@ __all__ = [
     "MusterError",
     "Verdict",
     "cancel",
+    "launch",
     "params",
     "report",
     "run",
@@ -33,6 +35,6 @@ if not TYPE_CHECKING:
         """A rank does not pay for the client's imports."""
         if name not in __all__:
             raise AttributeError(f"module 'muster' has no attribute {name!r}")
-        from . import _client
+        from . import _client, _launch
 
-        return getattr(_client, name)
+        return getattr(_launch if name == "launch" else _client, name)

@@ -29,6 +29,7 @@ class Verdict:
     culprits: list[int]
     location: str
     hint: str
+    source: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,12 +61,14 @@ class Job:
 
 
 class JobFailed(MusterError):
-    """With `check=True`, a job did not succeed."""
+    """A job did not succeed, in `launch` or with `check=True`."""
 
     def __init__(self, job: Job) -> None:
         place = f" At {job.verdict.location}." if job.verdict and job.verdict.location else ""
-        super().__init__(f"{job.id}: {job.phase}: {job.message}{place}")
-        self.job = job
+        more = (job.verdict.source, job.verdict.hint) if job.verdict else ()
+        lines = [f"{job.id}: {job.phase}: {job.message}{place}", *filter(None, more)]
+        super().__init__("\n  ".join(lines))
+        self.job, self.verdict = job, job.verdict
 
 
 def _program() -> str:
@@ -89,7 +92,8 @@ def _job_of(text: str) -> Job:
     known = document["status"]
     verdict = known.get("verdict")
     if verdict:
-        texts = {name: verdict.get(name, "") for name in ("reason", "message", "location", "hint")}
+        names = ("reason", "message", "location", "hint", "source")
+        texts = {name: verdict.get(name, "") for name in names}
         verdict = Verdict(culprits=verdict["culprits"], **texts)
     metrics = known.get("metrics", {})
     return Job(known["id"], known["phase"], known["message"], metrics, verdict, document)

@@ -17,3 +17,10 @@ class LastResort:
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         return PathFinder.find_spec(name, [os.path.dirname(FOLDER)]) if name == "muster" else None
+
+
+def metric_sender() -> Any:
+    """Not imported by name, since the script may have a `muster` of its own."""
+    import runpy
+
+    return runpy.run_path(os.path.join(FOLDER, "_rank.py"))["send"]

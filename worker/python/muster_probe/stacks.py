@@ -24,6 +24,7 @@ Result = TypeVar("Result")
 MOST_OWN_FRAMES = 5
 _PROBE = os.path.dirname(__file__) + "/"
 _TIMERS = _PROBE + "timers.py"
+_LAUNCHED = "/muster/_launched.py"
 _STANDARD = os.path.dirname(os.__file__) + "/"
 _INSTALLED = ("/site-packages/", "/dist-packages/")
 _FRAMEWORKS = (
@@ -61,7 +62,7 @@ def is_installed(file: str) -> bool:
 def is_own(file: str) -> bool:
     if file in ("<string>", "<stdin>"):
         return HAS_NO_FILE
-    is_entry_point = "/bin/" in file and not file.endswith(".py")
+    is_entry_point = ("/bin/" in file and not file.endswith(".py")) or file.endswith(_LAUNCHED)
     is_library = is_installed(file) or file.startswith(("<", _PROBE, _STANDARD))
     return not (is_library or is_entry_point or "/torchinductor_" in file)
 
