@@ -14,8 +14,9 @@ fs::path LaunchDirectory::rank_log(int attempt, int rank) const {
   return path_ / formatted("attempt-{}/rank-{}.log", attempt, rank);
 }
 
-fs::path LaunchDirectory::metric_log(int attempt) const {
-  return path_ / formatted("attempt-{}/metrics.jsonl", attempt);
+fs::path LaunchDirectory::metric_log(int attempt, int node) const {
+  return path_ /
+         formatted("attempt-{}/metrics{}.jsonl", attempt, node == 0 ? "" : formatted("-{}", node));
 }
 
 fs::path LaunchDirectory::node_note(int node) const {

@@ -39,7 +39,7 @@ class LaunchDirectory {
 
   [[nodiscard]] fs::path setup_log(int node) const;
   [[nodiscard]] fs::path rank_log(int attempt, int rank) const;
-  [[nodiscard]] fs::path metric_log(int attempt) const;
+  [[nodiscard]] fs::path metric_log(int attempt, int node = 0) const;
   [[nodiscard]] std::vector<int> nodes_with_setup_logs() const;
   [[nodiscard]] std::vector<int> attempts() const;
   [[nodiscard]] std::vector<int> ranks_with_logs(int attempt) const;

@@ -2,11 +2,13 @@
 
 #include <deque>
 
+#include "jobspec/api/metrics.h"
 #include "store/job_directory.h"
 
 namespace muster {
 
-// A job's history of metrics so far, over all of its attempts, in bounded memory.
+// A job's history of metrics so far, over all of its attempts, in bounded memory. In an attempt,
+// each name is taken from the first node that has it.
 class MetricReader {
  public:
   explicit MetricReader(const JobDirectory& job);
@@ -15,7 +17,16 @@ class MetricReader {
   std::optional<std::string> next();
 
  private:
-  std::deque<fs::path> files_;
+  struct File {
+    fs::path path;
+    int node = 0;
+    bool begins_attempt = false;
+  };
+
+  void keep_own(MetricReport& report, int node);
+
+  std::deque<File> files_;
+  std::map<std::string, int> nodes_by_name_;
   std::uint64_t offset_ = 0;
 };
 

@@ -14,6 +14,8 @@ namespace muster {
 using Metrics = std::map<std::string, double>;
 
 constexpr std::size_t kMostMetrics = 64;
+// Beside those, from libraries such as TensorBoard.
+constexpr std::size_t kMostLoggedMetrics = 32;
 constexpr std::size_t kLongestMetricName = 100;
 constexpr std::size_t kMostMilestones = 32;
 

@@ -109,7 +109,7 @@ if os.fork() == 0:
     os._exit(0)
 os.wait()
 import muster_probe
-muster_probe._probe.report()
+muster_probe._starter.probe.report()
 for pair in pairs:
     for end in pair:
         end.setblocking(False)

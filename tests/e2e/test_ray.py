@@ -7,6 +7,7 @@ import tempfile
 
 import pytest
 from harness import Muster
+from harness.network import OFFLINE
 from harness.pythons import PROGRAMS
 
 pytestmark = [
@@ -14,8 +15,6 @@ pytestmark = [
     pytest.mark.skipif(os.geteuid() != 0, reason="a network namespace needs root"),
 ]
 
-# Ray listens on every address and looks for a cloud's services, so it gets a network of its own.
-ALONE = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 SCRIPT = """import os, threading
 import ray, torch, torch.distributed as dist
 from ray.train import RunConfig, ScalingConfig
@@ -44,7 +43,7 @@ def test_the_worker_at_fault_is_named(muster: Muster, fault, reason):
         env = {"PYTHONPATH": str(ray), "RAY_USAGE_STATS_ENABLED": "0", "RAY_TMPDIR": short}
         policy = {"stallWarning": "5s", "stallTimeout": "25s"}
         file = muster.job_file(command=["python", "train.py"], env=env, failurePolicy=policy)
-        muster.execute([*ALONE, muster.program, "run", file, "--status-file", "status.json"], 1)
+        muster.execute([*OFFLINE, muster.program, "run", file, "--status-file", "status.json"], 1)
     verdict = json.loads((muster.folder / "status.json").read_text())["status"]["verdict"]
     assert (verdict["reason"], verdict["culprits"]) == (reason, [1])
     assert verdict["location"] == "train.py:8 in train"

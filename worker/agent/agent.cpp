@@ -261,6 +261,7 @@ class Agent {
       report_.snapshots.clear();
       report_.paused.clear();
       report_.score.reset();
+      report_.logged.reset();
       report_.warm.reset();
       report_.why_cold.clear();
       report_.swept = true;

@@ -5,6 +5,7 @@
 
 #include "common/sequences.h"
 #include "jobspec/api/log_parts.h"
+#include "jobspec/plan/metric_phrases.h"
 
 namespace muster {
 namespace {
@@ -44,7 +45,7 @@ bool MetricsCollector::is_objective(const std::string& name) const {
 }
 
 Progress MetricsCollector::progress_in(const PrintedReport& report) const {
-  Progress found{.source = MetricSource::Output};
+  Progress found{.source = report.is_in_words ? MetricSource::Words : MetricSource::Output};
   for (const auto& [name, reading] : report.readings) {
     const bool is_known = sources_.contains(name);
     if (!reading.value) {
@@ -67,7 +68,8 @@ std::vector<Progress> MetricsCollector::take_printed(std::vector<PrintedReport> 
       if (spec_.objective && report.readings.contains(spec_.objective->metric)) counter_.add_copy();
       continue;
     }
-    Progress progress = take(progress_in(report), {MetricSource::Output, -report.rank},
+    const Progress printed = progress_in(report);
+    Progress progress = take(printed, {*printed.source, -report.rank},
                              {.point = report.point,
                               .has_own_point = report.has_own_point,
                               .wording = std::move(report.wording),
@@ -94,7 +96,22 @@ std::vector<Progress> MetricsCollector::take_deferred(Instant time) {
   for (; !deferred_.empty() && deferred_.front().time <= time - kTimeToSpeak; deferred_.pop_front())
     due.push_back(std::move(deferred_.front()));
   std::ranges::stable_sort(due, {}, &PrintedReport::rank);
-  return take_printed(std::move(due));
+  std::vector<Progress> taken = take_printed(std::move(due));
+  std::vector<Logged> logged;
+  for (auto& rest = deferred_logged_; !rest.empty() && rest.front().time <= time - kTimeToSpeak;
+       rest.pop_front())
+    logged.push_back(std::move(rest.front()));
+  std::ranges::stable_sort(logged, {}, &Logged::local_rank);
+  for (Logged& it : logged) taken.push_back(take_from(std::move(it.progress), it.local_rank));
+  return taken;
+}
+
+std::vector<Progress> MetricsCollector::take_logged(Progress progress, int local_rank,
+                                                    Instant time) {
+  if (local_rank == 0) return {take(std::move(progress))};
+  deferred_logged_.push_back({std::move(progress), local_rank, time});
+  return deferred_logged_.size() > kMostDeferred ? take_deferred(Instant::max())
+                                                 : std::vector<Progress>{};
 }
 
 std::vector<Progress> MetricsCollector::finish(bool is_last_line_whole) {
@@ -104,17 +121,29 @@ std::vector<Progress> MetricsCollector::finish(bool is_last_line_whole) {
   return take_deferred(Instant::max());
 }
 
+// What is only printed leaves room for what is reported, and a library's figures for each layer
+// leave room for its losses.
+bool MetricsCollector::has_room_for(const std::string& name, MetricSource source) const {
+  const auto count = [&](MetricSource least, MetricSource most) {
+    return static_cast<std::size_t>(std::ranges::count_if(sources_, [&](const auto& it) {
+      return it.second.first >= least && it.second.first <= most;
+    }));
+  };
+  using enum MetricSource;
+  const std::size_t logged = count(Library, Library);
+  if (source == Library)
+    return logged < (names_a_result(name) ? kMostLoggedMetrics : kMostLoggedMetrics * 3 / 4);
+  return source <= Output ? count(Words, Output) < kMostMetrics / 2
+                          : sources_.size() - logged < kMostMetrics;
+}
+
 bool MetricsCollector::admits(const std::string& name, Source source) {
+  // A pattern says where the value is.
+  if (source.first == MetricSource::Library && output_.has_pattern(name)) return false;
   const auto known = sources_.find(name);
   if (known == sources_.end()) {
-    // What is only printed leaves room for what is reported.
-    const bool is_printed = source.first == MetricSource::Output;
-    const auto is_alike = [&](const auto& it) {
-      return !is_printed || it.second.first == MetricSource::Output;
-    };
-    const bool has_room = static_cast<std::size_t>(std::ranges::count_if(sources_, is_alike)) <
-                          (is_printed ? kMostMetrics / 2 : kMostMetrics);
-    if (name.size() > kLongestMetricName || (!has_room && !is_objective(name))) return false;
+    if (name.size() > kLongestMetricName) return false;
+    if (!is_objective(name) && !has_room_for(name, source.first)) return false;
     sources_[name] = source;
     return true;
   }
@@ -125,12 +154,14 @@ bool MetricsCollector::admits(const std::string& name, Source source) {
   return source == known->second;
 }
 
-Progress MetricsCollector::take(Progress progress) {
+Progress MetricsCollector::take(Progress progress) { return take_from(std::move(progress), 0); }
+
+Progress MetricsCollector::take_from(Progress progress, int local_rank) {
   TrainingPoint point = progress.point.value_or(TrainingPoint{});
   if (progress.step) point.step = static_cast<double>(*progress.step);
   if (const auto epoch = progress.metrics.find("epoch"); epoch != progress.metrics.end())
     point.epoch = epoch->second;
-  const Source source{progress.source.value_or(MetricSource::Call), 0};
+  const Source source{progress.source.value_or(MetricSource::Call), -local_rank};
   return take(std::move(progress), source, {.point = point, .has_own_point = point.is_known()});
 }
 
@@ -152,7 +183,7 @@ Progress MetricsCollector::take(Progress progress, Source source, Mention mentio
   if (progress.metrics.empty() && progress.not_finite.empty()) return progress;
   keep({.time = wall_clock(),
         .attempt = attempt_,
-        .step = progress.step,
+        .step = progress.step ? progress.step : progress.logged_step,
         .metrics = progress.metrics,
         .not_finite = progress.not_finite});
   return progress;

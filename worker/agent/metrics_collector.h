@@ -7,7 +7,8 @@
 
 namespace muster {
 
-// Rank 0's metrics in one attempt, wherever they come from: their history, and the score.
+// A node's metrics in one attempt: their history, and the score. They are rank 0's, and what any
+// rank logs through a library.
 class MetricsCollector {
  public:
   // What the attempts before have reported, from which the count goes on.
@@ -24,7 +25,9 @@ class MetricsCollector {
   // each name is taken only from the surest source, and the lowest rank, that has given it.
   std::vector<Progress> read_output(std::string_view piece, int rank = 0, Instant time = now());
   Progress take(Progress progress);
-  // What other ranks printed a while ago, and rank 0 did not.
+  // From a library. What a rank other than the node's first logs is deferred.
+  std::vector<Progress> take_logged(Progress progress, int local_rank, Instant time = now());
+  // What other ranks gave a while ago, and the first did not.
   std::vector<Progress> take_deferred(Instant time);
   // A last line with no end may have been cut short, if its process was killed.
   std::vector<Progress> finish(bool is_last_line_whole);
@@ -39,6 +42,14 @@ class MetricsCollector {
  private:
   using Source = std::pair<MetricSource, int>;  // and the rank, negated, so that more is surer
 
+  struct Logged {
+    Progress progress;
+    int local_rank;
+    Instant time;
+  };
+
+  [[nodiscard]] bool has_room_for(const std::string& name, MetricSource source) const;
+  Progress take_from(Progress progress, int local_rank);
   [[nodiscard]] bool is_objective(const std::string& name) const;
   std::vector<Progress> take_printed(std::vector<PrintedReport> reports);
   [[nodiscard]] Progress progress_in(const PrintedReport& report) const;
@@ -56,6 +67,7 @@ class MetricsCollector {
   std::optional<LogFile> log_;
   std::map<std::string, Source> sources_;
   std::deque<PrintedReport> deferred_;
+  std::deque<Logged> deferred_logged_;
   Score told_;
   std::vector<MetricReport> some_;  // every `stride_`th
   std::optional<MetricReport> newest_;

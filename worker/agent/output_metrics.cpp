@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "common/text/whole_lines.h"
+#include "jobspec/plan/metric_phrases.h"
 
 namespace muster {
 namespace {
@@ -27,8 +28,8 @@ std::string wording_of(std::string_view line) {
 OutputMetrics::OutputMetrics(const JobSpec& spec, const Redactor& redactor)
     : redactor_(redactor),
       // The built-in trainer reports all that it measures.
-      reads_assignments_(!spec.runtime && (!spec.metrics || spec.metrics->from_output)),
-      follows_point_(spec.metrics && spec.metrics->objective),
+      reads_any_name_(!spec.runtime && (!spec.metrics || spec.metrics->from_output)),
+      objective_(spec.metrics && spec.metrics->objective ? spec.metrics->objective->metric : ""),
       ranks_(spec.launch == LaunchMode::Node ? spec.ranks_per_node : 1),
       variables_(spec.pass_env) {
   for (const auto& [name, value] : spec.env) variables_.push_back(name);
@@ -38,9 +39,7 @@ OutputMetrics::OutputMetrics(const JobSpec& spec, const Redactor& redactor)
   for (const auto& [name, pattern] : spec.metrics->patterns) patterns_.emplace(name, pattern);
 }
 
-std::map<std::string, Reading> OutputMetrics::readings_in(std::string_view line) const {
-  std::map<std::string, Reading> readings;
-  if (reads_assignments_) readings = assignments_in(line);
+void OutputMetrics::drop_variables(std::string_view line, Readings& readings) const {
   for (const auto& name : variables_) readings.erase(name);
   if (!readings.empty() && !redactor_.find(line).empty()) {
     std::erase_if(readings, [&](const auto& it) {
@@ -51,6 +50,16 @@ std::map<std::string, Reading> OutputMetrics::readings_in(std::string_view line)
       return std::ranges::any_of(redactor_.find(it.first + "=" + it.second.text), is_it);
     });
   }
+}
+
+OutputMetrics::Readings OutputMetrics::readings_in(std::string_view line) const {
+  Readings readings = reads_any_name_ ? assignments_in(line) : Readings{};
+  if (!readings.empty() && lists_settings(line)) {
+    std::erase_if(readings, [&](const auto& it) {
+      return it.first != objective_ && !names_a_result(it.first);
+    });
+  }
+  drop_variables(line, readings);
   for (const auto& [name, pattern] : patterns_) {
     readings.erase(name);
     if (auto reading = pattern.find_in(line)) readings[name] = std::move(*reading);
@@ -75,17 +84,26 @@ bool OutputMetrics::is_copy(const PrintedReport& report) {
   return false;
 }
 
+void OutputMetrics::add(PrintedReport report, std::vector<PrintedReport>& found) {
+  if (report.readings.empty()) return;
+  report.is_copy = report.speakers > 1 && is_copy(report);
+  found.push_back(std::move(report));
+}
+
 void OutputMetrics::read_line(int rank, std::string_view line, Instant time,
                               std::vector<PrintedReport>& found) {
-  const bool may_assign = reads_assignments_ && contains(line, "=");
-  if (!may_assign && patterns_.empty() && !follows_point_) return;
+  const bool follows_point = !objective_.empty();
+  if (!reads_any_name_ && patterns_.empty() && !follows_point) return;
   const std::string shown = without_progress_bar(line);
-  const TrainingPoint own = follows_point_ ? point_in(shown) : TrainingPoint{};
+  const TrainingPoint own = follows_point ? point_in(shown) : TrainingPoint{};
   TrainingPoint& point = streams_[rank].point;
   if (own.epoch) point.epoch = own.epoch;
   if (own.step) point.step = own.step;
   PrintedReport report{.rank = rank, .readings = readings_in(shown), .time = time};
-  if (report.readings.empty()) return;
+  Readings phrases = reads_any_name_ ? phrases_in(shown) : Readings{};
+  std::erase_if(phrases, [&](const auto& it) { return has_pattern(it.first); });
+  drop_variables(shown, phrases);
+  if (report.readings.empty() && phrases.empty()) return;
   report.has_own_point = own.is_known();
   report.point = own.is_known() ? own : point;
   report.wording = wording_of(shown);
@@ -93,9 +111,11 @@ void OutputMetrics::read_line(int rank, std::string_view line, Instant time,
     const int named = rank_in(shown).value_or(ranks_);
     report.rank = named < ranks_ ? named : 0;
     report.speakers = named < ranks_ ? 1 : ranks_;
-    report.is_copy = report.speakers > 1 && is_copy(report);
   }
-  found.push_back(std::move(report));
+  add(report, found);
+  report.readings = std::move(phrases);
+  report.is_in_words = true;
+  add(std::move(report), found);
 }
 
 std::vector<PrintedReport> OutputMetrics::read(int rank, std::string_view piece, Instant time) {

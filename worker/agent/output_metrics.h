@@ -12,6 +12,7 @@ namespace muster {
 struct PrintedReport {
   int rank = 0;
   std::map<std::string, Reading> readings = {};
+  bool is_in_words = false;  // as "loss: 0.3" is, which is less sure than "loss=0.3"
   TrainingPoint point = {};
   bool has_own_point = false;  // or else `point` is from the lines before it
   std::string wording = {};    // its letters
@@ -43,12 +44,17 @@ class OutputMetrics {
     Instant time;
     int copies = 1;
   };
-  [[nodiscard]] std::map<std::string, Reading> readings_in(std::string_view line) const;
+  using Readings = std::map<std::string, Reading>;
+
+  void drop_variables(std::string_view line, Readings& readings) const;
+  [[nodiscard]] Readings readings_in(std::string_view line) const;
+  void add(PrintedReport report, std::vector<PrintedReport>& found);
   void read_line(int rank, std::string_view line, Instant time, std::vector<PrintedReport>& found);
   bool is_copy(const PrintedReport& report);
 
   const Redactor& redactor_;
-  bool reads_assignments_, follows_point_;
+  bool reads_any_name_;
+  std::string objective_;
   int ranks_;  // that share stream 0
   std::map<std::string, MetricPattern> patterns_;
   Strings variables_;  // of the job: one that is echoed is no metric

@@ -110,7 +110,9 @@ std::optional<pid_t> RankSocket::process_of_job(const Fd& client) {
 void RankSocket::accept_clients() {
   while (Fd client{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
     const auto pid = process_of_job(client);
-    if (pid && clients_.size() < kMostClients) clients_.push_back({std::move(client), *pid});
+    // At once, so that a value that is logged and then printed is first heard from its library.
+    if (pid && clients_.size() < kMostClients)
+      read_from(clients_.emplace_back(Client{std::move(client), *pid}));
   }
 }
 

@@ -61,7 +61,7 @@ WorkerGroup::WorkerGroup(const JobSpec& spec, const DesiredState& desired, NodeF
       standbys_(standbys),
       monitor_(spec),
       metrics_(spec, redactor_, attempt_.attempt,
-               if_kept(spec, place_.launch.metric_log(attempt_.attempt)),
+               if_kept(spec, place_.launch.metric_log(attempt_.attempt, plan_.index)),
                {desired.score, std::move(counted_values)}),
       debuggers_(attempt_.job_id, plan_.rank_numbers(), redactor_),
       socket_(
@@ -196,6 +196,8 @@ void WorkerGroup::watch(Poller& poller) {
 
 void WorkerGroup::on_progress(const Progress& progress) {
   if (progress.rank < plan_.ranks.front().rank || progress.rank > plan_.ranks.back().rank) return;
+  if (progress.source == MetricSource::Library)
+    return note(metrics_.take_logged(progress, progress.rank - plan_.ranks.front().rank));
   note({progress.rank == 0 ? metrics_.take(progress) : progress});
 }
 
@@ -225,8 +227,14 @@ void WorkerGroup::on_debugger(pid_t pid, Fd channel) {
 }
 
 void WorkerGroup::note(const std::vector<Progress>& reports) {
-  for (const Progress& progress : reports) {
-    progress_[progress.rank].update(progress);
+  for (Progress progress : reports) {
+    const bool is_logged = progress.source == MetricSource::Library;
+    if (is_logged) progress.rank = 0;  // They are the job's, whichever rank gave them.
+    if (is_logged && plan_.index > 0) {
+      (logged_ ? *logged_ : logged_.emplace()).update(progress);
+    } else {
+      progress_[progress.rank].update(progress);
+    }
     news_ = std::max(news_, News::Progress);
   }
 }
@@ -388,7 +396,8 @@ void WorkerGroup::describe(NodeReport& report) const {
   for (const auto& [rank, progress] : progress_) report.progress.push_back(progress);
   report.snapshots = monitor_.snapshots();
   report.paused = debuggers_.paused();
-  report.score = metrics_.score();
+  report.logged = logged_;
+  report.score = plan_.index == 0 || logged_ ? metrics_.score() : std::nullopt;
   report.history = metrics_.history();
   report.swept = swept_;
   report.leftovers = leftovers_;

@@ -101,6 +101,7 @@ class WorkerGroup {
   RankSocket socket_;
   std::vector<Process> processes_;
   std::map<int, Progress> progress_;
+  std::optional<Progress> logged_;
   std::optional<Stop> stop_;
   Pacer stop_pacer_{100ms};
   Instant next_look_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <algorithm>
+
 #include "worker/diagnosis/attempt_snapshot.h"
 #include "worker/leader/breakpoints.h"
 
@@ -57,10 +59,15 @@ void show_ranks(const JobSpec& spec, const Topology& topology,
     }
   }
   if (lowest_step) status.step = lowest_step;
-  if (first_metrics == nullptr) return;
-  status.metrics = first_metrics->metrics;
-  status.not_finite = first_metrics->not_finite;
-  status.unreadable = first_metrics->unreadable;
+  Progress shown;
+  std::for_each(reports.rbegin(), reports.rend(), [&](const NodeReport* report) {
+    if (report != nullptr && report->logged) shown.update(*report->logged);
+  });
+  if (first_metrics != nullptr) shown.update(*first_metrics);
+  if (!shown.has_values()) return;
+  status.metrics = std::move(shown.metrics);
+  status.not_finite = std::move(shown.not_finite);
+  status.unreadable = std::move(shown.unreadable);
 }
 
 }  // namespace muster

@@ -64,7 +64,7 @@ void Supervisor::hear(int number, NodeReport report, Moment time) {
   if (!is_current(known)) return;
   note_warmth(known.report, time);
   note_steps(known.report, time);
-  if (number == 0) note_score(known.report, time);
+  if (number == 0 || known.report.logged) note_score(number, known.report, time);
   if (known.report.has_standbys && spec_.spare_nodes > 0 &&
       !std::exchange(spares_may_prepare_, true))
     ++version_;
@@ -79,11 +79,20 @@ void Supervisor::hear(int number, NodeReport report, Moment time) {
 }
 
 // An event gets the status recorded at once, and a sweep is waiting for these two.
-void Supervisor::note_score(const NodeReport& report, Moment time) {
-  if (!report.history.empty()) status_.history = report.history;
+void Supervisor::note_score(int node, const NodeReport& report, Moment time) {
+  // Of the nodes that have something to give, the first is heard.
+  const auto is_heard = [node](std::optional<int>& first, bool gives) {
+    if (gives) first = std::min(node, first.value_or(node));
+    return node == first.value_or(0);
+  };
+  if (!report.history.empty() && is_heard(history_node_, true)) status_.history = report.history;
   for (Verdict& warning : metric_warnings(spec_, report)) warn(std::move(warning), time);
   if (!report.score || !spec_.metrics || !spec_.metrics->objective) return;
   const Objective& objective = *spec_.metrics->objective;
+  const auto has_it = [&](const Progress& it) { return it.rank == 0 && it.has(objective.metric); };
+  if (!is_heard(scoring_node_, report.logged ? has_it(*report.logged)
+                                             : std::ranges::any_of(report.progress, has_it)))
+    return;
   const Score before = status_.score.value_or(Score{});
   const Score& score = status_.score.emplace(*report.score);
   if (score.diverged && !before.diverged) {
@@ -173,6 +182,7 @@ void Supervisor::begin_attempt(Moment time) {
                               .nodes = topology_.node_count(),
                               .world_size = topology_.world_size()});
   spares_may_prepare_ = knows_first_step_ = false;
+  history_node_ = scoring_node_ = std::nullopt;
   profiler_ = {};
   checks_.forget_failure();
   failures_.clear();
@@ -335,7 +345,7 @@ DesiredState Supervisor::desired(int number) const {
   desired.check = checks_.order_for(number);
   desired.grace = grace_;
   if (desired.want == Want::Stop) desired.stalled = stalled_pids_;
-  if (number == 0) desired.score = status_.score;
+  desired.score = status_.score;
   return desired;
 }
 

@@ -154,7 +154,7 @@ class Supervisor {
   void note_resume(const ProcessSnapshot& seen);
   [[nodiscard]] std::int64_t first_step() const;
   void update_profile(const AttemptSnapshot& now, Moment time);
-  void note_score(const NodeReport& report, Moment time);
+  void note_score(int node, const NodeReport& report, Moment time);
   void book_failure(Moment time);
   TimeAccount& account() { return *status_.time_spent; }
   // With no cause, the ranks' failures are judged once they have all ended.
@@ -212,6 +212,7 @@ class Supervisor {
   RestartPolicy restart_policy_;
   std::optional<Restart> restart_;
   GoodputTracker goodput_;
+  std::optional<int> history_node_, scoring_node_;
   bool job_has_stepped_ = false, knows_first_step_ = false, has_saved_ = false;
   Profiler profiler_;
   Instant next_profile_;

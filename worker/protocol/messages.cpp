@@ -41,11 +41,15 @@ MUSTER_RECORD(ProcessReport, rank, pid, ended, exit_code, signal, stopped, launc
 
 Type Progress::describe() {
   using S = Progress;
-  return record<S>(
-      "Progress", "",
-      {field("rank", &S::rank).required(), field("step", &S::step), field("metrics", &S::metrics),
-       field("notFinite", &S::not_finite), field("source", &S::source),
-       field("unreadable", &S::unreadable), field("point", &S::point)});
+  return record<S>("Progress", "",
+                   {field("rank", &S::rank).required(), field("step", &S::step),
+                    field("metrics", &S::metrics), field("notFinite", &S::not_finite),
+                    field("source", &S::source), field("unreadable", &S::unreadable),
+                    field("point", &S::point), field("loggedStep", &S::logged_step)});
+}
+
+bool Progress::has(const std::string& name) const {
+  return metrics.contains(name) || contains(not_finite, name) || unreadable.contains(name);
 }
 
 void Progress::update(const Progress& newer) {
@@ -55,7 +59,7 @@ void Progress::update(const Progress& newer) {
     metrics.erase(name);
     unreadable.erase(name);
     std::erase(not_finite, name);
-    return metrics.size() + not_finite.size() < kMostMetrics;
+    return metrics.size() + not_finite.size() < kMostMetrics + kMostLoggedMetrics;
   };
   for (const auto& [name, value] : newer.metrics) {
     if (makes_room_for(name)) metrics[name] = value;
@@ -72,34 +76,22 @@ MUSTER_RECORD(PausedRank, rank, place, reads_input);
 
 Type NodeReport::describe() {
   using S = NodeReport;
-  return record<S>("NodeReport", "",
-                   {field("sequence", &S::sequence),
-                    field("host", &S::host),
-                    field("machine", &S::machine),
-                    field("ready", &S::ready),
-                    field("gpus", &S::gpus),
-                    field("gpuFault", &S::gpu_fault),
-                    field("trouble", &S::trouble),
-                    field("signal", &S::signal),
-                    field("attempt", &S::attempt),
-                    field("processes", &S::processes),
-                    field("paused", &S::paused),
-                    field("progress", &S::progress),
-                    field("swept", &S::swept),
-                    field("unwritten", &S::unwritten),
-                    field("leftovers", &S::leftovers),
-                    field("unkillable", &S::unkillable),
-                    field("routes", &S::routes),
-                    field("sightings", &S::snapshots),
-                    field("warm", &S::warm),
-                    field("whyCold", &S::why_cold),
-                    field("logError", &S::log_error),
-                    field("wroteCheckpoint", &S::wrote_checkpoint),
-                    field("score", &S::score),
-                    field("history", &S::history),
-                    field("hasStandbys", &S::has_standbys),
-                    field("farewell", &S::farewell),
-                    field("check", &S::check)});
+  return record<S>(
+      "NodeReport", "",
+      {field("sequence", &S::sequence),   field("host", &S::host),
+       field("machine", &S::machine),     field("ready", &S::ready),
+       field("gpus", &S::gpus),           field("gpuFault", &S::gpu_fault),
+       field("trouble", &S::trouble),     field("signal", &S::signal),
+       field("attempt", &S::attempt),     field("processes", &S::processes),
+       field("paused", &S::paused),       field("progress", &S::progress),
+       field("swept", &S::swept),         field("unwritten", &S::unwritten),
+       field("leftovers", &S::leftovers), field("unkillable", &S::unkillable),
+       field("routes", &S::routes),       field("sightings", &S::snapshots),
+       field("warm", &S::warm),           field("whyCold", &S::why_cold),
+       field("logError", &S::log_error),  field("wroteCheckpoint", &S::wrote_checkpoint),
+       field("score", &S::score),         field("history", &S::history),
+       field("logged", &S::logged),       field("hasStandbys", &S::has_standbys),
+       field("farewell", &S::farewell),   field("check", &S::check)});
 }
 
 MUSTER_RECORD(AttemptEvidence, format, attempt, master, nodes);

@@ -102,7 +102,7 @@ struct ProcessReport {
 };
 
 // In the order of how sure it is that the script meant it as a report.
-MUSTER_ENUM(MetricSource, Output, Lightning, Call);
+MUSTER_ENUM(MetricSource, Words, Output, Library, Lightning, Call);
 
 struct Progress {
   int rank = 0;
@@ -111,8 +111,10 @@ struct Progress {
   Strings not_finite = {};
   std::optional<MetricSource> source = {};
   std::map<std::string, std::string> unreadable = {};
-  std::optional<TrainingPoint> point = {};  // where `step` is not to be shown
+  std::optional<TrainingPoint> point = {};       // where `step` is not to be shown
+  std::optional<std::int64_t> logged_step = {};  // a library's, which may count anything
 
+  [[nodiscard]] bool has(const std::string& name) const;
   [[nodiscard]] bool has_values() const {
     return !metrics.empty() || !not_finite.empty() || !unreadable.empty();
   }
@@ -157,6 +159,7 @@ struct NodeReport {
   // From the node of rank 0.
   std::optional<Score> score = {};
   std::vector<MetricReport> history = {};
+  std::optional<Progress> logged = {};  // through libraries, on a node other than the first
 
   std::string gpu_fault = {};  // why `gpus` could not be listed
   bool unwritten = false;      // it has swept, and storage has not taken all the output yet

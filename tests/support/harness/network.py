@@ -3,6 +3,9 @@
 import subprocess
 from contextlib import ExitStack
 
+# For libraries that listen on every address, or look for a cloud's services: loopback alone.
+OFFLINE = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+
 
 class Namespace:
     """A network namespace. It has no name, and ends with this process at the latest."""

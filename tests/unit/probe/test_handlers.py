@@ -96,7 +96,7 @@ def handler_in(tmp_path, monkeypatch):
     handlers = importlib.import_module("muster_probe.handlers")
 
     def run(text, started_at=math.inf):
-        monkeypatch.setattr(handlers.stacks, "STARTED_AT", started_at)
+        monkeypatch.setattr("muster_probe.source.STARTED_AT", started_at)
         script, lines = tmp_path / "train.py", []
         script.write_text(HELPERS + text + "\n")
 

@@ -38,6 +38,62 @@ TEST(MetricsCollector, ReadsWhatAScriptMeansAsAMetric) {
   for (const auto& [output, metrics] : cases) EXPECT_EQ(read(output), metrics) << output;
 }
 
+TEST(MetricsCollector, ReadsResultsInWordsAndDictionaries) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"loss 0.31", R"({"loss":0.31})"},
+      {"iter 10: loss 3.5, time 23.41ms, mfu -100.00%", R"({"loss":3.5})"},
+      {"step 0: train loss 4.5, val loss 4.25", R"({"train_loss":4.5,"val_loss":4.25})"},
+      {"Train Epoch: 1 [0/60000 (0%)]\tLoss: 2.5", R"({"loss":2.5})"},
+      {"Test set: Average loss: 0.5, Accuracy: 9871/10000 (99%)", R"({"average_loss":0.5})"},
+      {"12:00:01 INFO loss: 0.5 kl loss: 2 Acc@1 71.5", R"({"acc@1":71.5,"kl_loss":2,"loss":0.5})"},
+      {"new best val loss 0.5", R"({"best_val_loss":0.5})"},
+      {" - 3s - loss: 0.5 - val_accuracy: 0.75", R"({"loss":0.5,"val_accuracy":0.75})"},
+      {"{'loss': '0.5', 'lr': 1e-3, 'epoch': 1}", R"({"epoch":1,"loss":0.5,"lr":0.001})"},
+      {R"(log: {"split": "val", "size": 8, "loss": 0.5})", R"({"loss":0.5})"},
+      {"{'loss': tensor(0.5, device='cuda:0')}", R"({"loss":0.5})"},
+      {"loss nan acc 0.5", R"({"acc":0.5})"}};
+  for (const auto& [output, metrics] : cases) EXPECT_EQ(read(output + "\n"), metrics) << output;
+}
+
+TEST(MetricsCollector, ReadsNoConfiguration) {
+  for (const std::string output :
+       {"{'lr': 0.01, 'epochs': 10}", "{'loss': 'mse', 'lr': 0.1}", "{'weights': {'loss': 2.0}}",
+        "lr: 0.01\nweights:\n  loss: 1.0", "loss_scale: 65536.0", "target_acc: 0.9",
+        "tokens per iteration will be: 16,384", "number of parameters: 10.65M",
+        "it has logged the loss 3 times", "loss: /data/v2",
+        "TrainingArguments(\nadam_beta1=0.9,\n)", "Config: alpha=0.001, weight_decay=0.01",
+        "[2027-01-02 10:00:00][HYDRA] \t#0 : lr=0.01",
+        "[INFO] [launch.py:152:main] nnodes=1, node_rank=0"})
+    EXPECT_EQ(read(output + "\n"), "") << output;
+  EXPECT_EQ(read("config 3: lr=0.1 loss=2\n"), R"({"loss":2})");
+}
+
+TEST(MetricsCollector, WordsGiveWayToAnAssignment) {
+  EXPECT_EQ(read("loss=2\nloss 0.5\nloss=1\n"), R"({"loss":2} {"loss":1})");
+}
+
+TEST(MetricsCollector, AnotherRanksLoggedValueWaitsForTheFirstRanks) {
+  MetricsCollector collector(scored(), kNoSecrets, 1, {});
+  const Progress others{.metrics = {{"loss", 1}, {"acc", 2}}, .source = MetricSource::Library};
+  EXPECT_TRUE(collector.take_logged(others, 1).empty());
+  collector.take_logged({.metrics = {{"loss", 5}}, .source = MetricSource::Library}, 0);
+  EXPECT_EQ(collector.finish(true).at(0).metrics, (Metrics{{"acc", 2}}));
+  EXPECT_EQ(collector.score().value().value, 5);
+}
+
+TEST(MetricsCollector, ALibrarysManyNamesLeaveRoomForLossesAndReports) {
+  MetricsCollector collector({}, kNoSecrets, 1, {});
+  const auto takes = [&](const std::string& name, MetricSource source) {
+    return collector.take({.metrics = {{name, 1}}, .source = source}).has(name);
+  };
+  for (int layer = 0; layer < 200; ++layer)
+    takes(formatted("norm/{}", layer), MetricSource::Library);
+  EXPECT_FALSE(takes("norm/last", MetricSource::Library));
+  EXPECT_TRUE(takes("val/loss", MetricSource::Library));
+  for (std::size_t name = 0; name < kMostMetrics; ++name)
+    EXPECT_TRUE(takes(formatted("own{}", name), MetricSource::Call));
+}
+
 TEST(MetricsCollector, NotesTheScoreAtMilestonesAndThatItDiverged) {
   for (const auto& [take, expected] :
        {std::pair{Take::Best, std::vector{5.0, 2.0}}, {Take::Last, {5.0, 4.0}}}) {

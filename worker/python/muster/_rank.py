@@ -42,6 +42,7 @@ def send(
     step: int | None,
     source: str,
     point: Mapping[str, int] | None = None,
+    logged_step: int | None = None,
 ) -> None:
     """A connection for each report, so that forks, threads and restarts need no care."""
     address = os.environ.get("MUSTER_AGENT")
@@ -53,6 +54,7 @@ def send(
         "step": step,
         "source": source,
         "point": point,
+        "loggedStep": logged_step,
         "metrics": {name: value for name, value in numbers.items() if math.isfinite(value)},
         "notFinite": [name for name, value in numbers.items() if not math.isfinite(value)],
     }

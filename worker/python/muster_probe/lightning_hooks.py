@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
-from .own_package import FOLDER
+from .own_package import metric_sender
 from .safety import Invocation, watch
 
 CONNECTORS = [
@@ -17,10 +16,8 @@ _SUFFIXES = r"(_step|_epoch)?(/dataloader_idx_\d+)?$"
 
 def watch_logged_metrics(module: Any) -> None:
     import re
-    import runpy
 
-    # Not imported by name, since the script may have a `muster` of its own.
-    send = runpy.run_path(os.path.join(FOLDER, "_rank.py"))["send"]
+    send = metric_sender()
 
     def report(invocation: Invocation, _: object) -> None:
         connector = invocation.args[0]
@@ -38,6 +35,6 @@ def watch_logged_metrics(module: Any) -> None:
         }
         if numbers and not trainer.sanity_checking:
             point = {"epoch": trainer.current_epoch, "step": trainer.global_step}
-            send(numbers, None, "Lightning", point)
+            send(numbers, None, "Lightning", point, trainer.global_step)
 
     watch(module._LoggerConnector, "on_epoch_end", "Lightning's metrics", lambda _: True, report)

@@ -32,6 +32,7 @@ SHORT_RUN = 0.2
 WATCHED = (
     *("torch", "fcntl", "multiprocessing", "pdb", "safetensors", "ray"),
     *("accelerate", "deepspeed", "lightning", "pytorch_lightning"),
+    *("transformers", "wandb", "mlflow"),
 )
 # The instructions with which a script, or runpy's function, comes to its end.
 _RETURNS = (compile("", "", "exec").co_code[-2], (lambda it: it).__code__.co_code[-2])

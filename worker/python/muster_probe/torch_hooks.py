@@ -18,6 +18,7 @@ from .probe import Probe
 from .safety import guarded, own_code
 from .save_hooks import watch_saves
 from .spawn_hooks import watch_elastic_ranks, watch_ray_ranks, watch_spawning
+from .tracker_hooks import TRACKERS
 from .training_hooks import watch_deepspeed, watch_fetchers, watch_models, watch_optimizers
 from .wait_hooks import watch_waits
 from .world_hooks import watch_worlds
@@ -84,6 +85,7 @@ def patches_of(probe: Probe) -> dict[str, Patch]:
         "accelerate.commands.launch": guarded("accelerate launch")(watch_accelerate_launch),
         "deepspeed.launcher.runner": guarded("deepspeed")(watch_deepspeed_launch),
         **dict.fromkeys(CONNECTORS, guarded("Lightning's metrics")(watch_logged_metrics)),
+        **{name: guarded("logged metrics")(patch) for name, patch in TRACKERS.items()},
     }
     if "fcntl" in sys.modules:  # A .pth file may have imported it.
         patches.pop("fcntl")(sys.modules["fcntl"])
