@@ -2,7 +2,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 add_custom_target(bench-programs)
 
-add_executable(simulate-agents EXCLUDE_FROM_ALL simulate_agents.cpp)
+add_executable(simulate-agents EXCLUDE_FROM_ALL simulate_agents.cpp simulated_link.cpp)
 target_link_libraries(simulate-agents PRIVATE muster_backends)
 add_dependencies(bench-programs simulate-agents)
 

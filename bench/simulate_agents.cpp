@@ -4,10 +4,10 @@
 //   simulate-agents EVIDENCE JOB_DIRECTORY [the agent's command, which is ignored]
 #include <unistd.h>
 
-#include <thread>
+#include <list>
 
 #include "common/command_line.h"
-#include "worker/agent/leader_link.h"
+#include "simulated_link.h"
 #include "worker/agent/leader_search.h"
 
 namespace muster {
@@ -55,33 +55,31 @@ Cast read_cast(const fs::path& evidence) {
 
 class SimulatedAgent {
  public:
-  SimulatedAgent(const LeaderSearch& leader, const std::string& key, int node, const Cast& cast)
-      : node_(node), cast_(cast), link_({leader.routes.at(0).address, leader.port}, key, node, {}) {
+  SimulatedAgent(boost::asio::io_context& io, const LeaderSearch& leader, const std::string& key,
+                 int node, const Cast& cast)
+      : node_(node),
+        cast_(cast),
+        link_(io, {leader.routes.at(0).address, leader.port}, key, node, report_,
+              [this](const DesiredState& desired) { obey(desired); }),
+        next_beat_(io) {
     report_.host = formatted("node{}", node);
     report_.routes = leader.routes;
     report_.ready = true;
   }
 
-  void run() {
-    link_.report(report_, true);
-    for (;;) {
-      Poller poller;
-      poller.watch(link_.desired().fd(), [] {});
-      poller.wait_until(next_beat_);
-      if (now() >= next_beat_) beat();
-      for (const DesiredState& desired : link_.desired().take()) {
-        if (desired.want == Want::Leave) return;
-        if (desired.want == Want::Run) start_ranks(desired.attempt);
-        if (desired.want == Want::Stop) stop_ranks();
-      }
-    }
-  }
+  [[nodiscard]] bool has_left() const { return has_left_; }
 
  private:
+  void obey(const DesiredState& desired) {
+    if (desired.want == Want::Run) start_ranks(desired.attempt);
+    if (desired.want == Want::Stop) stop_ranks();
+    has_left_ = desired.want == Want::Leave;
+  }
+
   void start_ranks(const AttemptFacts& attempt) {
-    const JobSpec& spec = link_.briefing().spec;
+    const JobSpec& spec = link_.spec();
     report_.attempt = attempt.attempt;
-    next_beat_ = now() + kBeat;
+    await_beat();
     for (int local = 0; local < spec.ranks_per_node; ++local) {
       const int rank = node_ * spec.ranks_per_node + local;
       ProcessSnapshot seen = rank == spec.world_size() - 1 ? cast_.culprit : cast_.victim;
@@ -99,14 +97,18 @@ class SimulatedAgent {
       report_.progress.push_back({.rank = rank, .step = seen.steps});
       report_.snapshots.push_back(std::move(seen));
     }
-    link_.report(report_, true);
+    link_.note_change(true);
   }
 
   // A proof stands only once its witnesses have spoken again, as probes that stand still do.
-  void beat() {
-    for (ProcessSnapshot& seen : report_.snapshots) ++seen.beat;
-    link_.report(report_, false);
-    next_beat_ = now() + kBeat;
+  void await_beat() {
+    next_beat_.expires_after(kBeat);
+    next_beat_.async_wait([this](const boost::system::error_code& cancelled) {
+      if (cancelled || report_.swept) return;
+      for (ProcessSnapshot& seen : report_.snapshots) ++seen.beat;
+      link_.note_change(false);
+      await_beat();
+    });
   }
 
   void stop_ranks() {
@@ -115,15 +117,16 @@ class SimulatedAgent {
       process.signal = SIGTERM;
     }
     report_.swept = true;
-    next_beat_ = Instant::max();
-    link_.report(report_, true);
+    next_beat_.cancel();
+    link_.note_change(true);
   }
 
   int node_;
   const Cast& cast_;
-  LeaderLink link_;
   NodeReport report_;
-  Instant next_beat_ = Instant::max();
+  SimulatedLink link_;
+  boost::asio::steady_timer next_beat_;
+  bool has_left_ = false;
 };
 
 void simulate(const fs::path& evidence, const JobDirectory& job) {
@@ -132,10 +135,16 @@ void simulate(const fs::path& evidence, const JobDirectory& job) {
   const std::string key = launch_key(read_token(job.token()), 1);
   const LeaderSearch leader = find_leader(job.launch(1), key);
   const auto plan = from_json<LaunchPlan>(read_file(job.submitted()).value_or(""));
-  std::vector<std::jthread> agents;
-  agents.reserve(plan.job.spec.nodes);
-  for (int node = 0; node < plan.job.spec.nodes; ++node)
-    agents.emplace_back([&, node] { SimulatedAgent(leader, key, node, cast).run(); });
+  boost::asio::io_context io(1);
+  std::list<SimulatedAgent> agents;
+  for (int node = 0; node < plan.job.spec.nodes; ++node) {
+    agents.emplace_back(io, leader, key, node, cast);
+    io.poll();
+  }
+  for (const SimulatedAgent& agent : agents) {
+    while (!agent.has_left()) io.run_one();
+  }
+  _exit(0);  // The leader waits for this, and freeing every rank takes a while.
 }
 
 }  // namespace
@@ -149,5 +158,4 @@ int main(int argc, char** argv) {
     muster::print_error(muster::explain(error) + "\n");
     _exit(muster::kExitFailure);
   }
-  _exit(0);  // The links' threads are still waiting on the network.
 }

@@ -11,11 +11,11 @@
 #include <sys/random.h>
 
 #include <array>
+#include <boost/algorithm/hex.hpp>
 #include <initializer_list>
 #include <memory>
 
 #include "common/error.h"
-#include "common/text/text.h"
 
 namespace muster {
 namespace {
@@ -31,7 +31,7 @@ std::string digest(std::initializer_list<std::string_view> parts) {
 
 std::string hex(std::string_view bytes) {
   std::string text;
-  for (const char byte : bytes) text += formatted("{:02x}", static_cast<unsigned char>(byte));
+  boost::algorithm::hex_lower(bytes, std::back_inserter(text));
   return text;
 }
 

@@ -1,7 +1,7 @@
 #include "common/doc/sparse_json.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <charconv>
 #include <utility>
 
 #include "common/error.h"
@@ -32,208 +32,249 @@ bool are_equal_leaves(const Type& type, const void* left, const void* right) {
          one.members.empty();
 }
 
-class SparseWriter {
- public:
-  explicit SparseWriter(std::string& out) : out_(out) {}
+// Whether it stands for itself between quotes.
+bool is_plain_in_json(char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; }
 
-  // `usual` is what the reader starts from. Returns whether it would then differ from `object`.
-  bool write(const Type& type, const void* object, const void* usual) {
+class StructWriter {
+ public:
+  explicit StructWriter(std::string& out) : out_(out) {}
+
+  // `usual` is what the reader starts from, or null to write what `encode` would.
+  void write(const Type& type, const void* object, const void* usual) {
     if (type.shape == Type::Shape::Leaf) return write_leaf(type, object);
     if (type.shape == Type::Shape::Record) return write_record(type, object, usual);
     const bool is_map = type.shape == Type::Shape::Map;
     const bool is_optional = type.shape == Type::Shape::Optional;
     if (!is_optional) out_ += is_map ? '{' : '[';
     const std::size_t start = out_.size();
-    type.each(object, [this, &type](const std::string& key, const void* element) {
-      if (type.shape == Type::Shape::Map) out_.append(write_json(key)) += ':';
-      write(*type.element, element, type.element->defaults.get());
+    const auto write_element = [&](const std::string& key, const void* element) {
+      if (is_map) out_.append(write_json(key)) += ':';
+      // A leaf or a list has no defaults, and any pointer says that its text is sparse.
+      const void* defaults = type.element->defaults ? type.element->defaults.get() : usual;
+      write(*type.element, element, usual != nullptr ? defaults : nullptr);
       out_ += ',';
-    });
+    };
+    type.each(object, std::cref(write_element));
     const bool has_any = out_.size() > start;
     if (has_any) out_.pop_back();
     if (!is_optional) out_ += is_map ? '}' : ']';
     if (is_optional && !has_any) out_ += "null";
-    return has_any;
   }
 
  private:
-  bool write_leaf(const Type& type, const void* object) {
-    const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  void write_leaf(const Type& type, const void* object) {
     const auto* text = held_as<std::string>(type, object);
-    if (text != nullptr && std::ranges::all_of(*text, is_plain)) {
+    if (text != nullptr && std::ranges::all_of(*text, [](char c) { return is_plain_in_json(c); })) {
       out_.append(1, '"').append(*text) += '"';
     } else if (const auto* number = held_as<int>(type, object)) {
       out_ += std::to_string(*number);
+    } else if (const auto* wide = held_as<std::int64_t>(type, object)) {
+      out_ += std::to_string(*wide);
+    } else if (const auto* flag = held_as<bool>(type, object)) {
+      out_ += *flag ? "true" : "false";
     } else {
       out_ += write_json(type.write(object));
     }
-    return true;
   }
 
-  bool write_record(const Type& type, const void* object, const void* usual) {
+  void write_record(const Type& type, const void* object, const void* usual) {
     out_ += '{';
-    const std::size_t start = out_.size();
     for (const Field& field : type.fields) {
       const void* member = field.in(const_cast<void*>(object));
-      const void* usual_member = field.in(const_cast<void*>(usual));
-      if (field.type->shape == Type::Shape::Leaf && !field.is_required &&
-          are_equal_leaves(*field.type, member, usual_member))
-        continue;
+      const void* usual_member = usual != nullptr ? field.in(const_cast<void*>(usual)) : nullptr;
+      if (is_left_out(field, member, usual_member)) continue;
       const std::size_t before = out_.size();
-      out_.append(1, '"').append(field.name).append("\":");
-      if (write(*field.type, member, usual_member) || field.is_required) {
-        out_ += ',';
-      } else {
+      out_ += '"';
+      out_.append(field.name).append("\":");
+      const std::size_t start = out_.size();
+      write(*field.type, member, usual_member);
+      if (says_nothing(field, std::string_view(out_).substr(start), usual != nullptr)) {
         out_.resize(before);
+      } else {
+        out_ += ',';
       }
     }
-    const bool has_any = out_.size() > start;
-    if (has_any) out_.pop_back();
+    if (out_.back() == ',') out_.pop_back();
     out_ += '}';
-    return has_any;
+  }
+
+  static bool is_left_out(const Field& field, const void* member, const void* usual) {
+    const Type& type = *field.type;
+    if (field.is_required || field.is_kept_empty || type.shape == Type::Shape::Record) return false;
+    if (type.shape == Type::Shape::Leaf)
+      return usual != nullptr && are_equal_leaves(type, member, usual);
+    bool is_empty = true;
+    type.each(member, [&](const std::string&, const void*) { is_empty = false; });
+    return is_empty;
+  }
+
+  static bool says_nothing(const Field& field, std::string_view text, bool is_sparse) {
+    if (text == "null") return true;
+    const Type::Shape shape = field.type->shape;
+    if (field.is_required || shape == Type::Shape::Optional) return false;
+    if (is_sparse ? shape == Type::Shape::Leaf : field.is_kept_empty) return false;
+    return text == "{}" || text == "[]" || text == R"("")";
   }
 
   std::string& out_;
 };
 
-// nlohmann's SAX interface. Returning false leaves the text to the decoder that explains problems.
+// It reads plain text and numbers itself, in a quarter of a general parser's time, and gives any
+// other scalar to parse_json. Returning false leaves the text to the decoder that explains
+// problems.
 class StructFiller {
  public:
-  StructFiller(const Type& type, void* object) : next_{&type, object} {}
+  explicit StructFiller(std::string_view text) : rest_(text) {}
 
-  bool null() {
-    const bool is_field = !open_.empty() && open_.back().type->shape == Type::Shape::Record;
-    return is_field && !field_->is_required;
-  }
-  bool boolean(bool flag) {
-    const Place place = take_place();
-    auto* into = held_as<bool>(*place.type, place.object);
-    if (into != nullptr) *into = flag;
-    return into != nullptr || read_leaf(place, flag);
-  }
-  // Only those with a minus sign come here.
-  bool number_integer(std::int64_t number) { return number != 0 && integer(number); }
-  bool number_unsigned(std::uint64_t number) {
-    return std::in_range<std::int64_t>(number) && integer(static_cast<std::int64_t>(number));
-  }
-  bool number_float(double number, const std::string& spelling) {
-    const Place place = take_place();
-    if (!is_in_bounds(number)) return false;
-    auto* into = held_as<double>(*place.type, place.object);
-    if (into != nullptr) *into = number;
-    return into != nullptr || read_leaf(place, Value::plain(spelling));
-  }
-  bool string(const std::string& text) {
-    const Place place = take_place();
-    if (field_ != nullptr && field_->bounds) return false;
-    auto* into = held_as<std::string>(*place.type, place.object);
-    if (into != nullptr) *into = std::string(text);  // Assigning would leave room to grow.
-    return into != nullptr || read_leaf(place, text);
-  }
-  static bool binary(nlohmann::json::binary_t& /*bytes*/) { return false; }
-
-  bool start_object(std::size_t /*size*/) {
-    const Place& place = open_.emplace_back(take_place());
-    const auto required = std::ranges::count_if(place.type->fields, &Field::is_required);
-    open_.back().missing = static_cast<int>(required);
-    return place.type->shape == Type::Shape::Record || place.type->shape == Type::Shape::Map;
-  }
-  bool start_array(std::size_t /*size*/) {
-    return open_.emplace_back(take_place()).type->shape == Type::Shape::List;
-  }
-  bool end_object() {
-    const bool is_whole = open_.back().missing == 0;
-    open_.pop_back();
-    return is_whole;
-  }
-  bool end_array() { return end_object(); }
-
-  // Fields come in the order of their declaration.
-  bool key(const std::string& name) {
-    Place& parent = open_.back();
-    const Type& type = *parent.type;
-    if (type.shape == Type::Shape::Map) {
-      field_ = nullptr;
-      next_ = {type.element, type.add(parent.object, name)};
-      return true;
-    }
-    while (parent.next_field < type.fields.size()) {
-      field_ = &type.fields[parent.next_field++];
-      if (field_->name != name) continue;
-      parent.missing -= field_->is_required ? 1 : 0;
-      next_ = {field_->type, field_->in(parent.object)};
-      return true;
+  bool read(const Type& type, void* object, const Field* field = nullptr) {
+    switch (type.shape) {
+      case Type::Shape::Leaf: return read_leaf(type, object, field);
+      case Type::Shape::Optional: return read(*type.element, type.add(object, {}), field);
+      case Type::Shape::List:
+        return read_items('[', ']', [&] { return read(*type.element, type.add(object, {})); });
+      case Type::Shape::Map:
+        return read_items('{', '}', [&] {
+          std::string key;
+          return read_text(key) && take(':') && read(*type.element, type.add(object, key));
+        });
+      case Type::Shape::Record: return read_record(type, object);
     }
     return false;
   }
 
-  static bool parse_error(std::size_t /*offset*/, const std::string& /*token*/,
-                          const nlohmann::json::exception& /*error*/) {
-    return false;
+  bool is_at_end() {
+    skip_space();
+    return rest_.empty();
   }
 
  private:
-  struct Place {
-    const Type* type = nullptr;
-    void* object = nullptr;
-    std::size_t next_field = 0;
-    int missing = 0;  // of its required fields
-  };
+  void skip_space() {
+    const auto is_space = [](char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; };
+    while (!rest_.empty() && is_space(rest_.front())) rest_.remove_prefix(1);
+  }
 
-  // Where the value that has just begun belongs.
-  Place take_place() {
-    Place place = next_;
-    const auto add_to = [](const Place& it) {
-      return Place{it.type->element, it.type->add(it.object, {})};
+  std::string_view cut(std::size_t size) {
+    const std::string_view head = rest_.substr(0, size);
+    rest_.remove_prefix(head.size());
+    return head;
+  }
+
+  template <class Text>
+  bool take(const Text& expected) {
+    skip_space();
+    if (!rest_.starts_with(expected)) return false;
+    if constexpr (std::is_same_v<Text, char>) {
+      rest_.remove_prefix(1);
+    } else {
+      rest_.remove_prefix(std::string_view(expected).size());
+    }
+    return true;
+  }
+
+  template <class ReadItem>
+  bool read_items(char open, char close, const ReadItem& read_item) {
+    if (!take(open)) return false;
+    if (take(close)) return true;
+    do {
+      if (!read_item()) return false;
+    } while (take(','));
+    return take(close);
+  }
+
+  // Fields come in the order of their declaration.
+  bool read_record(const Type& type, void* object) {
+    auto next = type.fields.begin();
+    const auto read_field = [&] {
+      if (!take('"')) return false;
+      const std::string_view name = cut(rest_.find('"'));
+      while (next != type.fields.end() && next->name != name && !next->is_required) ++next;
+      if (next == type.fields.end() || next->name != name || !take('"') || !take(':')) return false;
+      const Field& field = *next++;
+      return take("null") ? !field.is_required : read(*field.type, field.in(object), &field);
     };
-    if (!open_.empty() && open_.back().type->shape == Type::Shape::List) {
-      field_ = nullptr;
-      place = add_to(open_.back());
-    }
-    return place.type->shape == Type::Shape::Optional ? add_to(place) : place;
+    return read_items('{', '}', read_field) &&
+           std::ranges::none_of(next, type.fields.end(), &Field::is_required);
   }
 
-  [[nodiscard]] bool is_in_bounds(double number) const {
-    return field_ == nullptr || !field_->bounds ||
-           (number >= field_->bounds->first && number <= field_->bounds->second);
-  }
-
-  bool integer(std::int64_t number) {
-    const Place place = take_place();
-    if (!is_in_bounds(static_cast<double>(number))) return false;
-    if (auto* into = held_as<std::int64_t>(*place.type, place.object)) {
-      *into = number;
+  bool read_text(std::string& into) {
+    skip_space();
+    if (!rest_.starts_with('"')) return false;
+    std::size_t end = 1;
+    while (end < rest_.size() && is_plain_in_json(rest_[end])) ++end;
+    if (end < rest_.size() && rest_[end] == '"') {
+      into = std::string(cut(end + 1).substr(1, end - 1));  // Assigning would leave room to grow.
       return true;
     }
-    auto* into = std::in_range<int>(number) ? held_as<int>(*place.type, place.object) : nullptr;
-    if (into != nullptr) *into = static_cast<int>(number);
-    return into != nullptr || read_leaf(place, number);
+    while (end < rest_.size() && rest_[end] != '"') end += rest_[end] == '\\' ? 2 : 1;
+    into = parse_json(cut(end + 1)).text;
+    return true;
   }
 
-  static bool read_leaf(const Place& place, const Value& value) {
-    if (place.type->shape != Type::Shape::Leaf) return false;
-    try {
-      place.type->read(value, place.object);
-      return true;
-    } catch (const Error&) {
+  // JSON has no 007, .5, 1. or inf, all of which from_chars would take.
+  template <class Number>
+  static bool read_number(const Type& type, void* object, std::string_view word) {
+    auto* into = held_as<Number>(type, object);
+    if (into == nullptr) return false;
+    const std::string_view digits = word.substr(word.starts_with('-') ? 1 : 0);
+    const auto is_digit = [&](std::size_t at) {
+      return at < digits.size() && digits[at] >= '0' && digits[at] <= '9';
+    };
+    const std::size_t dot = digits.find('.');
+    if (!is_digit(0) || (digits[0] == '0' && is_digit(1)) ||
+        (dot != std::string_view::npos && !is_digit(dot + 1)))
       return false;
-    }
+    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), *into);
+    return error == std::errc() && end == word.data() + word.size();
   }
 
-  Place next_;
-  const Field* field_ = nullptr;  // of `next_`, if it is one
-  std::vector<Place> open_;
+  bool read_leaf(const Type& type, void* object, const Field* field) {
+    const bool is_bounded = field != nullptr && field->bounds;
+    skip_space();
+    if (rest_.starts_with('"')) {
+      if (is_bounded) return false;
+      if (auto* into = held_as<std::string>(type, object)) return read_text(*into);
+      std::string text;
+      read_text(text);
+      type.read(Value(std::move(text)), object);
+      return true;
+    }
+    const auto is_end = [](char c) { return c == ',' || c == '}' || c == ']' || c <= ' '; };
+    const std::string_view word = cut(std::ranges::find_if(rest_, is_end) - rest_.begin());
+    if (is_bounded) {
+      const auto number = parse_number(word);
+      if (!number || *number < field->bounds->first || *number > field->bounds->second)
+        return false;
+    }
+    if (auto* flag = held_as<bool>(type, object)) {
+      *flag = word == "true";
+      return *flag || word == "false";
+    }
+    if (!read_number<int>(type, object, word) && !read_number<std::int64_t>(type, object, word) &&
+        !read_number<double>(type, object, word))
+      type.read(parse_json(word), object);
+    return true;
+  }
+
+  std::string_view rest_;
 };
 
 }  // namespace
 
 void write_sparse_json(const Type& type, const void* object, std::string& out) {
-  SparseWriter(out).write(type, object, type.defaults.get());
+  StructWriter(out).write(type, object, type.defaults.get());
+}
+
+void write_full_json(const Type& type, const void* object, std::string& out) {
+  StructWriter(out).write(type, object, nullptr);
 }
 
 bool read_known_json(std::string_view text, const Type& type, void* object) {
-  StructFiller filler(type, object);
-  return nlohmann::json::sax_parse(text, &filler);
+  try {
+    StructFiller filler(text);
+    return filler.read(type, object) && filler.is_at_end();
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 }  // namespace muster

@@ -34,8 +34,9 @@ void add(const Note& note, ProcessSnapshot& snapshot) {
     channel = channels.insert(
         channel, {.id = note.channel, .members = {snapshot.join ? snapshot.join->rank : 0}});
   }
-  std::erase_if(channel->calls, [&](const RankCall& it) { return it.number == note.call.number; });
-  channel->calls.push_back(note.call);
+  std::vector<RankCall>& calls = channel->calls.edit();
+  std::erase_if(calls, [&](const RankCall& it) { return it.number == note.call.number; });
+  calls.push_back(note.call);
   channel->entered = std::max(channel->entered, note.call.number);
 }
 

@@ -9,12 +9,12 @@
 #include "common/http/client.h"
 #include "common/http/signature.h"
 #include "common/os/pauses.h"
+#include "worker/protocol/folding.h"
 
 namespace muster {
 namespace {
 
 constexpr Duration kRequestTimeout = 10s;
-constexpr Duration kRetryPause = 200ms;
 
 }  // namespace
 
@@ -24,6 +24,7 @@ struct LeaderLink::Shared {
   std::string node_path;
   Lease lease;
   Briefing briefing = {};
+  bool folds = false;
   Mailbox<DesiredState> desired = {};
 
   std::mutex mutex = {};
@@ -45,7 +46,7 @@ struct LeaderLink::Shared {
   // A network that is away for a moment must not cost the launch a node.
   Briefing ask_for_briefing() {
     const auto client = make_beast_client(leader, kRequestTimeout);
-    for (Countdown time(kRequestTimeout, kRequestTimeout / 2);; sleep_for(kRetryPause)) {
+    for (Countdown time(kRequestTimeout, kRequestTimeout / 2);; sleep_for(kPauseBeforeResending)) {
       try {
         sent_at = now();
         return from_json<Briefing>(decrypt(key, call(*client, {"GET", "/v1/briefing"})));
@@ -65,7 +66,7 @@ struct LeaderLink::Shared {
         version = next.version;
         desired.post(std::move(next));
       } catch (const Error&) {
-        sleep_for(kRetryPause);
+        sleep_for(kPauseBeforeResending);
       }
     }
   }
@@ -77,7 +78,8 @@ struct LeaderLink::Shared {
     for (std::int64_t sequence = 1;; ++sequence) {
       while (now() < send_at) changed.wait_until(lock, std::min<Instant>(send_at, now() + 1h));
       report.sequence = sequence;
-      HttpRequest request{"PUT", node_path, {}, to_sparse_json(report)};
+      HttpRequest request{
+          "PUT", node_path, {}, folds ? to_sparse_json(folded(report)) : to_sparse_json(report)};
       sent_at = now();
       send_at = sent_at + beat;
       lock.unlock();
@@ -87,7 +89,7 @@ struct LeaderLink::Shared {
         lease.renew(sent_at, briefing.spec.failure_policy.node_timeout);
       } catch (const Error&) {
         lock.lock();
-        send_at = now() + kRetryPause;
+        send_at = now() + kPauseBeforeResending;
       }
     }
   }
@@ -98,6 +100,8 @@ LeaderLink::LeaderLink(const Endpoint& leader, std::string key, int node, Lease 
     : shared_(new Shared{
           {"http", leader, ""}, std::move(key), formatted("/v1/nodes/{}", node), lease}) {
   shared_->briefing = own != nullptr ? *own : shared_->ask_for_briefing();
+  // An agent that a user or an operator starts may be of a later release than its leader.
+  shared_->folds = own == nullptr && briefing().spec.backend.capabilities().has_job_directory;
   lease.renew(shared_->sent_at, briefing().spec.failure_policy.node_timeout);
   std::thread([shared = shared_] { shared->poll_desired_state(); }).detach();
   std::thread([shared = shared_] { shared->send_reports(); }).detach();
@@ -123,8 +127,7 @@ const Briefing& LeaderLink::briefing() const { return shared_->briefing; }
 Mailbox<DesiredState>& LeaderLink::desired() { return shared_->desired; }
 
 void LeaderLink::report(NodeReport report, bool urgent) {
-  // Progress from all nodes together stays under 1,000 reports a second.
-  const Duration spacing = std::max<Duration>(200ms, briefing().spec.nodes * 1ms);
+  const Duration spacing = report_spacing(briefing().spec);
   const std::lock_guard lock(shared_->mutex);
   shared_->report = std::move(report);
   shared_->send_at = std::min(shared_->send_at, urgent ? now() : shared_->sent_at + spacing);

@@ -14,7 +14,7 @@ void redact(const Redactor& redactor, ProcessSnapshot& snapshot) {
   redactor.redact(snapshot.stack.thread);
   if (snapshot.stack.blocker) redactor.redact(snapshot.stack.blocker->name);
   for (Channel& channel : snapshot.channels) {
-    for (RankCall& call : channel.calls) redactor.redact(call.thread);
+    for (RankCall& call : channel.calls.edit()) redactor.redact(call.thread);
   }
   if (snapshot.others) {
     for (Stack& thread : snapshot.others->threads) redactor.redact(thread.thread);
@@ -28,7 +28,7 @@ void redact(const Redactor& redactor, ProcessSnapshot& snapshot) {
   if (snapshot.join) redactor.redact(snapshot.join->host);
   if (snapshot.raised) redactor.redact(snapshot.raised->text);
   if (snapshot.raised) redactor.redact(snapshot.raised->then);
-  for (Checkup& checkup : snapshot.checkups) {
+  for (Checkup& checkup : snapshot.checkups.edit()) {
     for (auto& [name, value] : checkup.settings) redactor.redact(value);
   }
 }

@@ -4,12 +4,15 @@
 #include "common/doc/sparse_json.h"
 #include "common/http/signature.h"
 #include "common/os/environment.h"
+#include "worker/protocol/folding.h"
 
 namespace muster {
 namespace {
 
 // A node's report may hold the last output of every one of its ranks.
 constexpr std::size_t kLargestReport = 32 << 20;
+constexpr int kUsualBacklog = 256;
+constexpr Duration kLongestWaitForRoom = 1s;
 
 }  // namespace
 
@@ -44,8 +47,9 @@ void AgentPort::handle(const HttpRequest& request, const Respond& respond) {
   if (known && path.size() == 3 && request.method == "PUT") {
     if (now() > accepts_until_.load())
       return respond_signed(problem_response(503, "the leader is not attending to the job"));
-    inbox_.post({static_cast<int>(node), from_sparse_json<NodeReport>(request.body)});
+    inbox_.post({static_cast<int>(node), unfolded(from_sparse_json<NodeReport>(request.body))});
     respond_signed({.status = 204});
+    await_room();
   } else if (known && path.size() == 4 && path[3] == "desired") {
     const auto after = parse_integer(lookup(request.query(), "after").value_or("0")).value_or(0);
     inbox_.post({static_cast<int>(node), Poll{after, now() + kLongestPoll, respond_signed}});
@@ -54,7 +58,20 @@ void AgentPort::handle(const HttpRequest& request, const Respond& respond) {
   }
 }
 
+// While the leader judges, reports wait in their sockets, or it would hold every node's twice. It
+// waits only once, since a leader that asks a scheduler must go on renewing leases.
+void AgentPort::await_room() {
+  std::unique_lock lock(mutex_);
+  if (++undelivered_ == kUsualBacklog)
+    delivered_.wait_for(lock, kLongestWaitForRoom, [this] { return undelivered_ == 0; });
+}
+
 bool AgentPort::deliver(Supervisor& supervisor, Moment time) {
+  {
+    const std::lock_guard lock(mutex_);
+    undelivered_ = 0;
+  }
+  delivered_.notify_one();
   bool heard = false;
   for (auto& [node, what] : inbox_.take()) {
     if (auto* report = std::get_if<NodeReport>(&what)) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <map>
 #include <optional>
 #include <set>
@@ -40,12 +41,16 @@ class AgentPort {
   };
 
   void handle(const HttpRequest& request, const Respond& respond);
+  void await_room();
 
   std::string key_;
   std::string briefing_;
   int nodes_;
   std::atomic<Instant> accepts_until_{Instant::max()};
   Mailbox<Arrival> inbox_;
+  std::mutex mutex_;
+  std::condition_variable delivered_;
+  int undelivered_ = 0;  // reports
   std::map<int, Poll> polls_;
   std::set<int> dismissed_;
   HttpServer server_;

@@ -10,6 +10,7 @@ namespace {
 constexpr Duration kTimeToLeave = 3s;
 constexpr Duration kTimeToDie = 10s;
 constexpr Duration kLongestTurn = 1s;
+constexpr int kNodesPerMillisecond = 256;  // of the pause between turns
 // Longer than a scheduler is given to answer.
 constexpr Duration kLongestQuestion = 4min;
 // If the leader dies, its account of time is this far behind at most.
@@ -107,6 +108,9 @@ class Leader {
         const bool hopeless = supervisor.has_lost_a_node() && agents->are_all_here();
         leave_by = std::min(leave_by, moment().steady + (hopeless ? 0s : kTimeToLeave));
       }
+      // A turn looks at every node, so a large job's reports are left to gather.
+      if (const Duration pause = spec_.nodes / kNodesPerMillisecond * 1ms; pause > 0s)
+        sleep_for(pause);
       Poller poller;
       stop_requests_.watch(poller);
       poller.watch(port.fd(), [] {});

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "common/command_line.h"
+#include "common/doc/sparse_json.h"
 #include "common/http/client.h"
 #include "common/http/signature.h"
 #include "common/os/background.h"
@@ -16,17 +17,6 @@ constexpr Duration kControllerTimeout = 5s;
 constexpr Duration kLongestRetryPause = 10s;
 constexpr Duration kRepeatEvery = 8s;
 constexpr Duration kWaitForLastReport = 1s;
-
-// Node by node, since the tree of a large job's evidence would take many times its text.
-std::string evidence_json(const AttemptEvidence& evidence) {
-  std::string text = to_json(AttemptEvidence{evidence.format, evidence.attempt, evidence.master});
-  text.back() = ',';
-  text += R"("nodes":[)";
-  for (const NodeReport& node : evidence.nodes) text.append(to_json(node)).push_back(',');
-  text.back() = ']';
-  text += "}\n";
-  return text;
-}
 
 }  // namespace
 
@@ -114,7 +104,8 @@ void Recorder::record(const Event& event) {
 }
 
 void Recorder::record(const AttemptEvidence& evidence) {
-  std::string text = evidence_json(evidence);
+  std::string text = to_full_json(evidence);
+  text += '\n';
   const std::size_t bytes = text.size();
   post(
       [folder = directory_.rank_log(evidence.attempt, 0).parent_path(), text = std::move(text)] {
@@ -155,11 +146,11 @@ void Recorder::record_outcome(const JobStatus& status) {
 void Recorder::write(const JobStatus& status, WriteKind kind) {
   report_.status = status;
   const std::int64_t sequence = std::exchange(report_.sequence, 0);
-  const bool is_new = std::exchange(last_offered_, to_json(report_)) != last_offered_;
+  const bool is_new = std::exchange(last_offered_, to_full_json(report_)) != last_offered_;
   report_.sequence = sequence + (is_new ? 1 : 0);
   if (is_new) {
     if (auto& account = report_.status.time_spent) account->bring_up_to(wall_clock());
-    newest_ = to_json(report_);
+    newest_ = to_full_json(report_);
   }
   if (is_new && uplink_) {
     const std::lock_guard lock(uplink_->mutex);

@@ -67,8 +67,11 @@ void Supervisor::keep_evidence(const Verdict& verdict) {
   }
   for (int node = 0; node < topology_.node_count(); ++node) {
     if (in_full.size() < kMostNodesInFull) in_full.insert(node);
-    NodeReport& kept = evidence_->nodes.emplace_back(roster_.members()[node]->report);
-    if (!in_full.contains(node)) kept.snapshots = std::vector<ProcessSnapshot>();
+    NodeReport& report = roster_.members()[node]->report;
+    auto snapshots = std::exchange(report.snapshots, {});  // so that they are not copied in vain
+    NodeReport& kept = evidence_->nodes.emplace_back(report);
+    if (in_full.contains(node)) kept.snapshots = snapshots;
+    report.snapshots = std::move(snapshots);
   }
 }
 

@@ -13,6 +13,7 @@ struct Frame {
   std::string source = {};
   bool own = true;  // the user's, and no library's
 
+  bool operator==(const Frame&) const = default;
   static Type describe();
 };
 

@@ -14,6 +14,11 @@ Duration report_interval(const JobSpec& spec) {
   return std::min<Duration>(spec.failure_policy.node_timeout / 4, 5s);
 }
 
+// Progress from all nodes together stays under 2,000 reports a second.
+Duration report_spacing(const JobSpec& spec) {
+  return std::max<Duration>(200ms, spec.nodes * 1ms / 2);
+}
+
 Verdict unreachable(const std::string& from, const std::string& to, Strings tries) {
   return {.reason = Reason::Unreachable,
           .message = formatted("{} cannot reach {}, the job's first node, at any of its addresses.",
@@ -76,22 +81,36 @@ MUSTER_RECORD(PausedRank, rank, place, reads_input);
 
 Type NodeReport::describe() {
   using S = NodeReport;
-  return record<S>(
-      "NodeReport", "",
-      {field("sequence", &S::sequence),   field("host", &S::host),
-       field("machine", &S::machine),     field("ready", &S::ready),
-       field("gpus", &S::gpus),           field("gpuFault", &S::gpu_fault),
-       field("trouble", &S::trouble),     field("signal", &S::signal),
-       field("attempt", &S::attempt),     field("processes", &S::processes),
-       field("paused", &S::paused),       field("progress", &S::progress),
-       field("swept", &S::swept),         field("unwritten", &S::unwritten),
-       field("leftovers", &S::leftovers), field("unkillable", &S::unkillable),
-       field("routes", &S::routes),       field("sightings", &S::snapshots),
-       field("warm", &S::warm),           field("whyCold", &S::why_cold),
-       field("logError", &S::log_error),  field("wroteCheckpoint", &S::wrote_checkpoint),
-       field("score", &S::score),         field("history", &S::history),
-       field("logged", &S::logged),       field("hasStandbys", &S::has_standbys),
-       field("farewell", &S::farewell),   field("check", &S::check)});
+  return record<S>("NodeReport", "",
+                   {field("sequence", &S::sequence),
+                    field("host", &S::host),
+                    field("machine", &S::machine),
+                    field("ready", &S::ready),
+                    field("gpus", &S::gpus),
+                    field("gpuFault", &S::gpu_fault),
+                    field("trouble", &S::trouble),
+                    field("signal", &S::signal),
+                    field("attempt", &S::attempt),
+                    field("processes", &S::processes),
+                    field("paused", &S::paused),
+                    field("progress", &S::progress),
+                    field("swept", &S::swept),
+                    field("unwritten", &S::unwritten),
+                    field("leftovers", &S::leftovers),
+                    field("unkillable", &S::unkillable),
+                    field("routes", &S::routes),
+                    field("sightings", &S::snapshots),
+                    field("repeats", &S::repeats),
+                    field("warm", &S::warm),
+                    field("whyCold", &S::why_cold),
+                    field("logError", &S::log_error),
+                    field("wroteCheckpoint", &S::wrote_checkpoint),
+                    field("score", &S::score),
+                    field("history", &S::history),
+                    field("logged", &S::logged),
+                    field("hasStandbys", &S::has_standbys),
+                    field("farewell", &S::farewell),
+                    field("check", &S::check)});
 }
 
 MUSTER_RECORD(AttemptEvidence, format, attempt, master, nodes);

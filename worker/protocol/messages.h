@@ -31,6 +31,9 @@ std::string launch_key(const std::string& token, int launch);
 
 // How long an agent goes without a report.
 Duration report_interval(const JobSpec& spec);
+// The least time between two of its reports, unless the second is urgent.
+Duration report_spacing(const JobSpec& spec);
+constexpr Duration kPauseBeforeResending = 200ms;
 
 // On a cluster, these two pass through the launch's directory.
 struct LeaderAddress {
@@ -169,6 +172,7 @@ struct NodeReport {
   std::string machine = {};               // as a scheduler that can avoid it calls it
   std::optional<CheckReport> check = {};  // unless `checkNodes` is off
   std::vector<PausedRank> paused = {};
+  Strings repeats = {};  // only on the way: see folding.h
 
   [[nodiscard]] const LeaderRoute* route_to(const std::string& address) const;
   static Type describe();

@@ -47,7 +47,7 @@ std::vector<Frame*> ProcessSnapshot::frames() {
   if (raised) {
     for (Frame& frame : raised->stack.frames) all.push_back(&frame);
   }
-  for (Checkup& checkup : checkups) {
+  for (Checkup& checkup : checkups.edit()) {
     add(checkup.place);
     add(checkup.unused_wrapper);
   }
@@ -58,7 +58,7 @@ std::vector<Frame*> ProcessSnapshot::frames() {
     for (std::optional<Frame>* place : signs->places()) add(*place);
   }
   for (Channel& channel : channels) {
-    for (RankCall& call : channel.calls) add(call.place);
+    for (RankCall& call : channel.calls.edit()) add(call.place);
   }
   return all;
 }

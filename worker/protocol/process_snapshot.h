@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "common/doc/shared_list.h"
 #include "worker/protocol/step_times.h"
 #include "worker/protocol/training_signs.h"
 
@@ -27,6 +28,7 @@ struct Blocker {
   int pid = 0;                      // of the child, or of the lock's holder
   std::optional<Frame> place = {};  // where the child was made, or the queue first filled
 
+  bool operator==(const Blocker&) const = default;
   static Type describe();
 };
 
@@ -38,6 +40,7 @@ struct Stack {
 
   // The innermost frame of the user's own code.
   [[nodiscard]] std::optional<Frame> place() const;
+  bool operator==(const Stack&) const = default;
   static Type describe();
 };
 
@@ -59,6 +62,7 @@ struct RankCall {
   bool queued = false;              // the host has made it, and the GPU has not come to it
   std::string thread = {};          // its name, unless the main thread made it
 
+  bool operator==(const RankCall&) const = default;
   static Type describe();
 };
 
@@ -69,8 +73,8 @@ MUSTER_ENUM(ChannelKind, Group, Pair, Setup);
 struct Channel {
   std::string id;  // the same on all members, and another after each init_process_group
   std::int64_t entered = 0;
-  std::vector<RankCall> calls = {};  // the latest, from a rank that stands still or has ended
-  std::vector<int> members = {};     // empty: the whole world
+  SharedList<RankCall> calls = {};  // the latest, from a rank that stands still or has ended
+  std::vector<int> members = {};    // empty: the whole world
   ChannelKind kind = ChannelKind::Group;
   std::string backend = {};
   std::string gpu = {};
@@ -89,6 +93,7 @@ struct NewGroup {
   std::optional<Frame> place = {};
   bool formed = true;
 
+  bool operator==(const NewGroup&) const = default;
   static Type describe();
 };
 
@@ -139,6 +144,7 @@ struct ModelShape {
   bool built = false;
   std::optional<Frame> place = {};
 
+  bool operator==(const ModelShape&) const = default;
   static Type describe();
 };
 
@@ -151,6 +157,7 @@ struct Checkup {
   std::optional<Frame> place = {};
   std::optional<Frame> unused_wrapper = {};  // where DDP was made, if it has never been called
 
+  bool operator==(const Checkup&) const = default;
   static Type describe();
 };
 
@@ -209,6 +216,8 @@ struct OtherStacks {
   static Type describe();
 };
 
+// A leader holds one for each rank, so what is large is Boxed if it is rare, and shared if it
+// repeats.
 struct ProcessSnapshot {
   int slot = 0;            // the rank of the command that it descends from
   bool primary = true;     // the first Python with its rank's variables
@@ -222,7 +231,7 @@ struct ProcessSnapshot {
   std::int64_t pulse = 0;  // grows when it has made a step or a call
   ScriptStage stage = ScriptStage::Running;
   Stack stack = {};
-  std::optional<OtherStacks> others = {};
+  Boxed<OtherStacks> others = {};
   bool lone = false;  // no other thread could make a collective call
   std::optional<WayOut> way_out = {};
   bool awaits_gpu = false;  // it stays at one line, while its GPU is at work
@@ -238,12 +247,12 @@ struct ProcessSnapshot {
   bool complete = true;                   // whether `channels` accounts for every call
   std::string unobserved = {};            // why the probe cannot tell all that it waits for
   std::optional<ModelShape> model = {};
-  std::vector<Checkup> checkups = {};
+  SharedList<Checkup> checkups = {};
   std::optional<Pace> pace = {};
   std::optional<TrainingSigns> signs = {};
   std::optional<StepTimes> times = {};
   std::optional<Resume> resume = {};
-  std::optional<Raised> raised = {};
+  Boxed<Raised> raised = {};
   std::optional<ScriptExit> exit = {};
   Strings limits = {};
 

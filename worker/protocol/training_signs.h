@@ -1,6 +1,7 @@
 // What a probe has seen of training that goes on, and may be wrong.
 #pragma once
 
+#include "common/doc/boxed.h"
 #include "worker/protocol/frame.h"
 
 namespace muster {
@@ -77,12 +78,12 @@ struct FileWrite {
 
 struct TrainingSigns {
   std::optional<ModelInputs> inputs = {};
-  std::optional<DataSplit> split = {};
-  std::optional<SameOrder> same_order = {};
+  Boxed<DataSplit> split = {};
+  Boxed<SameOrder> same_order = {};
   std::int64_t loss_checked = 0;  // the step of the last that it has seen
-  std::optional<BadLoss> bad_loss = {};
-  std::optional<IdleOptimizer> idle_optimizer = {};
-  std::optional<Growth> growth = {};
+  Boxed<BadLoss> bad_loss = {};
+  Boxed<IdleOptimizer> idle_optimizer = {};
+  Boxed<Growth> growth = {};
   std::vector<FileWrite> writes = {};   // the first of each line that overwrites one
   std::optional<Frame> joined_at = {};  // where the probe told Trainer to use the CPU
 

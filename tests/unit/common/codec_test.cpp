@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 #include "common/doc/schema.h"
 #include "common/doc/sparse_json.h"
 #include "common/doc/yaml.h"
@@ -82,6 +84,37 @@ TEST(SparseJson, RefusesAndSkipsWhatTheDecoderDoes) {
                            R"({"name":"a","limits":{"retries":10}})"})
     EXPECT_THROW(from_sparse_json<Task>(text), Error) << text;
   EXPECT_TRUE(from_sparse_json<Task>(R"({"name":"a","new":1,"quiet":true})").quiet);
+}
+
+TEST(SparseJson, ReadsEachSpellingAsTheDecoderDoes) {
+  const auto outcome = [](const auto& read) {
+    try {
+      return to_json(read());
+    } catch (const Error& error) {
+      return std::string(error.what());
+    }
+  };
+  const Strings words =
+      split(R"(1 -0 007 1. .5 -.5 1.5e3 1e 1e999 inf nan +1 2.0 10 4294967297 true tru )"
+            R"(null nullx "1" "a\"b\\" "\u00e9" "é" "\x" "a [] [1,] {} 1} 1,)",
+            ' ');
+  for (const std::string& word : words) {
+    for (const char* form :
+         {R"({"name":@})", R"({"name":"a","quiet":@})", R"({"name":"a","args":[@]})",
+          R"({"name":"a","weights":{"w":@}})", R"({"name":"a","weights":{@:1}})",
+          R"( { "name" : "a" , "limits" : { "retries" : @ } } )"}) {
+      const std::string text = replace_all(form, "@", word);
+      EXPECT_EQ(outcome([&] { return from_sparse_json<Task>(text); }),
+                outcome([&] { return from_json<Task>(text); }))
+          << text;
+    }
+  }
+}
+
+TEST(FullJson, IsWhatTheEncoderWrites) {
+  for (const Task& task : {Task{}, Task{.name = "a\n\xff", .args = {"", "b"}, .limits = Limits{}},
+                           Task{.weights = {{"a\"", 1e-7}, {"b", NAN}}, .limits = Limits{0, 1h}}})
+    EXPECT_EQ(to_full_json(task), to_json(task));
 }
 
 TEST(Codec, SaysWhatWhereAndHowToFix) {

@@ -44,7 +44,7 @@ class Job {
     Channel& own = (*this)[rank].channels[channel];
     for (RankCall call : calls) {
       call.number = ++own.entered;
-      own.calls.push_back(call);
+      own.calls.edit().push_back(call);
     }
     (*this)[rank].stack = {{line(30)}};
     (*this)[rank].activity = Activity::Computing;

@@ -68,7 +68,7 @@ TEST(Proof, NeedsARankWithNoWayOut) {
          {"different calls that nobody waits for",
           [](Job& job) {
             one_goes_astray(job, called("barrier", {}, Pending), called("all_gather", 8, Pending));
-            for (int rank = 0; rank < 4; ++rank) job[rank].channels[0].calls.resize(1);
+            for (int rank = 0; rank < 4; ++rank) job[rank].channels[0].calls.edit().resize(1);
           },
           "nothing", "warns RankStalled [0-3] train.py:30"},
          {"a broadcast may not need the rank that has gone",
@@ -111,7 +111,7 @@ TEST(GpuSide, HostsThatBlockWithTheGilHeld) {
   const auto silence = [](Job& job, const std::vector<int>& ranks) {
     for (const int rank : ranks) {
       job[rank].silent = true;
-      job[rank].channels[0].calls.clear();
+      job[rank].channels[0].calls = {};
       job[rank].channels[0].entered = 200 + rank;
     }
   };

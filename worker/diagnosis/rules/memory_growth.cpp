@@ -8,7 +8,7 @@ std::optional<Verdict> memory_growth(const AttemptSnapshot& snapshot) {
   const auto has_growth = [](const RankView& it) { return it.signs().growth.has_value(); };
   const auto first = std::ranges::find_if(snapshot.ranks, has_growth);
   if (first == snapshot.ranks.end()) return std::nullopt;
-  const Growth growth = first->signs().growth.value_or(Growth{});
+  const Growth& growth = *first->signs().growth;
   std::vector<int> ranks;
   std::int64_t sharing = 0;
   for (const RankView& view : snapshot.ranks) {

@@ -10,7 +10,7 @@ std::optional<Verdict> not_finite(const AttemptSnapshot& snapshot) {
   for (const RankView& view : snapshot.ranks) {
     const auto& loss = view.signs().bad_loss;
     if (!loss) continue;
-    if (!first || loss->step < first->step) first = loss;
+    if (!first || loss->step < first->step) first = *loss;
     if (harm == LossHarm::None) harm = loss->harm;
   }
   if (!first || harm == LossHarm::None) return std::nullopt;

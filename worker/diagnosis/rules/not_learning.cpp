@@ -10,7 +10,7 @@ std::optional<Verdict> not_learning(const AttemptSnapshot& snapshot) {
   for (const RankView& view : snapshot.ranks) {
     // A stage of a pipeline may be frozen.
     if (!view.signs().idle_optimizer) return std::nullopt;
-    if (!idle) idle = view.signs().idle_optimizer;
+    if (!idle) idle = *view.signs().idle_optimizer;
     ranks.push_back(view.rank);
   }
   if (!idle) return std::nullopt;
