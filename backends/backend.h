@@ -59,6 +59,8 @@ class RemoteFiles {
  public:
   virtual ~RemoteFiles() = default;
   virtual Pulled pull(const JobRecord& job, const fs::path& folder) = 0;
+  // Whether `pull` would find any file.
+  virtual bool has_results(const JobRecord& job) = 0;
   virtual void remove(const JobRecord& job, bool only_checkpoints) = 0;
   // For a job that a server has described, and that may be anyone's. Throws if reaching its host
   // could do harm here.

@@ -31,6 +31,8 @@ class ClusterClient {
   virtual Problems check(const Document& document) = 0;
   // If it throws, nothing is left on the cluster.
   virtual Document submit(Document document, const Attachments& attachments) = 0;
+  // Whether the spec, of a job that it has, refers to a shipment.
+  [[nodiscard]] virtual bool was_shipped(const JobSpec& spec) const = 0;
   virtual Document get(DocumentKind kind, const std::string& reference) = 0;
   virtual void each(DocumentKind kind, const std::function<void(Document)>& take) = 0;
   virtual Document cancel(DocumentKind kind, const std::string& reference, bool force) = 0;

@@ -123,8 +123,8 @@ bool OutputChoice::wants_document() const {
   return form_.has_value();
 }
 
-void OutputChoice::print(const Value& document) const {
-  muster::print(form_ == "yaml" ? write_yaml(document) : write_json(document, Layout::Indented));
+std::string OutputChoice::text_of(const Value& document) const {
+  return form_ == "yaml" ? write_yaml(document) : write_json(document, Layout::Indented);
 }
 
 Option job_reference_option(std::string& into) {

@@ -50,7 +50,8 @@ class OutputChoice {
   [[nodiscard]] bool wants_yaml() const { return form_ == "yaml"; }
   // Throws if the form is unknown.
   [[nodiscard]] bool wants_document() const;
-  void print(const Value& document) const;
+  [[nodiscard]] std::string text_of(const Value& document) const;
+  void print(const Value& document) const { muster::print(text_of(document)); }
 
  private:
   std::optional<std::string> form_;

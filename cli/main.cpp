@@ -16,6 +16,9 @@ int main(int argc, char** argv) {
   add("attach", "Connect to a rank's debugger, and see its output", attach_command());
   add("inspect", "Say where a running job that muster did not start is stuck", inspect_command());
   add("cancel", "Stop a job", cancel_command());
+  add("delete", "Delete jobs that have ended, with their logs", delete_command());
+  add("rerun", "Start a job again as a new one, and print its id", rerun_command());
+  add("compare", "Show jobs' metrics side by side, and what differs", compare_command());
   add("metrics", "Print the history of a job's metrics", metrics_command());
   add("profile", "Say where a job's steps go, and what holds them back", profile_command());
   add("nodes", "List the nodes that jobs avoid, or forget one", nodes_command());

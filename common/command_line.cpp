@@ -39,12 +39,14 @@ void declare(CLI::App& app, const Option& option) {
     for (const auto& word : words) store(option, word);
     return true;
   };
+  const bool is_list = std::holds_alternative<Strings*>(option.into);
   listed(app.add_option(option.names, CLI::callback_t(store_all), option.help))
+      ->expected(1, is_list && !option.names.starts_with('-') ? -1 : 1)
+      ->allow_extra_args(is_list && !option.names.starts_with('-'))
       ->type_name(option.value_name)
       ->required(std::holds_alternative<std::string*>(option.into))
-      ->multi_option_policy(std::holds_alternative<Strings*>(option.into)
-                                ? CLI::MultiOptionPolicy::TakeAll
-                                : CLI::MultiOptionPolicy::TakeLast);
+      ->multi_option_policy(is_list ? CLI::MultiOptionPolicy::TakeAll
+                                    : CLI::MultiOptionPolicy::TakeLast);
 }
 
 // What follows "--" is a user's command, which CLI11 would take apart, so it is taken out of
@@ -70,8 +72,7 @@ int report(const std::string& program, const std::exception& error) {
   // A problem starts with its file and line, as a compiler's does, so that editors can go there.
   const bool located = dynamic_cast<const InvalidDocument*>(&error) != nullptr;
   print_error((located ? "" : program + ": ") + explain(error) + "\n");
-  const ErrorKind fault = kind_of(error);
-  return fault == ErrorKind::System || fault == ErrorKind::Unavailable ? kExitFailure : kExitUsage;
+  return exit_code_for(error);
 }
 
 void refuse_unknown(const std::string& program, const std::string& word,
@@ -120,6 +121,11 @@ int run_program(const std::string& name, const std::string& help,
   } catch (const std::exception& error) {
     return report(name, error);
   }
+}
+
+int exit_code_for(const std::exception& error) {
+  const ErrorKind fault = kind_of(error);
+  return fault == ErrorKind::System || fault == ErrorKind::Unavailable ? kExitFailure : kExitUsage;
 }
 
 std::string version() { return MUSTER_VERSION; }

@@ -39,6 +39,7 @@ struct Subcommand {
 
 constexpr int kExitFailure = 1;
 constexpr int kExitUsage = 2;
+int exit_code_for(const std::exception& error);
 
 // Parses, runs the chosen subcommand, and turns an exception into a message and an exit code.
 int run_program(const std::string& name, const std::string& help,

@@ -3,11 +3,13 @@
 #include <atomic>
 #include <csignal>
 
+#include "backends/staging/git_state.h"
 #include "backends/staging/shipment_packing.h"
 #include "common/os/signals.h"
 #include "common/sequences.h"
 #include "controller/home/job_store.h"
 #include "controller/home/masking.h"
+#include "controller/rerun.h"
 #include "jobspec/plan/search_space.h"
 
 namespace muster {
@@ -61,17 +63,7 @@ class ClusterService : public Service {
   explicit ClusterService(std::shared_ptr<ClusterClient> cluster) : cluster_(std::move(cluster)) {}
 
   Document submit(const Loaded& loaded, const SubmitOptions& options) override {
-    const Document document = document_of(loaded);
-    Problems problems = missing_variables(document.job_spec(), options.environment);
-    append(problems, masks_in(document.job_spec()));
-    refuse_job_if(loaded, std::move(problems));
-    std::string shipment = shipment_for(loaded, document);
-    refuse_job_if(loaded, cluster_->check(document));
-    const NotedInterruptions noted;
-    return without_secrets(
-        cluster_->submit(document, {.environment = options.environment,
-                                    .shipment = std::move(shipment),
-                                    .is_unwanted = NotedInterruptions::has_come}));
+    return start(loaded, options, false);
   }
 
   Document get(DocumentKind kind, const std::string& reference) override {
@@ -89,6 +81,14 @@ class ClusterService : public Service {
   // A cluster runs its sweeps itself, and needs no telling.
   Document resume(const std::string& reference, const SubmitOptions& /*options*/) override {
     return get(DocumentKind::Sweep, reference);
+  }
+
+  // The code is shipped anew, since a user may not read the Secrets that hold the first run's.
+  Document rerun(DocumentKind kind, const std::string& reference, const Strings& assignments,
+                 const SubmitOptions& options) override {
+    const Document first = cluster_->get(kind, reference);
+    return start(load_rerun(first, assignments, fs::current_path()), options,
+                 cluster_->was_shipped(first.job_spec()));
   }
 
   // Checkpoints are on volumes that outlive their jobs.
@@ -115,6 +115,28 @@ class ClusterService : public Service {
   void forget_node(const std::string& name) override { cluster_->forget_node(name); }
 
  private:
+  Document start(const Loaded& loaded, const SubmitOptions& options, bool must_ship) {
+    Document document = document_of(loaded);
+    Problems problems = missing_variables(document.job_spec(), options.environment);
+    append(problems, masks_in(document.job_spec()));
+    refuse_job_if(loaded, std::move(problems));
+    std::string shipment = shipment_for(loaded, document);
+    if (must_ship && shipment.empty()) {
+      throw Error(ErrorKind::Usage, "the first run was sent its code, and this folder lacks it",
+                  "run `muster rerun` in the folder of the job's file");
+    }
+    // Otherwise the code is the image's, of which nothing is known.
+    const fs::path base = std::visit([](const auto& it) { return it.base; }, loaded);
+    note_git_state(shipment.empty() ? fs::path() : base / document.job_spec().working_dir,
+                   document.metadata().annotations);
+    refuse_job_if(loaded, cluster_->check(document));
+    const NotedInterruptions noted;
+    return without_secrets(
+        cluster_->submit(document, {.environment = options.environment,
+                                    .shipment = std::move(shipment),
+                                    .is_unwanted = NotedInterruptions::has_come}));
+  }
+
   std::shared_ptr<ClusterClient> cluster_;
 };
 

@@ -7,6 +7,16 @@
 namespace muster {
 namespace {
 
+// It sorts as the time does, and tells apart those of one time.
+std::string position_in_list(const Document& document) {
+  const std::string& name_space = document.metadata().name_space;
+  return formatted("{:015}.{}{}",
+                   document.submit_time().value_or(Timestamp()).time_since_epoch().count(),
+                   is_job_name(name_space) ? name_space + "/" : "", document.id());
+}
+
+}  // namespace
+
 bool matches(const Document& document, const ListQuery& query) {
   const Metadata& metadata = document.metadata();
   const auto has = [&](const auto& label) {
@@ -18,16 +28,6 @@ bool matches(const Document& document, const ListQuery& query) {
          std::ranges::all_of(query.labels, has) &&
          (query.with_trials || !metadata.labels.contains(kSweepLabel));
 }
-
-// It sorts as the time does, and tells apart those of one time.
-std::string position_in_list(const Document& document) {
-  const std::string& name_space = document.metadata().name_space;
-  return formatted("{:015}.{}{}",
-                   document.submit_time().value_or(Timestamp()).time_since_epoch().count(),
-                   is_job_name(name_space) ? name_space + "/" : "", document.id());
-}
-
-}  // namespace
 
 JobProfile profile_of(const TrainingJob& job) {
   const JobStatus status = job.status.value_or(JobStatus{});

@@ -16,6 +16,7 @@ struct SubmitOptions {
   std::string id = {};  // empty: a random one
   std::optional<Slot> slot = {};
   std::function<bool()> is_unwanted = {};
+  fs::path snapshot_of = {};  // the directory of an earlier run, whose copy of the code to use
 };
 
 struct ListQuery {
@@ -52,6 +53,10 @@ class Service {
   virtual Document cancel(DocumentKind kind, const std::string& reference, bool force) = 0;
   // Goes on with a sweep that is Suspended.
   virtual Document resume(const std::string& reference, const SubmitOptions& options) = 0;
+  // Submits it again, with its real secrets and with `assignments`, each a FIELD=VALUE. Throws
+  // ErrorKind::Conflict if it would have the first run's checkpoints, and none of them says so.
+  virtual Document rerun(DocumentKind kind, const std::string& reference,
+                         const Strings& assignments, const SubmitOptions& options) = 0;
   // By its exact id, with a sweep's trials. Throws ErrorKind::Conflict unless it has ended, or if
   // checkpoints would go that are not to.
   virtual void remove(DocumentKind kind, const std::string& id, bool with_checkpoints) = 0;
@@ -75,6 +80,9 @@ class Service {
 
 // Throws ErrorKind::NotFound, with the reason, if it has none.
 JobProfile profile_of(const TrainingJob& job);
+
+// Leaves out `limit` and `after`.
+bool matches(const Document& document, const ListQuery& query);
 
 Document document_of(const Loaded& loaded);
 // Throws InvalidDocument if there are problems with the job, or with the sweep's.

@@ -1,5 +1,7 @@
 #include "backends/kubernetes/attachments.h"
 
+#include <algorithm>
+
 #include "backends/kubernetes/manifests.h"
 #include "common/crypto.h"
 
@@ -23,7 +25,14 @@ Value attach_variables(const Environment& environment, const std::string& secret
         Value::map({{"secretKeyRef", Value::map({{"name", secret_name}, {"key", name}})}});
     variables.items.push_back(Value::map({{"name", name}, {"valueFrom", source}}));
   }
-  merge_into(spec.sections.edit<KubernetesSpec>().edit_worker()["env"], variables);
+  Value& given = spec.sections.edit<KubernetesSpec>().edit_worker()["env"];
+  // A rerun's template still refers to the first run's Secret, which goes with that job.
+  std::erase_if(given.items, [&](const Value& it) {
+    const Value& source = it.get("valueFrom").get("secretKeyRef");
+    return contains(spec.pass_env, it.get("name").text) &&
+           source.get("name").text.ends_with("-env");
+  });
+  merge_into(given, variables);
   return secret;
 }
 
@@ -55,6 +64,12 @@ std::vector<Value> attach(const Attachments& attachments, const std::string& ste
   if (!attachments.shipment.empty())
     attach_shipment(attachments.shipment, stem, spec.sections.edit<KubernetesSpec>(), secrets);
   return secrets;
+}
+
+bool has_shipment(const KubernetesSpec& kubernetes) {
+  return std::ranges::any_of(
+      kubernetes.pod_template.get("spec").get("volumes").items,
+      [](const Value& it) { return it.get("name").text == kShipmentVolume; });
 }
 
 void detach_shipment(KubernetesSpec& kubernetes) {

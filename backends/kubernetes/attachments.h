@@ -9,6 +9,7 @@ namespace muster {
 
 // Makes `spec` refer to the Secrets that it returns, whose names start with `stem`. No I/O.
 std::vector<Value> attach(const Attachments& attachments, const std::string& stem, JobSpec& spec);
+bool has_shipment(const KubernetesSpec& kubernetes);
 // Takes the references to shipped code out again.
 void detach_shipment(KubernetesSpec& kubernetes);
 

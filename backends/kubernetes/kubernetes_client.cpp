@@ -98,6 +98,10 @@ Document KubernetesClient::submit(Document document, const Attachments& attachme
   return created.document;
 }
 
+bool KubernetesClient::was_shipped(const JobSpec& spec) const {
+  return has_shipment(kubernetes_of(spec));
+}
+
 Document KubernetesClient::get(DocumentKind kind, const std::string& reference) {
   return find(kind, reference).document;
 }

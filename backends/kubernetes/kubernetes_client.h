@@ -16,6 +16,7 @@ class KubernetesClient : public ClusterClient,
 
   Problems check(const Document& document) override;
   Document submit(Document document, const Attachments& attachments) override;
+  [[nodiscard]] bool was_shipped(const JobSpec& spec) const override;
   Document get(DocumentKind kind, const std::string& reference) override;
   void each(DocumentKind kind, const std::function<void(Document)>& take) override;
   Document cancel(DocumentKind kind, const std::string& reference, bool force) override;

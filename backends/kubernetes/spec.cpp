@@ -83,12 +83,10 @@ class KubernetesSection : public SpecSection {
     check_template(given, problems);
     if (given.storage) check_storage(*given.storage, problems);
     if (spec.backend != kubernetes_backend()) {
-      const auto refuse = [&](const char* field) {
-        problems.push_back({field, "only the `kubernetes` backend can do this",
+      if (spec.suspend == true) {
+        problems.push_back({"spec.suspend", "only the `kubernetes` backend can do this",
                             "remove it, or use --backend kubernetes"});
-      };
-      if (spec.suspend == true) refuse("spec.suspend");
-      if (spec.ttl_seconds_after_finished) refuse("spec.ttlSecondsAfterFinished");
+      }
     } else if (!spec.runtime && given.image.empty() && given.worker().get("image").text.empty()) {
       problems.push_back({.field = "spec.kubernetes.image",
                           .what = "a job on Kubernetes needs an image",

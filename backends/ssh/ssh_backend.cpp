@@ -197,6 +197,15 @@ class SshBackend : public Backend, public RemoteFiles, public DoctorChecks {
 
   RemoteFiles* remote_files() override { return this; }
 
+  bool has_results(const JobRecord& job) override {
+    return host_of(job.job.spec).with_link([&](SshLink& link) {
+      const RemoteReply listing = link.ask({.verb = Verb::Results, .id = job.id});
+      return !listing.left_out.empty() || std::ranges::any_of(listing.files, [](const auto& it) {
+        return it.kind != PackedFile::Kind::Folder;
+      });
+    });
+  }
+
   void remove(const JobRecord& job, bool only_checkpoints) override {
     host_of(job.job.spec).with_link([&](SshLink& link) {
       link.ask({.verb = only_checkpoints ? Verb::Prune : Verb::Remove, .id = job.id});

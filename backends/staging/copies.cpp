@@ -2,6 +2,7 @@
 
 #include "backends/staging/config_text.h"
 #include "backends/staging/copier.h"
+#include "backends/staging/earlier_copy.h"
 #include "common/command_line.h"
 #include "jobspec/api/backend_definition.h"
 #include "jobspec/plan/code_copy.h"
@@ -28,10 +29,11 @@ std::string edited(const JobSpec& spec, const Substitutions& values) {
   return with_settings(*text, path, settings_of(spec, values));
 }
 
-void copy_code(const JobSpec& original, const LaunchPlan& plan) {
+void copy_code(const JobSpec& original, const LaunchPlan& plan, const fs::path& snapshot_of) {
   const bool is_shipped = original.backend.capabilities().ships_files;
-  const Packing packing =
+  Packing packing =
       pack(original, is_shipped ? Destination::Staging : Destination::ThisMachine, plan.dir);
+  if (!snapshot_of.empty()) use_code_of(snapshot_of, packing);
   copy_packed(packing.files, copy_in(plan.dir));
   if (plan.id.empty()) replace_file(ignored_list_in(plan.dir), join(packing.ignored, {"\0", 1}));
   for (const auto& note : packing.notes) {
@@ -85,16 +87,23 @@ std::string config_text_for(const JobSpec& original, const LaunchPlan& plan) {
                 job_substitutions(spec, plan.id, JobDirectory(plan.dir).checkpoint_dir(spec)));
 }
 
-void make_copies(const JobSpec& original, const LaunchPlan& plan) {
+void make_copies(const JobSpec& original, const LaunchPlan& plan, const fs::path& snapshot_of) {
   if (const auto sweep = sweep_copied_from(original, plan.dir)) share_view(*sweep, plan.dir);
-  if (runs_a_copy(original)) copy_code(original, plan);
+  if (runs_a_copy(original)) copy_code(original, plan, snapshot_of);
   // It tells whoever reads the job's spec what the references came to.
   if (!plan.id.empty() && contains(original.checkpoint_dir, "$")) {
     std::error_code ignored;
     fs::create_symlink(plan.job.spec.checkpoint_dir, fs::path(plan.dir) / "checkpoints", ignored);
   }
-  if (!original.config_file) return;
-  write_config_copy(plan.job.spec.config_file->path, plan.dir, config_text_for(original, plan));
+  if (original.config_file) {
+    JobSpec source = original;
+    if (!snapshot_of.empty()) {
+      const std::string earlier = relocated(original, snapshot_of).config_file.value().path;
+      if (path_exists(earlier)) source.config_file.value().path = earlier;
+    }
+    write_config_copy(plan.job.spec.config_file->path, plan.dir, config_text_for(source, plan));
+  }
+  if (runs_a_copy(original)) mark_as_copied(plan.dir);
 }
 
 }  // namespace muster

@@ -24,6 +24,7 @@ Offers plain(const Strings& words) {
 Offers values_for(const std::string& placeholder) {
   if (placeholder == "BACKEND") return plain(names_of(BackendKind{}));
   if (placeholder == "SHELL") return plain(kShells);
+  if (placeholder == "PHASE") return plain(names_of(Phase{}));
   if (placeholder == "KIND") return plain(names_of(DocumentKind{}));
   if (placeholder != "JOB" && placeholder != "SWEEP") return {};
   Strings ids = JobStore(default_home(), "sweep").ids();

@@ -169,6 +169,14 @@ std::string job_details(const TrainingJob& job, Timestamp time) {
   if (status.disruptions > 0) add("disruptions:", std::to_string(status.disruptions));
   for (const auto& warning : status.warnings)
     add(warning.over == true ? "past warning:" : "warning:", warning.message);
+  if (const auto commit = lookup(job.metadata.annotations, kGitCommit)) {
+    const bool is_changed = lookup(job.metadata.annotations, kGitChanged) == "true";
+    add("commit:", *commit + (is_changed ? ", with changes" : ""));
+  }
+  Strings versions;
+  for (const auto& [name, version] : status.versions)
+    versions.push_back(formatted("{} {}", name, version));
+  add("versions:", join(versions, "; "));
   add("directory:", status.dir);
   if (!status.remote_dir.empty())
     add("on the host:", node_traits(job.spec).host + ":" + status.remote_dir);

@@ -4,6 +4,7 @@
 #include "common/crypto.h"
 #include "common/os/text_channel.h"
 #include "controller/client/connection.h"
+#include "controller/rerun.h"
 #include "controller/server/rest_api.h"
 
 namespace muster {
@@ -120,6 +121,23 @@ class RemoteService : public Service {
     return document_in(sweep.kind(),
                        ask({"POST", path_of(sweep.kind(), sweep.id()) + "/resume",
                             passed_variables(sweep.job_spec(), options.environment)}));
+  }
+
+  Document rerun(DocumentKind kind, const std::string& reference, const Strings& assignments,
+                 const SubmitOptions& options) override {
+    const Document first = get(kind, reference);
+    const JobSpec spec = with_pass_env_of_rerun(first.job_spec(), assignments);
+    // The server would fall back on its own values.
+    if (Problems missing = missing_variables(spec, options.environment); !missing.empty())
+      throw InvalidDocument(std::move(missing));
+    HttpRequest request{"POST", path_of(kind, first.id()) + "/rerun",
+                        passed_variables(spec, options.environment),
+                        to_json(RerunRequest{assignments})};
+    request.headers.insert(
+        {{"content-type", "application/json"}, {"idempotency-key", random_token()}});
+    const HttpResponse response = send_until_answered(request);
+    if (response.status == 422) refuse_if(problems_in(response), {});
+    return document_in(kind, parse_json(checked(response).body));
   }
 
   void remove(DocumentKind kind, const std::string& id, bool with_checkpoints) override {

@@ -1,4 +1,6 @@
+import {comparePage} from './compare_page.js';
 import {h} from './dom.js';
+import {jobChoice} from './job_choice.js';
 import {listPage} from './list_page.js';
 import {liveWarning, worldSize} from './status.js';
 import {badge} from './widgets.js';
@@ -23,6 +25,8 @@ function messageCell(job) {
  * @param {AbortSignal} signal
  */
 export function jobList(address, signal) {
+  if (address.query.has('compare')) return comparePage(address, signal);
+  const choice = jobChoice();
   /** @type {import('./widgets.js').Column<Job>[]} */
   const columns = [
     {title: 'Phase', cell: phaseCell},
@@ -30,6 +34,10 @@ export function jobList(address, signal) {
     {title: 'Ranks', cell: ({spec}) => whole(worldSize(spec)), look: 'number spare'},
     {title: 'Step', cell: ({status}) => whole(status.step), look: 'number spare'},
     {title: 'Time', cell: ({status}) => runTime(status), look: 'number spare'},
+    {title: 'Compare', cell: choice.box, look: 'number'},
   ];
-  return listPage(address, signal, 'Jobs', columns);
+  const page = listPage(address, signal, 'Jobs', columns);
+  page.addEventListener('change', choice.onChange);
+  page.lastElementChild?.before(choice.element);
+  return page;
 }

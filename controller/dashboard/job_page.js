@@ -44,6 +44,8 @@ function avoidedNodes(nodes) {
 /** @param {Job} job */
 function details({metadata, spec, status}) {
   const sweep = metadata.labels?.['muster.dev/sweep'];
+  const commit = metadata.annotations?.['muster.dev/git-commit'];
+  const isChanged = metadata.annotations?.['muster.dev/git-changed'] === 'true';
   const params = Object.entries(spec.params ?? {});
   return definitions('details', [
     ['Sweep', sweep && h('a', {href: pageOf(referenceTo('sweeps', sweep, metadata))}, sweep)],
@@ -54,6 +56,8 @@ function details({metadata, spec, status}) {
     ['Slurm job', status.schedulerId],
     ['Master', status.master && `${status.master.addr}:${status.master.port}`],
     ['Avoids', avoidedNodes(status.excludedNodes ?? [])],
+    ['Commit', commit && `${commit}${isChanged ? ', with changes' : ''}`],
+    ['Versions', chips(Object.entries(status.versions ?? {}))],
     ['Submitted', moment(status.submitTime)],
     ['Ended', status.completionTime && moment(status.completionTime)],
     ['Directory', status.dir],

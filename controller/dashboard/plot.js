@@ -25,7 +25,7 @@ import {figure} from './words.js';
  * @property {string[]} [names] For the values 0, 1, 2 and so on.
  */
 
-/** @typedef {{summary: string, x: Axis, y: Axis, traces: Trace[]}} Drawing */
+/** @typedef {{summary: string, x: Axis, y: Axis, traces: Trace[], hasLegend?: boolean}} Drawing */
 
 const MOST_DOTS_ON_A_LINE = 40;
 const MOST_LARGE_DOTS = 300;
@@ -87,7 +87,7 @@ function scaleOf({title, isLog, isWhole, isFromZero, names}) {
 }
 
 /** @param {Drawing} drawing */
-function optionsOf({x, y, traces}) {
+function optionsOf({x, y, traces, hasLegend}) {
   /** @param {{raw: Point}} item */
   const label = ({raw}) => raw.label ?? `${figure(raw.y, 6)} at ${x.title} ${figure(raw.x, 9)}`;
   /** @param {{datasetIndex: number}} item */
@@ -101,7 +101,7 @@ function optionsOf({x, y, traces}) {
     scales: {x: scaleOf(x), y: {...scaleOf(y), stacked}},
     plugins: {
       legend: {
-        display: traces.length > 1,
+        display: hasLegend ?? traces.length > 1,
         position: 'bottom',
         onClick: null,
         labels: {color: colour('muted'), usePointStyle: true, boxHeight: 7},

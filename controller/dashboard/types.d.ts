@@ -13,6 +13,7 @@ interface Metadata {
   name?: string;
   namespace?: string;
   labels?: Record<string, string>;
+  annotations?: Record<string, string>;
 }
 
 interface Evidence {
@@ -115,6 +116,7 @@ interface JobStatus extends Status {
   places?: Evidence[];
   attempts?: Attempt[];
   profile?: JobProfile;
+  versions?: Record<string, string>;
   excludedNodes?: ExcludedNode[];
 }
 

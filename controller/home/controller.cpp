@@ -6,11 +6,14 @@
 #include <mutex>
 
 #include "backends/staging/copies.h"
+#include "backends/staging/earlier_copy.h"
 #include "common/http/message.h"
 #include "common/os/folder_sync.h"
 #include "common/os/interfaces.h"
+#include "common/os/links.h"
 #include "common/os/network.h"
 #include "common/sequences.h"
+#include "controller/home/expiry.h"
 #include "controller/home/masking.h"
 #include "controller/home/reconciler.h"
 #include "jobspec/plan/code_copy.h"
@@ -22,6 +25,8 @@ namespace {
 
 // From a leader's last word to its exit, during which it may wait for a controller to answer.
 constexpr Duration kLongestShutdown = 3s;
+constexpr const char* kToDeleteResults =
+    "add --checkpoints (over REST, ?checkpoints=true) to delete them too";
 
 std::optional<LaunchReport> newest_report(const JobDirectory& directory) {
   auto written = directory.newest_report();
@@ -152,8 +157,10 @@ void Controller::hand_over(const JobRecord& job, const SubmitOptions& options, F
   JobHandle handle;
   try {
     prepare_cancel_requests(directory);
+    if (spec.ttl_seconds_after_finished) note_expiring(store_, job.id);
     const LaunchPlan launch_plan = plan(job.job, job.id, options.controller_url);
-    if (!spec.backend.capabilities().ships_files) make_copies(spec, launch_plan);
+    if (!spec.backend.capabilities().ships_files)
+      make_copies(spec, launch_plan, options.snapshot_of);
     replace_file(directory.submitted(), chosen.render(launch_plan));
     handle = chosen.submit({directory, spec, options.environment, options.foreground,
                             submitting.get(), options.slot, options.is_unwanted, &launch_plan});
@@ -275,21 +282,41 @@ bool Controller::shows_signs_of_life(const std::string& id) const {
   }
 }
 
+void require_no_results_in_copy(const std::string& id, const JobDirectory& directory) {
+  if (!copy_has_results(directory.path())) return;
+  throw Error(ErrorKind::Conflict,
+              formatted("{} may have saved files in {}", id, copy_in(directory.path()).string()),
+              formatted("copy what you need, and {}", kToDeleteResults));
+}
+
 void Controller::require_no_checkpoints(const std::string& id) const {
   const JobDirectory directory = store_.directory(id);
-  const fs::path own = directory.checkpoint_dir({});
   // Where files are shipped, they are in the job's directory on the host, which goes too.
-  const bool is_remote = path_exists(directory.mirror_lock());
-  const fs::path copy = copy_in(directory.path());
-  if (!is_remote && is_folder(copy)) {
-    throw Error(ErrorKind::Conflict, formatted("{} may have saved files in {}", id, copy.string()),
-                "copy what you need, and add ?checkpoints=true to delete them too");
+  if (path_exists(directory.mirror_lock())) {
+    const JobRecord job = record_or_stand_in(id);
+    RemoteFiles* files = backend(job.job.spec).remote_files();
+    if (files == nullptr || files->has_results(job)) {
+      throw Error(ErrorKind::Conflict, formatted("{} may have checkpoints on its host", id),
+                  formatted("fetch them with `muster pull {}`, and {}", id, kToDeleteResults));
+    }
   }
-  if (!is_remote && list_directory(own).empty()) return;
-  throw Error(ErrorKind::Conflict,
-              is_remote ? formatted("{} may have checkpoints on its host", id)
-                        : formatted("{} has checkpoints in {}", id, own.string()),
-              "copy what you need, and add ?checkpoints=true to delete them too");
+  require_no_results_in_copy(id, directory);
+  const fs::path own = directory.checkpoint_dir({});
+  // Only the link to a `checkpointDir` elsewhere would go.
+  const bool is_here = is_within(final_target(own), final_target(directory.path()));
+  const auto refuse = [&](const char* what, const fs::path& folder) {
+    throw Error(ErrorKind::Conflict, formatted("{} has {} in {}", id, what, folder.string()),
+                formatted("copy what you need, and {}", kToDeleteResults));
+  };
+  if (is_here && !list_directory(own).empty()) refuse("checkpoints", own);
+  // As after `muster pull --to` this directory, or a folder in it.
+  Strings folders = list_directory(directory.path());
+  folders.emplace_back();
+  for (const auto& name : folders) {
+    std::error_code no_folder;
+    if (fs::exists(directory.path() / name / ".muster-pulled", no_folder))
+      refuse("fetched results", directory.path() / name);
+  }
 }
 
 void Controller::remove(const std::string& id) {

@@ -48,4 +48,7 @@ class Controller {
   std::map<std::string, std::unique_ptr<Backend>> backends_;  // by name
 };
 
+// Throws ErrorKind::Conflict if the job, or the sweep's trials, may have written to their snapshot.
+void require_no_results_in_copy(const std::string& id, const JobDirectory& directory);
+
 }  // namespace muster

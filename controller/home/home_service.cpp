@@ -1,7 +1,14 @@
 #include "controller/home/home_service.h"
 
+#include "backends/staging/earlier_copy.h"
+#include "backends/staging/git_state.h"
 #include "common/command_line.h"
+#include "common/os/links.h"
+#include "controller/home/expiry.h"
 #include "controller/home/log_reader.h"
+#include "controller/rerun.h"
+#include "controller/sweeps/sweep_directory.h"
+#include "jobspec/plan/code_copy.h"
 #include "store/event_reader.h"
 #include "store/excluded_nodes.h"
 #include "store/metric_reader.h"
@@ -12,6 +19,7 @@ namespace muster {
 
 HomeService::HomeService(const fs::path& home) : controller_(home, site_profile()) {
   check_private(home);
+  delete_expired(controller_, wall_clock());
 }
 
 const JobStore& HomeService::store_of(DocumentKind kind) const {
@@ -29,8 +37,44 @@ Document HomeService::read(DocumentKind kind, const std::string& id) {
 }
 
 Document HomeService::submit(const Loaded& loaded, const SubmitOptions& options) {
-  if (const auto* sweep = std::get_if<LoadedSweep>(&loaded)) return sweeps_.submit(*sweep, options);
-  return controller_.submit(std::get<LoadedJob>(loaded), options);
+  const Loaded noted = with_git_state(loaded, options);
+  if (const auto* sweep = std::get_if<LoadedSweep>(&noted)) return sweeps_.submit(*sweep, options);
+  return controller_.submit(std::get<LoadedJob>(noted), options);
+}
+
+Loaded HomeService::with_git_state(Loaded loaded, const SubmitOptions& options) const {
+  const JobSpec& spec = job_spec_of(loaded);
+  // The code of an earlier run's copy is of that run's commit.
+  if (options.snapshot_of.empty() && !is_within(spec.working_dir, sweeps_.store().jobs()))
+    note_git_state(spec.working_dir, annotations_of(loaded));
+  return loaded;
+}
+
+Document HomeService::as_submitted(DocumentKind kind, const std::string& id) {
+  JobRecord record = store_of(kind).record(id);
+  if (kind == DocumentKind::Job) {
+    record.job.status.emplace().id = id;
+    return std::move(record.job);
+  }
+  Sweep sweep = sweep_in(record);
+  sweep.status.emplace().id = id;
+  return sweep;
+}
+
+Document HomeService::rerun(DocumentKind kind, const std::string& reference,
+                            const Strings& assignments, const SubmitOptions& options) {
+  const Document first = as_submitted(kind, resolve(kind, reference));
+  Loaded loaded = load_rerun(first, assignments, fs::current_path());
+  const JobSpec &before = first.job_spec(), &spec = job_spec_of(loaded);
+  const fs::path dir = store_of(kind).directory(first.id()).path();
+  SubmitOptions again = options;
+  // A trial's code is its sweep's copy in any case.
+  if (runs_a_copy(spec) && can_copy_again(dir) && !sweep_copied_from(spec, dir) &&
+      spec.working_dir == before.working_dir && included_paths(spec) == included_paths(before) &&
+      spec.backend.capabilities().ships_files == before.backend.capabilities().ships_files &&
+      (kind == DocumentKind::Sweep || !spec.backend.capabilities().ships_files))
+    again.snapshot_of = dir;
+  return submit(loaded, again);
 }
 
 Document HomeService::get(DocumentKind kind, const std::string& reference) {

@@ -16,6 +16,8 @@ class HomeService : public Service {
   void each(DocumentKind kind, const std::function<void(Document)>& take) override;
   Document cancel(DocumentKind kind, const std::string& reference, bool force) override;
   Document resume(const std::string& reference, const SubmitOptions& options) override;
+  Document rerun(DocumentKind kind, const std::string& reference, const Strings& assignments,
+                 const SubmitOptions& options) override;
   void remove(DocumentKind kind, const std::string& id, bool with_checkpoints) override;
   LogStream logs(DocumentKind kind, const std::string& reference, const LogQuery& query) override;
   BodySource events(DocumentKind kind, const std::string& reference, bool follow) override;
@@ -27,6 +29,7 @@ class HomeService : public Service {
 
  protected:
   Sweeps& sweeps() { return sweeps_; }
+  [[nodiscard]] Loaded with_git_state(Loaded loaded, const SubmitOptions& options) const;
   // The id that `reference` stands for.
   virtual std::string resolve(DocumentKind kind, const std::string& reference);
   // Of one that a listing leaves out.
@@ -34,6 +37,7 @@ class HomeService : public Service {
 
  private:
   [[nodiscard]] const JobStore& store_of(DocumentKind kind) const;
+  Document as_submitted(DocumentKind kind, const std::string& id);
   Document read(DocumentKind kind, const std::string& id);
   LogStream job_logs(const std::string& id, const LogQuery& query);
 

@@ -7,6 +7,7 @@
 #include "common/http/signature.h"
 #include "controller/home/keyed_submission.h"
 #include "controller/home/profile.h"
+#include "controller/rerun.h"
 
 namespace muster {
 namespace {
@@ -92,6 +93,30 @@ SubmitOptions submit_options_of(const HttpRequest& request, const JobSpec& spec)
 
 HttpResponse document_response(int status, const Document& document) {
   return json_response(status, write_json(document.encoded()) + "\n");
+}
+
+HttpResponse created(const std::function<Document()>& start) {
+  try {
+    const Document started = start();
+    HttpResponse response = document_response(201, started);
+    response.headers["location"] = collection_path(started.kind()) + "/" + started.id();
+    return response;
+  } catch (const KeyIsTaken& error) {
+    return problem_response(422, error.what(), error.fix());
+  }
+}
+
+HttpResponse rerun(Service& service, DocumentKind kind, const Call& call) {
+  const Document first = service.get(kind, call.id);
+  RerunRequest asked;
+  Problems problems;
+  if (const std::string& body = call.request.body; !body.empty())
+    decode(parse_json(body), type_of<RerunRequest>(), &asked, Unknown::Refuse, problems);
+  if (!problems.empty()) throw InvalidDocument(std::move(problems));
+  SubmitOptions options =
+      submit_options_of(call.request, with_pass_env_of_rerun(first.job_spec(), asked.set));
+  options.request_digest = sha256(call.id + " " + call.request.body);
+  return created([&] { return service.rerun(kind, first.id(), asked.set, options); });
 }
 
 HttpResponse page_response(const Page& page) {
@@ -183,6 +208,15 @@ void RestApi::add_commands(DocumentKind kind) {
          return document_response(202,
                                   service_for(call)->cancel(kind, call.id, call.flag("force")));
        }});
+  add({.method = "POST",
+       .path = path + "/{id}/rerun",
+       .name = "rerun" + name,
+       .summary = formatted("Start a {} again, as a new one", noun_of(kind)),
+       .parameters = {key, passed},
+       .accepts = {json_of(type_of<RerunRequest>())},
+       .status = 201,
+       .returns = {document},
+       .handle = [this, kind](const Call& call) { return rerun(*service_for(call), kind, call); }});
   if (of_jobs) return;
   add({.method = "POST",
        .path = path + "/{id}/resume",
@@ -204,15 +238,9 @@ HttpResponse RestApi::submit(DocumentKind kind, const Call& call) {
   const std::string& body = call.request.body;
   Loaded loaded = kind == DocumentKind::Sweep ? Loaded(load_sweep_text(body, "request", here))
                                               : load_job_text(body, "request", here);
-  try {
-    const Document started =
-        service_for(call)->submit(loaded, submit_options_of(call.request, job_spec_of(loaded)));
-    HttpResponse response = document_response(201, started);
-    response.headers["location"] = collection_path(kind) + "/" + started.id();
-    return response;
-  } catch (const KeyIsTaken& error) {
-    return problem_response(422, error.what(), error.fix());
-  }
+  return created([&] {
+    return service_for(call)->submit(loaded, submit_options_of(call.request, job_spec_of(loaded)));
+  });
 }
 
 void RestApi::add_queries(DocumentKind kind) {

@@ -32,11 +32,12 @@ Document ServedHome::submit(const Loaded& loaded, const SubmitOptions& options) 
   }
   const std::string& key = options.idempotency_key;
   if (key.empty()) return HomeService::submit(loaded, reporting);
+  const Loaded noted = with_git_state(loaded, options);
   const std::lock_guard turn(
       keyed_submissions_[std::hash<std::string>()(key) % keyed_submissions_.size()]);
-  if (const auto* sweep = std::get_if<LoadedSweep>(&loaded))
+  if (const auto* sweep = std::get_if<LoadedSweep>(&noted))
     return sweeps().submit_once(*sweep, reporting);
-  return submit_once(controller(), std::get<LoadedJob>(loaded), reporting,
+  return submit_once(controller(), std::get<LoadedJob>(noted), reporting,
                      index_.find_by_idempotency_key(key));
 }
 

@@ -1,4 +1,5 @@
 #include "controller/server/server.h"
+#include "controller/home/expiry.h"
 
 #include <csignal>
 
@@ -15,6 +16,7 @@
 namespace muster {
 namespace {
 
+constexpr Duration kExpiryInterval = 2s;
 constexpr int kWorkers = 8;
 // A large job's status is larger than any job file, whose own limit is checked when it is read.
 constexpr std::size_t kLargestBody = 16 << 20;
@@ -135,7 +137,8 @@ void run_server(const ServerOptions& options,
   while (signals.take().empty()) {
     Poller poller;
     poller.watch(signals.fd(), [] {});
-    poller.wait_until(Instant::max());
+    poller.wait_until(now() + kExpiryInterval);
+    delete_expired(api.service().controller(), wall_clock());
   }
 }
 

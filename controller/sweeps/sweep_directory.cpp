@@ -30,12 +30,12 @@ Sweep sweep_in(const JobRecord& record) {
   return sweep;
 }
 
-void freeze_files(const JobSpec& job, const JobDirectory& directory) {
+void freeze_files(const JobSpec& job, const JobDirectory& directory, const fs::path& snapshot_of) {
   JobSpec unset = job;
   if (unset.config_file) unset.config_file->set.clear();
   LaunchPlan plan{.id = {}, .dir = directory.path(), .controller = {}, .job = {}};
   plan.job.spec = relocated(unset, directory.path());
-  make_copies(unset, plan);
+  make_copies(unset, plan, snapshot_of);
 }
 
 JobSpec on_frozen_files(const JobSpec& job, const JobDirectory& directory) {

@@ -23,7 +23,7 @@ void put_sweep(const Sweep& sweep, JobRecord& record);
 Sweep sweep_in(const JobRecord& record);
 
 // Takes the copies that keep later edits from reaching later trials.
-void freeze_files(const JobSpec& job, const JobDirectory& directory);
+void freeze_files(const JobSpec& job, const JobDirectory& directory, const fs::path& snapshot_of);
 // The trials' job, on those copies.
 JobSpec on_frozen_files(const JobSpec& job, const JobDirectory& directory);
 

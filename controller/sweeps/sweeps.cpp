@@ -86,7 +86,7 @@ Sweep Sweeps::submit(const LoadedSweep& loaded, const SubmitOptions& options) {
   try {
     prepare_cancel_requests(directory);
     store_environment(directory, sweep.spec.job, options.environment);
-    freeze_files(sweep.spec.job, directory);
+    freeze_files(sweep.spec.job, directory, options.snapshot_of);
     // It shows that the copies are whole.
     SweepReport report;
     report.status.id = record.id;
@@ -266,6 +266,8 @@ void Sweeps::remove(const std::string& id, bool with_checkpoints) {
   }
   for (const auto& job : with_checkpoints ? Strings{} : jobs)
     controller_.require_no_checkpoints(job);
+  // Its trials run in its copy.
+  if (!with_checkpoints) require_no_results_in_copy(id, store_.directory(id));
   for (const auto& job : jobs) controller_.remove(job);
   store_.remove(id);
 }

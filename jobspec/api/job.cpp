@@ -30,7 +30,9 @@ Type Metadata::describe() {
              "Up to 63 lowercase letters, digits, `-` and `.`. By default, from the file's name."),
        field("namespace", &S::name_space, "On Kubernetes. By default, the kubeconfig's."),
        field("labels", &S::labels, "For filtering lists of jobs."),
-       field("annotations", &S::annotations, "Notes of your own, kept with the job.")});
+       field("annotations", &S::annotations,
+             "Notes of your own, kept with the job. muster adds `muster.dev/git-commit` and "
+             "`muster.dev/git-changed`.")});
 }
 
 Type TrainingJob::describe() {

@@ -11,6 +11,11 @@ const Strings& names_of(ApiVersion);
 
 using Labels = std::map<std::string, std::string>;
 
+// Annotations of a job whose code is in a git repository. The second is "true" or "false", and is
+// missing if git could not tell in time.
+constexpr const char* kGitCommit = "muster.dev/git-commit";
+constexpr const char* kGitChanged = "muster.dev/git-changed";
+
 struct Metadata {
   std::string name;
   Labels labels;

@@ -266,9 +266,10 @@ Type JobSpec::describe() {
        field(
            "suspend", &S::suspend,
            "On Kubernetes: while it is true, the job has no pods. Its next launch spends nothing."),
-       field(
-           "ttlSecondsAfterFinished", &S::ttl_seconds_after_finished,
-           "On Kubernetes: delete the job, with its pods and their logs, this long after it ends.")
+       field("ttlSecondsAfterFinished", &S::ttl_seconds_after_finished,
+             "Delete the job, with its logs, this long after it ends. Checkpoints are never "
+             "deleted: a "
+             "job whose directory holds results stays.")
            .between(0, INT32_MAX)});
   const auto sections = section_fields<S>(&BackendDefinition::spec_section);
   type.fields.insert(std::ranges::find(type.fields, "suspend", &Field::name), sections.begin(),

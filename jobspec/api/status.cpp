@@ -313,6 +313,8 @@ Type JobStatus::describe() {
              "Where each group of ranks is, or was when the job was stopped, unless the verdict "
              "says."),
        field("attempts", &S::attempts, "Each start of the ranks.").kept_empty(),
+       field("versions", &S::versions,
+             "Of `python` and `torch`, as the ranks' probes saw them. Where ranks differ, each."),
        field("excludedNodes", &S::excluded_nodes, "Nodes that the job's next launch avoids."),
        field("observedGeneration", &S::observed_generation,
              "On Kubernetes: the generation that the operator last acted on."),

@@ -183,6 +183,7 @@ struct JobStatus {
   std::map<std::string, std::string> unreadable;
   std::vector<ExcludedNode> excluded_nodes;
   std::optional<JobProfile> profile;
+  std::map<std::string, std::string> versions;
 
   // Also keeps the conditions, the times and, at the end, the ranks' phases in step.
   void enter(Phase next, std::string why, Timestamp time);

@@ -113,6 +113,10 @@ TrainingJob job_of_trial(const Sweep& sweep, const std::string& sweep_id, const 
                   .status = {}};
   job.metadata.labels[kSweepLabel] = sweep_id;
   job.metadata.labels[kTrialLabel] = std::to_string(trial.number);
+  for (const char* name : {kGitCommit, kGitChanged}) {
+    if (const auto value = lookup(sweep.metadata.annotations, name))
+      job.metadata.annotations[name] = *value;
+  }
   JobSpec& spec = job.spec;
   for (auto& [name, value] : values_of_trial(sweep.spec, trial.number))
     spec.params[name] = std::move(value);

@@ -14,6 +14,10 @@ include-operation-id = ["submitJob", "submitSweep"]
 checks.positive_data_acceptance.expected-statuses = [201, 422]
 
 [[operations]]
+include-operation-id = ["rerunJob", "rerunSweep"]
+checks.positive_data_acceptance.expected-statuses = [201, 400, 404, 409, 422]
+
+[[operations]]
 include-operation-id = ["getLogs", "getSweepLogs"]
 checks.positive_data_acceptance.expected-statuses = [200, 400, 404, 409]
 """

@@ -21,6 +21,7 @@ OWNER_ROUTES = [
     ("GET", "/v1/jobs/{id}/logs"),
     ("GET", "/v1/jobs/{id}/events"),
     ("POST", "/v1/jobs/{id}/cancel"),
+    ("POST", "/v1/jobs/{id}/rerun"),
     ("DELETE", "/v1/jobs/{id}"),
 ]
 

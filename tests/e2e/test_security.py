@@ -129,6 +129,7 @@ def test_the_read_only_token_only_reads(muster: Muster, server: Server):
     for method, path in [
         ("POST", ""),
         ("POST", f"/{job}/cancel"),
+        ("POST", f"/{job}/rerun"),
         ("DELETE", f"/{job}"),
         ("PUT", f"/{job}/status"),
     ]:

@@ -53,6 +53,19 @@ def test_what_git_ignores_is_not_shipped(muster: Muster, in_a_repository: bool):
     assert muster("logs", trial["id"], "--rank", 0).out == expected + "\n"
 
 
+def test_results_on_the_host_are_deleted_only_when_that_is_asked_for(muster: Muster, host: Path):
+    muster.write("project/train.py", "")
+    saved = muster.run(shell="echo weights >model", ttlSecondsAfterFinished=0, **REMOTE).id
+    gone = muster.run(command=["true"], ttlSecondsAfterFinished=0, **REMOTE).id
+    wait_until(lambda: gone not in muster.job_ids(), "its deletion")
+    assert [path.name for path in host.rglob("jobs/job-*")] == [saved]
+    assert "muster pull" in muster("delete", saved, code=2).err
+    again = muster("rerun", saved, "--set", "shell=test ! -e model").out.strip()
+    muster("wait", again)
+    muster("delete", "--checkpoints", saved)
+    assert not list(host.rglob(f"jobs/{saved}"))
+
+
 def test_a_deleted_jobs_files_leave_the_host(muster: Muster, host: Path, server: Server):
     def holds(text: str) -> bool:
         return any(path.read_text() == text for path in host.rglob("files/[!.]*"))

@@ -1,6 +1,7 @@
 #include "worker/leader/rank_status.h"
 
 #include <algorithm>
+#include <set>
 
 #include <algorithm>
 
@@ -22,6 +23,18 @@ void show_process(const ProcessReport& process, RankStatus& rank) {
   } else {
     rank.exit_code = process.exit_code;
   }
+}
+
+void show_version(const std::vector<const NodeReport*>& reports, const char* name,
+                  std::string ProcessSnapshot::*version, JobStatus& status) {
+  std::set<std::string> seen;
+  for (const NodeReport* report : reports) {
+    if (report == nullptr) continue;
+    for (const ProcessSnapshot& process : report->snapshots) {
+      if (!(process.*version).empty()) seen.insert(process.*version);
+    }
+  }
+  if (!seen.empty()) status.versions[name] = shorten(join({seen.begin(), seen.end()}, ", "), 80);
 }
 
 }  // namespace
@@ -58,6 +71,8 @@ void show_ranks(const JobSpec& spec, const Topology& topology,
       if (rank.step) lowest_step = std::min(*rank.step, lowest_step.value_or(*rank.step));
     }
   }
+  show_version(reports, "python", &ProcessSnapshot::python, status);
+  show_version(reports, "torch", &ProcessSnapshot::torch, status);
   if (lowest_step) status.step = lowest_step;
   Progress shown;
   std::for_each(reports.rbegin(), reports.rend(), [&](const NodeReport* report) {

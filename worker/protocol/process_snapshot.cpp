@@ -91,6 +91,7 @@ MUSTER_RECORD(ProcessSnapshot, slot, primary, elastic, revivable, told_rank, tol
               told_size, main_thread, native, beat, pulse, stage, stack, steps, lone, way_out,
               awaits_gpu, steps_alone, step_place, saves, other_transport, join, timeout, channels,
               new_groups, complete, unobserved, model, checkups, pace, signs, times, resume, raised,
-              exit, limits, pid, activity, children, silent, gone, stopped, crash_signal, others);
+              exit, limits, pid, activity, children, silent, gone, stopped, crash_signal, others,
+              python, torch);
 
 }  // namespace muster

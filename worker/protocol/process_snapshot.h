@@ -255,6 +255,7 @@ struct ProcessSnapshot {
   Boxed<Raised> raised = {};
   std::optional<ScriptExit> exit = {};
   Strings limits = {};
+  std::string python = {}, torch = {};  // their versions
 
   // From the agent.
   int pid = 0;

@@ -118,7 +118,7 @@ TEST(ValidateKubernetes, BlamesTheField) {
        "a}]}}}}",
        ""},
       {"{suspend: false}", ""},
-      {"{suspend: true, ttlSecondsAfterFinished: 0}", "spec.suspend spec.ttlSecondsAfterFinished"},
+      {"{suspend: true, ttlSecondsAfterFinished: 0}", "spec.suspend"},
       {with_template("{volumes: []}"), ".volumes"},
       {with_template("{spec: []}"), ".spec"},
       {with_template("{spec: {volumes: {}}}"), ".spec.volumes"},

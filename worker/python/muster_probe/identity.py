@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 TYPE_CHECKING = False  # A short run does not pay for `typing`.
 if TYPE_CHECKING:
@@ -36,3 +37,9 @@ def identify() -> Json:
         "toldLocalRank": _number("LOCAL_RANK"),
         "toldSize": _number("WORLD_SIZE"),
     }
+
+
+def versions() -> dict[str, str]:
+    """PyTorch's is known once the script has imported it."""
+    torch = getattr(sys.modules.get("torch"), "__dict__", {})
+    return {"python": sys.version.split()[0], "torch": str(torch.get("__version__", ""))}

@@ -17,6 +17,7 @@ from .endings import Endings
 from .focus import Focus, focus_on
 from .gpu import Gpu
 from .groups import LONGEST_TIMEOUT, Groups
+from .identity import versions
 from .link import SLOT_BYTES, SLOTS, Link
 from .motion import Motion
 from .other_threads import other_threads
@@ -287,6 +288,7 @@ class Probe:
         ]
         snapshot = {
             **self.identity,
+            **versions(),
             "beat": self._beats,
             "pulse": self._motion.moves,
             "stage": self._stage,

@@ -15,7 +15,7 @@ import sys
 import threading  # On this thread, which it takes for the main one.
 import time
 
-from .identity import identify
+from .identity import identify, versions
 from .import_hook import ImportHook
 from .link import Link
 from .safety import Invocation, guarded, watch
@@ -68,6 +68,7 @@ class Starter:
         """Without `json`, for the same reason."""
         known = {name: str(it).lower() for name, it in self.identity.items() if it is not None}
         known.update(stage=f'"{stage}"', mainThread=f'"0x{threading.main_thread().ident:016x}"')
+        known["python"] = f'"{versions()["python"]}"'
         if self._link:
             self._link.send("{" + ",".join(f'"{name}":{it}' for name, it in known.items()) + "}")
 
