@@ -17,6 +17,7 @@ class JobArguments {
   // The same, with `defaults` after the profile's, and with a command that does nothing if no job
   // is named.
   [[nodiscard]] Loaded load_placement(const Value& defaults) const;
+  [[nodiscard]] const TorchrunFlags& torchrun() const { return torchrun_; }
   [[nodiscard]] bool names_a_job() const { return file_ || !command_.empty(); }
 
  private:

@@ -8,8 +8,8 @@
 #include "common/os/signals.h"
 #include "common/sequences.h"
 #include "controller/home/job_store.h"
-#include "controller/home/masking.h"
 #include "controller/rerun.h"
+#include "jobspec/plan/masking.h"
 #include "jobspec/plan/search_space.h"
 
 namespace muster {

@@ -86,8 +86,18 @@ void refuse_job_if(const Loaded& loaded, Problems problems) {
 
 Problems missing_variables(const JobSpec& spec, const Environment& environment) {
   Problems problems;
+  const std::string webhook = spec.webhook_variable();
+  if (const auto url = lookup(environment, webhook); !webhook.empty()) {
+    const std::string given = lowercase(trim(url.value_or("")));
+    if (!given.starts_with("https://") && !given.starts_with("http://")) {
+      problems.push_back(
+          {"spec.notify.webhook.urlEnv",
+           webhook + (url ? " does not start with https:// or http://" : " is not set"),
+           "export the webhook's URL in it before you submit the job"});
+    }
+  }
   for (std::size_t i = 0; i < spec.pass_env.size(); ++i) {
-    if (environment.contains(spec.pass_env[i])) continue;
+    if (environment.contains(spec.pass_env[i]) || spec.pass_env[i] == webhook) continue;
     problems.push_back({formatted("spec.passEnv[{}]", i), spec.pass_env[i] + " is not set",
                         "export it before you submit the job, or remove it from `passEnv`"});
   }

@@ -31,6 +31,9 @@ class LaunchDirectory {
   [[nodiscard]] fs::path node_note(int node) const;
   [[nodiscard]] std::vector<int> nodes_with_notes() const;
 
+  // Exists if `notify` was told how the job ends before the leader could record that.
+  [[nodiscard]] fs::path notified() const { return path_ / "notified"; }
+
   // Room on the disk, which is given up for the status if the disk fills.
   [[nodiscard]] fs::path reserve() const { return path_ / "reserve"; }
 

@@ -10,6 +10,7 @@ set(python ${CMAKE_CURRENT_SOURCE_DIR}/python)
 muster_embed(muster_node probe_files.inc FROM ${python} FILES muster_probe/*.py muster/*.py
   AS sitecustomize.py ${python}/startup/sitecustomize.py)
 muster_embed(muster_devices check_scripts.inc FROM ${python}/checks FILES nvml.py pair.py)
+muster_embed(muster_leader webhook_script.inc FROM ${python}/notify FILES webhook.py)
 
 add_executable(muster-agent main.cpp)
 set_source_files_properties(${PROJECT_SOURCE_DIR}/backends/registry.cpp

@@ -1,4 +1,5 @@
 // muster-agent: the leader of a launch, or the agent of one node. Backends start it; people do not.
+#include <fcntl.h>
 #include <nss.h>
 #include <unistd.h>
 
@@ -17,6 +18,7 @@
 #include "worker/agent/examination.h"
 #include "worker/agent/job_files.h"
 #include "worker/agent/machine_check.h"
+#include "worker/leader/notification.h"
 
 namespace muster {
 namespace {
@@ -134,6 +136,29 @@ class AttachCommand : public Command {
   std::optional<int> rank_;
 };
 
+class NotifyCommand : public Command {
+ public:
+  std::vector<Option> options() override {
+    return {{"--webhook", &to_webhook_, "Call the webhook, and not the command"},
+            {"--alive", &alive_, "A pipe to hold until it is sent", "FD"},
+            {"--detach", &detach_, "Return once the sender has started"}};
+  }
+
+  int run() override {
+    std::string text;
+    while (read_some(STDIN_FILENO, text) == ReadResult::Data) continue;
+    const auto notification = from_json<Notification>(text);
+    if (alive_) fcntl(*alive_, F_SETFD, FD_CLOEXEC);
+    if (detach_ && detach_from_parent()) return 0;
+    send_notification(notification, to_webhook_);
+    return 0;
+  }
+
+ private:
+  std::optional<int> alive_;
+  bool to_webhook_ = false, detach_ = false;
+};
+
 // An image may have no `env` program, or one without -0.
 class PrintEnvironmentCommand : public Command {
  public:
@@ -167,6 +192,7 @@ int main(int argc, char** argv) {
   ExamineCommand examine;
   CheckCommand check;
   AttachCommand attach;
+  NotifyCommand notify;
   PrintEnvironmentCommand print_environment;
   std::vector<Subcommand> commands{
       {"lead", "Lead one launch of a job", lead},
@@ -174,6 +200,7 @@ int main(int argc, char** argv) {
       {"examine", "Check this node for `muster doctor`", examine},
       {"check", "Check this node for its agent", check},
       {"attach", "Connect to the debugger of a rank on this node", attach},
+      {"notify", "Send the notification that is on standard input", notify},
       {"print-environment", "Write the environment, with a NUL after each variable",
        print_environment}};
   for (const BackendKind backend : registered_backends()) {

@@ -87,6 +87,10 @@ class KubernetesSection : public SpecSection {
         problems.push_back({"spec.suspend", "only the `kubernetes` backend can do this",
                             "remove it, or use --backend kubernetes"});
       }
+    } else if (spec.runtime && spec.notify && given.image.empty() &&
+               given.worker().get("image").text.empty()) {
+      problems.push_back({"spec.notify", "the runtime's own image has no program to send it with",
+                          "set `kubernetes.image` to one with muster-train and Python"});
     } else if (!spec.runtime && given.image.empty() && given.worker().get("image").text.empty()) {
       problems.push_back({.field = "spec.kubernetes.image",
                           .what = "a job on Kubernetes needs an image",

@@ -3,6 +3,8 @@
 #include "backends/backend.h"
 #include "common/os/network.h"
 #include "store/detached_start.h"
+#include "worker/devices/check_scripts.h"
+#include "worker/devices/gpu_tool.h"
 #include "worker/devices/gpus.h"
 
 namespace muster {
@@ -36,6 +38,24 @@ void check_memory(const JobSpec& spec, Problems& problems) {
                       "lower it, or use fewer ranks"});
 }
 
+// Found out now, and not on the night that the job fails.
+void check_notify(const JobSpec& spec, const Environment& environment, Problems& problems) {
+  if (!spec.notify) return;
+  Environment seen = spec.env;
+  seen.insert(environment.begin(), environment.end());
+  if (spec.notify->webhook && python_in_path(seen).empty()) {
+    problems.push_back({"spec.notify.webhook", "Python sends it, and there is none in PATH",
+                        "install python3, or use `notify.command`"});
+  }
+  const std::string program = spec.notify->command.empty() ? "" : spec.notify->command[0];
+  if (program.empty()) return;
+  if (contains(program, "/") ? access((fs::path(spec.working_dir) / program).c_str(), X_OK) != 0
+                             : !is_in_path(seen, program)) {
+    problems.push_back({"spec.notify.command[0]", printable(program) + " is not a program here",
+                        "name one in PATH, or give its path; each argument is an item of its own"});
+  }
+}
+
 // Runs jobs as processes of this machine.
 class LocalBackend : public Backend {
  public:
@@ -55,6 +75,7 @@ class LocalBackend : public Backend {
     }
     check_gpus(spec, environment, problems);
     check_memory(spec, problems);
+    check_notify(spec, environment, problems);
     return problems;
   }
 

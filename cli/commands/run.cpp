@@ -7,6 +7,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/job_arguments.h"
+#include "cli/output/line_filter.h"
 #include "cli/output/status_printer.h"
 #include "cli/service_choice.h"
 #include "common/os/process.h"
@@ -21,8 +22,13 @@ constexpr Duration kShortestPause = 20ms;
 // Shows a job or a sweep until it ends, and cancels it on a signal, or when `lifeline` closes.
 class ForegroundRun {
  public:
-  ForegroundRun(Service& service, WatchTarget& target, Signals& signals, Fd lifeline)
-      : service_(service), target_(target), signals_(signals), lifeline_(std::move(lifeline)) {}
+  ForegroundRun(Service& service, WatchTarget& target, Signals& signals, Fd lifeline,
+                LineFilter filter)
+      : service_(service),
+        target_(target),
+        signals_(signals),
+        lifeline_(std::move(lifeline)),
+        filter_(std::move(filter)) {}
 
   void show_until_end() {
     console_.say(formatted("muster: {} {}\n", noun_, id_));
@@ -55,13 +61,24 @@ class ForegroundRun {
 
  private:
   void show_logs(DocumentKind kind, std::future<void> end) {
-    LineSink sink{[this](std::string_view lines) { console_.output(lines); }};
-    if (console_.is_live())
-      sink.live = [this](const std::string& line) { console_.show_unfinished(line); };
+    LineSink sink{[this](std::string_view lines) { show_lines(lines); }};
+    if (console_.is_live()) {
+      sink.live = [this](const std::string& line) {
+        console_.show_unfinished(filter_.is_of_a_hidden_rank(line) ? "" : line);
+      };
+    }
     read_to_end(service_.logs(kind, id_, {.follow = true}), sink, [&](Duration pause) {
       if (!end.valid()) return sleep_for(pause);
       if (end.wait_for(std::max(pause, kShortestPause)) == std::future_status::ready) end.get();
     });
+  }
+
+  void show_lines(std::string_view lines) {
+    const bool has_said_so = filter_.has_hidden_repeats();
+    console_.output(filter_.shown_of(lines, now()));
+    if (has_said_so || !filter_.has_hidden_repeats()) return;
+    console_.say(formatted(
+        "muster: a line that several ranks print is shown once; `muster logs {}` has all\n", id_));
   }
 
   bool was_interrupted() {
@@ -103,6 +120,7 @@ class ForegroundRun {
   const std::string id_ = target_.document().id(), noun_ = noun_of(target_.document().kind());
   Signals& signals_;
   Fd lifeline_;
+  LineFilter filter_;
   Console console_;
   bool cancelling_ = false, is_killing_ = false, has_had_cause_ = false;
 };
@@ -126,11 +144,13 @@ class RunCommand : public Command {
     return job_.options(service_.submit_options(
         {{"--status-file", &status_file_, "Write the final document here", "PATH"},
          {"--lifeline", &lifeline_, "Stop the job when this descriptor, a pipe, is closed", "FD"},
+         {"--all-lines", &shows_repeats_, "Show a line for each rank that prints it"},
          report_.option()}));
   }
 
   int run() override {
     Loaded loaded = job_.load_to_run();
+    const LineFilter filter = filter_for(job_spec_of(loaded));
     check_status_file();
     if (lifeline_ && fcntl(*lifeline_, F_GETFD) < 0)
       throw Error(ErrorKind::Usage, formatted("--lifeline: descriptor {} is not open", *lifeline_),
@@ -146,7 +166,7 @@ class RunCommand : public Command {
                                 .foreground = foreground};
     WatchTarget target(*service, service->submit(loaded, options));
     target.keep_going(options);
-    ForegroundRun(*service, target, signals, Fd(lifeline_.value_or(-1))).show_until_end();
+    ForegroundRun(*service, target, signals, Fd(lifeline_.value_or(-1)), filter).show_until_end();
     if (status_file_)
       write_status_file(*status_file_, write_json(target.document().encoded(), Layout::Indented));
     // The leader has let go of the job, and is at most a moment from being reapable.
@@ -155,6 +175,11 @@ class RunCommand : public Command {
   }
 
  private:
+  [[nodiscard]] LineFilter filter_for(const JobSpec& spec) const {
+    return LineFilter({spec.ranks_per_node, job_.torchrun().hidden_ranks(spec),
+                       !shows_repeats_ && spec.world_size() >= LineFilter::kManyRanks});
+  }
+
   // Found out now, and not after hours of training.
   void check_status_file() const {
     if (!status_file_) return;
@@ -171,6 +196,7 @@ class RunCommand : public Command {
   ServiceChoice service_;
   std::optional<std::string> status_file_;
   std::optional<int> lifeline_;
+  bool shows_repeats_ = false;
 };
 
 }  // namespace

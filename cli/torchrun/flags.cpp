@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "cli/torchrun/console_ranks.h"
 #include "cli/torchrun/rendezvous.h"
 #include "common/os/cpus.h"
 #include "common/os/process.h"
@@ -29,8 +30,6 @@ struct Flag {
 const Strings kCountable{"gpu", "cpu", "auto"};
 
 constexpr const char* kMeeting = "muster reserves a port, and sets MASTER_ADDR and MASTER_PORT";
-constexpr const char* kLogs =
-    "each rank's output is always kept; `muster logs JOB --rank R` prints it";
 
 constexpr std::array kFlags{
     Flag{"--nproc-per-node", "N", Honoured, "As torchrun's: a number, gpu, cpu or auto", "--nproc"},
@@ -39,6 +38,11 @@ constexpr std::array kFlags{
     Flag{"--standalone", nullptr, Honoured, "As torchrun's; muster always finds a free port"},
     Flag{"--module", nullptr, Honoured, "As torchrun's: the script is a Python module", "-m"},
     Flag{"--no-python", nullptr, Honoured, "As torchrun's: the script is a program"},
+    Flag{"--role", "NAME", Honoured, "As torchrun's: the ranks' ROLE_NAME"},
+    Flag{"--log-dir", "DIR", Honoured, "As torchrun's: also write each rank's output here"},
+    Flag{"--local-ranks-filter", "RANKS", Honoured, "As torchrun's: `run` shows only these ranks"},
+    Flag{"--redirects", "STREAMS", Honoured, "As torchrun's: 3 keeps ranks off the screen", "-r"},
+    Flag{"--tee", "STREAMS", Honoured, "As torchrun's: show them in spite of --redirects", "-t"},
     Flag{"--node-rank", "N", ForHosts, "one muster command starts all nodes"},
     Flag{"--master-addr", "HOST", ForHosts, kMeeting},
     Flag{"--master-port", "PORT", ForHosts, kMeeting},
@@ -52,16 +56,11 @@ constexpr std::array kFlags{
          "each node waits until all ranks have ended"},
     Flag{"--start-method", "NAME", Needless, "each rank is a new process"},
     Flag{"--run-path", nullptr, Needless, "each rank is a new process"},
-    Flag{"--tee", "STREAMS", Needless, "each rank's output is both shown and kept", "-t"},
-    Flag{"--redirects", "STREAMS", Refused, kLogs, "-r"},
-    Flag{"--log-dir", "DIR", Refused, kLogs},
-    Flag{"--logs-specs", "NAME", Refused, kLogs},
-    Flag{"--local-ranks-filter", "RANKS", Refused, kLogs},
+    Flag{"--logs-specs", "NAME", Refused, "use --log-dir, or `muster logs JOB --rank R`"},
     Flag{"--duplicate-stdout-filters", "TEXT", Refused, "use `muster logs JOB | grep TEXT`"},
     Flag{"--duplicate-stderr-filters", "TEXT", Refused, "use `muster logs JOB | grep TEXT`"},
     Flag{"--log-line-prefix-template", "TEXT", Refused, "each line starts with [rank N]"},
     Flag{"--event-log-handler", "NAME", Refused, "events are in the job's events.jsonl"},
-    Flag{"--role", "NAME", Refused, "ROLE_NAME is always `default`; --name names the job"},
     Flag{"--numa-binding", "MODE", Refused,
          "on Slurm use --set slurm.cpuBind=ranks, and elsewhere start the script with numactl"},
     Flag{"--signals-to-handle", "SIGNALS", Refused,
@@ -266,7 +265,17 @@ std::vector<Override> TorchrunFlags::overrides() const {
   add("--max-restarts", "spec.failurePolicy.maxRestarts", given("--max-restarts"));
   if (const auto ranks = given("--nproc-per-node"); parse_number(ranks.value_or("")))
     add("--nproc-per-node", "spec.ranksPerNode", ranks);
+  if (const auto role = given("--role"))
+    overrides.push_back(Override::of_flag("--role", "spec.role", *role));
+  if (const auto folder = given("--log-dir"); folder && folder != "/dev/null")
+    overrides.push_back(Override::of_flag("--log-dir", "spec.logDir", *folder));
   return overrides;
+}
+
+std::set<int> TorchrunFlags::hidden_ranks(const JobSpec& spec) const {
+  std::string said_already;
+  return hidden_local_ranks([this](const std::string& flag) { return given(flag); },
+                            spec.ranks_per_node, said_already);
 }
 
 Strings TorchrunFlags::command_for(const JobSpec& spec, Strings script) const {
@@ -295,6 +304,7 @@ std::vector<Override> TorchrunFlags::settle(JobSpec spec, const Strings& command
     spec.backend = *backend;
     overrides = rendezvous_overrides(lookup, notes);
   }
+  hidden_local_ranks(lookup, spec.ranks_per_node, notes);
   const bool joins_peers = spec.backend.capabilities().joins_peers;
   for (const Flag& flag : kFlags) {
     if (!typed(flag.name)) continue;

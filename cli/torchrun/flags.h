@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "common/command_line.h"
 #include "jobspec/load/job_file.h"
@@ -21,6 +22,8 @@ class TorchrunFlags {
   // The rest, once it is known where the job runs. Throws for a flag that cannot be honoured, and
   // says which are not needed.
   [[nodiscard]] std::vector<Override> settle(JobSpec spec, const Strings& command) const;
+  // The local ranks that are not to be shown.
+  [[nodiscard]] std::set<int> hidden_ranks(const JobSpec& spec) const;
 
  private:
   [[nodiscard]] std::optional<std::string> typed(const std::string& flag) const;

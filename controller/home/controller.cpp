@@ -14,11 +14,12 @@
 #include "common/os/network.h"
 #include "common/sequences.h"
 #include "controller/home/expiry.h"
-#include "controller/home/masking.h"
 #include "controller/home/reconciler.h"
 #include "jobspec/plan/code_copy.h"
+#include "jobspec/plan/masking.h"
 #include "jobspec/plan/path_pattern.h"
 #include "store/cancel_request.h"
+#include "worker/leader/notification.h"
 
 namespace muster {
 namespace {
@@ -48,6 +49,19 @@ void record_outcome(const JobDirectory& directory, const std::string& id, JobSta
   if (rename(draft.c_str(), directory.outcome().c_str()) != 0)
     throw system_error("write " + directory.outcome().string());
   sync_folder(directory.path());
+}
+
+void notify_for_lost_leader(const JobDirectory& directory, const JobRecord& record,
+                            JobStatus status) {
+  const auto& notify = record.job.spec.notify;
+  const auto event = notify ? event_of_ending(*notify, status) : std::nullopt;
+  const auto has_notified = [&](int it) { return path_exists(directory.launch(it).notified()); };
+  if (!event || std::ranges::any_of(directory.launches(), has_notified)) return;
+  status.id = record.id;
+  status.dir = directory.path();
+  Notification notification{*event, record.job, status.verdict, directory.events()};
+  notification.job.status = std::move(status);
+  start_sending(notification, agent_program(), true);
 }
 
 void await_last_exit(const JobDirectory& directory, const LaunchReport& report) {
@@ -216,7 +230,9 @@ JobStatus Controller::current_status(const JobDirectory& directory, const JobRec
     const Fd turn = try_lock(directory.submitting());
     if (auto outcome = read_record<LaunchReport>(directory.outcome()))
       return std::move(outcome->status);
-    if (turn) record_outcome(directory, job.id, result.status);
+    if (!turn) return std::move(result.status);
+    record_outcome(directory, job.id, result.status);
+    notify_for_lost_leader(directory, job, result.status);
   } catch (const Error&) {
     // A full disk does not keep a job from being looked at. A later look will record it.
   }

@@ -1,7 +1,7 @@
 #include "controller/operator/sweep_reconciler.h"
 
-#include "controller/home/masking.h"
 #include "controller/operator/holds.h"
+#include "jobspec/plan/masking.h"
 #include "jobspec/plan/search_space.h"
 
 namespace muster {

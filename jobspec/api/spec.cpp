@@ -262,14 +262,18 @@ Type JobSpec::describe() {
        field("logLimit", &S::log_limit,
              "How much is kept of each rank's output in each attempt, by default 1Gi. The oldest "
              "goes first."),
+       field("logDir", &S::log_dir,
+             "A folder for a second copy of each rank's output, laid out as by torchrun's "
+             "`--log-dir`. A relative path starts at the ranks' working folder."),
+       field("role", &S::role, "The value of ROLE_NAME, by default `default`."),
        field("metrics", &S::metrics, "How metrics are read from the output."),
+       field("notify", &S::notify, "Tell somebody when the job fails, stalls or ends."),
        field(
            "suspend", &S::suspend,
            "On Kubernetes: while it is true, the job has no pods. Its next launch spends nothing."),
        field("ttlSecondsAfterFinished", &S::ttl_seconds_after_finished,
              "Delete the job, with its logs, this long after it ends. Checkpoints are never "
-             "deleted: a "
-             "job whose directory holds results stays.")
+             "deleted: a job whose directory holds results stays.")
            .between(0, INT32_MAX)});
   const auto sections = section_fields<S>(&BackendDefinition::spec_section);
   type.fields.insert(std::ranges::find(type.fields, "suspend", &Field::name), sections.begin(),

@@ -9,6 +9,7 @@
 #include "common/os/environment.h"
 #include "common/os/files.h"
 #include "jobspec/api/backend_kind.h"
+#include "jobspec/api/notify.h"
 #include "jobspec/api/status.h"
 
 namespace muster {
@@ -139,6 +140,9 @@ struct JobSpec {
   std::optional<Bytes> copy_limit;
   std::optional<ConfigFile> config_file;
   std::optional<int> min_nodes, spare_nodes;
+  std::optional<NotifySpec> notify;
+  std::string log_dir;
+  std::string role;
 
   [[nodiscard]] int world_size() const { return nodes * ranks_per_node; }
   // How many a launch asks for, and with how few an attempt can run.
@@ -148,6 +152,14 @@ struct JobSpec {
   // Nodes that come in place of lost ones get new numbers, all below this.
   [[nodiscard]] int most_node_numbers() const {
     return nodes_with_spares() + (outlives_a_node() ? failure_policy.max_disruptions : 0);
+  }
+  // The variable that holds the webhook's URL; empty if there is none.
+  [[nodiscard]] std::string webhook_variable() const {
+    return notify && notify->webhook ? notify->webhook->url_env : "";
+  }
+  // Otherwise a rank's two streams are one pipe, which keeps their order.
+  [[nodiscard]] bool separates_stderr() const {
+    return !log_dir.empty() && launch == LaunchMode::Rank;
   }
   [[nodiscard]] bool shares_gpus() const;
   // Whether each rank is made to look like a node of its own.

@@ -109,12 +109,21 @@ bool is_sweep(const Value& document) {
   return meant ? *meant == "Sweep" : document.get("spec").find("space") != nullptr;
 }
 
+// It then reaches the nodes, and is kept out of files and output, as any secret is.
+void pass_webhook_variable(JobSpec& spec) {
+  const std::string name = spec.webhook_variable();
+  if (is_variable_name(name) && !spec.env.contains(name) && !contains(spec.pass_env, name))
+    spec.pass_env.push_back(name);
+}
+
 void complete_spec(TrainingJob& job, const Value& document, const fs::path& base) {
+  pass_webhook_variable(job.spec);
   default_to_launcher(job.spec, document.get("spec"));
   expand_paths(job.spec, {}, base);
 }
 
 void complete_spec(Sweep& sweep, const Value& document, const fs::path& base) {
+  pass_webhook_variable(sweep.spec.job);
   default_to_launcher(sweep.spec.job, document.get("spec").get("job"));
   Strings searched;
   for (const auto& [name, dimension] : sweep.spec.space) searched.push_back(name);

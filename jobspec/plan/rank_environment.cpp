@@ -112,7 +112,7 @@ void add_rank(const JobSpec& spec, const AttemptFacts& attempt, const NodePlan& 
   set(environment, "LOCAL_WORLD_SIZE", alone ? 1 : node.size());
   set(environment, "GROUP_RANK", alone ? place.rank : node.index);
   set(environment, "GROUP_WORLD_SIZE", alone ? node.world_size : node.node_count);
-  environment["ROLE_NAME"] = "default";
+  environment["ROLE_NAME"] = spec.role.empty() ? "default" : spec.role;
   set(environment, "ROLE_RANK", place.rank);
   set(environment, "ROLE_WORLD_SIZE", node.world_size);
   environment["TORCHELASTIC_RUN_ID"] = attempt.job_id;

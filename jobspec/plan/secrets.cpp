@@ -61,6 +61,7 @@ class Masker : public SecretMasker {
   void mask_spec(JobSpec& spec) {
     for (auto& [name, value] : spec.env) mask_setting(name, value);
     mask_command(spec.command);
+    if (spec.notify) mask_command(spec.notify->command);
     mask_within(spec.shell);
     mask_within(spec.setup);
     if (spec.runtime) mask_within(spec.runtime->data);
@@ -204,7 +205,8 @@ Strings secrets_in_variable(const JobSpec& spec, const std::string& name,
                             const std::string& value) {
   std::string masked = value;
   Strings secrets = mask_secrets(name, masked);
-  if (contains(spec.pass_env, name) && value.size() >= kShortestPassed) secrets.push_back(value);
+  const bool is_passed = contains(spec.pass_env, name) || name == spec.webhook_variable();
+  if (is_passed && value.size() >= kShortestPassed) secrets.push_back(value);
   std::erase_if(secrets, [](const std::string& it) {
     std::error_code ignored;
     return it.starts_with('/') && fs::exists(it, ignored);

@@ -38,6 +38,9 @@ class Validator : SpecChecks {
     check_restarts();
     if (spec_.metrics) check_metrics(*spec_.metrics);
     if (spec_.config_file) check_settings(*spec_.config_file);
+    if (spec_.notify) check_notify(*spec_.notify);
+    check_plain_text("logDir", spec_.log_dir);
+    check_plain_text("role", spec_.role);
     return std::move(problems_);
   }
 
@@ -178,6 +181,33 @@ class Validator : SpecChecks {
       }
       check_variable_name(field, name);
       if (spec_.env.contains(name)) refuse(field, name + " is also in `env`", "keep one of them");
+    }
+  }
+
+  void check_plain_text(const std::string& field, const std::string& text) {
+    if (contains(text, std::string_view("\0", 1)))
+      refuse(field, "it has a NUL byte", "remove that");
+    check_size_of(field, text.size());
+  }
+
+  void check_notify(const NotifySpec& notify) {
+    if (notify.command.empty() && !notify.webhook) {
+      refuse("notify", "it does not say whom to tell",
+             "add `webhook: {urlEnv: SLACK_URL}`, or a `command`",
+             {"spec.notify.command", "spec.notify.webhook"});
+    }
+    for (std::size_t i = 0; i < notify.command.size(); ++i)
+      check_plain_text(formatted("notify.command[{}]", i), notify.command[i]);
+    if (!notify.command.empty() && notify.command[0].empty())
+      refuse("notify.command[0]", "the program's name is empty", "name the program");
+    if (!notify.webhook) return;
+    const std::string& name = notify.webhook->url_env;
+    if (!is_variable_name(name)) {  // not quoted back: it may be the URL
+      refuse("notify.webhook.urlEnv", "it takes the name of a variable",
+             "export the URL as SLACK_URL, and write `urlEnv: SLACK_URL`");
+    } else if (spec_.env.contains(name)) {
+      refuse("env." + name, "the webhook's URL is a secret, and `env` is stored as it is",
+             "remove it here, and export it before you submit the job");
     }
   }
 

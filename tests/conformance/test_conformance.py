@@ -1,10 +1,11 @@
 """What every backend must do."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
-from harness import Document, Muster
+from harness import Document, Muster, wait_until
 from harness.scripts import ON_TERM, on_rank
 from harness.sites import Site
 from harness.slurm import printed
@@ -163,3 +164,15 @@ def test_pass_env_reaches_the_ranks_and_no_file(site: Site, user: Muster):
     result = holder("run", file)
     assert result.lines_of(0) == result.lines_of(1) == ["key of 9"]
     site.check_secret("swordfish")
+
+
+def test_a_failure_is_told_once_with_the_verdict_and_the_jobs_secrets(site: Site, user: Muster):
+    tell = f"""
+        while read -r line; do case $line in *'"reason": "RankFailed"'*) seen=verdict; esac; done
+        echo "told: $MUSTER_EVENT $seen ${{#MAIL_KEY}}" {site.keep_note}"""
+    notify = {"command": ["sh", "-c", tell]}
+    submitter = user.with_env(MAIL_KEY="0123456789")
+    job = submitter.submit(shell=on_rank(1, "exit 3"), nodes=2, notify=notify, passEnv=["MAIL_KEY"])
+    site.finish(job, 1)
+    wait_until(lambda: "told: " in site.notes(), "the notification")
+    assert re.findall(r"told: [\w ]+", site.notes()) == ["told: Failed verdict 10"]

@@ -5,9 +5,10 @@ import os
 import re
 import shlex
 import shutil
+import signal
 
 import pytest
-from harness import ROOT, Document, FakeGpus, Muster
+from harness import ROOT, Document, FakeGpus, Muster, wait_until
 
 SHOW = """import json, os, sys
 names = "RANK LOCAL_RANK WORLD_SIZE LOCAL_WORLD_SIZE GROUP_RANK TORCHELASTIC_MAX_RESTARTS".split()
@@ -100,7 +101,10 @@ def test_gpu_and_auto_count_the_gpus(muster: Muster, gpus: FakeGpus):
         ("--nnodes 2 --node-rank 0 --master-port 0 train.py", "choose a port"),
         ("--nnodes 2 --rdzv-endpoint a;b:1 train.py", "is not the name of a host"),
         ("--nnodes 2 --rdzv-endpoint localhost --rdzv-backend etcd train.py", "use c10d"),
-        ("--log_dir logs train.py", "muster logs JOB --rank R"),
+        ("--logs_specs mine train.py", "muster logs JOB --rank R"),
+        ("--tee all train.py", "3 for both"),
+        ("--redirects 0:1,3 train.py", "0:1,1:2 by rank"),
+        ("--local-ranks-filter first train.py", "as in 0,1"),
         ("-m --no-python pack.age", "cannot be used together"),
         ("--nproc-per-node 2 trian.py", "trian.py does not exist"),
     ],
@@ -145,6 +149,69 @@ def test_flags_that_only_find_a_port_are_not_needed(muster: Muster):
     result = muster("run", *flags, "train.py")
     assert "--master-port is not needed: muster reserves a port" in result.err
     assert len(result.lines_of(0)) == 1
+
+
+TWO_STREAMS = 'echo "out $ROLE_NAME $LOCAL_RANK"; echo "err $ROLE_NAME $LOCAL_RANK" >&2'
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--local-ranks-filter 0,2 --role trainer --tee 3",
+        "--redirects 3",
+        "--redirects 3 --tee 1:3",
+    ],
+)
+def test_the_screen_and_the_log_folder_get_what_torchrun_gives_them(muster: Muster, flags: str):
+    # torchrun may end before it has shown what it tees.
+    muster.write("program", f"#!/bin/sh\n{TWO_STREAMS}; sleep 1\n", 0o755)
+
+    def outcome(folder: str, *launcher) -> tuple[list[str], dict[str, str]]:
+        line = f"--standalone --nproc-per-node 3 --log-dir {folder} {flags} --no-python ./program"
+        result = muster.execute([*launcher, *line.split()])
+        [run] = (muster.folder / folder).iterdir()
+        files = {str(path.relative_to(run)): path.read_text() for path in run.rglob("std*.log")}
+        return sorted(re.findall(r"(?:out|err) \w+ \d", result.out + result.err)), files
+
+    ours = outcome("ours", muster.program, "run")
+    assert ours == outcome("theirs", "torchrun")
+    assert len(ours[1]) == 6
+    assert muster("logs", muster.job_ids()[0]).out.count("\n") == 6
+
+
+def test_one_stream_alone_is_not_hidden(muster: Muster):
+    result = muster("run", "--redirects", 1, "--", "sh", "-c", TWO_STREAMS)
+    assert result.lines_of(0) == ["out default 0", "err default 0"]
+    assert "only 3 hides them" in result.err
+
+
+def test_a_warm_rank_has_its_own_files_in_the_log_folder(muster: Muster):
+    muster.write(
+        "warm.py",
+        "import os, sys, time, torch\n"
+        "print('out', os.environ['MUSTER_ATTEMPT'], flush=True)\n"
+        "print('err', file=sys.stderr)\n"
+        "while os.environ['MUSTER_ATTEMPT'] == '1':\n    time.sleep(0.1)\n",
+    )
+    flags = ["--log-dir", "logs", "--max-restarts", 1, "--set", "failurePolicy.warmRestart=true"]
+    run = muster.start("run", *flags, "warm.py")
+    own_log = muster.home / "jobs" / run.id / "launches/1/muster.log"
+    wait_until(lambda: own_log.exists() and "standby" in own_log.read_text(), "a standby")
+    os.kill(muster.status(run.id)["ranks"][0]["pid"], signal.SIGKILL)
+    run.finish()
+    assert muster.status(run.id)["attempts"][1]["warm"]
+    folder = muster.folder / f"logs/{run.id}_0/attempt_1/0"
+    assert (folder / "stdout.log").read_text() == "out 2\n"
+    assert (folder / "stderr.log").read_text().endswith("err\n")
+
+
+@pytest.mark.parametrize(("flags", "copies"), [("-n 8", 1), ("-n 8 --all-lines", 8), ("-n 7", 7)])
+def test_many_ranks_show_an_identical_line_once(muster: Muster, flags: str, copies: int):
+    result = muster("run", *flags.split(), "--", "sh", "-c", "echo same; echo own $RANK")
+    ranks = int(flags.split()[1])
+    assert (result.out.count("same"), result.out.count("own")) == (copies, ranks)
+    assert ("is shown once" in result.err) == (copies == 1)
+    assert muster("logs", result.id).out.count("same") == ranks
 
 
 def test_every_flag_of_torchruns_is_known(muster: Muster):

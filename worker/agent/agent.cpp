@@ -235,7 +235,8 @@ class Agent {
     facts.interface = desired.interface;
     facts.agent_socket = standbys_.agent_socket();
     standbys_.start(
-        WorkerGroup::requests_for(job_.spec, desired.attempt.next(), desired.plan, facts, place_));
+        WorkerGroup::requests_for(job_.spec, desired.attempt.next(), desired.plan, facts, place_),
+        job_.spec.separates_stderr());
   }
 
   void apply(const DesiredState& desired) {

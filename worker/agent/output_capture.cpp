@@ -24,8 +24,22 @@ OutputCapture::OutputCapture(const OutputPlace& place, const Redactor& redactor,
       also_(place.also),
       viewer_(place.viewer) {
   add_stream(0, std::move(pipe.read));
-  if (!place.log.empty())
-    log_.emplace(place.log, place.limit.value_or(Bytes{kDefaultLogLimit}).count);
+  const std::int64_t limit = place.limit.value_or(Bytes{kDefaultLogLimit}).count;
+  if (!place.log.empty()) log_.emplace(place.log, limit);
+  if (place.copies.empty()) return;
+  stdout_copy_.emplace(place.copies / "stdout.log", limit);
+  stderr_copy_.emplace(place.copies / "stderr.log", limit);
+}
+
+void OutputCapture::add_error_stream(Fd pipe) {
+  streams_.push_back({0, std::move(pipe), RedactedStream(*redactor_), true});
+}
+
+std::string OutputCapture::error() const {
+  for (const auto* file : {&log_, &stdout_copy_, &stderr_copy_}) {
+    if (std::string why = *file ? (*file)->error() : ""; !why.empty()) return why;
+  }
+  return {};
 }
 
 void OutputCapture::add_stream(int number, Fd pipe) {
@@ -66,6 +80,7 @@ void OutputCapture::drain(Stream& stream) {
 void OutputCapture::write(const Stream& stream, std::string_view text) {
   if (text.empty()) return;
   if (viewer_) viewer_(stream.number, text);
+  if (auto& copy = stream.is_stderr ? stderr_copy_ : stdout_copy_) copy->append(text);
   if (log_) {
     log_->append(text);
   } else {

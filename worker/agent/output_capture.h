@@ -18,6 +18,7 @@ struct OutputPlace {
   std::optional<Bytes> limit = {};
   std::function<void(int, std::string_view)> also = {};    // gets each stream's pieces, as they are
   std::function<void(int, std::string_view)> viewer = {};  // and this one without the secrets
+  fs::path copies = {};                                    // a folder for stdout.log and stderr.log
 };
 
 // Copies what a process prints to its log, less its secrets, and remembers only the end of it.
@@ -31,19 +32,22 @@ class OutputCapture {
   Fd take_write_end() { return std::move(write_end_); }
   // From one of its descendants, into the same log.
   void add_stream(int number, Fd pipe);
+  // The process's standard error, where that has a pipe of its own.
+  void add_error_stream(Fd pipe);
   void watch(Poller& poller);
   // Copies what is waiting, and returns even if more keeps coming.
   void drain();
   // As a terminal would show them, without blank ones.
   [[nodiscard]] Strings last_lines() const;
   // Why some of it is not in the log; empty if all is.
-  [[nodiscard]] std::string error() const { return log_ ? log_->error() : ""; }
+  [[nodiscard]] std::string error() const;
 
  private:
   struct Stream {
     int number = 0;
     Fd pipe;
     RedactedStream text;
+    bool is_stderr = false;
   };
   void drain(Stream& stream);
   void write(const Stream& stream, std::string_view text);
@@ -51,7 +55,7 @@ class OutputCapture {
   const Redactor* redactor_;
   Fd write_end_;
   std::list<Stream> streams_;  // the newest first, since a launcher has the last word
-  std::optional<LogFile> log_;
+  std::optional<LogFile> log_, stdout_copy_, stderr_copy_;
   LineJoiner joiner_;
   std::function<void(int, std::string_view)> also_, viewer_;
   std::string tail_;

@@ -54,7 +54,9 @@ void Standbys::Standby::start() {
   held.environment["MUSTER_PROBE_STANDBY"] = formatted("{} {}", getpid(), theirs.get());
   held.inherit = {theirs.get()};
   held.output = held.errors = output.write.get();
+  if (errors.write) held.errors = errors.write.get();
   pid = spawn(held);
+  errors.write.close();
   output.write.close();
 }
 
@@ -88,10 +90,11 @@ void Standbys::rule_out(const std::string& why) {
   print_error_later(formatted("muster-agent: a restart will be cold: {}\n", why));
 }
 
-void Standbys::start(const Requests& requests) {
+void Standbys::start(const Requests& requests, bool separates_stderr) {
   for (const auto& [rank, request] : requests) {
     Standby& standby = standbys_.emplace_back(Standby{rank, request});
     try {
+      if (separates_stderr) standby.errors = make_pipe();
       standby.start();
     } catch (const Error& error) {
       standby.give_up(error.what());
@@ -138,7 +141,8 @@ Standbys::Handover Standbys::hand_over(const Requests& requests) {
   for (Standby& standby : standbys_) {
     standby.tell("go");
     if (standby.link) {
-      handover.ranks[standby.rank] = {standby.pid, std::move(standby.output)};
+      handover.ranks[standby.rank] = {standby.pid, std::move(standby.output),
+                                      std::move(standby.errors.read)};
     } else if (handover.why_cold.empty()) {
       handover.why_cold = sentence(formatted("Rank {}: {}", standby.rank, standby.why_cold));
     }

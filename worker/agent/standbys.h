@@ -18,6 +18,7 @@ class Standbys {
   struct Released {
     pid_t pid = 0;
     Pipe output;  // holds what it has printed so far
+    Fd errors;    // if those have a pipe of their own
   };
   struct Handover {
     std::map<int, Released> ranks = {};
@@ -27,7 +28,7 @@ class Standbys {
   // These two say why there are none, should the next attempt find none.
   void expect_restart() { why_none_ = "the attempt before it ended too soon to have standbys"; }
   void rule_out(const std::string& why);
-  void start(const Requests& requests);
+  void start(const Requests& requests, bool separates_stderr);
   void dismiss();
   // Lets those run that are what `requests` would start now, and kills the others.
   Handover hand_over(const Requests& requests);
@@ -44,7 +45,7 @@ class Standbys {
     Spawn request;
     pid_t pid = 0;  // 0 once it is reaped
     Fd link = {};
-    Pipe output = {};
+    Pipe output = {}, errors = {};
     bool is_ready = false;
     std::string why_cold = {};
 

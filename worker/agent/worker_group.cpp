@@ -137,8 +137,14 @@ void WorkerGroup::start(Spawn request, Standbys::Handover& handover, Process& pr
       note(metrics_.read_output(piece, stream));
     };
   }
+  if (!spec_.log_dir.empty()) {
+    log.copies = fs::path(spec_.working_dir) / spec_.log_dir /
+                 formatted("{}_{}/attempt_{}/{}", attempt_.job_id, plan_.index,
+                           attempt_.attempt - 1, rank - plan_.first_rank());
+  }
   if (const auto standby = handover.ranks.extract(rank)) {
     process.output.emplace(log, redactor_, std::move(standby.mapped().output));
+    if (Fd& errors = standby.mapped().errors) process.output->add_error_stream(std::move(errors));
     process.report.pid = former_standbys_.emplace_back(standby.mapped().pid);
     return;
   }
@@ -146,6 +152,12 @@ void WorkerGroup::start(Spawn request, Standbys::Handover& handover, Process& pr
   if (struct stat pipe{}; shares_output() && fstat(output.get(), &pipe) == 0)
     request.environment["MUSTER_PROBE_OUTPUT"] = std::to_string(pipe.st_ino);
   request.output = request.errors = output.get();
+  Pipe errors;
+  if (spec_.separates_stderr()) {
+    errors = make_pipe();
+    request.errors = errors.write.get();
+    process.output->add_error_stream(std::move(errors.read));
+  }
   process.report.pid = spawn(request);
 }
 
@@ -178,7 +190,8 @@ void WorkerGroup::start_standbys() {
   const auto is_probed = [&](const auto& it) { return monitor_.snapshot_of(*it.pid) != nullptr; };
   if (!has_probe(place_.probe) || !all_ranks(is_probed))
     return standbys_.rule_out("the command's own process does not load the probe");
-  standbys_.start(own_requests(attempt_.next(), standbys_.agent_socket()));
+  standbys_.start(own_requests(attempt_.next(), standbys_.agent_socket()),
+                  spec_.separates_stderr());
   news_ = News::Urgent;  // Spares wait for it.
 }
 

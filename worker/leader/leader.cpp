@@ -2,6 +2,7 @@
 
 #include "worker/leader/agent_port.h"
 #include "worker/leader/leader_clock.h"
+#include "worker/leader/notifier.h"
 #include "worker/protocol/cleanup.h"
 
 namespace muster {
@@ -27,6 +28,7 @@ class Leader {
         stop_requests_(directory_, Fd(options.lifeline), options.look_every),
         token_(read_token(directory_.token())),
         recorder_(plan, launch_, token_),
+        notifier_(plan, launch_),
         platform_(make_platform(recorder_)) {
     status_.id = plan.id;
     status_.dir = plan.dir;
@@ -39,6 +41,7 @@ class Leader {
     try {
       const auto early = platform_->prepare(status_, stop_requests_);
       if (is_final(status_.phase)) return exit_code_of(status_.phase);
+      notifier_.take_as_known(status_);
       outcome = early ? *early : supervise();
     } catch (const std::exception& error) {
       const std::string fix = fix_of(error);
@@ -53,6 +56,8 @@ class Leader {
       recorder_.record(Event::warning(*outcome.verdict, wall_clock()));
     status_.end(outcome, wall_clock());
     recorder_.record_outcome(status_);
+    notifier_.observe(status_);
+    notifier_.await_senders();
     platform_->before_exit(outcome);
     return exit_code_of(outcome.phase);
   }
@@ -68,6 +73,7 @@ class Leader {
     Supervisor supervisor(spec_, status_, launch, moment());
     do {
       lead_agents(supervisor, launch);
+      notifier_.await_senders();
     } while (platform_->can_replace_agents() && clean_up(kTimeToDie).empty() &&
              supervisor.restart_on_new_agents(moment()));
     if (!platform_->can_replace_agents()) supervisor.prefer_lost_node(moment());
@@ -95,6 +101,7 @@ class Leader {
       if (may_ask) port.accept_reports_until(now() + kLongestQuestion);
       platform_->on_tick(supervisor, request, moment());
       if (may_ask) clock_.was_busy();
+      if (const auto& outlook = recorder_.report().outlook) notifier_.anticipate(status_, *outlook);
       port.accept_reports_until(now() + kLongestTurn);
       unrecorded_ |= port.deliver(supervisor, moment());  // Asking a scheduler may have taken long.
       const bool agents_left = agents->reap(supervisor, moment());
@@ -150,6 +157,7 @@ class Leader {
     if (events.empty() && (!unrecorded_ || now() < next_record_)) return;
     status_ = supervisor.status();
     recorder_.record(status_);
+    notifier_.observe(status_);
     unrecorded_ = false;
     next_record_ = now() + std::clamp<Duration>(spec_.world_size() * 2ms, 200ms, 5s);
   }
@@ -162,6 +170,7 @@ class Leader {
   StopRequests stop_requests_;
   std::string token_;
   Recorder recorder_;
+  Notifier notifier_;
   std::unique_ptr<LeaderPlatform> platform_;
   JobStatus status_;
   LeaderClock clock_{spec_.failure_policy.node_timeout};

@@ -40,6 +40,14 @@ class Site:
     def check_ending(self, status: Document) -> None:
         pass
 
+    @property
+    def keep_note(self) -> str:
+        """Ends a `notify.command`, so that `notes` has what it printed."""
+        return f">>{self.user.folder}/notes"
+
+    def notes(self) -> str:
+        return self.user.execute(["cat", "notes"], code=None).out
+
     def check_secret(self, secret: str) -> None:
         """Of a job called `job` that has it in `passEnv`: that it is stored nowhere in the open."""
         self.user.execute(["grep", "-r", secret, self.user.home], code=1)
@@ -86,6 +94,8 @@ class SlurmSite(Site):
 
 class KubernetesSite(Site):
     shares_files = False
+    # A pod's log quotes a command that fails.
+    keep_note = ">&2; exit 1"
 
     def __init__(self, user: Muster, namespace: Namespace):
         self.namespace = namespace
@@ -115,6 +125,9 @@ class KubernetesSite(Site):
         for attempt in status["attempts"]:
             if "verdict" in attempt:
                 self.namespace.wait_for_event(name, attempt["verdict"]["reason"])
+
+    def notes(self) -> str:
+        return self.namespace.logs("job")
 
     def check_secret(self, secret: str) -> None:
         assert secret not in json.dumps(self.namespace.get("tj,pods,events"))

@@ -1,4 +1,4 @@
-#include "controller/home/masking.h"
+#include "jobspec/plan/masking.h"
 
 #include <gmock/gmock.h>
 
