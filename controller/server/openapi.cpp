@@ -76,7 +76,7 @@ Value operation_of(const Route& route) {
   }
   if (!route.accepts.empty()) {
     operation["requestBody"] =
-        Value::map({{"required", true}, {"content", content_of(route.accepts)}});
+        Value::map({{"required", route.needs_body}, {"content", content_of(route.accepts)}});
   }
   Value success = Value::map({{"description", "Done."}});
   if (!route.returns.empty()) success["content"] = content_of(route.returns);

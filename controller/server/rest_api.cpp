@@ -214,6 +214,7 @@ void RestApi::add_commands(DocumentKind kind) {
        .summary = formatted("Start a {} again, as a new one", noun_of(kind)),
        .parameters = {key, passed},
        .accepts = {json_of(type_of<RerunRequest>())},
+       .needs_body = false,
        .status = 201,
        .returns = {document},
        .handle = [this, kind](const Call& call) { return rerun(*service_for(call), kind, call); }});

@@ -50,6 +50,7 @@ struct Route {
   Access access = Access::Owner;
   std::vector<Parameter> parameters = {};
   std::vector<Content> accepts = {};
+  bool needs_body = true;  // if it accepts one
   int status = 200;
   std::vector<Content> returns = {};
   std::function<HttpResponse(const Call&)> handle;

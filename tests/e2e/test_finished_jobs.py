@@ -24,15 +24,15 @@ def test_delete_takes_each_job_that_has_ended_and_says_why_not_the_rest(client: 
     assert "there is no job to delete" in client("delete", code=2).err
 
 
-def test_delete_takes_a_model_only_when_told_and_never_one_elsewhere(client: Muster):
+def test_delete_takes_a_model_only_when_told_and_never_one_elsewhere(muster, client: Muster):
     client.write("code/train.py", "")
     snapshot = {"snapshot": True, "workingDir": "code"}
     saved = client.run(shell=SAVE).id
     beside_code = client.run(shell="echo weights >model", **snapshot).id
     for job in (saved, beside_code):
         assert "--checkpoints" in client("delete", job, code=2).err
-    assert (client.home / "jobs" / saved / "checkpoints/model").exists()
-    assert (client.home / "jobs" / beside_code / "work/model").exists()
+    assert (muster.home / "jobs" / saved / "checkpoints/model").exists()
+    assert (muster.home / "jobs" / beside_code / "work/model").exists()
 
     elsewhere = client.run(shell=SAVE, checkpointDir="runs/${job.id}").id
     client("delete", elsewhere, client.run(command=["true"], **snapshot).id)
@@ -60,7 +60,7 @@ def test_a_trial_stays_while_its_sweep_runs(muster: Muster):
     muster("wait", sweep)
 
 
-def test_a_ttl_deletes_a_job_but_never_a_model(client: Muster):
+def test_a_ttl_deletes_a_job_but_never_a_model(muster, client: Muster):
     saved = client.run(shell=SAVE, ttlSecondsAfterFinished=0).id
     later = client.run(command=["true"], ttlSecondsAfterFinished=3600).id
     running = client.submit(shell=until_exists("go"), ttlSecondsAfterFinished=0)
@@ -68,8 +68,8 @@ def test_a_ttl_deletes_a_job_but_never_a_model(client: Muster):
     wait_until(lambda: gone not in client.job_ids(), "its deletion")
     assert set(client.job_ids()) == {saved, later, running}
     assert (client.folder / "runs/model").exists()
-    assert (client.home / "jobs" / saved / "checkpoints/model").exists()
-    assert '"Kept"' in (client.home / "jobs" / saved / "events.jsonl").read_text()
+    assert (muster.home / "jobs" / saved / "checkpoints/model").exists()
+    assert '"Kept"' in (muster.home / "jobs" / saved / "events.jsonl").read_text()
     client.write("go", "")
     client("wait", running)
 

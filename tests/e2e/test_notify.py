@@ -51,7 +51,7 @@ def test_a_job_that_fails_after_its_submitter_has_gone_is_told_of_once(muster, w
     [body] = webhook.bodies
     verdict = muster.status(job)["verdict"]
     assert (body["event"], body["id"], body["phase"]) == ("Failed", job, "Failed")
-    assert body["verdict"] == {name: it for name, it in verdict.items() if name != "evidence"}
+    assert body["verdict"] == verdict | {"evidence": []}
     assert body["text"].startswith(f"{job} failed (RankFailed): ")
     assert "train.py:6" in body["text"] and "&lt;!channel&gt; a &amp; b" in body["text"]
     stored = [path for path in muster.home.rglob("*") if path.is_file()]

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import Muster, Server
+from harness import Muster, Server, wait_until
 from harness.processes import Marker
 from harness.sweeps import finish_sweep, grid_of
 

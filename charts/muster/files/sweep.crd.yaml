@@ -446,6 +446,12 @@ spec:
                       type: string
                       pattern: "^[0-9.]+ ?[KMGT]i?B?$"
                       description: "How much is kept of each rank's output in each attempt, by default 1Gi. The oldest goes first."
+                    logDir:
+                      type: string
+                      description: "A folder for a second copy of each rank's output, laid out as by torchrun's `--log-dir`. A relative path starts at the ranks' working folder."
+                    role:
+                      type: string
+                      description: "The value of ROLE_NAME, by default `default`."
                     metrics:
                       description: "How metrics are read from the output."
                       type: object
@@ -521,6 +527,35 @@ spec:
                             mayRepeat:
                               type: integer
                               description: "How many of `reports` may have been counted twice."
+                    notify:
+                      description: "Tell somebody when the job fails, stalls or ends."
+                      type: object
+                      properties:
+                        command:
+                          type: array
+                          items:
+                            type: string
+                          description: "A program and its arguments, run on the job's first node with no shell. Its input is the job's document, and MUSTER_EVENT names the event."
+                        webhook:
+                          description: "Gets the verdict."
+                          type: object
+                          properties:
+                            urlEnv:
+                              type: string
+                              description: "The name of the variable that holds the URL. It is added to `passEnv`."
+                          required:
+                            - urlEnv
+                        events:
+                          type: array
+                          items:
+                            type: string
+                            enum:
+                              - Failed
+                              - Stalled
+                              - Succeeded
+                              - Restarted
+                              - Warning
+                          description: "By default, `Failed` and `Stalled`."
                     slurm:
                       description: "For the `slurm` backend."
                       type: object
@@ -702,7 +737,7 @@ spec:
                       description: "On Kubernetes: while it is true, the job has no pods. Its next launch spends nothing."
                     ttlSecondsAfterFinished:
                       type: integer
-                      description: "On Kubernetes: delete the job, with its pods and their logs, this long after it ends."
+                      description: "Delete the job, with its logs, this long after it ends. Checkpoints are never deleted: a job whose directory holds results stays."
                       minimum: 0
                       maximum: 2147483647
                   x-kubernetes-validations:

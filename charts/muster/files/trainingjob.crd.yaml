@@ -346,6 +346,12 @@ spec:
                   type: string
                   pattern: "^[0-9.]+ ?[KMGT]i?B?$"
                   description: "How much is kept of each rank's output in each attempt, by default 1Gi. The oldest goes first."
+                logDir:
+                  type: string
+                  description: "A folder for a second copy of each rank's output, laid out as by torchrun's `--log-dir`. A relative path starts at the ranks' working folder."
+                role:
+                  type: string
+                  description: "The value of ROLE_NAME, by default `default`."
                 metrics:
                   description: "How metrics are read from the output."
                   type: object
@@ -421,6 +427,35 @@ spec:
                         mayRepeat:
                           type: integer
                           description: "How many of `reports` may have been counted twice."
+                notify:
+                  description: "Tell somebody when the job fails, stalls or ends."
+                  type: object
+                  properties:
+                    command:
+                      type: array
+                      items:
+                        type: string
+                      description: "A program and its arguments, run on the job's first node with no shell. Its input is the job's document, and MUSTER_EVENT names the event."
+                    webhook:
+                      description: "Gets the verdict."
+                      type: object
+                      properties:
+                        urlEnv:
+                          type: string
+                          description: "The name of the variable that holds the URL. It is added to `passEnv`."
+                      required:
+                        - urlEnv
+                    events:
+                      type: array
+                      items:
+                        type: string
+                        enum:
+                          - Failed
+                          - Stalled
+                          - Succeeded
+                          - Restarted
+                          - Warning
+                      description: "By default, `Failed` and `Stalled`."
                 slurm:
                   description: "For the `slurm` backend."
                   type: object
@@ -602,7 +637,7 @@ spec:
                   description: "On Kubernetes: while it is true, the job has no pods. Its next launch spends nothing."
                 ttlSecondsAfterFinished:
                   type: integer
-                  description: "On Kubernetes: delete the job, with its pods and their logs, this long after it ends."
+                  description: "Delete the job, with its logs, this long after it ends. Checkpoints are never deleted: a job whose directory holds results stays."
                   minimum: 0
                   maximum: 2147483647
               x-kubernetes-validations:
@@ -692,9 +727,18 @@ spec:
                 - rule: "has(self.logLimit) == has(oldSelf.logLimit) && (!has(self.logLimit) || self.logLimit == oldSelf.logLimit)"
                   message: "logLimit cannot change once the job exists; delete the job and apply it again"
                   fieldPath: ".logLimit"
+                - rule: "has(self.logDir) == has(oldSelf.logDir) && (!has(self.logDir) || self.logDir == oldSelf.logDir)"
+                  message: "logDir cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".logDir"
+                - rule: "has(self.role) == has(oldSelf.role) && (!has(self.role) || self.role == oldSelf.role)"
+                  message: "role cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".role"
                 - rule: "has(self.metrics) == has(oldSelf.metrics) && (!has(self.metrics) || self.metrics == oldSelf.metrics)"
                   message: "metrics cannot change once the job exists; delete the job and apply it again"
                   fieldPath: ".metrics"
+                - rule: "has(self.notify) == has(oldSelf.notify) && (!has(self.notify) || self.notify == oldSelf.notify)"
+                  message: "notify cannot change once the job exists; delete the job and apply it again"
+                  fieldPath: ".notify"
                 - rule: "has(self.slurm) == has(oldSelf.slurm) && (!has(self.slurm) || self.slurm == oldSelf.slurm)"
                   message: "slurm cannot change once the job exists; delete the job and apply it again"
                   fieldPath: ".slurm"
@@ -1504,6 +1548,11 @@ spec:
                       - launch
                       - startTime
                   description: "Each start of the ranks."
+                versions:
+                  type: object
+                  additionalProperties:
+                    type: string
+                  description: "Of `python` and `torch`, as the ranks' probes saw them. Where ranks differ, each."
                 excludedNodes:
                   type: array
                   items:
