@@ -12,16 +12,17 @@ std::vector<int> streams_by_rank(const FlagLookup& given, const std::string& fla
   std::vector<int> streams(ranks);
   for (const std::string& item : items) {
     const Strings parts = split(item, ':');
-    const auto rank = parts.size() == 2 ? parse_integer(parts[0]) : std::nullopt;
-    const auto chosen = parts.empty() ? std::nullopt : parse_integer(parts.back());
+    const auto number_at = [&](std::size_t at) {
+      return at < parts.size() ? parse_integer(parts[at]).value_or(-1) : -1;
+    };
     const bool is_for_all = items.size() == 1 && parts.size() == 1;
-    if (!chosen || *chosen < 0 || *chosen > kBothStreams ||
-        (!is_for_all && rank.value_or(-1) < 0)) {
+    const std::int64_t rank = number_at(0), chosen = number_at(is_for_all ? 0 : 1);
+    if (rank < 0 || chosen < 0 || chosen > kBothStreams || parts.size() > 2) {
       throw Error(ErrorKind::Usage, formatted("{} {}: these are no streams", flag, printable(text)),
                   "use 0 for none, 1 for stdout, 2 for stderr or 3 for both; or 0:1,1:2 by rank");
     }
     for (int each = 0; each < ranks; ++each) {
-      if (is_for_all || each == rank) streams[each] = static_cast<int>(*chosen);
+      if (is_for_all || each == rank) streams[each] = static_cast<int>(chosen);
     }
   }
   return streams;

@@ -41,7 +41,8 @@ def test_a_job_that_fails_after_its_submitter_has_gone_is_told_of_once(muster, w
         "train.py",
         "import os, time\nprint(os.environ['SLACK_URL'])\n"
         "while not os.path.exists('go'):\n    time.sleep(0.05)\n"
-        "if os.environ['RANK'] == '1':\n    raise ValueError('<!channel> a & b')\ntime.sleep(600)\n",
+        "if os.environ['RANK'] == '1':\n    raise ValueError('<!channel> a & b')\n"
+        "time.sleep(600)\n",
     )
     job = muster.submit(command=["python", "train.py"], nodes=2, notify=HOOK)
     muster.write("go", "")

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include <algorithm>
-
 #include "worker/diagnosis/attempt_snapshot.h"
 #include "worker/leader/breakpoints.h"
 
