@@ -5,6 +5,7 @@
 #include "common/os/process.h"
 #include "store/job_directory.h"
 #include "worker/agent/agent.h"
+#include "worker/leader/notifier.h"
 
 namespace muster {
 namespace {
@@ -14,10 +15,17 @@ constexpr Duration kLookEvery = 2 * kHeartbeat;
 
 void record_loss(const JobDirectory& directory) {
   const auto report = directory.newest_report();
-  if (!report || is_final(report->status.phase)) return;
+  if (!report || is_final(report->status.phase) || path_exists(directory.outcome())) return;
   JobStatus status = report->status;
   status.end(Outcome::failure(report->cause_of_requeue()), wall_clock());
   write_record(directory.outcome(), LaunchReport{.status = status}, Sync::Yes);
+  const auto record = read_if_valid<JobRecord>(directory.record());
+  if (!record) return;
+  const LaunchPlan plan{.id = record->id, .dir = directory.path(), .job = record->job};
+  Notifier notifier(plan, report->launch);
+  notifier.take_as_known(status);
+  notifier.observe(status);
+  notifier.await_senders();
 }
 
 }  // namespace

@@ -57,7 +57,12 @@ def test_with_no_spare_it_ends_on_the_nodes_that_are_left(cluster: Cluster, user
 @pytest.mark.parametrize("disruptions", [1, 0])
 def test_losing_the_first_node(cluster: Cluster, user: Muster, disruptions: int):
     policy = POLICY | {"maxDisruptions": disruptions}
-    job = user.submit(shell=SAYS_ITS_WORLD, nodes=2, spareNodes=1, failurePolicy=policy)
+    notify = {
+        "command": ["sh", "-c", "echo $MUSTER_EVENT >>told"],
+        "events": ["Failed", "Restarted"],
+    }
+    spec = {"nodes": 2, "spareNodes": 1, "failurePolicy": policy, "notify": notify}
+    job = user.submit(shell=SAYS_ITS_WORLD, **spec)
     user.wait_for_log(job, "attempt 1", 2)
     cluster.script("kill-node", "node1")
     declare_down(cluster, "node1")
@@ -67,6 +72,7 @@ def test_losing_the_first_node(cluster: Cluster, user: Muster, disruptions: int)
     else:
         assert status["verdict"]["reason"] == "NodeLost"
     assert cluster.ending(status) == ("COMPLETED 0" if disruptions else "CANCELLED")
+    assert (user.folder / "told").read_text() == ("Restarted\n" if disruptions else "Failed\n")
 
 
 def test_a_bad_node_is_avoided_until_it_is_forgotten(user: Muster):
