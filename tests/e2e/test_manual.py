@@ -18,6 +18,7 @@ from harness.manual import (
     run_script,
 )
 from harness.tutorial import follow_local_part
+from harness.webhook import Webhook
 
 LOCAL_SCRIPTS = [
     it
@@ -107,15 +108,19 @@ def test_job_files(reader: Muster, example: Example):
     here = ["backend=local", "setup=null", "checkpointDir=null"]
     if "/work/train.py" in example.text:
         here.append("command=[python, train.py]")
-    reader("run", file, *(f"--set={field}" for field in here))
+    with Webhook() as webhook:
+        reader.with_env(SLACK_URL=webhook.url)("run", file, *(f"--set={field}" for field in here))
+        webhook.wait_for(example.text.count("webhook:"))
 
 
 def test_the_python_package(reader: Muster):
-    in_a_rank, in_a_search = python_of("python.md")
+    in_a_rank, launch, in_a_search = python_of("python.md")
     reader.write("train.py", "def train_one_epoch(lr): return 0.5\ndef save(): pass\n" + in_a_rank)
     user = reader.with_env(PYTHONPATH=ROOT / "worker/python")
     printed = user.execute(["python", "-c", "import muster\n" + in_a_search]).out
     assert f"Succeeded 0.5 {[0.5] * 10} " in printed
+    script = f"import muster\ndef train(lr): return lr * 2\n{launch}print(results)"
+    assert user.execute(["python", "-c", script]).out.endswith("[0.02, 0.02]\n")
 
 
 @needs_runtime

@@ -30,6 +30,7 @@ from __future__ import annotations
 import atexit, json, os, signal, sys, threading, time
 import helper
 {WAITS}
+import fcntl  # A lone rank then has its probe, however short it has run.
 main = sys.modules["__main__"]
 print(json.dumps({{
     "frozen": helper.package.frozen,

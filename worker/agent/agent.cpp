@@ -81,7 +81,7 @@ class Agent {
       poller.wait_until(std::min({next_step, now() + tick, lease_.expiry()}));
       const Instant woke_at = now();
       if (const Duration pause = lease_.skip_pause(woke_at); group_) group_->postpone_stop(pause);
-      next_step = step();
+      next_step = step(woke_at);
       if (checker_) next_step = std::min(next_step, checker_->deadline());
       if (!dismissed_ && woke_at >= lease_.expiry()) return kExitGaveUp;
     }
@@ -298,7 +298,7 @@ class Agent {
   }
 
   // Returns when it next has something to do.
-  Instant step() {
+  Instant step(Instant woke_at) {
     for (const int signal : signals_.take()) on_signal(signal);
     // Before any order to stop, so that a process that has already failed is not excused.
     bool has_children = reap();
@@ -309,7 +309,7 @@ class Agent {
     if (note_check()) link_.report(report_, true);
     const bool evicted = platform_.is_evicted_by_signals() && report_.signal != 0 && !dismissed_;
     if (!group_) return evicted ? leave() : Instant::max();
-    const Instant next = group_->advance(has_children);
+    const Instant next = group_->advance(has_children, woke_at);
     // Ranks that a watchdog or a leader has just killed have not failed.
     if (is_pending(kOrphaned)) give_up_as_orphan();
     const WorkerGroup::News news = group_->take_news();

@@ -110,9 +110,14 @@ std::optional<pid_t> RankSocket::process_of_job(const Fd& client) {
 void RankSocket::accept_clients() {
   while (Fd client{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
     const auto pid = process_of_job(client);
+    if (!pid || clients_.size() >= kMostClients) continue;
+    // Each report has a connection of its own, and the last may have been empty when it came.
+    for (Client& earlier : clients_) {
+      if (earlier.pid == *pid && !earlier.is_probe) read_from(earlier);
+    }
     // At once, so that a value that is logged and then printed is first heard from its library.
-    if (pid && clients_.size() < kMostClients)
-      read_from(clients_.emplace_back(Client{std::move(client), *pid}));
+    read_from(clients_.emplace_back(Client{std::move(client), *pid}));
+    if (!clients_.back().socket) clients_.pop_back();
   }
 }
 

@@ -344,11 +344,11 @@ void WorkerGroup::look() {
   }
 }
 
-Instant WorkerGroup::advance(bool has_children) {
+Instant WorkerGroup::advance(bool has_children, Instant woke_at) {
   if (swept_) return Instant::max();
   if (now() >= look_at_) look();
   start_standbys();
-  return std::min({look_at_, debuggers_.advance(), advance_stop(has_children)});
+  return std::min({look_at_, debuggers_.advance(), advance_stop(has_children, woke_at)});
 }
 
 WorkerGroup::News WorkerGroup::take_news() {
@@ -358,7 +358,7 @@ WorkerGroup::News WorkerGroup::take_news() {
   return std::max(std::exchange(news_, News::None), seen);
 }
 
-Instant WorkerGroup::advance_stop(bool has_children) {
+Instant WorkerGroup::advance_stop(bool has_children, Instant woke_at) {
   if (!stop_) return Instant::max();
   if (stop_->awaits_frames) {
     if (monitor_.is_reading() && now() < std::min(stop_->term_at, stop_->kill_at))
@@ -376,7 +376,7 @@ Instant WorkerGroup::advance_stop(bool has_children) {
   // Standbys and what `setup` left blur the kernel's own answer. A process that forks and exits at
   // once can slip through a look at /proc, but it then leaves us a child to reap.
   const bool gone = !has_children || (living.empty() && reaped && !has_child_to_reap());
-  if (gone || now() >= stop_->kill_at + kTimeToDie) {
+  if (gone || woke_at >= stop_->kill_at + kTimeToDie) {
     for (auto& process : processes_) {
       if (process.output) process.output->finish();
     }
@@ -390,7 +390,9 @@ Instant WorkerGroup::advance_stop(bool has_children) {
     return Instant::max();
   }
   if (now() >= stop_->term_at) tell_to_stop(living);
-  if (now() >= stop_->kill_at) {
+  // We may have been frozen since we woke, which must not use up a grace period.
+  const bool has_grace = stop_->kill_at > stop_->term_at;
+  if ((has_grace ? woke_at : now()) >= stop_->kill_at) {
     for (const auto& process : living) kill(process.pid, SIGKILL);
   }
   return next_look_ = now() + std::max<Duration>(stop_pacer_.pause(), 10ms);

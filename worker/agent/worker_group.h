@@ -43,8 +43,9 @@ class WorkerGroup {
   void postpone_stop(Duration pause) {
     if (stop_) stop_->kill_at += pause;
   }
-  // Looks at the processes, and carries a stop further. Returns when to call it again.
-  Instant advance(bool has_children);
+  // Looks at the processes, and carries a stop further. Returns when to call it again. Pauses up to
+  // `woke_at` have been told to postpone_stop.
+  Instant advance(bool has_children, Instant woke_at);
 
   enum class News { None, Progress, Urgent };
   News take_news();
@@ -74,7 +75,7 @@ class WorkerGroup {
   [[nodiscard]] bool is_under_way(const ProcessReport& process);
   void start_standbys();
   void look();
-  Instant advance_stop(bool has_children);
+  Instant advance_stop(bool has_children, Instant woke_at);
   void on_progress(const Progress& progress);
   [[nodiscard]] bool shares_output() const;
   bool on_own_output(std::int64_t local_rank, Fd pipe);

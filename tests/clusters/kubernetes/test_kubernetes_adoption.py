@@ -73,5 +73,5 @@ def test_the_manuals_example(muster: Muster, namespace: Namespace):
     job["spec"] |= {"kubernetes": ours, "ranksPerNode": 1}
     for line in re.findall(r"^kubectl (.*)", commands.text, re.MULTILINE):
         namespace.kubectl(*line.replace("job.yaml", "-").split(), input=json.dumps(job))
-    assert namespace.status("resnet")["metrics"] == {"val_loss": 0.31}
+    assert namespace.status("resnet")["metrics"] == {"val_loss": 0.31, "validation_loss": 0.31}
     assert (work / "checkpoints").is_dir()

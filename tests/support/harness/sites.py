@@ -23,6 +23,8 @@ class Site:
 
     def __init__(self, user: Muster, defaults: Document, **settings: Document):
         self.user = user
+        # Where a `notify.command` can write.
+        self.notes_file = user.folder / "notes"
         user.write(".config/muster/profile.yaml", json.dumps({"defaults": defaults} | settings))
 
     def python(self, script: str) -> Document | None:
@@ -43,10 +45,10 @@ class Site:
     @property
     def keep_note(self) -> str:
         """Ends a `notify.command`, so that `notes` has what it printed."""
-        return f">>{self.user.folder}/notes"
+        return f">>{self.notes_file}"
 
     def notes(self) -> str:
-        return self.user.execute(["cat", "notes"], code=None).out
+        return self.notes_file.read_text() if self.notes_file.exists() else ""
 
     def check_secret(self, secret: str) -> None:
         """Of a job called `job` that has it in `passEnv`: that it is stored nowhere in the open."""
@@ -73,6 +75,7 @@ class SshSite(Site):
         code = box.user.write("project/train.py", "").parent
         where = {"ssh": {"host": "box"}, "workingDir": str(code), "gpusPerRank": 0}
         super().__init__(box.user, {"backend": "ssh"} | where)
+        self.notes_file = box.home / "notes"
 
 
 class SlurmSite(Site):
