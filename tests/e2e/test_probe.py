@@ -347,3 +347,23 @@ print("steps", engine.global_steps)
     result = muster.run(command=[str(python), "train.py"], ranksPerNode=2, env=env)
     assert "steps 7" in result.lines_of(0)
     assert muster.status(result.id)["step"] == 7
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_child_that_fails_for_its_lost_peer_is_no_culprit(muster: Muster, method: str):
+    script = f"""import torch.distributed as dist, torch.multiprocessing as mp
+def work(rank):
+    dist.init_process_group("gloo", rank=rank, world_size=2)
+    dist.barrier()
+    if rank == 1:
+        raise ValueError("bad shard")
+    dist.barrier()
+if __name__ == "__main__":
+    ranks = mp.start_processes(work, nprocs=2, start_method="{method}", join=False)
+    for process in ranks.processes:
+        process.join()
+    ranks.join()
+"""
+    muster.write("train.py", script)
+    verdict = muster.status(muster.run(code=1, command=["python", "train.py"]).id)["verdict"]
+    assert (verdict["culprits"], verdict["location"]) == ([1], "train.py:6 in work")

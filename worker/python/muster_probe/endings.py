@@ -9,7 +9,7 @@ import traceback
 from types import FrameType
 from typing import Tuple
 
-from .stacks import Json, frame_json, own_part, stack_json, trail_of, trail_of_traceback
+from .stacks import Json, Trail, frame_json, own_part, stack_json, trail_of, trail_of_traceback
 
 LONGEST_TEXT = 4000
 MOST_CALLS_IN_CLEANUP = 8
@@ -67,6 +67,12 @@ def _is_childs_exit(frame: FrameType, inner: FrameType) -> bool:
     code = frame.f_code
     is_child = code.co_name == "_bootstrap" and code.co_filename.endswith("/process.py")
     return is_child and inner.f_code.co_name in ("_exit_function", "_shutdown", "_run_exitfuncs")
+
+
+def _since_fork(trail: Trail) -> Trail:
+    """A forked child of multiprocessing still has its parent's frames under its own."""
+    forks = [at for at, spot in enumerate(trail) if spot[0].endswith("/popen_fork.py")]
+    return trail[forks[-1] :] if forks else trail
 
 
 class Endings:
@@ -134,7 +140,7 @@ class Endings:
 
     def see_exit(self, code: object, steps: int) -> None:
         number = code if isinstance(code, int) else int(code is not None)
-        own = own_part(trail_of(sys._getframe()))
+        own = own_part(_since_fork(trail_of(sys._getframe())))
         # multiprocessing exits once more, on behalf of a script that already has.
         if own or not self.exit:
             place = frame_json(own[-1] if own else None)
