@@ -6,6 +6,8 @@ import torch
 import torch.distributed as dist
 
 dist.init_process_group("gloo")
+# PyTorch 2.4 can deadlock in destroy_process_group if gloo's thread frees the last call's tensor.
+total = torch.ones(1)
 for epoch in range(2):
     if dist.get_rank() == 0:
         dist.broadcast(torch.ones(1), src=0)
@@ -14,5 +16,5 @@ for epoch in range(2):
     else:
         dist.broadcast(torch.zeros(1), src=0)
         dist.all_reduce(torch.zeros(1))
-    dist.all_reduce(torch.ones(1))
+    dist.all_reduce(total)
 dist.destroy_process_group()
