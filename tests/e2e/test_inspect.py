@@ -73,7 +73,8 @@ def test_a_stall_is_named(muster: Muster, script: Path, case):
         verdict = seen["verdict"]
         assert (verdict["reason"], verdict["culprits"]) == (case["reason"], case["culprits"])
         assert all(word in verdict["message"] for word in case.get("mention", []))
-        for rank in seen["ranks"]:
+        # Where a thread blocks one rank's exit, the other may have gone by now.
+        for rank in (it for it in seen["ranks"] if it["rank"] in case["culprits"]):
             is_frozen = "sigstop" in case["file"] and rank["rank"] == 1
             assert (psutil.Process(rank["pid"]).status() == "stopped") == is_frozen
         if "sigstop" in case["file"]:

@@ -21,6 +21,8 @@ endfunction()
 
 muster_fuzzer(job_file muster_backends)
 muster_fuzzer(probe_messages muster_backends)
+# Under a sanitizer the linker keeps all of the agent, which needs the agent's registry.
+target_compile_definitions(probe_messages PRIVATE MUSTER_AGENT)
 muster_fuzzer(rest_bodies muster_controller)
 if(TARGET muster-train-core)
   muster_fuzzer(data_readers muster-train-core nlohmann_json::nlohmann_json)
