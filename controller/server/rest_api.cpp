@@ -110,8 +110,13 @@ HttpResponse rerun(Service& service, DocumentKind kind, const Call& call) {
   const Document first = service.get(kind, call.id);
   RerunRequest asked;
   Problems problems;
-  if (const std::string& body = call.request.body; !body.empty())
-    decode(parse_json(body), type_of<RerunRequest>(), &asked, Unknown::Refuse, problems);
+  if (!call.request.body.empty()) {
+    const Value body = parse_json(call.request.body);
+    decode(body, type_of<RerunRequest>(), &asked, Unknown::Refuse, problems);
+    // In a job file a null is a field left out. Here it would start a run without its changes.
+    if (const Value* set = body.find("set"); (set != nullptr ? *set : body).is(Value::Kind::Null))
+      problems.push_back({"set", "expected a list, found null", "list the changes, or send {}"});
+  }
   if (!problems.empty()) throw InvalidDocument(std::move(problems));
   SubmitOptions options =
       submit_options_of(call.request, with_pass_env_of_rerun(first.job_spec(), asked.set));

@@ -126,7 +126,8 @@ def test_a_rerun_over_rest_needs_no_body_and_starts_once_for_a_key(muster: Muste
     one, other = (server.request("POST", path, headers=key) for _ in range(2))
     assert (one.status, one.headers["Location"]) == (201, other.headers["Location"])
     muster("wait", one.json()["status"]["id"])
-    assert server.request("POST", path, {"sets": []}).status == 422
+    for body in ({"sets": []}, {"set": None}):
+        assert server.request("POST", path, body).status == 422
     assert len(muster.job_ids()) == 2
 
 
