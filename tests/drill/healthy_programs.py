@@ -243,7 +243,9 @@ def program(seed, is_last):
         lines += [*dice.choice(ON_NCCL if has_nccl else ON_GLOO)(scenes), scenes.call(), "meet()"]
     if has_leaver:
         stays = "dist.destroy_process_group()\ntime.sleep(SECONDS)\nreturn"
-        lines += Scenes(dice).survivors_go_on(name, "sys.exit(0)" if is_last else stays)
+        # gloo's thread aborts a Python that exits while it is still freeing the last call.
+        leaves = "time.sleep(0.5)\nsys.exit(0)"
+        lines += Scenes(dice).survivors_go_on(name, leaves if is_last else stays)
     lines += ["meet()", "dist.destroy_process_group()"]
     body = indent("\n".join(lines), "    ")
     return f"\n\ndef {name}():\n{body}\n\n\n{name}()\nprint('finished', {seed})\n"

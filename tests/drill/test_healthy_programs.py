@@ -11,10 +11,7 @@ from harness.emulated_gpu import on_emulated_gpus
 from healthy_programs import RANKS, script
 
 PATIENCE = 1200
-# In sessions of their own, as muster's ranks are, since Linux shares out the CPU by session.
-BARE = f"""for rank in $(seq 0 {RANKS - 1}); do
-  RANK=$rank LOCAL_RANK=$rank setsid --wait "$@" & pids+=($!)
-done
+BARE = f"""for rank in $(seq 0 {RANKS - 1}); do RANK=$rank LOCAL_RANK=$rank "$@" & pids+=($!); done
 for pid in "${{pids[@]}}"; do wait $pid || code=1; done; exit $code"""
 
 

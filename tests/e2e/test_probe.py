@@ -367,3 +367,19 @@ if __name__ == "__main__":
     muster.write("train.py", script)
     verdict = muster.status(muster.run(code=1, command=["python", "train.py"]).id)["verdict"]
     assert (verdict["culprits"], verdict["location"]) == ([1], "train.py:6 in work")
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_an_import_keeps_nothing_of_its_caller_alive(muster: Muster, ranks: int):
+    script = """import gc, weakref
+class Graph: pass
+def use(graph):
+    import colorsys
+gc.disable()
+graph = Graph()
+seen = weakref.ref(graph)
+use(graph)
+del graph
+print(seen())
+"""
+    assert muster.run(command=["python", "-c", script], ranksPerNode=ranks).lines_of(0) == ["None"]

@@ -1,8 +1,6 @@
 // What is done with a graph once it is captured.
 #include "graphs.h"
 
-#include <chrono>
-#include <future>
 #include <thread>
 
 #include "capture.h"
@@ -62,13 +60,7 @@ cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graph) {
 cudaError_t cudaUserObjectCreate(cudaUserObject_t* out, void* object, cudaHostFn_t destroy,
                                  unsigned references, unsigned) {
   // CUDA destroys it on a thread of its own, so the destructor may take its creator's locks.
-  // PyTorch 2.16's crashes if its group has gone by then, so a busy machine must not delay it.
-  const auto destroy_later = [destroy](void* it) {
-    std::packaged_task<void(void*)> task(destroy);
-    const std::future<void> done = task.get_future();
-    std::thread(std::move(task), it).detach();
-    done.wait_for(std::chrono::seconds(1));
-  };
+  const auto destroy_later = [destroy](void* it) { std::thread(destroy, it).detach(); };
   auto* created = new UserObject{{object, destroy_later}, references};
   return give(out, reinterpret_cast<cudaUserObject_t>(created));
 }

@@ -110,7 +110,8 @@ class Starter:
 
     @guarded("exits")
     def _on_any_import(self) -> None:
-        frame = sys._getframe()
+        # Not our own, which would make a cycle that holds the locals of every caller.
+        frame = sys._getframe(1)
         if self.probe:
             self.probe.endings.find_main_frame(frame)
         elif self.main_frame is None and not self._is_settled:
