@@ -10,7 +10,8 @@ from threading import get_ident
 from typing import Any, NamedTuple
 
 from .safety import guarded
-from .worker import Worker, own_threads
+from .threads import own_threads
+from .worker import Worker
 
 MOST_MARKS = 8192  # in one stream, between two looks
 _NOT_READY = 600

@@ -7,7 +7,7 @@ import threading
 from . import stacks
 from .safety import guarded
 from .stacks import Json
-from .worker import own_threads
+from .threads import own_threads
 
 MOST_THREADS = 4
 

@@ -25,9 +25,10 @@ from .safety import guarded, limits
 from .sampler import WorkerNote
 from .stacks import Json, Trail
 from .survey import Survey
+from .threads import own_threads, start_thread
 from .training import Training
 from .way_out import UNKNOWN, Standstill, read_standstill
-from .worker import Worker, own_threads, start_thread
+from .worker import Worker
 
 # Uneven, so that samples do not fall into step with a loop.
 TICKS = (0.21, 0.27, 0.23, 0.29, 0.19, 0.31, 0.25)

@@ -13,7 +13,7 @@ from .slowdown import Slowdown
 from .stacks import Json, Spot, caller, frame_json
 from .step_clock import CHECKPOINT, DATA, FORWARD, OPTIMIZER, OTHER, PARTS, Step, StepClock
 from .system_use import SystemUse
-from .worker import start_thread
+from .threads import start_thread
 
 TRACED_STEPS = 8
 LONGEST_GAP = 1024  # steps between traces

@@ -6,24 +6,23 @@ fails, or has run for a moment. Until then its agent can still get its stack, an
 
 from __future__ import annotations
 
-import _signal  # type: ignore[import-not-found]
 import _sitebuiltins
 import _thread
 import atexit
 import os
 import sys
 import threading  # On this thread, which it takes for the main one.
-import time
+from time import sleep  # as it is before the script can patch it
 
 from .identity import identify, versions
 from .import_hook import ImportHook
 from .link import Link
 from .safety import Invocation, guarded, watch
+from .threads import start_thread
 
 TYPE_CHECKING = False  # A short run does not pay for `typing`.
 if TYPE_CHECKING:
     from types import FrameType
-    from typing import Callable
 
     from .probe import Probe
 
@@ -60,7 +59,7 @@ class Starter:
             self._tell("Running")
             self._hook.preludes = dict.fromkeys(WATCHED, self.load)
             os.register_at_fork(before=self._before_fork)
-            _thread.start_new_thread(self._load_later, (time.sleep,))
+            start_thread(self._load_later)
         elif (probe := self.load()) and is_rank:
             probe.wake()
 
@@ -72,8 +71,7 @@ class Starter:
         if self._link:
             self._link.send("{" + ",".join(f'"{name}":{it}' for name, it in known.items()) + "}")
 
-    def _load_later(self, sleep: Callable[[float], None]) -> None:
-        _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())
+    def _load_later(self) -> None:
         sleep(SHORT_RUN)
         self.load()
 

@@ -15,8 +15,8 @@ from .probe import Probe
 from .safety import Invocation, note_error, watch
 from .signal_hooks import keep_handlers_out_of_backward
 from .stacks import frame_json
+from .threads import start_thread
 from .training import shape_of_model
-from .worker import start_thread
 
 
 def watch_models(probe: Probe, module: Any) -> None:

@@ -3,24 +3,13 @@
 from __future__ import annotations
 
 import _thread
-import signal
 from typing import Any, Callable, Generic, TypeVar
+
+from .threads import start_thread
 
 Result = TypeVar("Result")
 
 PATIENCE = 0.25
-own_threads: set[int] = set()
-
-
-def start_thread(run: Callable[[], object]) -> None:
-    """Not a threading.Thread, which scripts that join all threads would wait for."""
-
-    def begin() -> None:
-        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-        own_threads.add(_thread.get_ident())
-        run()
-
-    _thread.start_new_thread(begin, ())
 
 
 class Worker(Generic[Result]):
