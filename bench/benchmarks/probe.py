@@ -32,6 +32,7 @@ spent = time.process_time() - began
 weights = b"".join(it.detach().numpy().tobytes() for it in model.parameters())
 print("result", spent / steps * 1e6, hashlib.sha256(weights).hexdigest())
 dist.destroy_process_group()
+time.sleep(0.5)  # gloo's thread aborts a Python that exits while it is still freeing the last call.
 """
 # TraceML needs these edits to a plain loop.
 TRACED = re.sub(
