@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 from harness import Muster
 from harness.muster import Document
+from harness.pythons import python_with_pytorch
 from harness.waiting import wait_until
 from harness.warm import SAYS_HOW_IT_STARTED, WARM, kill_rank, standbys, wait_for_standbys
 
 PYTHON = ["python", "train.py"]
-OLD_PYTHON = Path.home() / ".cache/muster/programs/old-pytorch/bin/python"
 # Whoever imports it says so, and keeps what a package may read only once.
 PACKAGE = """import os, sys
 print("importing")
@@ -129,12 +129,12 @@ def assert_cold(status: Document, why: str) -> None:
         pytest.param(["python", "-O", "-W", "ignore", "src/train.py", "-m", "a b"], id="script"),
         pytest.param(["python3", "-um", "src.train", "--rank=${rank.global}"], id="module"),
         pytest.param(["python", "-c", SURROUNDINGS, ""], id="text", marks=pytest.mark.slow),
-        pytest.param([str(OLD_PYTHON), "src/train.py"], id="python-3.8", marks=pytest.mark.slow),
+        pytest.param(["python3.8", "src/train.py"], id="python-3.8", marks=pytest.mark.slow),
     ],
 )
 def test_a_script_cannot_tell_warm_from_cold(user: Muster, command: list[str]):
-    if command[0] == str(OLD_PYTHON) and not OLD_PYTHON.exists():
-        pytest.skip("`make test-full` installs the old Python")
+    if command[0] == "python3.8":
+        command = [str(python_with_pytorch("2.4")), *command[1:]]
     user.write("src/train.py", SURROUNDINGS)
     user.write("helper.py", HELPER)
     user.write("src/helper.py", HELPER)
