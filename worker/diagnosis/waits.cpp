@@ -141,12 +141,13 @@ std::size_t Waits::wait_for(const AttemptSnapshot& snapshot, const Channel& chan
 }
 
 void Waits::add_call(const AttemptSnapshot& snapshot, const RankView& view) {
-  std::pair best(0, true);
+  std::pair best(0, false);
   for (const Channel& channel : view.probe->channels) {
     for (const RankCall& call : channel.calls) {
       if (call.queued || !is_awaited(view, call)) continue;
       const std::size_t wait = wait_for(snapshot, channel, call);
-      // The first call that someone is missing from holds up the rest.
+      // The first call that someone is missing from holds up the rest. A guessed one that all have
+      // made has most likely ended, unless the rank is plainly blocked.
       const int weight = !waits_[wait].missing.empty()      ? (call.op == "DDP" ? 3 : 2)
                          : call.guessed || call.op == "DDP" ? 0
                                                             : 1;

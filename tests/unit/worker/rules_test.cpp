@@ -1,5 +1,5 @@
 // The rules, on made-up evidence: many ranks, long times, and each condition by itself.
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "common/doc/codec.h"
 #include "made_up_job.h"
@@ -163,6 +163,20 @@ TEST(Rules, Stalls) {
           [](Job& job) { never_stepped(job, Activity::Computing); }, "nothing", "nothing"},
          {"steps that always take long", [](Job& job) { job[0].pace = Pace{.step_seconds = 3600}; },
           "nothing", "nothing"}});
+}
+
+// Before PyTorch 2.8, DDP's calls on gloo can only be guessed from the group's counter.
+TEST(Rules, RanksThatAreIdleInBackwardAreNotBlamedForOneThatIsAhead) {
+  Job job;
+  const RankCall guess{.op = "all_reduce", .state = Waiting, .guessed = true, .implicit = true};
+  for (int rank = 0; rank < 4; ++rank) {
+    job[rank].channels[0].backend = "gloo";
+    job.enqueue(rank, std::vector(rank == 0 ? 2 : 1, guess));
+    job[rank].stack.doing = kInBackward;
+    job[rank].activity = Activity::Idle;
+  }
+  EXPECT_EQ(job.after(20s), "warns RankStalled [] train.py:30");
+  EXPECT_THAT(job.found.passing.at(0).hint, testing::HasSubstr("the same shapes"));
 }
 
 TEST(Rules, AnOrdinaryExitThatIsAtWorkIsGivenLonger) {

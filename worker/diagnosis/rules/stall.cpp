@@ -34,13 +34,16 @@ Stall stall_of_all(const AttemptSnapshot& snapshot, const Waits& waits, const Wa
   if (!silent.empty())
     parts.push_back(formatted("{} {} the GIL, and cannot be asked", naming(silent),
                               verb(silent, "holds", "hold")));
+  // Ranks that are a call ahead of those are only waiting for them.
+  const bool all_have_come = std::ranges::any_of(
+      waits.all(), [](const Wait& it) { return !it.waiters.empty() && it.missing.empty(); });
   Verdict verdict{
       .reason = Reason::RankStalled,
       .message = "No rank can be singled out: " + join(parts, "; ") + ".",
       .hint = is_unobserved     ? kUnobservedHint
               : !silent.empty() ? "Start with the ranks that hold the GIL. On a GPU, look for a "
                                   "hung kernel in `nvidia-smi` and `dmesg`."
-              : wait.missing.empty()
+              : all_have_come
                   ? "Check that the ranks pass the same shapes and types, as "
                     "TORCH_DISTRIBUTED_DEBUG=DETAIL does. All have made the call, and a large one "
                     "may just need longer."
