@@ -40,10 +40,22 @@ std::optional<Traceback> fatal_traceback(const ProcessReport& process,
   return find_traceback(process.last_output, working_dir);
 }
 
-std::string hint_for_signal(const AttemptSnapshot& snapshot, int signal) {
+// Python ends a thread that asks for the GIL while it exits, and C++ frames do not allow that.
+bool lost_a_thread_at_exit(const AttemptSnapshot& snapshot, const ProcessReport& process) {
+  if (process.signal != SIGABRT || process.rank >= snapshot.size()) return false;
+  const ProcessSnapshot* probe = snapshot.ranks[process.rank].probe;
+  return probe != nullptr && !probe->native && probe->stage != ScriptStage::Running &&
+         abort_message(process.last_output) == "terminate called without an active exception";
+}
+
+std::string hint_for_signal(const AttemptSnapshot& snapshot, const ProcessReport& process) {
+  if (lost_a_thread_at_exit(snapshot, process)) {
+    return "The script had ended, but a thread was still in native code. Join your own threads. To "
+           "end the process group's, `del` the DDP model and then call destroy_process_group().";
+  }
   const std::string debug = formatted("run {} under gdb, or with CUDA_LAUNCH_BLOCKING=1.",
                                       snapshot.is_native() ? "it" : "that line");
-  switch (signal) {
+  switch (process.signal) {
     case SIGKILL:
       return formatted(
           "muster did not send it. The usual sender is the kernel, when memory runs out: look in "
@@ -72,7 +84,7 @@ Verdict what_happened(const AttemptSnapshot& snapshot, const ProcessReport& proc
   if (process.signal != 0 && !process.stopped && process.exception.empty()) {
     Verdict verdict{.reason = Reason::RankKilled,
                     .message = process.exit().describe(is_plural),
-                    .hint = hint_for_signal(snapshot, process.signal)};
+                    .hint = hint_for_signal(snapshot, process)};
     if (const std::string said =
             process.signal == SIGABRT ? abort_message(process.last_output) : "";
         !said.empty())

@@ -187,6 +187,18 @@ TEST(Abort, TheWatchdogsIsTheStallThatItWas) {
   }
 }
 
+TEST(Abort, AThreadThatOutlivesPythonIsToldFromOtherAborts) {
+  const auto hint = [](ScriptStage stage, const char* last_words) {
+    Job job;
+    job[0].stage = stage;
+    return verdict_on_failure(job, {.signal = SIGABRT, .last_output = {last_words}}).hint;
+  };
+  const char* terminated = "terminate called without an active exception";
+  EXPECT_THAT(hint(ScriptStage::Finished, terminated), HasSubstr("destroy_process_group()"));
+  EXPECT_THAT(hint(ScriptStage::Running, terminated), HasSubstr("gdb"));
+  EXPECT_THAT(hint(ScriptStage::Finished, "free(): invalid pointer"), HasSubstr("gdb"));
+}
+
 TEST(Abort, ItsLastWordsAreQuoted) {
   const std::pair<Strings, const char*> rows[] = {
       {{"epoch 1", "free(): invalid pointer"}, "free(): invalid pointer"},
