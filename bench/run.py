@@ -9,6 +9,7 @@ import os
 import pkgutil
 import sys
 import tempfile
+import traceback
 from pathlib import Path
 
 import benchmarks
@@ -56,13 +57,20 @@ def main() -> int:
 
     sys.path.append(str(ROOT / "tests/support"))  # for the clusters of its harness
     comparisons: list[Comparison] = []
+    broken = []
     for name in chosen:
         print(f"Running {name}", file=sys.stderr)
         with tempfile.TemporaryDirectory(prefix="muster-bench-") as folder:
             setup = Setup(muster, Path(sys.executable).parent, Path(folder), arguments.rounds)
-            comparisons += importlib.import_module(f"benchmarks.{name}").run(setup)
+            try:
+                comparisons += importlib.import_module(f"benchmarks.{name}").run(setup)
+            except Exception:  # The others' figures took long to get.
+                traceback.print_exc()
+                broken.append(name)
     print(table(comparisons))
-    return 1 if any(entry.met() is False for entry in comparisons) else 0
+    if broken:
+        print(f"These ended in an error, and have no figures: {', '.join(broken)}", file=sys.stderr)
+    return 1 if broken or any(entry.met() is False for entry in comparisons) else 0
 
 
 if __name__ == "__main__":
