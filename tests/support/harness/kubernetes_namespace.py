@@ -151,14 +151,22 @@ class Namespace:
             # The pod's end may cut off the command that caused it.
             self.kubectl("exec", pod, "--", "touch", "/tmp/released", code=None)
 
-    def logs(self, job: str, code: int | None = 0) -> str:
-        selector = f"-lapp.kubernetes.io/instance={job}"
-        return self.kubectl("logs", selector, "--tail=-1", code=code).out
+    def _ask_for_logs(self, job: str, code: int | None) -> Result:
+        return self.kubectl("logs", f"-lapp.kubernetes.io/instance={job}", "--tail=-1", code=code)
+
+    def logs(self, job: str) -> str:
+        # A leader may report before a kubelet has noticed that its container started.
+        wait_until(
+            lambda: "is waiting to start" not in self._ask_for_logs(job, None).err,
+            f"the kubelets to know that {job} has started",
+        )
+        return self._ask_for_logs(job, 0).out
 
     def wait_for_log(self, job: str, text: str, times: int = 1) -> None:
         self.wait_for_phase(job, "Running")
-        # A leader may report before a kubelet has noticed that its container started.
-        wait_until(lambda: self.logs(job, None).count(text) >= times, lambda: self.logs(job))
+        wait_until(
+            lambda: self._ask_for_logs(job, None).out.count(text) >= times, lambda: self.logs(job)
+        )
 
     def wait_for_ranks(self, job: str, count: int) -> Document:
         return self.wait_for_status(job, lambda status: status["ready"] == f"{count}/{count}")
