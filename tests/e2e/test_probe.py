@@ -383,3 +383,20 @@ del graph
 print(seen())
 """
     assert muster.run(command=["python", "-c", script], ranksPerNode=ranks).lines_of(0) == ["None"]
+
+
+def test_a_gloo_thread_that_lags_does_not_abort_a_script_that_is_done(muster: Muster):
+    script = """import os, pathlib, torch, torch.distributed as dist
+os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+dist.init_process_group("gloo")
+model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(8, 1))
+model(torch.ones(8)).backward()
+for task in pathlib.Path("/proc/self/task").iterdir():
+    if "gloo_runloop" in (task / "comm").read_text():
+        os.setpriority(os.PRIO_PROCESS, int(task.name), 19)
+        print("slowed")
+model(torch.ones(8)).backward()
+dist.destroy_process_group()
+"""
+    # Each rank is a race of its own, which PyTorch alone loses about half of the time.
+    assert "slowed" in muster.run(command=["python", "-c", script], ranksPerNode=4).lines_of(0)

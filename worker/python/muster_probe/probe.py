@@ -15,6 +15,7 @@ from .blockers import Blockers
 from .calls import Calls
 from .endings import Endings
 from .focus import Focus, focus_on
+from .gloo_threads import let_them_settle
 from .gpu import Gpu
 from .groups import LONGEST_TIMEOUT, Groups
 from .identity import versions
@@ -129,6 +130,12 @@ class Probe:
     def finish(self) -> None:
         self._send_last()
         self.groups.unhook()
+        self._settle_gloo()
+
+    @guarded("the end")
+    def _settle_gloo(self) -> None:
+        if any(channel.backend == "gloo" for channel in self.groups.numbered()):
+            let_them_settle()
 
     @guarded("the end")
     def _send_last(self) -> None:
