@@ -13,6 +13,7 @@
 #include "jobspec/plan/path_pattern.h"
 #include "worker/agent/agent.h"
 #include "worker/agent/job_files.h"
+#include "worker/leader/notifier.h"
 
 namespace muster {
 namespace {
@@ -105,6 +106,13 @@ std::optional<Verdict> refuse_saving_script(const JobSpec& spec) {
   return std::nullopt;
 }
 
+// What runs in the pod does not inherit it.
+LaunchPlan take_plan() {
+  auto plan = from_value<LaunchPlan>(parse_versioned(setting("MUSTER_PLAN").value_or("")));
+  unsetenv("MUSTER_PLAN");
+  return plan;
+}
+
 // The main process of a job's pod: the leader in the first, and an agent in each other.
 class PodCommand : public Command {
  public:
@@ -120,8 +128,7 @@ class PodCommand : public Command {
 
   int run() override {
     const int launch = launch_.value_or(1);
-    const auto plan = from_value<LaunchPlan>(parse_versioned(setting("MUSTER_PLAN").value_or("")));
-    unsetenv("MUSTER_PLAN");
+    const LaunchPlan plan = take_plan();
     pod_.name = setting("MASTER_ADDR").value_or("localhost");
     const std::string token = read_token(token_file_);
     const JobDirectory directory(plan.dir);
@@ -201,6 +208,32 @@ class PodCommand : public Command {
   LeaderPod pod_;
 };
 
+// See notifier_pod.h.
+class NotifyEndingCommand : public Command {
+ public:
+  std::vector<Option> options() override { return {}; }
+
+  int run() override {
+    LaunchPlan plan = take_plan();
+    make_directories(JobDirectory(plan.dir).launch(1).path());
+    try {
+      settle_in_as_any_user(plan.dir);
+      unpack_shipment(plan);
+      resolve_paths(plan.job.spec);
+    } catch (const std::exception& error) {
+      // That may be why the job failed, and a webhook needs none of it.
+      print_error("muster-agent: " + explain(error) + "\n");
+    }
+    JobStatus status = plan.job.status.value();
+    status.dir = plan.dir;
+    Notifier notifier(plan, 1);
+    notifier.take_as_known(status);
+    notifier.observe(status);
+    notifier.await_senders();
+    return 0;
+  }
+};
+
 // So that the user's image needs nothing of ours.
 class InstallCommand : public Command {
  public:
@@ -239,6 +272,7 @@ class PodWorker : public BackendWorker {
  public:
   std::vector<Subcommand> commands() override {
     return {{"pod", "Be the main process of a job's pod", pod_},
+            {"notify-ending", "Tell of a job that the operator has ended", notify_ending_},
             {"install", "Copy this program", install_},
             {"remove", "Delete a trial's checkpoints", remove_}};
   }
@@ -269,6 +303,7 @@ class PodWorker : public BackendWorker {
 
  private:
   PodCommand pod_;
+  NotifyEndingCommand notify_ending_;
   InstallCommand install_;
   RemoveCommand remove_;
 };

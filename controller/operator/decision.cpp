@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <set>
 
+#include "backends/kubernetes/notifier_pod.h"
 #include "controller/home/reconciler.h"
 #include "controller/operator/exclusions.h"
 #include "controller/operator/launch_review.h"
 #include "jobspec/api/summary.h"
+#include "worker/leader/notification.h"
 
 namespace muster {
 namespace {
@@ -32,6 +34,10 @@ std::vector<int> launches_to_dequeue(const std::vector<PodState>& pods, const Te
   return {launches.begin(), launches.end()};
 }
 
+bool has_told_of_its_ending(const std::optional<LaunchReport>& report) {
+  return report && is_final(report->status.phase) && !report->roll_call_timed_out;
+}
+
 class Decider {
  public:
   Decider(const JobSnapshot& snapshot, Timestamp time)
@@ -44,15 +50,23 @@ class Decider {
 
   Decision run() {
     if (!is_final(status().phase)) adopt_late_success();
-    if (!is_final(status().phase)) advance();
+    if (!is_final(status().phase)) {
+      const bool is_told = has_told_of_its_ending(look().report);
+      advance();
+      if (!is_told) owe_notification(snapshot_.resource, status());
+    }
     if (is_final(status().phase)) {
       const Timestamp ended = status().completion_time.value_or(time_);
       wind_up(ended + kTimeToExit);
       for (const PodState& pod : snapshot_.pods) {
         if (pod.held) decision_.release.push_back(pod.name);
       }
+      if (launch().notifier_created == false) notify_for_the_leader(ended);
+      // The notifier and its secrets go with the job.
+      const Duration least = launch().notifier_created.has_value() ? kLongestNotifying : 0s;
       const auto& ttl = spec_.ttl_seconds_after_finished;
-      decision_.delete_job = ttl && is_due(ended + std::chrono::seconds(*ttl));
+      decision_.delete_job =
+          ttl && is_due(ended + std::max<Duration>(std::chrono::seconds(*ttl), least));
     }
     decision_.dequeue =
         launches_to_dequeue(snapshot_.pods, [&](const PodState& pod) { return is_idle(pod); });
@@ -380,6 +394,16 @@ class Decider {
     return false;
   }
 
+  // A leader that still runs may have come to an ending of its own, so its last word is awaited.
+  void notify_for_the_leader(Timestamp ended) {
+    const PodState* leader = look().pods[0];
+    if (has_told_of_its_ending(report_in(leader))) return launch().notifier_created.reset();
+    const bool may_speak =
+        leader != nullptr && leader->worker == Worker::Running && !leader->unreachable_since;
+    if (may_speak && !is_due(ended + kKubeletDelay)) return;
+    launch().notifier_created = decision_.create_notifier = true;
+  }
+
   // Leaves no pod running, and keeps those that have logs.
   void wind_up(Timestamp stop_at) {
     for (const PodState& pod : snapshot_.pods) {
@@ -425,6 +449,14 @@ std::vector<int> abandoned_launches(const std::vector<PodState>& pods) {
   return launches_to_dequeue(pods, [](const PodState& pod) {
     return pod.deleted_at && (!pod.may_have_ranks() || pod.unreachable_since);
   });
+}
+
+void owe_notification(const JobResource& job, JobStatus& status) {
+  const auto& notify = job.job.spec.notify;
+  // No pod can be made for a spec that is refused, or for a job that is going.
+  if (!notify || !job.problems.empty() || job.being_deleted) return;
+  if (status.phase == Phase::Failed && event_of_ending(*notify, status))
+    status.launch->notifier_created = false;
 }
 
 Decision decide(const JobSnapshot& snapshot, Timestamp time) {

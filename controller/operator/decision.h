@@ -31,12 +31,16 @@ struct Decision {
   Strings release = {};           // pods that can tell no more of how the job ended
   std::vector<int> dequeue = {};  // launches that Kueue still counts, and that use nothing
   bool suspend_job = false;       // and nothing else, for the status follows from that
+  bool create_notifier = false;
   bool delete_job = false;
   std::optional<Timestamp> look_again = {};
 };
 
 // The launches among those of a deleted job's `pods` that Kueue would count for ever.
 std::vector<int> abandoned_launches(const std::vector<PodState>& pods);
+
+// Notes in a status that the operator has ended that `notify` is yet to hear of it, if it wants to.
+void owe_notification(const JobResource& job, JobStatus& status);
 
 Decision decide(const JobSnapshot& snapshot, Timestamp time);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/kubernetes/gang.h"
+#include "backends/kubernetes/notifier_pod.h"
 #include "backends/kubernetes/pod_security.h"
 #include "backends/kubernetes/storage.h"
 #include "common/crypto.h"
@@ -140,6 +141,8 @@ std::optional<Timestamp> JobReconciler::reconcile(const std::string& key) {
     decision = decide(snapshot, wall_clock());
   }
   const bool refused = !decision.create.empty() && create_pods(*job, decision);
+  if (!decision.create.empty()) owe_notification(*job, decision.status);
+  if (decision.create_notifier) create_notifier(*job, decision.status);
   delete_pod_group_if_over(*job, decision.status);
   write_status(key, *job, decision);
   note_refusal(key, *job, refused ? std::optional(decision.status.message) : std::nullopt);
@@ -262,6 +265,28 @@ bool JobReconciler::create_pods(const JobResource& job, Decision& decision) {
                wall_clock());
     decision.look_again = wall_clock();
     return false;
+  }
+}
+
+// Before the status says so. After a crash in between, its name is taken, and it is not made twice.
+void JobReconciler::create_notifier(const JobResource& job, const JobStatus& status) {
+  LaunchPlan plan{.id = status.id, .dir = {}, .job = job.job};
+  plan.job.spec = spec_of(job);
+  plan.job.status = status;
+  Value pod = render_notifier_pod(std::move(plan), pods_);
+  job.own(pod);
+  try {
+    create_pod(api_, job.name_space, std::move(pod));
+  } catch (const ApiError& error) {
+    // Trying again would hold up the stopping of the job's own pods.
+    if (error.code() == 401 || error.code() == 429) throw;
+    const std::string said = sentence(shorten(printable(error.what()), 800));
+    const Event event{.time = wall_clock(),
+                      .type = "Warning",
+                      .reason = "NotNotified",
+                      .message = "Kubernetes refused the pod that would send `notify`: " + said};
+    log_event(job, event);
+    record_event(job, event);
   }
 }
 

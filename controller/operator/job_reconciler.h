@@ -50,6 +50,7 @@ class JobReconciler {
   // Returns whether they should be tried again.
   bool create_pods(const JobResource& job, Decision& decision);
   void record_event(const JobResource& job, const Event& event);
+  void create_notifier(const JobResource& job, const JobStatus& status);
   void write_status(const std::string& key, const JobResource& job, Decision& decision);
   void note_refusal(const std::string& key, const JobResource& job,
                     const std::optional<std::string>& message);

@@ -256,7 +256,9 @@ Type LaunchState::describe() {
              "How long its pods wait for other nodes than the excluded ones."),
        field("triesExcluded", &S::tries_excluded, "Whether that wait is over."),
        field("hasNoOtherNodes", &S::has_no_other_nodes,
-             "Whether the scheduler had none that were only busy.")});
+             "Whether the scheduler had none that were only busy."),
+       field("notifierCreated", &S::notifier_created,
+             "If the operator ended the job, whether it has made the pod that sends `notify`.")});
 }
 
 Type ExcludedNode::describe() {

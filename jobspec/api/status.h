@@ -134,6 +134,7 @@ struct LaunchState {
   std::optional<int> pods = {};
   std::optional<Timestamp> avoid_until = {};
   std::optional<bool> tries_excluded = {}, has_no_other_nodes = {};
+  std::optional<bool> notifier_created = {};
 
   static Type describe();
 };

@@ -56,7 +56,8 @@ class Leader {
       recorder_.record(Event::warning(*outcome.verdict, wall_clock()));
     status_.end(outcome, wall_clock());
     recorder_.record_outcome(status_);
-    notifier_.observe(status_);
+    // Then the operator may queue the job again, and it tells of the ending if it does not.
+    if (!recorder_.report().roll_call_timed_out) notifier_.observe(status_);
     notifier_.await_senders();
     platform_->before_exit(outcome);
     return exit_code_of(outcome.phase);

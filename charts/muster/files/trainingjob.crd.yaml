@@ -1654,6 +1654,9 @@ spec:
                     hasNoOtherNodes:
                       type: boolean
                       description: "Whether the scheduler had none that were only busy."
+                    notifierCreated:
+                      type: boolean
+                      description: "If the operator ended the job, whether it has made the pod that sends `notify`."
               required:
                 - id
                 - phase

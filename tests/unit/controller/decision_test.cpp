@@ -122,6 +122,7 @@ class Stage {
       if (node >= 3) launch.pods = node + 1;
       launch.pods_created = true;
     }
+    if (decision.create_notifier) actions.emplace_back("notify");
     job_["status"] = encode(decision.status);
     for (const auto& name : decision.stop) {
       note("stop", name);
@@ -550,6 +551,55 @@ TEST(Decide, EndsAJobAndLeavesNothingRunning) {
          {.name = "at its TTL",
           .job = {kFailedWithTtl},
           .time = kTrouble + 60s,
+          .outcome = "Failed, deleted"}});
+}
+
+TEST(Decide, HasAnEndingToldByTheLeaderOrElseByOnePod) {
+  const char* notify = R"({"spec": {"notify": {"command": ["tell"]}, "ttlSecondsAfterFinished": 0,
+    "failurePolicy": {"maxDisruptions": 0}}})";
+  const char* owed = R"({"status": {"phase": "Failed", "completionTime": "2025-01-01T12:10:00Z",
+    "launch": {"notifierCreated": false}}})";
+  const std::string done = ended(0, "Completed"), killed = ended(137, "Error");
+  const LaunchReport failed = report_of(Phase::Failed, 3);
+  check({{.name = "the leader's own ending",
+          .job = {kLaunched, notify},
+          .pods = {ended(1, "Error"), done},
+          .report = failed,
+          .outcome = "Failed, RankFailed, deleted"},
+         {.name = "a lost leader",
+          .job = {kLaunched, notify},
+          .pods = {killed, done},
+          .actions = "notify",
+          .outcome = "Failed, NodeLost, 1 disruption",
+          .look_again = kTrouble + 10min},
+         {.name = "nobody wants to know",
+          .job = {kLaunched, notify, R"({"spec": {"notify": {"events": ["Succeeded"]}}})"},
+          .pods = {killed, done},
+          .outcome = "Failed, NodeLost, 1 disruption, deleted"},
+         {.name = "a roll call that fails the job",
+          .job = {kLaunched, notify},
+          .pods = {ended(1, "Error"), done},
+          .report = failed_roll_call(),
+          .actions = "notify",
+          .outcome = "Failed, LaunchFailed",
+          .look_again = kTrouble + 10min},
+         {.name = "a leader that may yet speak",
+          .job = {kLaunched, notify, owed},
+          .pods = {kRunning, done},
+          .time = kTrouble + 3s,
+          .actions = "stop 1-0",
+          .outcome = "Failed",
+          .look_again = kTrouble + 30s},
+         {.name = "one that has not",
+          .job = {kLaunched, notify, owed},
+          .pods = {kRunning, done},
+          .time = kTrouble + 30s,
+          .actions = "notify, stop 1-0",
+          .outcome = "Failed",
+          .look_again = kTrouble + 10min},
+         {.name = "one that has",
+          .job = {kLaunched, notify, owed},
+          .pods = {ended(1, "Error", termination_message(failed)), done},
           .outcome = "Failed, deleted"}});
 }
 
