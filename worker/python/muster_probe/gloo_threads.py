@@ -1,6 +1,7 @@
 """gloo's threads let go of a call's tensors after its waiter has gone on, and need the GIL for it.
 
 One that asks for the GIL while Python is ending aborts the process, and fails a job that is done.
+In PyTorch 2.4 it also deadlocks with the group's destructor, which joins it with the GIL held.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ from contextlib import suppress
 from time import monotonic, sleep
 
 LONGEST_WAIT = 5.0
-LONGEST_WAIT_FOR_UNNAMED = 0.3
+LONGEST_WAIT_FOR_UNNAMED = 1.0
 PAUSE = 0.001
 
 

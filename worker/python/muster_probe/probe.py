@@ -130,10 +130,10 @@ class Probe:
     def finish(self) -> None:
         self._send_last()
         self.groups.unhook()
-        self._settle_gloo()
+        self.settle_gloo()
 
-    @guarded("the end")
-    def _settle_gloo(self) -> None:
+    @guarded("the end of a group")
+    def settle_gloo(self) -> None:
         if any(channel.backend == "gloo" for channel in self.groups.numbered()):
             let_them_settle()
 

@@ -74,6 +74,7 @@ class _Hooks:
             left = {"state": "Left", "leftAt": frame_json(caller()), "leaving": True}
             probe.join = {**probe.join, **left}
             probe.report()
+        probe.settle_gloo()
         return probe.groups.chosen(group), group is None
 
     def after_destroy(self, _: Invocation, state: tuple[list[Group], bool]) -> None:
