@@ -147,6 +147,20 @@ TEST(GpuSide, RanksThatAreStuckInDestroy) {
           "nothing", "warns RankStalled [0-2] train.py:10"}});
 }
 
+TEST(GpuSide, OnlyMembersOfItsWorldAreLateForADestroy) {
+  Job job;
+  is_leaving(job, {0, 1, 2});
+  ASSERT_EQ(job.after(11s), "warns RankStalled [0-2] train.py:10");
+  EXPECT_THAT(job.found.passing[0].message, HasSubstr("which rank 3 has not called"));
+
+  Job apart;
+  apart[1].join = Join{0, 1, JoinState::Joined, "a", 4200};
+  is_leaving(apart, {1});
+  ASSERT_EQ(apart.after(11s), "warns RankStalled [1] train.py:10");
+  EXPECT_THAT(apart.found.passing[0].message, HasSubstr("destroy_process_group"));
+  EXPECT_THAT(apart.found.passing[0].message, Not(HasSubstr("not called")));
+}
+
 TEST(Unobserved, NoHintLeansOnWhatIsMissing) {
   for (const bool is_unobserved : {false, true}) {
     Job job;

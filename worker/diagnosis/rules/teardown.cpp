@@ -35,10 +35,15 @@ std::optional<Stall> stuck_teardown(const AttemptSnapshot& snapshot, const Waits
     const bool has_left = view.member != nullptr && view.member->join->state == JoinState::Left;
     return !has_left && !view.has_ended();
   });
-  Verdict verdict = stalled(snapshot, ranks,
-                            late.empty() ? ""
-                                         : formatted(", which {} {} not called", naming(late),
-                                                     verb(late, "has", "have")));
+  // A process that destroys a world of its own does not wait for the job's ranks.
+  const auto is_member = [&](int rank) {
+    return snapshot.ranks[rank].probe == snapshot.ranks[rank].member;
+  };
+  const std::string absence =
+      late.empty() || !std::ranges::all_of(ranks, is_member)
+          ? ""
+          : formatted(", which {} {} not called", naming(late), verb(late, "has", "have"));
+  Verdict verdict = stalled(snapshot, ranks, absence);
   const RankView& first = snapshot.ranks[ranks.front()];
   if (!is_held(first) && !first.probe->awaits_gpu && first.first_queued() == nullptr) {
     verdict.hint =
