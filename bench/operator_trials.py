@@ -24,7 +24,7 @@ from measuring import PATIENCE, Setup, wait_for
 Document = dict[str, Any]
 Figures = dict[str, float]
 
-CRD = Path(__file__).resolve().parents[1] / "charts/muster/files/trainingjob.crd.yaml"
+CRDS = Path(__file__).resolve().parents[1] / "charts/muster/files"
 JOBS = "/apis/muster.dev/v1/namespaces/default/trainingjobs"
 PODS = "/api/v1/namespaces/default/pods"
 POD_ACCOUNT = "/api/v1/namespaces/default/serviceaccounts/default"
@@ -42,7 +42,7 @@ def on_throwaway_cluster(setup: Setup, trial: str, count: int) -> Figures | None
         print("Skipped: starting a Kubernetes cluster needs root and cgroup v1.", file=sys.stderr)
         return None
     with throwaway_cluster() as cluster:
-        cluster.kubectl("create", "--filename", CRD)
+        cluster.kubectl("create", "--filename", CRDS)
         arguments = [trial, count, setup.muster, setup.folder, cluster.kubeconfig.parent]
         command = [*cluster.prefix, sys.executable, __file__, *map(str, arguments)]
         figures: Figures = json.loads(subprocess.check_output(command, timeout=LONGEST_TRIAL))
