@@ -32,6 +32,11 @@ void is_leaving(Job& job, const std::vector<int>& ranks) {
   }
 }
 
+void form_two_worlds(Job& job) {
+  for (int rank = 0; rank < 4; ++rank)
+    job[rank].join = Join{rank % 2, 2, JoinState::Joined, "a", 4200 + rank / 2};
+}
+
 TEST(Proof, NeedsARankWithNoWayOut) {
   check({{"all may catch the mismatch",
           [](Job& job) {
@@ -144,7 +149,24 @@ TEST(GpuSide, RanksThatAreStuckInDestroy) {
           [](Job& job) {
             is_leaving(job, {0, 1, 2});
           },
-          "nothing", "warns RankStalled [0-2] train.py:10"}});
+          "nothing", "warns RankStalled [0-2] train.py:10"},
+         {"all of them, in two worlds",
+          [](Job& job) {
+            form_two_worlds(job), is_leaving(job, {0, 1, 2, 3});
+          },
+          "nothing", "times out RankStalled [0-3] train.py:10"},
+         {"one of two worlds, while the other still works",
+          [](Job& job) {
+            form_two_worlds(job), is_leaving(job, {0, 1});
+            job[2].activity = job[3].activity = Activity::Computing;
+          },
+          "nothing", "warns RankStalled [0-1] train.py:10"},
+         {"helpers, whose parents may be at work",
+          [](Job& job) {
+            form_two_worlds(job), is_leaving(job, {0, 1, 2, 3});
+            for (int rank = 0; rank < 4; ++rank) job[rank].primary = false;
+          },
+          "nothing", "warns RankStalled [0-3] train.py:10"}});
 }
 
 TEST(GpuSide, OnlyMembersOfItsWorldAreLateForADestroy) {

@@ -14,6 +14,13 @@ bool is_leaving(const RankView& view) {
   return probe != nullptr && probe->gone == 0 && probe->join && probe->join->leaving;
 }
 
+// A helper's world says nothing of its parent, which may be at work.
+bool has_left(const RankView& view) {
+  const ProcessSnapshot* joined = view.member;
+  if (joined == nullptr && view.probe != nullptr && view.probe->primary) joined = view.probe;
+  return joined != nullptr && joined->join && joined->join->state == JoinState::Left;
+}
+
 // On a busy machine, unloading PyTorch takes long, so time at work counts for less. But NCCL spins
 // while it waits, and a thread that keeps the process alive is no part of an ordinary exit.
 Duration time_stuck_in_exit(const RankView& view) {
@@ -31,10 +38,8 @@ std::optional<Stall> stuck_teardown(const AttemptSnapshot& snapshot, const Waits
     return is_leaving(view) && waits.of(view.rank) == nullptr && view.timers.still >= kUsualExit;
   });
   if (ranks.empty()) return std::nullopt;
-  const auto late = ranks_that(snapshot, [](const RankView& view) {
-    const bool has_left = view.member != nullptr && view.member->join->state == JoinState::Left;
-    return !has_left && !view.has_ended();
-  });
+  const auto late = ranks_that(
+      snapshot, [](const RankView& view) { return !has_left(view) && !view.has_ended(); });
   // A process that destroys a world of its own does not wait for the job's ranks.
   const auto is_member = [&](int rank) {
     return snapshot.ranks[rank].probe == snapshot.ranks[rank].member;
