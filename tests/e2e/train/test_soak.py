@@ -70,9 +70,14 @@ def test_soak_with_changing_sizes(trainer: Trainer, runtime: Document, faults: i
     kinds = [("kill", "agent"), ("kill", "watchdog"), ("freeze", "agent")]
     with ExitStack() as cleanup:
         soak = Soak(trainer.muster.folder, spec, SEED, cleanup)
-        soak.submit()
-        soak.inflict(faults, kinds)
-        soak.finish_run()
-        statuses = [soak.user.status(job) for job in soak.jobs]
+        # Losing the first node brings back all nodes, and each of a few faults may hit that one.
+        for count in range(faults, faults + 12):
+            soak.submit()
+            soak.inflict(count, kinds)
+            soak.finish_run()
+            statuses = [soak.user.status(job) for job in soak.jobs]
+            sizes = {it["nodes"] for status in statuses for it in status["attempts"]}
+            if len(sizes) > 1:
+                break
     assert {status["phase"] for status in statuses} == {"Succeeded"}
-    assert len({it["nodes"] for status in statuses for it in status["attempts"]}) > 1
+    assert len(sizes) > 1
